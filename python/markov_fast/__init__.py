@@ -1,0 +1,1 @@
+"""Absorbing Markov chains for agent traces."""

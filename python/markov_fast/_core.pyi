@@ -1,0 +1,4 @@
+from typing import Final
+
+VERSION: Final[str]
+DEBUG_BUILD: Final[bool]

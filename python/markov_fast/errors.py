@@ -1,0 +1,29 @@
+"""Everything this package raises or warns about."""
+
+
+class MarkovError(Exception):
+    """The base of every error raised here."""
+
+
+class InputError(MarkovError, ValueError):
+    """Data or options that cannot be used as they are."""
+
+
+class SourceNotFoundError(InputError, FileNotFoundError):
+    """A path or pattern that names no file."""
+
+
+class TaxonomyError(MarkovError, ValueError):
+    """A taxonomy that cannot be read, compiled or applied."""
+
+
+class ChainError(MarkovError, ValueError):
+    """Matrices that are not an absorbing chain, or a question that the chain cannot answer."""
+
+
+class ConvergenceError(ChainError):
+    """An iterative solve that did not reach its tolerance."""
+
+
+class MarkovWarning(UserWarning):
+    """Input that was used, but may not mean what its owner intended."""

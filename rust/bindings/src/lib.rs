@@ -1,0 +1,14 @@
+//! `markov_fast._core`: converts between Python and `markov-core`, and does nothing else.
+
+mod call;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _core {
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_export]
+    const DEBUG_BUILD: bool = cfg!(debug_assertions);
+}

@@ -1,0 +1,17 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("quick")
+
+SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """Public recordings of real agents, kept beside the checkout for their licences' sake."""
+    if not SHARED_DATA.is_dir():
+        pytest.skip("the real data is not in ../shared/data")
+    return SHARED_DATA
