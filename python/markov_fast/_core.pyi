@@ -1,4 +1,25 @@
-from typing import Final
+from collections.abc import Callable
+from typing import Final, Self, TypeAlias, final
+
+import numpy as np
+from numpy.typing import NDArray
 
 VERSION: Final[str]
 DEBUG_BUILD: Final[bool]
+
+_Floats: TypeAlias = NDArray[np.float64]
+_Indices: TypeAlias = NDArray[np.uint32]
+_Matrix: TypeAlias = _Floats | tuple[int, _Indices, _Indices, _Floats]
+
+@final
+class Solver:
+    def __new__(cls, q: _Matrix, r: _Matrix, name: Callable[[int], str]) -> Self: ...
+    @staticmethod
+    def check_start(start: _Floats, name: Callable[[int], str]) -> _Floats: ...
+    @property
+    def shortfall(self) -> tuple[int, int, float] | None: ...
+    def q(self) -> tuple[_Indices, _Indices, _Floats]: ...
+    def r(self) -> tuple[_Indices, _Indices, _Floats]: ...
+    def outlook(self, with_ends: bool) -> _Floats: ...
+    def visits(self, start: _Floats) -> _Floats: ...
+    def fundamental(self) -> _Floats: ...

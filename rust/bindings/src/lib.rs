@@ -1,11 +1,15 @@
 //! `markov_fast._core`: converts between Python and `markov-core`, and does nothing else.
 
 mod call;
+mod chain;
 
 use pyo3::prelude::*;
 
 #[pymodule]
 mod _core {
+    #[pymodule_export]
+    use crate::chain::PySolver;
+
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 

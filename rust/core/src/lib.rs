@@ -6,6 +6,8 @@ pub mod error;
 
 pub mod parallel;
 
+pub mod solve;
+
 pub mod vocabulary;
 
 pub use error::{Error, Result};

@@ -1,0 +1,106 @@
+//! The solver, for `markov_fast.Chain`.
+
+use markov_core::solve::{self, Chain, Matrix, Shortfall};
+use numpy::{
+    IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2,
+    PyUntypedArrayMethods, ToPyArray,
+};
+use pyo3::prelude::*;
+
+use crate::call::{run, to_python};
+
+type Vector<'py, T = f64> = Bound<'py, PyArray1<T>>;
+type Table<'py> = Bound<'py, PyArray2<f64>>;
+type Rows<'py> = (Vector<'py, u32>, Vector<'py, u32>, Vector<'py>);
+
+/// Arrays in C order: a table, or a width and compressed rows.
+#[derive(FromPyObject)]
+enum Given<'py> {
+    Dense(PyReadonlyArray2<'py, f64>),
+    Sparse(
+        usize,
+        PyReadonlyArray1<'py, u32>,
+        PyReadonlyArray1<'py, u32>,
+        PyReadonlyArray1<'py, f64>,
+    ),
+}
+
+impl Given<'_> {
+    fn copy(&self) -> PyResult<Matrix> {
+        match self {
+            Self::Dense(cells) => {
+                Ok(Matrix::from_dense(cells.shape()[0], cells.shape()[1], cells.as_slice()?))
+            }
+            Self::Sparse(width, offsets, columns, values) => Matrix::from_rows(
+                *width,
+                offsets.as_slice()?,
+                columns.as_slice()?,
+                values.as_slice()?,
+            )
+            .map_err(to_python),
+        }
+    }
+}
+
+fn namer(name: &Bound<'_, PyAny>) -> impl Fn(usize) -> String {
+    move |at| name.call1((at,)).map_or_else(|_| at.to_string(), |label| label.to_string())
+}
+
+fn rows<'py>(py: Python<'py>, matrix: &Matrix) -> Rows<'py> {
+    let (offsets, columns, values) = matrix.parts();
+    (offsets.to_pyarray(py), columns.to_pyarray(py), values.to_pyarray(py))
+}
+
+#[pyclass(name = "Solver", module = "markov_fast._core", frozen)]
+pub struct PySolver {
+    chain: Chain,
+    shortfall: Option<Shortfall>,
+}
+
+#[pymethods]
+impl PySolver {
+    #[new]
+    fn new(q: Given<'_>, r: Given<'_>, name: &Bound<'_, PyAny>) -> PyResult<Self> {
+        let (chain, shortfall) =
+            Chain::new(q.copy()?, r.copy()?, &namer(name)).map_err(to_python)?;
+        Ok(Self { chain, shortfall })
+    }
+
+    #[staticmethod]
+    fn check_start<'py>(
+        start: PyReadonlyArray1<'py, f64>,
+        name: &Bound<'py, PyAny>,
+    ) -> PyResult<Vector<'py>> {
+        let mut start = start.to_vec()?;
+        solve::check_start(&mut start, &namer(name)).map_err(to_python)?;
+        Ok(start.into_pyarray(name.py()))
+    }
+
+    #[getter]
+    fn shortfall(&self) -> Option<(usize, usize, f64)> {
+        self.shortfall.map(|short| (short.rows, short.first_row, short.first_sum))
+    }
+
+    fn q<'py>(&self, py: Python<'py>) -> Rows<'py> {
+        rows(py, self.chain.q())
+    }
+
+    fn r<'py>(&self, py: Python<'py>) -> Rows<'py> {
+        rows(py, self.chain.r())
+    }
+
+    fn outlook<'py>(&self, py: Python<'py>, with_ends: bool) -> PyResult<Table<'py>> {
+        let outlook = run(py, None, None, |workers| self.chain.outlook(with_ends, workers))?;
+        outlook.cells.into_pyarray(py).reshape([self.chain.q().height(), outlook.width])
+    }
+
+    fn visits<'py>(&self, start: PyReadonlyArray1<'py, f64>) -> PyResult<Vector<'py>> {
+        let (py, start) = (start.py(), start.to_vec()?);
+        Ok(run(py, None, None, |workers| self.chain.visits(&start, workers))?.into_pyarray(py))
+    }
+
+    fn fundamental<'py>(&self, py: Python<'py>) -> PyResult<Table<'py>> {
+        let cells = run(py, None, None, |workers| self.chain.fundamental(workers))?;
+        cells.into_pyarray(py).reshape([self.chain.q().height(); 2])
+    }
+}

@@ -1,0 +1,22 @@
+//! Solves absorbing chains.
+//!
+//! [`Chain`] takes any size: it splits the states into strongly connected components and gives
+//! each the method that suits it. [`SmallChain`] solves tens of states again and again without
+//! allocating. Neither ever computes `1 − Q[i,i]`: the chance of leaving a state is the sum of its
+//! ways out, so no digits are lost when that chance is tiny.
+
+mod block;
+mod chain;
+mod components;
+mod dense;
+mod elimination;
+mod krylov;
+mod matrix;
+mod refine;
+mod rows;
+mod small;
+
+pub use chain::{Chain, Outlook};
+pub use matrix::Matrix;
+pub use rows::{Shortfall, check_start};
+pub use small::SmallChain;
