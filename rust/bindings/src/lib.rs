@@ -3,12 +3,17 @@
 mod call;
 mod chain;
 
+mod taxonomy;
+
 use pyo3::prelude::*;
 
 #[pymodule]
 mod _core {
     #[pymodule_export]
     use crate::chain::PySolver;
+
+    #[pymodule_export]
+    use crate::taxonomy::PyClassifier;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -1,0 +1,90 @@
+"""Reads taxonomy files: the built-in ones, and users' as their editors saved them."""
+
+import codecs
+import os
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from markov_fast.errors import SourceNotFoundError, TaxonomyError
+from markov_fast.taxonomy._definition import Definition, Table, define, read_paths, read_rules
+
+BUILT_IN = ("coding", "flywheel", "tools")
+_FOLDER = Path(__file__).parent
+_MAX_BYTES = 16 << 20
+_MAX_CHAIN = 20
+
+
+class TaxonomyNotFoundError(TaxonomyError, SourceNotFoundError):
+    """Neither a built-in taxonomy nor a file."""
+
+
+@cache
+def knowledge() -> Table:
+    """What tools and programs do, in actions that each taxonomy maps to its own states."""
+    table = _read(_FOLDER / "actions.toml") | _read(_FOLDER / "programs.toml")
+    origin = "built-in knowledge"
+    return table | {"rules": read_rules(table, origin), "paths": read_paths(table, origin)}
+
+
+def extend(base: Definition, table: Table, origin: str) -> Definition:
+    return define(table, origin, base, knowledge()["actions"] if "actions" in table else ())
+
+
+def read_definition(source: str | os.PathLike[str], chain: tuple[Path, ...] = ()) -> Definition:
+    """`chain` holds the files that extend this one; a relative path starts from the last."""
+    if source in BUILT_IN:
+        path, origin = _FOLDER / f"{source}.toml", str(source)
+    else:
+        path = (chain[-1].parent if chain else Path()) / os.path.expanduser(source)  # noqa: PTH111
+        origin = str(path)
+    if len(chain) > _MAX_CHAIN:
+        raise TaxonomyError(f"{chain[0]}: `extends` goes round in a circle. Remove one of them.")
+    table = {"name": path.stem} | _read(path, f"{chain[-1]}: extends " if chain else "")
+    parent = table.get("extends")
+    if parent is not None and not isinstance(parent, str):
+        raise TaxonomyError(f"{origin}: extends: expected one name or path, not {parent!r}.")
+    base = Definition() if parent is None else read_definition(parent, (*chain, path))
+    definition = extend(base, table, origin)
+    if not (definition.rules or definition.actions or definition.tool_states or "states" in table):
+        raise TaxonomyError(
+            f"{origin}: defines no states. Give `states` and `rules`, or `extends`."
+        )
+    return definition
+
+
+def _read(path: Path, referrer: str = "") -> dict[str, Any]:
+    import tomllib
+
+    try:
+        with path.open("rb") as file:
+            data = file.read(_MAX_BYTES + 1)
+    except FileNotFoundError:
+        raise TaxonomyNotFoundError(
+            f"{referrer}{path}: no such taxonomy. Give the path of a TOML file, or one of "
+            f"{', '.join(BUILT_IN)}."
+        ) from None
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", error)
+        raise TaxonomyError(f"{referrer}{path}: {cause}. Give the path of a TOML file.") from None
+    if len(data) > _MAX_BYTES:
+        raise TaxonomyError(f"{path}: over {_MAX_BYTES >> 20} MB. Is it really a taxonomy?")
+    text = _decode(data).replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        hint = "Write patterns in single quotes." if "\\" in str(error) else "Correct that line."
+        raise TaxonomyError(f"{path}: not valid TOML: {error}. {hint}") from None
+
+
+def _decode(data: bytes) -> str:
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return data.decode("utf-32", "replace")
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", "replace")
+    if 0 in data[:2]:
+        return data.decode("utf-16-le" if data[0] else "utf-16-be", "replace")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return data.decode("cp1252", "replace")

@@ -1,0 +1,277 @@
+"""The `Taxonomy` class, and how the rest of the package finds one."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from types import CodeType, MappingProxyType
+from typing import Any, NoReturn, Self, TypeAlias
+
+from markov_fast import _core
+from markov_fast.errors import TaxonomyError
+from markov_fast.taxonomy._definition import Definition, Rule, Table
+from markov_fast.taxonomy._files import BUILT_IN, extend, knowledge, read_definition
+
+Function: TypeAlias = Callable[[str, str], str | None]
+TaxonomyLike: TypeAlias = "Taxonomy | str | os.PathLike[str] | Function"
+Arguments: TypeAlias = str | Mapping[str, Any] | Sequence[str] | None
+
+_HOUSEKEEPING, _POLLING = 1, 2
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Why a call has its state. `reason` says it in a sentence."""
+
+    state: str
+    reason: str
+    rule: str | None = None
+    """Where the rule that matched is written."""
+    action: str | None = None
+    """What the built-in knowledge of tools and programs takes the call to do."""
+    part: str | None = None
+    """The part of a shell command that decided."""
+    housekeeping: bool = False
+    polling: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.state}: {self.reason}"
+
+
+class Taxonomy:
+    """States, and ordered rules that give one to each tool call. The first match wins.
+
+    With `extends`, the rules given here are tried before that taxonomy's, and the other arguments
+    add to it. Each argument means what the key of that name does in a taxonomy file.
+    """
+
+    __slots__ = ("_classifier", "_definition", "_function", "_knowledge")
+
+    _classifier: _core.Classifier
+    _definition: Definition
+    _function: Function | None
+    _knowledge: Table
+
+    def __init__(
+        self,
+        states: Iterable[str] = (),
+        rules: Iterable[Rule] = (),
+        *,
+        fallback: str | None = None,
+        roles: Mapping[str, Iterable[str]] | None = None,
+        clusters: Mapping[str, Iterable[str]] | None = None,
+        name: str | None = None,
+        extends: "Taxonomy | str | os.PathLike[str] | None" = None,
+        programs: Mapping[str, Any] | None = None,
+        actions: Mapping[str, str] | None = None,
+        paths: Iterable[Mapping[str, Any]] | None = None,
+        precedence: Iterable[str] | None = None,
+    ) -> None:
+        if isinstance(states, str):
+            raise TaxonomyError(
+                f"states must be a list. To read a taxonomy, use Taxonomy.load({states!r})."
+            )
+        base = None if extends is None else resolve(extends)
+        if base is not None and base._function is not None:
+            raise TaxonomyError("a function cannot be extended. Call one from the other instead.")
+        given = {
+            "states": states,
+            "rules": rules,
+            "fallback": fallback,
+            "roles": roles,
+            "clusters": clusters,
+            "name": name,
+            "programs": programs and _plain(programs),
+            "actions": actions,
+            "paths": paths,
+            "precedence": precedence,
+        }
+        table = {key: value for key, value in given.items() if value is not None}
+        self._compile(extend(base._definition if base else Definition(), table, name or "custom"))
+
+    @classmethod
+    def load(cls, source: str | os.PathLike[str]) -> "Taxonomy":
+        """A built-in taxonomy (`coding`, `flywheel` or `tools`), or the one in a TOML file."""
+        if not isinstance(source, str | os.PathLike):
+            raise TaxonomyError(f"expected a taxonomy's name or path, not {source!r}.")
+        return _built_in(source) if source in BUILT_IN else cls._of(read_definition(source))
+
+    @classmethod
+    def _of(cls, definition: Definition, function: Function | None = None) -> Self:
+        taxonomy = cls.__new__(cls)
+        taxonomy._compile(definition, function)
+        return taxonomy
+
+    def _compile(self, definition: Definition, function: Function | None = None) -> None:
+        known = knowledge() if definition.actions else {}
+        spec = json.dumps(definition.spec(known), default=str)
+        assign = partial(object.__setattr__, self)
+        assign("_classifier", _core.Classifier(spec, function))
+        assign("_definition", definition)
+        assign("_function", function)
+        assign("_knowledge", known)
+
+    @property
+    def name(self) -> str:
+        return self._definition.name
+
+    @property
+    def states(self) -> tuple[str, ...]:
+        """The declared states, the fallback among them. `tools` and functions find more."""
+        return self._definition.states
+
+    @property
+    def fallback(self) -> str:
+        """The state of a call that no rule matches."""
+        return self._definition.fallback
+
+    @property
+    def roles(self) -> Mapping[str, tuple[str, ...]]:
+        """The states of each role, by which diagnosis knows them."""
+        return MappingProxyType(self._definition.roles)
+
+    @property
+    def clusters(self) -> Mapping[str, tuple[str, ...]]:
+        """Named sets of states, whose share of steps is reported."""
+        return MappingProxyType(self._definition.clusters)
+
+    def classify(self, tool: str, input: Arguments = None) -> str:
+        """The state of one call. `input` is text, or arguments that are read as JSON."""
+        return self._classifier.reason(tool or "", _text(input), False)[0]
+
+    def explain(self, tool: str, input: Arguments = None) -> Explanation:
+        """The state of one call, and what decided it."""
+        state, traits, position, action, part = self._classifier.reason(
+            tool or "", _text(input), True
+        )
+        rule = None if position is None else self._definition.all_rules(self._knowledge)[position]
+        subject = f"`{' '.join(part.split())}`" if part else "the call"
+        clauses = [f"matched {_describe(rule, tool)}"] if rule else []
+        if self._function is not None:
+            clauses.append(f"the function {self.name} decided")
+        elif action is not None:
+            clauses.append(f"{subject} {self._knowledge['actions'][action]}")
+        elif part:
+            clauses.append(f"{subject} decided")
+        elif rule is None and state != self.fallback:
+            clauses.append("each tool is its own state")
+        return Explanation(
+            state,
+            "; ".join(clauses) or "no rule matched",
+            rule=rule["place"] if rule else None,
+            action=action,
+            part=part,
+            housekeeping=bool(traits & _HOUSEKEEPING),
+            polling=bool(traits & _POLLING),
+        )
+
+    @property
+    def _digest(self) -> str:
+        """A hash of whatever decides states, the same in any process."""
+        from hashlib import sha256
+
+        spec = self._definition.spec(self._knowledge)
+        for entry in (
+            *spec["rules"],
+            *spec.get("paths", ()),
+            *spec.get("shell", {}).get("programs", ()),
+        ):
+            del entry["place"]
+        spec["states"] = sorted(spec["states"])
+        identity = [spec, self._function and _identity(self._function)]
+        return sha256(json.dumps(identity, default=str).encode()).hexdigest()[:16]
+
+    def _key(self) -> tuple[Definition, Function | None]:
+        return self._definition, self._function
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Taxonomy) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.states))
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("a Taxonomy cannot be changed. Make another with `extends`.")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._of, self._key()
+
+    def __repr__(self) -> str:
+        return f"<Taxonomy {self.name}: {', '.join(self.states)}>"
+
+
+def _plain(value: Any) -> Any:
+    """A copy that later changes to the caller's tables cannot reach."""
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    return list(value) if isinstance(value, list | tuple) else value
+
+
+def _text(input: Arguments) -> str:
+    if input is None or isinstance(input, str):
+        return input or ""
+    if isinstance(input, float) and input != input:  # A missing value in pandas.
+        return ""
+    return json.dumps(_plain(input), ensure_ascii=False, separators=(",", ":"), default=str)
+
+
+def _describe(rule: Table, tool: str) -> str:
+    conditions = [f"tool {tool}"] if rule.keys() & {"tool", "tool_pattern"} else []
+    if "input" in rule:
+        conditions.append(f"input /{getattr(rule['input'], 'pattern', rule['input'])}/")
+    origin, _, number = rule["place"].rpartition(": ")
+    return f"{number} of {origin} ({', '.join(conditions) or 'any call'})"
+
+
+def _identity(value: Any, depth: int = 0) -> Any:
+    """What can be known of a function without calling it: its code and the constants it holds."""
+    if isinstance(value, str | int | float | bytes | None):
+        return repr(value)
+    if depth > 6:
+        return None
+    inner = partial(_identity, depth=depth + 1)
+    if isinstance(value, set | frozenset):
+        return sorted(str(inner(item)) for item in value)
+    if isinstance(value, tuple):
+        return [inner(item) for item in value]
+    if isinstance(value, CodeType):
+        return inner((value.co_code, value.co_names, value.co_consts))
+    if isinstance(value, partial):
+        return inner((value.func, value.args, tuple(value.keywords.items())))
+    if isinstance(getattr(value, "__self__", None), Taxonomy):
+        return value.__self__._digest
+    if hasattr(value, "__code__"):
+        cells = tuple(cell.cell_contents for cell in value.__closure__ or ())
+        return [inner(value.__code__), inner(value.__defaults__), inner(cells)]
+    return type(value).__qualname__
+
+
+@cache
+def _built_in(name: str) -> Taxonomy:
+    return Taxonomy._of(read_definition(name))
+
+
+def resolve(taxonomy: TaxonomyLike) -> Taxonomy:
+    """The taxonomy that a `taxonomy=` argument stands for."""
+    if isinstance(taxonomy, Taxonomy):
+        return taxonomy
+    if isinstance(taxonomy, str | os.PathLike):
+        return Taxonomy.load(taxonomy)
+    if not callable(taxonomy):
+        raise TaxonomyError(
+            f"taxonomy must be a Taxonomy, one of {', '.join(BUILT_IN)}, the path of a TOML file "
+            f"or a function of (tool, input), not {taxonomy!r}."
+        )
+    name = getattr(taxonomy, "__name__", type(taxonomy).__name__)
+    return Taxonomy._of(Definition(name=name, states=("OTHER",)), taxonomy)
+
+
+def for_states(states: Iterable[str]) -> Taxonomy | None:
+    """The built-in taxonomy that names most of these states, if that is at least half of them."""
+    seen = set(states) - {"OTHER"}
+    named = {
+        name: len(seen.intersection(_built_in(name).states)) for name in ("coding", "flywheel")
+    }
+    best = max(named, key=named.__getitem__)
+    return _built_in(best) if seen and 2 * named[best] >= len(seen) else None

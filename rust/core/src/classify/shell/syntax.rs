@@ -1,0 +1,386 @@
+//! Splits shell text into simple commands. Any bytes are accepted, in time linear in their number:
+//! whatever is left open, such as a quote in a command cut short, runs to the end.
+
+use memchr::{memchr, memchr2, memchr3, memmem};
+
+use super::judge::Judge;
+use super::programs::Does;
+
+#[derive(Clone, Copy)]
+pub struct Word {
+    start: usize,
+    end: usize,
+    pub quoted: bool,
+}
+
+impl Word {
+    #[inline]
+    pub fn raw(self, source: &[u8]) -> &[u8] {
+        &source[self.start..self.end]
+    }
+
+    /// The word without its outer quotes: enough to look up a name or a path.
+    #[inline]
+    pub fn text(self, source: &[u8]) -> &[u8] {
+        let raw = self.raw(source);
+        if !self.quoted {
+            return raw;
+        }
+        match raw {
+            [quote @ (b'"' | b'\''), rest @ ..] => rest.strip_suffix(&[*quote]).unwrap_or(rest),
+            [b'\\', rest @ ..] => rest,
+            _ => raw,
+        }
+    }
+
+    /// The word as a program would receive it.
+    pub fn unquote(self, source: &[u8], out: &mut Vec<u8>) {
+        out.clear();
+        let mut quote = None;
+        let mut bytes = self.raw(source).iter().copied().peekable();
+        while let Some(byte) = bytes.next() {
+            match (byte, quote) {
+                (b'"' | b'\'', None) => quote = Some(byte),
+                (_, Some(open)) if byte == open => quote = None,
+                (b'\\', None) => out.extend(bytes.next()),
+                (b'\\', Some(b'"')) => {
+                    out.push(bytes.next_if(|next| b"\"\\$`".contains(next)).unwrap_or(byte));
+                }
+                _ => out.push(byte),
+            }
+        }
+    }
+}
+
+/// The buffers of one level of nesting.
+#[derive(Default)]
+pub struct Frame {
+    words: Vec<Word>,
+    documents: Vec<Document>,
+    unquoted: Vec<u8>,
+}
+
+/// A here-document, whose body starts on the next line.
+struct Document {
+    delimiter: Word,
+    /// What its command does with the body, if it is more than data.
+    reader: Option<Does>,
+    command: (usize, usize),
+}
+
+/// A program with its arguments.
+pub struct Command<'a> {
+    pub source: &'a [u8],
+    pub words: &'a [Word],
+    /// Its text, redirects included.
+    pub part: &'a [u8],
+    /// Whether a pipe or a here-document feeds it.
+    pub fed: bool,
+    pub has_document: bool,
+    pub unquoted: &'a mut Vec<u8>,
+    pub deeper: &'a mut [Frame],
+}
+
+/// Bytes that end a word or need a closer look.
+static SPECIAL: [bool; 256] = {
+    let mut special = [false; 256];
+    let bytes = b" \t\r\n;&|<>()'\"\\$`";
+    let mut at = 0;
+    while at < bytes.len() {
+        special[bytes[at] as usize] = true;
+        at += 1;
+    }
+    special
+};
+
+pub fn read(source: &[u8], frames: &mut [Frame], judge: &mut Judge<'_>) {
+    read_from(source, 0, false, frames, judge);
+}
+
+/// Returns where it stopped: after the closing bracket, if it is `inside` one.
+fn read_from(
+    source: &[u8],
+    at: usize,
+    inside: bool,
+    frames: &mut [Frame],
+    judge: &mut Judge<'_>,
+) -> usize {
+    let Some((frame, deeper)) = frames.split_first_mut() else { return source.len() };
+    frame.words.clear();
+    frame.documents.clear();
+    let mut parser = Parser { source, at, start: at, fed: false, claimed: 0, frame, deeper, judge };
+    parser.commands(inside);
+    parser.at.min(source.len())
+}
+
+struct Parser<'a, 'j> {
+    source: &'a [u8],
+    /// May pass the end, after an escape or an unclosed quote.
+    at: usize,
+    /// Where the current command began.
+    start: usize,
+    fed: bool,
+    /// How many of the waiting here-documents belong to earlier commands.
+    claimed: usize,
+    frame: &'a mut Frame,
+    deeper: &'a mut [Frame],
+    judge: &'a mut Judge<'j>,
+}
+
+impl<'a> Parser<'a, '_> {
+    fn peek(&self, ahead: usize) -> Option<u8> {
+        self.source.get(self.at + ahead).copied()
+    }
+
+    fn rest(&self) -> &'a [u8] {
+        self.source.get(self.at..).unwrap_or_default()
+    }
+
+    /// Moves to a byte found in `rest()`, or else to the end.
+    fn go_to(&mut self, found: Option<usize>) {
+        self.at = found.map_or(self.source.len(), |offset| self.at + offset);
+    }
+
+    fn so_far(&self) -> &'a [u8] {
+        self.source.get(self.start..self.at.min(self.source.len())).unwrap_or_default()
+    }
+
+    fn commands(&mut self, inside: bool) {
+        let mut subshells = 0_usize;
+        while let Some(byte) = self.peek(0) {
+            match byte {
+                b' ' | b'\t' | b'\r' => self.at += 1,
+                b'\n' => {
+                    let fed = self.fed && self.frame.words.is_empty();
+                    self.end_command(1, fed);
+                    self.documents();
+                }
+                b';' => self.end_command(1, false),
+                b'&' if self.peek(1) == Some(b'>') => self.at += 1,
+                b'&' => self.end_command(1 + usize::from(self.peek(1) == Some(b'&')), false),
+                b'|' => match self.peek(1) {
+                    Some(b'|') => self.end_command(2, false),
+                    next => self.end_command(1 + usize::from(next == Some(b'&')), true),
+                },
+                b'(' => subshells += usize::from(self.open_bracket()),
+                b')' if subshells > 0 => {
+                    subshells -= 1;
+                    self.end_command(1, false);
+                }
+                b')' if inside => {
+                    self.end_command(1, false);
+                    break;
+                }
+                // The words were a pattern of `case`.
+                b')' => self.drop_command(1),
+                b'#' => self.go_to(memchr(b'\n', self.rest())),
+                b'<' | b'>' => self.redirect(true),
+                b'0'..=b'9' if matches!(self.peek(1), Some(b'<' | b'>')) => {
+                    self.at += 1;
+                    self.redirect(byte == b'1');
+                }
+                b'\\' if matches!(self.peek(1), Some(b'\n' | b'\r')) => {
+                    self.at += 2 + usize::from(self.rest().starts_with(b"\\\r\n"));
+                }
+                b'[' if self.rest().starts_with(b"[[ ") => {
+                    self.frame.words.push(Word { start: self.at, end: self.at + 2, quoted: false });
+                    self.go_to(memmem::find(self.rest(), b"]]"));
+                }
+                _ => {
+                    let word = self.word();
+                    self.frame.words.push(word);
+                    self.at += usize::from(self.peek(0) == Some(b' '));
+                }
+            }
+        }
+        self.end_command(0, false);
+        // Input that was cut before a body began.
+        for document in self.frame.documents.drain(..) {
+            if let Some(reader) = document.reader {
+                self.judge.document(reader, b"", self.source, self.deeper);
+            }
+        }
+    }
+
+    fn drop_command(&mut self, separator: usize) {
+        self.frame.words.clear();
+        self.at += separator;
+        self.start = self.at;
+    }
+
+    fn end_command(&mut self, separator: usize, feeds_next: bool) {
+        let part = self.so_far();
+        let Frame { words, documents, unquoted } = &mut *self.frame;
+        if !words.is_empty() {
+            let has_document = documents.len() > self.claimed;
+            let (source, fed, deeper) = (self.source, self.fed || has_document, &mut *self.deeper);
+            let command = Command { source, words, part, fed, has_document, unquoted, deeper };
+            if let (Some(reader), Some(document)) =
+                (self.judge.command(command), documents.last_mut())
+            {
+                document.reader = Some(reader);
+                document.command = (self.start, self.start + part.len());
+            }
+        }
+        self.claimed = documents.len();
+        self.fed = feeds_next;
+        self.drop_command(separator);
+    }
+
+    /// Whether the bracket opens a subshell, rather than arithmetic, an array or a function.
+    fn open_bracket(&mut self) -> bool {
+        if self.peek(1) == Some(b')') {
+            self.drop_command(2);
+            return false;
+        }
+        let is_array = self.at > 0 && self.source[self.at - 1] == b'=';
+        if is_array || self.peek(1) == Some(b'(') {
+            self.skip_brackets(b'(', b')');
+            return false;
+        }
+        self.end_command(1, self.fed);
+        true
+    }
+
+    fn skip_brackets(&mut self, open: u8, close: u8) {
+        let mut depth = 0_usize;
+        while let Some(byte) = self.peek(0) {
+            self.at += 1;
+            depth = (depth + usize::from(byte == open)).saturating_sub(usize::from(byte == close));
+            if depth == 0 {
+                return;
+            }
+        }
+    }
+
+    fn redirect(&mut self, is_output: bool) {
+        let rest = self.rest();
+        if rest.get(1) == Some(&b'(') {
+            return self.substitution();
+        }
+        let length = match rest {
+            [b'<', b'<', b'<' | b'-', ..] => 3,
+            [b'<', b'<' | b'&' | b'>', ..] | [b'>', b'>' | b'&' | b'|', ..] => 2,
+            _ => 1,
+        };
+        self.at += length;
+        while matches!(self.peek(0), Some(b' ' | b'\t')) {
+            self.at += 1;
+        }
+        let target = self.word();
+        let path = target.text(self.source);
+        match &rest[..length] {
+            b"<<" | b"<<-" => {
+                let document = Document { delimiter: target, reader: None, command: (0, 0) };
+                self.frame.documents.push(document);
+            }
+            b"<<<" => self.fed = true,
+            operator @ (b">" | b">|" | b">>") if is_output && !path.is_empty() => {
+                self.judge.output(path, operator == b">>", self.so_far());
+            }
+            _ => {}
+        }
+    }
+
+    /// Passes the bodies of the here-documents that the last line opened.
+    fn documents(&mut self) {
+        for index in 0..self.frame.documents.len() {
+            let Document { delimiter, reader, command } = self.frame.documents[index];
+            let delimiter = delimiter.text(self.source);
+            let body = self.rest();
+            let mut length = 0;
+            loop {
+                let rest = &body[length..];
+                let line = memchr(b'\n', rest).map_or(rest, |end| &rest[..=end]);
+                if line.is_empty() || line.trim_ascii() == delimiter {
+                    self.at += length + line.len();
+                    break;
+                }
+                length += line.len();
+            }
+            if let Some(reader) = reader {
+                let part = &self.source[command.0..command.1];
+                self.judge.document(reader, &body[..length], part, self.deeper);
+            }
+        }
+        self.frame.documents.clear();
+        self.claimed = 0;
+        self.start = self.at;
+    }
+
+    #[inline]
+    fn word(&mut self) -> Word {
+        let start = self.at.min(self.source.len());
+        let mut quoted = false;
+        loop {
+            self.go_to(self.rest().iter().position(|&byte| SPECIAL[usize::from(byte)]));
+            match self.peek(0) {
+                Some(b'\'') => {
+                    self.at += 1;
+                    self.go_to(memchr(b'\'', self.rest()).map(|end| end + 1));
+                }
+                Some(b'"') => self.double_quotes(),
+                Some(b'\\') if !matches!(self.peek(1), Some(b'\n' | b'\r')) => self.at += 2,
+                Some(b'`') => self.backticks(),
+                Some(b'$') if self.peek(1) == Some(b'\'') => self.escaping_quotes(),
+                Some(b'$') => {
+                    self.expansion();
+                    continue;
+                }
+                _ => return Word { start, end: self.at, quoted },
+            }
+            quoted = true;
+        }
+    }
+
+    fn double_quotes(&mut self) {
+        self.at += 1;
+        loop {
+            self.go_to(memchr3(b'"', b'\\', b'$', self.rest()));
+            match self.peek(0) {
+                Some(b'\\') => self.at += 2,
+                Some(b'$') if self.peek(1) == Some(b'(') => self.expansion(),
+                Some(b'$') => self.at += 1,
+                _ => return self.at += 1,
+            }
+        }
+    }
+
+    /// `$'...'`, in which a backslash escapes.
+    fn escaping_quotes(&mut self) {
+        loop {
+            self.at += 2;
+            self.go_to(memchr2(b'\'', b'\\', self.rest()));
+            if self.peek(0) != Some(b'\\') {
+                return self.at += 1;
+            }
+        }
+    }
+
+    fn backticks(&mut self) {
+        self.at += 1;
+        let rest = self.rest();
+        let inner = memchr(b'`', rest).map_or(rest, |end| &rest[..end]);
+        read(inner, self.deeper, self.judge);
+        self.at += inner.len() + 1;
+    }
+
+    fn expansion(&mut self) {
+        match self.rest() {
+            [_, b'(', b'(', ..] => {
+                self.at += 1;
+                self.skip_brackets(b'(', b')');
+            }
+            [_, b'(', ..] => self.substitution(),
+            [_, b'{', ..] => {
+                self.at += 1;
+                self.skip_brackets(b'{', b'}');
+            }
+            _ => self.at += 1,
+        }
+    }
+
+    fn substitution(&mut self) {
+        self.at = read_from(self.source, self.at + 2, true, self.deeper, self.judge);
+    }
+}
