@@ -2,7 +2,8 @@
 
 use super::Matrix;
 use super::elimination::{ALWAYS_DENSE, Budget, Factors};
-use super::krylov::Pair;
+use super::memory::collected;
+use super::pair::Pair;
 use super::refine::{Refiner, TOLERANCE, largest_of};
 use crate::{Error, Result, Workers};
 
@@ -125,7 +126,7 @@ impl Block {
         let mut solutions = Vec::new();
         for pair in columns.chunks(2) {
             let lanes = |row: &[f64]| Pair([row[pair[0]], pair.get(1).map_or(0.0, |&at| row[at])]);
-            let given = values.chunks_exact(width).map(lanes).collect();
+            let given = collected(values.chunks_exact(width).map(lanes));
             let solved = refiner.solve(given, |so_far| match (pair[0], so_far) {
                 (0, Some(so_far)) => Pair([allowed, allowed / largest_of(so_far).0[0]]),
                 (0, None) => Pair([allowed, allowed / most_steps]),

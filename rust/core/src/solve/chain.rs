@@ -1,16 +1,17 @@
 //! A checked chain of any size, solved one strongly connected component at a time.
 
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
-use super::block::Block;
 use super::components::Components;
 use super::dense::{add_scaled, divide};
 use super::elimination::{Budget, Factors};
+use super::memory::{filled, reserved};
 use super::rows::{Namer, check_rows};
+use super::walk::{Exit, Walk};
 use super::{Matrix, Shortfall};
+use crate::parallel::lock;
 use crate::{Result, Workers};
 
-const OUTSIDE: u32 = u32::MAX;
 /// Columns of N solved together: few enough to stay in cache.
 const COLUMNS_AT_ONCE: usize = 32;
 
@@ -48,22 +49,22 @@ impl Chain {
     /// N·1 and, `with_ends`, N·R.
     pub fn outlook(&self, with_ends: bool, workers: &Workers<'_>) -> Result<Outlook> {
         let width = if with_ends { self.r.width + 2 } else { 1 };
-        let mut cells = vec![0.0; self.q.height() * width];
-        let (mut walk, mut values) = (Walk::new(self, workers), Vec::new());
+        let mut cells = filled(0.0, self.q.height() * width);
+        let (mut walk, mut values) = (Walk::new(self, workers), reserved(cells.len()));
         for members in self.components().iter() {
             values.clear();
             values.resize(members.len() * width, 0.0);
-            walk.enter(members, |at, to, weight| {
-                add_scaled(&mut values[at * width..][..width], weight, &cells[to * width..]);
+            walk.enter(members, |at, exit, chance| match exit {
+                Exit::State(to) => {
+                    add_scaled(&mut values[at * width..][..width], chance, &cells[to * width..])
+                }
+                Exit::End(end) if with_ends => values[at * width + 1 + end] += chance,
+                Exit::End(_) => {}
             })?;
             let endless =
                 walk.is_closed() || values.chunks_exact(width).any(|row| row[0].is_infinite());
-            for (&state, row) in walk.members.iter().zip(values.chunks_exact_mut(width)) {
+            for row in values.chunks_exact_mut(width) {
                 row[0] = if endless { 1.0 } else { 1.0 + row[0] };
-                if with_ends {
-                    self.r.row(state as usize).for_each(|(end, chance)| row[1 + end] += chance);
-                    row[width - 1] += self.lacks(state as usize);
-                }
             }
             if walk.is_closed() {
                 values.chunks_exact_mut(width).for_each(|row| row[width - 1] = 1.0);
@@ -91,8 +92,7 @@ impl Chain {
             if !members.iter().any(|&state| reached[state as usize]) {
                 continue;
             }
-            exits.clear();
-            walk.enter(members, |at, to, weight| exits.push((at, to, weight)))?;
+            walk.enter_listing(members, &mut exits)?;
             values.clear();
             values.extend(walk.members.iter().map(|&state| visits[state as usize]));
             if walk.is_closed() || values.contains(&f64::INFINITY) {
@@ -120,8 +120,7 @@ impl Chain {
         let mut cells = vec![0.0; size * size];
         let (mut walk, mut exits) = (Walk::new(self, workers), Vec::new());
         for members in self.components().iter() {
-            exits.clear();
-            walk.enter(members, |at, to, weight| exits.push((at, to, weight)))?;
+            walk.enter_listing(members, &mut exits)?;
             let row = |state: usize| state * size..(state + 1) * size;
             let members: Vec<_> = walk.members.iter().map(|&state| state as usize).collect();
             for &(at, to, weight) in &exits {
@@ -148,7 +147,7 @@ impl Chain {
         self.components.get_or_init(|| Components::of(&self.q))
     }
 
-    fn lacks(&self, state: usize) -> f64 {
+    pub(super) fn lacks(&self, state: usize) -> f64 {
         self.lacking.get(state).copied().unwrap_or_default()
     }
 }
@@ -161,16 +160,16 @@ fn solve_rows(
     size: usize,
     workers: &Workers<'_>,
 ) -> Result<()> {
-    let cells = std::sync::Mutex::new(cells);
+    let cells = Mutex::new(cells);
     let solve_strip = |first: usize| {
         let width = COLUMNS_AT_ONCE.min(size - first);
         let span = |state: usize| state * size + first..state * size + first + width;
         let mut strip = Vec::with_capacity(members.len() * width);
-        let given = crate::parallel::lock(&cells);
+        let given = lock(&cells);
         members.iter().for_each(|&state| strip.extend_from_slice(&given[span(state)]));
         drop(given);
         factors.solve(&mut strip, width);
-        let mut cells = crate::parallel::lock(&cells);
+        let mut cells = lock(&cells);
         for (&state, solved) in members.iter().zip(strip.chunks_exact(width)) {
             cells[span(state)].copy_from_slice(solved);
         }
@@ -181,66 +180,4 @@ fn solve_rows(
         return strips.try_for_each(solve_strip);
     }
     workers.map(strips, solve_strip).map(drop)
-}
-
-/// Cuts out one component after another, reusing its buffers.
-struct Walk<'a> {
-    chain: &'a Chain,
-    workers: &'a Workers<'a>,
-    /// Each state's number in the current block.
-    place: Vec<u32>,
-    members: Vec<u32>,
-    block: Block,
-    unwatched_states: usize,
-}
-
-impl<'a> Walk<'a> {
-    fn new(chain: &'a Chain, workers: &'a Workers<'a>) -> Self {
-        let moves = Matrix::with_capacity(0, 0, 0);
-        let block = Block { moves, leaving: Vec::new(), diagonal: Vec::new() };
-        let place = vec![OUTSIDE; chain.q.height()];
-        Self { chain, workers, place, members: Vec::new(), block, unwatched_states: 0 }
-    }
-
-    /// Calls `exit(place in the block, state outside it, chance)` for each move that leaves it.
-    fn enter(&mut self, members: &[u32], mut exit: impl FnMut(usize, usize, f64)) -> Result<()> {
-        self.unwatched_states += members.len();
-        if self.unwatched_states > 1024 {
-            self.unwatched_states = 0;
-            self.workers.checkpoint()?;
-        }
-        self.members.drain(..).for_each(|state| self.place[state as usize] = OUTSIDE);
-        self.members.extend(members);
-        (0..).zip(&self.members).for_each(|(at, &state)| self.place[state as usize] = at);
-
-        let Block { moves, leaving, diagonal } = &mut self.block;
-        moves.width = members.len();
-        moves.offsets.truncate(1);
-        moves.columns.clear();
-        moves.values.clear();
-        leaving.clear();
-        diagonal.clear();
-        for (at, state) in self.members.iter().map(|&state| state as usize).enumerate() {
-            let mut out =
-                self.chain.r.row(state).fold(self.chain.lacks(state), |sum, (_, p)| sum + p);
-            let mut within = 0.0;
-            for (to, weight) in self.chain.q.row(state) {
-                if self.place[to] == OUTSIDE {
-                    out += weight;
-                    exit(at, to, weight);
-                } else if to != state {
-                    within += weight;
-                    moves.push(self.place[to], weight);
-                }
-            }
-            moves.end_row();
-            leaving.push(out);
-            diagonal.push(out + within);
-        }
-        Ok(())
-    }
-
-    fn is_closed(&self) -> bool {
-        self.block.leaving.iter().all(|&chance| chance == 0.0)
-    }
 }

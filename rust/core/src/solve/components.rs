@@ -1,6 +1,7 @@
 //! Strongly connected components, by Tarjan's search, without recursion.
 
 use super::Matrix;
+use super::memory::{collected, prefetch, reserved};
 
 pub(super) struct Components {
     /// The states, component by component. Each component follows all that it can reach.
@@ -17,43 +18,53 @@ struct Frame {
     low: u32,
 }
 
+struct Node {
+    /// The state's place among the waiting, counted from 1.
+    rank: u32,
+    first: u32,
+}
+
 const UNSEEN: u32 = 0;
 const PLACED: u32 = u32::MAX;
 
 impl Components {
     pub fn of(graph: &Matrix) -> Self {
         let size = graph.height();
-        let mut rank = vec![UNSEEN; size];
-        let (mut path, mut waiting) = (Vec::<Frame>::new(), Vec::<u32>::new());
-        let mut found = Self { states: Vec::with_capacity(size), bounds: vec![0] };
-        // A state's rank is its place among the waiting, counted from 1.
-        let enter = |state: u32, rank: &mut [u32], waiting: &mut Vec<u32>| {
+        // Side by side, so that looking at a successor also fetches where its row begins.
+        let mut nodes = collected(graph.offsets.iter().map(|&first| Node { rank: UNSEEN, first }));
+        let (mut path, mut waiting) = (reserved::<Frame>(size), reserved::<u32>(size));
+        let mut found = Self { states: reserved(size), bounds: vec![0] };
+        let enter = |state: u32, nodes: &mut [Node], waiting: &mut Vec<u32>| {
             waiting.push(state);
-            let (low, span) = (waiting.len() as u32, graph.span(state as usize));
-            rank[state as usize] = low;
-            Frame { state, next: span.start as u32, end: span.end as u32, low }
+            let low = waiting.len() as u32;
+            nodes[state as usize].rank = low;
+            let (next, end) = (nodes[state as usize].first, nodes[state as usize + 1].first);
+            for &successor in &graph.columns[next as usize..end as usize] {
+                prefetch(&graph.columns, nodes[successor as usize].first as usize);
+            }
+            Frame { state, next, end, low }
         };
         for root in 0..size {
-            if rank[root] != UNSEEN {
+            if nodes[root].rank != UNSEEN {
                 continue;
             }
-            let mut frame = enter(root as u32, &mut rank, &mut waiting);
+            let mut frame = enter(root as u32, &mut nodes, &mut waiting);
             loop {
                 if frame.next < frame.end {
                     let successor = graph.columns[frame.next as usize];
                     frame.next += 1;
-                    match rank[successor as usize] {
+                    match nodes[successor as usize].rank {
                         UNSEEN => {
                             path.push(frame);
-                            frame = enter(successor, &mut rank, &mut waiting);
+                            frame = enter(successor, &mut nodes, &mut waiting);
                         }
                         seen => frame.low = frame.low.min(seen),
                     }
                     continue;
                 }
-                if frame.low == rank[frame.state as usize] {
+                if frame.low == nodes[frame.state as usize].rank {
                     for state in waiting.drain(frame.low as usize - 1..) {
-                        rank[state as usize] = PLACED;
+                        nodes[state as usize].rank = PLACED;
                         found.states.push(state);
                     }
                     found.bounds.push(found.states.len() as u32);

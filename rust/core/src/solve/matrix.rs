@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::memory::{collected, prefetch, reserved};
 use crate::{Error, Result};
 
 pub struct Matrix {
@@ -32,7 +33,8 @@ impl Matrix {
             ));
         }
         if !values.iter().fold(false, |found, &value| found | (value == 0.0)) {
-            let (offsets, columns, values) = (offsets.to_vec(), columns.to_vec(), values.to_vec());
+            let [offsets, columns] = [offsets, columns].map(|part| collected(part.iter().copied()));
+            let values = collected(values.iter().copied());
             return Ok(Self { width, offsets, columns, values });
         }
         let mut matrix = Self::with_capacity(width, offsets.len(), values.len());
@@ -70,9 +72,9 @@ impl Matrix {
     }
 
     pub(super) fn with_capacity(width: usize, height: usize, entries: usize) -> Self {
-        let mut offsets = Vec::with_capacity(height + 1);
+        let mut offsets = reserved(height + 1);
         offsets.push(0);
-        let (columns, values) = (Vec::with_capacity(entries), Vec::with_capacity(entries));
+        let (columns, values) = (reserved(entries), reserved(entries));
         Self { width, offsets, columns, values }
     }
 
@@ -93,9 +95,36 @@ impl Matrix {
     }
 
     #[inline]
-    pub(super) fn row(&self, row: usize) -> impl DoubleEndedIterator<Item = (usize, f64)> + Clone {
+    pub(super) fn row(&self, row: usize) -> impl Iterator<Item = (usize, f64)> {
         let span = self.span(row);
-        let columns = self.columns[span.clone()].iter().map(|&column| column as usize);
-        columns.zip(self.values[span].iter().copied())
+        let (columns, values) = (&self.columns[span.clone()], &self.values[span]);
+        (0..columns.len()).map(move |at| (columns[at] as usize, values[at]))
+    }
+
+    /// For a walk through `rows` that has reached `at`, starts to fetch what it will soon need.
+    #[inline]
+    pub(super) fn look_ahead(&self, rows: &[u32], at: usize) {
+        if let Some(&later) = rows.get(at + 16) {
+            prefetch(&self.offsets, later as usize);
+            let soon = self.span(rows[at + 8] as usize);
+            prefetch(&self.columns, soon.start);
+            prefetch(&self.values, soon.start);
+            prefetch(&self.values, soon.end.wrapping_sub(1));
+        }
+    }
+
+    pub(super) fn transposed(&self) -> Self {
+        let mut offsets = vec![0_u32; self.width + 1];
+        self.columns.iter().for_each(|&column| offsets[column as usize] += 1);
+        (1..offsets.len()).for_each(|at| offsets[at] += offsets[at - 1]);
+        let (mut columns, mut values) = (vec![0; self.values.len()], vec![0.0; self.values.len()]);
+        for row in (0..self.height()).rev() {
+            for (column, value) in self.row(row) {
+                offsets[column] -= 1;
+                let at = offsets[column] as usize;
+                (columns[at], values[at]) = (row as u32, value);
+            }
+        }
+        Self { width: self.height(), offsets, columns, values }
     }
 }

@@ -12,9 +12,13 @@ mod dense;
 mod elimination;
 mod krylov;
 mod matrix;
+mod memory;
+mod order;
+mod pair;
 mod refine;
 mod rows;
 mod small;
+mod walk;
 
 pub use chain::{Chain, Outlook};
 pub use matrix::Matrix;

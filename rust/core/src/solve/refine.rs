@@ -4,7 +4,9 @@
 //! taken from differences and flows, never from `x − Qx`, which cancels when the chain is stiff.
 
 use super::block::Block;
-use super::krylov::{Krylov, Pair};
+use super::krylov::Krylov;
+use super::memory::{filled, reserved};
+use super::pair::Pair;
 use crate::{Result, Workers};
 
 /// The relative error allowed in steps, and the absolute error allowed in a probability.
@@ -17,7 +19,7 @@ pub(super) struct Refiner<'a> {
     left: bool,
     patience: usize,
     workers: &'a Workers<'a>,
-    krylov: Krylov,
+    krylov: Krylov<'a>,
 }
 
 impl<'a> Refiner<'a> {
@@ -32,12 +34,12 @@ impl<'a> Refiner<'a> {
         mut residual: Vec<Pair>,
         allowed: impl Fn(Option<&[Pair]>) -> Pair,
     ) -> Result<Option<Vec<Pair>>> {
-        let zeros = || vec![Pair::default(); residual.len()];
-        let (mut solution, mut change, mut scratch) = (zeros(), zeros(), zeros());
+        let (mut solution, mut scratch) = (Vec::new(), reserved(residual.len()));
         let (mut largest, mut limit) = (largest_of(&residual), allowed(None));
         loop {
             let unmet = [0, 1].map(|lane| largest.0[lane] > limit.0[lane]);
             if unmet == [false; 2] {
+                solution.resize(residual.len(), Pair::default());
                 return Ok(Some(solution));
             }
             // Each lane is scaled to order one, and a finished lane to zero.
@@ -45,20 +47,18 @@ impl<'a> Refiner<'a> {
             let shrink = Pair(scale.0.map(|scale| if scale > 0.0 { 1.0 / scale } else { 0.0 }));
             let goal = (limit * shrink)
                 .with(Pair::both(DEEPEST_ROUND), |goal, deepest| (0.5 * goal).clamp(deepest, 0.1));
-            let per_step = |state: usize| Pair::both(1.0 / self.block.diagonal[state]);
-            for (state, (scaled, &residual)) in scratch.iter_mut().zip(&residual).enumerate() {
-                *scaled = if self.left { residual } else { residual * per_step(state) } * shrink;
-            }
+            scratch.clear();
+            scratch.extend(residual.iter().map(|&residual| residual * shrink));
+            let mut change = filled(Pair::default(), residual.len());
             self.krylov.solve(&mut scratch, &mut change, goal, self.patience, self.workers)?;
-            for (state, (change, total)) in change.iter_mut().zip(&mut solution).enumerate() {
-                *change = if self.left { *change * per_step(state) } else { *change } * scale;
-                *total += *change;
-            }
+            change.iter_mut().for_each(|change| *change = *change * scale);
             if self.left {
                 self.subtract_flows(&change, &mut residual, &mut scratch);
             } else {
                 self.subtract_differences(&change, &mut residual);
             }
+            change.iter_mut().zip(&solution).for_each(|(change, &so_far)| *change += so_far);
+            solution = change;
             let before = std::mem::replace(&mut largest, largest_of(&residual));
             limit = allowed(Some(&solution));
             let progressed = |lane: usize| {

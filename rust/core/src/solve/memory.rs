@@ -1,0 +1,46 @@
+//! Hints for arrays that are too large for the caches and are read at random.
+
+/// An empty vector with room for `capacity`, on huge pages where the system has them.
+pub(crate) fn reserved<T>(capacity: usize) -> Vec<T> {
+    let vector = Vec::<T>::with_capacity(capacity);
+    #[cfg(target_os = "linux")]
+    {
+        const HUGE_PAGE: usize = 2 << 20;
+        let skipped = vector.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
+        let length = (capacity * size_of::<T>()).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+        if length > 0 {
+            let first = vector.as_ptr().wrapping_byte_add(skipped).cast_mut().cast();
+            // SAFETY: the range lies inside the vector's allocation, and this advice changes
+            // neither its contents nor who may use it. If it is refused, only speed is lost.
+            unsafe { libc::madvise(first, length, libc::MADV_HUGEPAGE) };
+        }
+    }
+    vector
+}
+
+/// As `vec![value; length]`, in [`reserved`] memory.
+pub(crate) fn filled<T: Clone>(value: T, length: usize) -> Vec<T> {
+    let mut vector = reserved(length);
+    vector.resize(length, value);
+    vector
+}
+
+/// As `collect`, in [`reserved`] memory.
+pub(crate) fn collected<T>(items: impl ExactSizeIterator<Item = T>) -> Vec<T> {
+    let mut vector = reserved(items.len());
+    vector.extend(items);
+    vector
+}
+
+/// Starts to fetch `items[at]`, which need not exist.
+#[inline]
+pub(crate) fn prefetch<T>(items: &[T], at: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has SSE, and a prefetch reads nothing and faults on no address.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(items.as_ptr().wrapping_add(at).cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = (items, at);
+}
