@@ -1,14 +1,19 @@
 //! `markov_fast._core`: converts between Python and `markov-core`, and does nothing else.
 
+mod archive;
+mod arrow;
 mod call;
 mod chain;
-
+mod read;
 mod taxonomy;
 
 use pyo3::prelude::*;
 
 #[pymodule]
 mod _core {
+    #[pymodule_export]
+    use crate::{archive::PyArchive, arrow::PyTable, read::count, read::load};
+
     #[pymodule_export]
     use crate::chain::PySolver;
 

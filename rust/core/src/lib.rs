@@ -1,13 +1,16 @@
 //! The core of `markov_fast`: everything that touches each event, with no Python in it.
 
+pub mod archive;
 pub mod classify;
-
+pub mod count;
 pub mod error;
-
+pub mod ingest;
+mod memory;
 pub mod parallel;
-
+pub mod rounds;
 pub mod solve;
-
+pub mod sources;
+pub mod tables;
 pub mod vocabulary;
 
 pub use error::{Error, Result};

@@ -1,0 +1,125 @@
+//! The archive, and what is read off it.
+
+use markov_core::archive::Archive;
+use markov_core::count::{Cell, Counts, count_contexts};
+use markov_core::rounds::rounds;
+use numpy::{IntoPyArray, PyArray1, ToPyArray};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::arrow::PyTable;
+use crate::call::{run, to_json};
+
+/// Sources, targets and counts.
+type CellArrays<'py> =
+    (Bound<'py, PyArray1<u32>>, Bound<'py, PyArray1<u32>>, Bound<'py, PyArray1<u64>>);
+/// The states, and each variant's cells.
+pub type CountArrays<'py> = (Vec<String>, Vec<(String, CellArrays<'py>)>);
+
+fn cell_arrays<'py>(py: Python<'py>, cells: &[Cell]) -> CellArrays<'py> {
+    (
+        PyArray1::from_iter(py, cells.iter().map(|cell| cell.from)),
+        PyArray1::from_iter(py, cells.iter().map(|cell| cell.to)),
+        PyArray1::from_iter(py, cells.iter().map(|cell| cell.count)),
+    )
+}
+
+pub fn count_arrays(py: Python<'_>, counts: Counts) -> CountArrays<'_> {
+    let groups = counts.groups.into_iter().map(|(name, cells)| (name, cell_arrays(py, &cells)));
+    (counts.states, groups.collect())
+}
+
+#[pyclass(frozen, name = "Archive", module = "markov_fast._core")]
+pub struct PyArchive(pub Archive);
+
+#[pymethods]
+impl PyArchive {
+    #[getter]
+    fn states(&self) -> Vec<String> {
+        self.0.states.clone()
+    }
+
+    #[getter]
+    fn variants(&self) -> Vec<String> {
+        self.0.groups.names.clone()
+    }
+
+    #[getter]
+    fn size(&self) -> (usize, usize) {
+        (self.0.runs.len(), self.0.events.states.len())
+    }
+
+    #[getter]
+    fn has_details(&self) -> bool {
+        self.0.details.is_some()
+    }
+
+    fn runs_table(&self, py: Python<'_>) -> PyResult<PyTable> {
+        run(py, None, None, |_| self.0.runs_table().map(PyTable))
+    }
+
+    fn events_table(&self, py: Python<'_>) -> PyResult<PyTable> {
+        run(py, None, None, |_| self.0.events_table().map(PyTable))
+    }
+
+    fn regrouped(&self, py: Python<'_>, by: Option<&str>) -> PyResult<Self> {
+        run(py, None, None, |_| self.0.regrouped(by).map(Self))
+    }
+
+    /// The fields of `markov_fast.archive.archive.RunArrays`.
+    fn run_arrays<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let (runs, arrays) = (&*self.0.runs, PyDict::new(py));
+        arrays.set_item("variant", self.0.groups.of_run.to_pyarray(py))?;
+        arrays.set_item("task", runs.task_numbers().into_pyarray(py))?;
+        arrays.set_item(
+            "steps",
+            PyArray1::from_iter(py, runs.spans.iter().map(|s| s.len() as i64)),
+        )?;
+        arrays.set_item("subagent_steps", runs.subagent_steps().into_pyarray(py))?;
+        arrays.set_item("end", PyArray1::from_iter(py, runs.ends.iter().map(|&end| end as u8)))?;
+        arrays.set_item("limited", runs.limited.to_pyarray(py))?;
+        arrays.set_item("exit_status", runs.exit_statuses.of_run.to_pyarray(py))?;
+        arrays.set_item("score", runs.scores.to_pyarray(py))?;
+        arrays.set_item("cost_usd", runs.costs.to_pyarray(py))?;
+        arrays.set_item("input_tokens", runs.input_tokens.to_pyarray(py))?;
+        arrays.set_item("output_tokens", runs.output_tokens.to_pyarray(py))?;
+        Ok(arrays)
+    }
+
+    /// By the numbers in `run_arrays`; the first is empty, for runs without one.
+    #[getter]
+    fn exit_statuses(&self) -> Vec<String> {
+        let names = &self.0.runs.exit_statuses.names;
+        (0..names.len()).map(|label| names.string(label)).collect()
+    }
+
+    fn counts<'py>(&self, py: Python<'py>, threads: Option<usize>) -> PyResult<CountArrays<'py>> {
+        Ok(count_arrays(py, run(py, threads, None, |workers| Counts::of(&self.0, workers))?))
+    }
+
+    fn context_counts<'py>(
+        &self,
+        py: Python<'py>,
+        variant: u32,
+        order: usize,
+    ) -> PyResult<(Vec<Vec<u16>>, CellArrays<'py>)> {
+        let (contexts, cells) =
+            run(py, None, None, |w| count_contexts(&self.0, variant, order, w))?;
+        Ok((contexts, cell_arrays(py, &cells)))
+    }
+
+    fn rounds<'py>(
+        &self,
+        py: Python<'py>,
+        checks: Vec<u16>,
+        changes: Vec<u16>,
+        threads: Option<usize>,
+    ) -> PyResult<Bound<'py, PyArray1<u32>>> {
+        Ok(run(py, threads, None, |w| rounds(&self.0, &checks, &changes, w))?.into_pyarray(py))
+    }
+
+    /// As JSON.
+    fn commonest_calls(&self, py: Python<'_>, state: u16, most: usize) -> PyResult<String> {
+        to_json(&run(py, None, None, |workers| self.0.commonest_calls(state, most, workers))?)
+    }
+}

@@ -1,0 +1,113 @@
+//! `load` and `count`.
+
+use std::path::PathBuf;
+
+use arrow_array::RecordBatchReader;
+use markov_core::sources::{self, Inputs, Place, Report, Request, Source};
+use markov_core::tables::columns::Overrides;
+use markov_core::tables::{MemoryTable, StreamTable, Table};
+use markov_core::{Error, Workers, ingest};
+use pyo3::prelude::*;
+use pyo3::types::PyCapsule;
+
+use crate::archive::{CountArrays, PyArchive, count_arrays};
+use crate::arrow::import_stream;
+use crate::call::{run, to_json, to_python};
+use crate::taxonomy::PyClassifier;
+
+/// `markov_fast.archive.request.Request`.
+#[derive(FromPyObject)]
+pub struct PyRequest<'py> {
+    sources: Vec<PySource<'py>>,
+    runs: Vec<PySource<'py>>,
+    classifier: Py<PyClassifier>,
+    taxonomy_is_chosen: bool,
+    columns: Vec<(String, Option<String>)>,
+    by: Option<String>,
+    threads: Option<usize>,
+    progress: Option<Py<PyAny>>,
+}
+
+/// `markov_fast.archive.sources.Place`.
+#[derive(FromPyObject)]
+struct PySource<'py> {
+    name: PathBuf,
+    stream: Option<Bound<'py, PyCapsule>>,
+    is_named: bool,
+    variant: Option<String>,
+}
+
+impl PySource<'_> {
+    /// A runs table is read whole, since it may be needed twice.
+    fn convert(self, is_runs: bool) -> PyResult<Source> {
+        let Self { name, stream, is_named, variant } = self;
+        let Some(capsule) = stream else {
+            return Ok(Source { place: Place::Path { path: name, is_named }, variant });
+        };
+        let name = name.to_string_lossy();
+        let reader = import_stream(&name, &capsule)?;
+        let table: Box<dyn Table> = if is_runs {
+            let schema = reader.schema();
+            let batches = capsule.py().detach(|| reader.collect::<Result<_, _>>());
+            let broke =
+                |cause| to_python(Error::Input(format!("{name}: the stream broke: {cause}")));
+            Box::new(MemoryTable::new(name.clone(), schema, batches.map_err(broke)?))
+        } else {
+            Box::new(StreamTable::new(name, Box::new(reader)))
+        };
+        Ok(Source { place: Place::Table(table), variant })
+    }
+}
+
+impl PyRequest<'_> {
+    fn read<T: Send>(
+        self,
+        py: Python<'_>,
+        work: impl FnOnce(
+            &Inputs,
+            &ingest::Options<'_>,
+            &Workers<'_>,
+        ) -> markov_core::Result<(T, Report)>
+        + Send,
+    ) -> PyResult<(T, String)> {
+        let convert = |sources: Vec<PySource<'_>>, is_runs| {
+            sources.into_iter().map(|source| source.convert(is_runs)).collect::<PyResult<Vec<_>>>()
+        };
+        let (sources, runs) = (convert(self.sources, false)?, convert(self.runs, true)?);
+        let options = ingest::Options {
+            classifier: self.classifier.get().inner(),
+            taxonomy_is_chosen: self.taxonomy_is_chosen,
+            columns: Overrides::new(self.columns).map_err(to_python)?,
+            by: self.by,
+        };
+        // The user's function runs on the thread that called us, where it expects to be.
+        let threads = if options.classifier.calls_back() { Some(1) } else { self.threads };
+        let (result, report) = run(py, threads, self.progress.as_ref(), |workers| {
+            let (columns, by) = (&options.columns, options.by.as_deref());
+            let inputs = sources::open(Request { sources, runs, columns, by }, workers)?;
+            work(&inputs, &options, workers)
+        })?;
+        Ok((result, to_json(&report)?))
+    }
+}
+
+/// The archive, and the report of what was read as JSON.
+#[pyfunction]
+pub fn load(
+    py: Python<'_>,
+    request: PyRequest<'_>,
+    details: bool,
+) -> PyResult<(PyArchive, String)> {
+    let (archive, report) = request
+        .read(py, |inputs, options, workers| ingest::load(inputs, options, details, workers))?;
+    Ok((PyArchive(archive), report))
+}
+
+#[pyfunction]
+pub fn count<'py>(
+    py: Python<'py>,
+    request: PyRequest<'py>,
+) -> PyResult<(CountArrays<'py>, String)> {
+    let (counts, report) = request.read(py, ingest::count)?;
+    Ok((count_arrays(py, counts), report))
+}

@@ -1,0 +1,174 @@
+//! Finds the order that puts each lane's events side by side and in sequence.
+
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use super::chunk::{Chunk, Segment};
+use super::ledger::{Lane, Ledger, Receipt, repeated_seq};
+use crate::memory::large_vec;
+use crate::tables::cells::{OrderKind, quote};
+use crate::{Error, Result, Workers};
+
+const HOLE: u32 = u32::MAX;
+const LISTED: u32 = 1 << 31;
+const LANES_A_TASK: usize = 4096;
+
+/// How many events a lane has, and the least of their order values.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    least_order: i64,
+    len: u32,
+}
+
+impl Extent {
+    pub const EMPTY: Self = Self { least_order: i64::MAX, len: 0 };
+
+    #[inline]
+    pub fn cover(&mut self, segment: &Segment) {
+        self.least_order = self.least_order.min(segment.first);
+        self.len += segment.len;
+    }
+}
+
+/// A segment, as kept. With [`LISTED`] set in `len`, `first` is a position in the block's list.
+struct Stretch {
+    first: i64,
+    lane: u32,
+    len: u32,
+}
+
+/// The lane and order value of each event of one chunk.
+pub struct Block {
+    pub first_arrival: u32,
+    stretches: Vec<Stretch>,
+    listed_order: Vec<i64>,
+}
+
+impl Block {
+    pub fn new(chunk: &Chunk, receipt: &Receipt) -> Self {
+        let (kind, mut listed) = (chunk.order_kind.unwrap_or(OrderKind::Rows), 0);
+        let stretches = chunk.segments.iter().zip(&receipt.lanes).map(|(segment, &lane)| {
+            if segment.is_consecutive(kind) {
+                return Stretch { first: segment.first, lane, len: segment.len };
+            }
+            listed += i64::from(segment.len);
+            Stretch { first: listed - i64::from(segment.len), lane, len: segment.len | LISTED }
+        });
+        Self {
+            first_arrival: receipt.first_arrival,
+            stretches: stretches.collect(),
+            listed_order: chunk.listed_order.clone(),
+        }
+    }
+
+    /// Calls `visit(lane, order, arrival)` for each event.
+    #[inline]
+    fn for_each(&self, mut visit: impl FnMut(usize, i64, u32)) {
+        let mut arrival = self.first_arrival;
+        for stretch in &self.stretches {
+            for step in 0..stretch.len & !LISTED {
+                let at = stretch.first + i64::from(step);
+                let order =
+                    if stretch.len & LISTED == 0 { at } else { self.listed_order[at as usize] };
+                visit(stretch.lane as usize, order, arrival);
+                arrival += 1;
+            }
+        }
+    }
+}
+
+pub struct Arrangement {
+    /// Where each lane starts, and where the last one ends.
+    pub starts: Vec<u32>,
+    /// For each position, the event that belongs there; `None` if they arrived in place.
+    pub arrivals: Option<Vec<u32>>,
+}
+
+pub fn arrange(ledger: &mut Ledger<'_>, workers: &Workers<'_>) -> Result<Arrangement> {
+    let mut blocks = std::mem::take(&mut ledger.blocks);
+    blocks.sort_by_key(|block| block.first_arrival);
+    ledger.extents.resize(ledger.lanes.len(), Extent::EMPTY);
+    let mut starts = vec![0];
+    for extent in &ledger.extents {
+        starts.push(starts[starts.len() - 1] + extent.len);
+    }
+    if ledger.in_order && blocks.iter().flat_map(|b| &b.stretches).map(|s| s.lane).is_sorted() {
+        return Ok(Arrangement { starts, arrivals: None });
+    }
+    let arrivals = match scatter(ledger, &blocks, &starts, workers)? {
+        Some(arrivals) => arrivals,
+        None => sort(ledger, &blocks, &starts, workers)?,
+    };
+    Ok(Arrangement { starts, arrivals: Some(arrivals) })
+}
+
+/// Where no lane has a gap or a tie, an event's order value is its place and nothing is sorted.
+fn scatter(
+    ledger: &Ledger<'_>,
+    blocks: &[Block],
+    starts: &[u32],
+    workers: &Workers<'_>,
+) -> Result<Option<Vec<u32>>> {
+    let is_dense = |(lane, extent): (&Lane, &Extent)| {
+        extent.len == 0
+            || lane.greatest_order.abs_diff(extent.least_order) == u64::from(extent.len) - 1
+    };
+    if !ledger.lanes.iter().zip(&ledger.extents).all(is_dense) {
+        return Ok(None);
+    }
+    let shift = |(&start, extent): (&u32, &Extent)| start.wrapping_sub(extent.least_order as u32);
+    let shifts: Vec<_> = starts.iter().zip(&ledger.extents).map(shift).collect();
+    let places = large_vec(ledger.events.states.len(), || AtomicU32::new(HOLE));
+    workers.map(blocks, |block| {
+        block.for_each(|lane, order, arrival| {
+            places[shifts[lane].wrapping_add(order as u32) as usize].store(arrival, Relaxed);
+        });
+        Ok(())
+    })?;
+    let arrivals: Vec<_> = places.into_iter().map(AtomicU32::into_inner).collect();
+    // Two events in one place leave another place empty.
+    Ok(Some(arrivals).filter(|arrivals| !arrivals.contains(&HOLE)))
+}
+
+fn sort(
+    ledger: &Ledger<'_>,
+    blocks: &[Block],
+    starts: &[u32],
+    workers: &Workers<'_>,
+) -> Result<Vec<u32>> {
+    let mut events = large_vec(ledger.events.states.len(), || (0, 0));
+    let mut next = starts.to_vec();
+    for block in blocks {
+        block.for_each(|lane, order, arrival| {
+            events[next[lane] as usize] = (order, arrival);
+            next[lane] += 1;
+        });
+        workers.checkpoint()?;
+    }
+    let mut rest = &mut events[..];
+    let tasks = (0..ledger.lanes.len()).step_by(LANES_A_TASK).map(|first| {
+        let lanes = first..ledger.lanes.len().min(first + LANES_A_TASK);
+        let len = (starts[lanes.end] - starts[first]) as usize;
+        (lanes, rest.split_off_mut(..len).unwrap_or_default())
+    });
+    workers.map(tasks, |(lanes, mut events)| {
+        for lane in lanes {
+            let own = events.split_off_mut(..ledger.extents[lane].len as usize).unwrap_or_default();
+            own.sort_unstable();
+            if ledger.lanes[lane].order_kind == Some(OrderKind::Seq)
+                && let Some(pair) = own.windows(2).find(|pair| pair[0].0 == pair[1].0)
+            {
+                return Err(repeat_error(ledger, lane, pair[1]));
+            }
+        }
+        Ok(())
+    })?;
+    Ok(events.iter().map(|&(_, arrival)| arrival).collect())
+}
+
+fn repeat_error(ledger: &Ledger<'_>, lane: usize, (seq, arrival): (i64, u32)) -> Error {
+    let origin =
+        &ledger.origins[ledger.origins.partition_point(|o| o.first_arrival <= arrival) - 1];
+    let row = origin.first_row + u64::from(arrival - origin.first_arrival);
+    let run = format!("run {}", quote(ledger.facts.id(ledger.lanes[lane].run)));
+    repeated_seq(&ledger.plan.sources[origin.source].place(row), &run, seq)
+}

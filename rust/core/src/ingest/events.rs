@@ -1,0 +1,167 @@
+//! Turns a batch's calls into states, flags and hashes.
+
+use arrow_array::ArrayRef;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use super::Keep;
+use super::chunk::Rows;
+use crate::archive::{Events, flags};
+use crate::classify::{Calls, Classification, Scratch};
+use crate::tables::cells::{self, BadCell};
+use crate::tables::columns::Column;
+use crate::tables::labels::Labeler;
+use crate::tables::text::Text;
+use crate::vocabulary::OTHER;
+use crate::{Error, Result};
+
+/// One thread's working memory.
+#[derive(Default)]
+pub struct EventDecoder {
+    states: Labeler,
+    /// The state code of each of those labels.
+    codes: Vec<u16>,
+    answers: Labeler,
+    labels: Vec<u32>,
+    flags: Vec<u8>,
+    scratch: Scratch,
+}
+
+impl EventDecoder {
+    pub fn decode(
+        &mut self,
+        rows: &Rows<'_>,
+        keep: Keep,
+        classification: &Classification<'_>,
+        events: &mut Events,
+    ) -> Result<()> {
+        let first = events.states.len();
+        events.states.resize(first + rows.batch.rows, 0);
+        self.flags.clear();
+        self.flags.resize(rows.batch.rows, 0);
+        if !rows.source.classifies {
+            self.read_states(rows, classification, &mut events.states[first..])?;
+        }
+        if rows.source.classifies || keep >= Keep::Events {
+            self.read_calls(rows, keep, classification, events)?;
+        }
+        if keep >= Keep::Events {
+            self.read_outcomes(rows)?;
+            if self.flags.iter().any(|&flags| flags != 0) {
+                events.flags.resize(first, 0);
+                events.flags.extend_from_slice(&self.flags);
+            }
+            rows.column(Column::OutputHash, |a| hash_rows(a, first, &mut events.outputs))?;
+            rows.column(Column::ErrorSignature, |a| hash_rows(a, first, &mut events.signatures))?;
+        }
+        Ok(())
+    }
+
+    fn read_states(
+        &mut self,
+        rows: &Rows<'_>,
+        classification: &Classification<'_>,
+        states: &mut [u16],
+    ) -> Result<()> {
+        self.labels.clear();
+        let Some(text) = rows.column(Column::State, Text::new)? else { return Ok(()) };
+        self.states.label(&text, 0..states.len(), &mut self.labels);
+        for label in self.codes.len()..self.states.names().len() {
+            let name = self.states.names().string(label);
+            let name = if name.is_empty() { OTHER } else { &name };
+            let code = classification.vocabulary().code(name).map_err(|error| {
+                let row = self.labels.iter().position(|&l| l as usize == label).unwrap_or(0);
+                Error::Input(format!("{}: {error}", rows.source.place(rows.first_row + row as u64)))
+            });
+            self.codes.push(code?);
+        }
+        for (state, &label) in states.iter_mut().zip(&self.labels) {
+            *state = self.codes[label as usize];
+        }
+        Ok(())
+    }
+
+    fn read_calls(
+        &mut self,
+        rows: &Rows<'_>,
+        keep: Keep,
+        classification: &Classification<'_>,
+        events: &mut Events,
+    ) -> Result<()> {
+        let Some(tools) = rows.column(Column::ToolName, Text::new)? else { return Ok(()) };
+        let (count, mut labeler) = (rows.batch.rows, Labeler::default());
+        self.labels.clear();
+        labeler.label(&tools, 0..count, &mut self.labels);
+        let names = labeler.names();
+        let tool_names: Vec<_> = (0..names.len()).map(|label| names.get(label)).collect();
+
+        let is_read = rows.source.mapping.position(Column::ToolInput).is_some_and(|position| {
+            rows.source.read.contains(&position) || rows.source.input.is_constant(position)
+        });
+        let text = if is_read { rows.column(Column::ToolInput, Text::new)? } else { None };
+        let mut spare = None;
+        let inputs = text.as_ref().map_or_else(|| vec![&b""[..]; count], |t| t.slices(&mut spare));
+
+        let first = events.states.len() - count;
+        if rows.source.classifies {
+            let calls = Calls { tool_names: &tool_names, tools: &self.labels, inputs: &inputs };
+            let states = &mut events.states[first..];
+            classification.classify(&calls, &mut self.scratch, states, &mut self.flags)?;
+        }
+        if keep >= Keep::Events && text.is_some() {
+            let seeds: Vec<_> = tool_names.iter().map(|name| xxh3_64(name)).collect();
+            let hash = |(input, &tool): (&&[u8], &u32)| {
+                known(xxh3_64_with_seed(input, seeds[tool as usize]))
+            };
+            events.calls.resize(first, 0);
+            events.calls.extend(inputs.iter().zip(&self.labels).map(hash));
+        }
+        Ok(())
+    }
+
+    fn read_outcomes(&mut self, rows: &Rows<'_>) -> Result<()> {
+        rows.column(Column::IsError, |a| self.read_answers(a, flags::ERROR_KNOWN, flags::ERROR))?;
+        rows.column(Column::CheckFailed, |a| {
+            self.read_answers(a, flags::CHECK_KNOWN, flags::CHECK_FAILED)
+        })?;
+        let mut exit_codes = Vec::new();
+        rows.column(Column::ExitCode, |array| cells::numbers(array, &mut exit_codes))?;
+        for (bits, code) in self.flags.iter_mut().zip(exit_codes) {
+            if *bits & flags::ERROR_KNOWN == 0 && !code.is_nan() {
+                *bits |= flags::ERROR_KNOWN | if code == 0.0 { 0 } else { flags::ERROR };
+            }
+        }
+        Ok(())
+    }
+
+    /// Sets `known` on each row that says yes or no, and `yes` on those that say yes.
+    fn read_answers(&mut self, array: &ArrayRef, known: u8, yes: u8) -> Result<(), BadCell> {
+        self.labels.clear();
+        self.answers.label(&Text::new(array)?, 0..self.flags.len(), &mut self.labels);
+        let names = self.answers.names();
+        let answers: Vec<_> = (0..names.len()).map(|l| cells::yes_or_no(names.get(l))).collect();
+        for (row, (bits, &label)) in self.flags.iter_mut().zip(&self.labels).enumerate() {
+            *bits |= match &answers[label as usize] {
+                Ok(Some(true)) => known | yes,
+                Ok(Some(false)) => known,
+                Ok(None) => 0,
+                Err(problem) => return Err(BadCell::at(row, problem)),
+            };
+        }
+        Ok(())
+    }
+}
+
+/// Zero is kept for "unknown".
+fn known(hash: u64) -> u32 {
+    (hash as u32).max(1)
+}
+
+fn hash_rows(array: &ArrayRef, first: usize, hashes: &mut Vec<u32>) -> Result<(), BadCell> {
+    let (text, mut spare) = (Text::new(array)?, Vec::new());
+    hashes.resize(first, 0);
+    hashes.extend((0..text.rows()).map(|row| match text.get(row, &mut spare) {
+        None | Some([]) => 0,
+        Some(bytes) => known(xxh3_64(bytes)),
+    }));
+    Ok(())
+}

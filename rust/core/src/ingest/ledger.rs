@@ -1,0 +1,380 @@
+//! The one record of runs that chunks are entered into, in the order of the input.
+
+use super::Keep;
+use super::arrange::{Block, Extent};
+use super::chunk::Chunk;
+use super::facts::{Facts, run_name};
+use super::index::{Fingerprint, Index};
+use super::plan::{Label, Plan, Source};
+use crate::archive::Events;
+use crate::archive::kept::Kept;
+use crate::count::START;
+use crate::memory::prefetch;
+use crate::sources::Holds;
+use crate::tables::cells::{BadCell, OrderKind};
+use crate::tables::columns::Column;
+use crate::tables::labels::NO_LABEL;
+use crate::{Error, Result};
+
+/// Runs and kept events are numbered in 32 bits.
+const MOST: usize = 4_000_000_000;
+
+/// One agent's sequence within one run.
+#[derive(Clone, Copy)]
+pub struct Lane {
+    pub greatest_order: i64,
+    pub run: u32,
+    pub last_state: u16,
+    /// `None` until it has an event.
+    pub order_kind: Option<OrderKind>,
+    pub is_subagent: bool,
+}
+
+/// Where a chunk's events came from.
+pub struct Origin {
+    pub first_arrival: u32,
+    pub source: usize,
+    pub first_row: u64,
+}
+
+/// What a chunk learns from being entered, for the work it goes on with outside its turn.
+#[derive(Default)]
+pub struct Receipt {
+    pub lanes: Vec<u32>,
+    /// When counting: each main-agent segment with its group and the state before it.
+    pub continuations: Vec<(u32, u32, u16)>,
+    pub first_arrival: u32,
+}
+
+/// Columns kept from the tables that describe runs, and each run's row among them.
+#[derive(Default)]
+pub struct Described {
+    pub kept: Kept,
+    pub rows: Vec<u32>,
+}
+
+pub struct Ledger<'a> {
+    pub plan: &'a Plan<'a>,
+    pub facts: Facts,
+    listed_index: Index,
+    lane_index: Index,
+    /// For each row of the runs tables, whether some events belong to it.
+    pub claimed: Vec<bool>,
+    pub lanes: Vec<Lane>,
+    pub agents: Vec<(u32, u32)>,
+    pub in_order: bool,
+    pub repeated_rows: u64,
+    pub unlisted: (u64, String),
+    pub subagent_steps: u64,
+    pub extents: Vec<Extent>,
+    pub events: Events,
+    pub origins: Vec<Origin>,
+    pub blocks: Vec<Block>,
+    pub details: Kept,
+    /// From runs tables, and from trace readers.
+    pub described: [Described; 2],
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(plan: &'a Plan<'a>) -> Self {
+        // A damaged header may claim any number of rows, so the hint is capped.
+        let listed: u64 =
+            plan.runs_tables().filter_map(|s| s.input.table.rows()).map(|n| n.min(1 << 23)).sum();
+        let listed = listed.min(1 << 23) as usize;
+        Self {
+            plan,
+            facts: Facts::new(plan),
+            listed_index: Index::with_capacity(listed),
+            lane_index: Index::with_capacity(listed),
+            claimed: Vec::new(),
+            lanes: Vec::with_capacity(listed),
+            agents: Vec::new(),
+            in_order: true,
+            repeated_rows: 0,
+            unlisted: (0, String::new()),
+            subagent_steps: 0,
+            extents: Vec::new(),
+            events: Events::default(),
+            origins: Vec::new(),
+            blocks: Vec::new(),
+            details: Kept::default(),
+            described: Default::default(),
+        }
+    }
+
+    /// When only counting, stops with [`Error::Stopped`] once `in_order` turns false.
+    pub fn enter(&mut self, number: usize, chunk: &mut Chunk, receipt: &mut Receipt) -> Result<()> {
+        let source = &self.plan.sources[number];
+        if self.facts.len().max(self.lanes.len()).max(self.events.states.len()) + 2 * chunk.rows
+            > MOST
+        {
+            return Err(Error::Input(format!(
+                "{}: an archive holds at most {MOST} runs, and as many events unless they are only \
+                 counted and arrive in order. Count it in parts and add the counts.",
+                source.name()
+            )));
+        }
+        if source.input.holds == Holds::Runs {
+            return self.list_runs(source, chunk, &mut receipt.lanes);
+        }
+        self.find_runs(source, chunk, &mut receipt.lanes)?;
+        if source.input.holds == Holds::TraceRuns {
+            let runs: Vec<_> = receipt.lanes.iter().map(|&l| self.lanes[l as usize].run).collect();
+            self.described[1].add(chunk, &runs);
+            return Ok(());
+        }
+        self.find_subagents(source, chunk, &mut receipt.lanes)?;
+        self.extend_lanes(source, chunk, receipt)?;
+        if self.plan.keep > Keep::Nothing {
+            let (first_arrival, first_row) = (receipt.first_arrival, chunk.first_row);
+            self.origins.push(Origin { first_arrival, source: number, first_row });
+            self.events.append(&chunk.events);
+            chunk.kept.drain(..).for_each(|piece| self.details.push(piece));
+        }
+        Ok(())
+    }
+
+    fn list_runs(
+        &mut self,
+        source: &Source<'_>,
+        chunk: &mut Chunk,
+        runs: &mut Vec<u32>,
+    ) -> Result<()> {
+        self.listed_index.number(&chunk.keys, runs);
+        for (segment, &run) in runs.iter().enumerate() {
+            if run as usize == self.facts.len() {
+                self.facts.add_run();
+                self.facts.set_id(run, chunk.ids.get(segment));
+            } else {
+                self.repeated_rows += 1;
+            }
+            for &column in &source.labels {
+                self.facts.describe(source, chunk, column, segment, run)?;
+            }
+            self.facts.add_numbers(source, chunk, segment, run)?;
+        }
+        self.facts.listed = self.facts.len();
+        self.claimed.resize(self.facts.listed, false);
+        self.described[0].add(chunk, runs);
+        Ok(())
+    }
+
+    /// Gives each segment the lane of its run's main agent.
+    fn find_runs(
+        &mut self,
+        source: &Source<'_>,
+        chunk: &mut Chunk,
+        lanes: &mut Vec<u32>,
+    ) -> Result<()> {
+        self.lane_index.number(&chunk.keys, lanes);
+        if self.lane_index.len() > self.lanes.len() {
+            self.open_runs(source, chunk, &first_sightings(lanes, self.lanes.len()))?;
+        }
+        let describes =
+            |&(label, _): &(Label, usize)| label != Label::Agent && !source.key.contains(&label);
+        let columns: Vec<_> = source.labels.iter().copied().filter(describes).collect();
+        if columns.is_empty() && source.numbers.is_empty() {
+            return Ok(());
+        }
+        for (segment, &lane) in lanes.iter().enumerate() {
+            let Lane { run, last_state, .. } = self.lanes[lane as usize];
+            for &column in &columns {
+                let is_news = self.facts.describe(source, chunk, column, segment, run)?;
+                // Its earlier transitions were counted for the wrong group.
+                self.in_order &=
+                    !(is_news && Some(column.0) == self.plan.group && last_state != START);
+            }
+            self.facts.add_numbers(source, chunk, segment, run)?;
+        }
+        Ok(())
+    }
+
+    /// Joins the runs that `segments` are the first sight of to their rows in the runs tables.
+    fn open_runs(
+        &mut self,
+        source: &Source<'_>,
+        chunk: &mut Chunk,
+        segments: &[usize],
+    ) -> Result<()> {
+        let plan = self.plan;
+        let join_key = |&segment: &usize| {
+            let id = plan.joins_on_id.then(|| Fingerprint::of_id(chunk.ids.get(segment)));
+            let labels = plan.joins_on.iter().map(|&label| chunk.label_fingerprint(label, segment));
+            labels.fold(id.unwrap_or_default(), Fingerprint::and)
+        };
+        let rows: Vec<_> = match self.facts.listed {
+            0 => vec![None; segments.len()],
+            _ => {
+                self.listed_index.find(&segments.iter().map(join_key).collect::<Vec<_>>()).collect()
+            }
+        };
+        let key: Vec<_> =
+            source.labels.iter().copied().filter(|(l, _)| source.key.contains(l)).collect();
+        for (&segment, row) in segments.iter().zip(rows) {
+            let id = chunk.ids.get(segment);
+            if let (false, Some(position)) = (
+                id.is_ascii() || str::from_utf8(id).is_ok(),
+                source.mapping.position(Column::RunId),
+            ) {
+                return Err(source.bad_cell(
+                    position,
+                    chunk.row_of(segment),
+                    &BadCell::at(0, "is not valid UTF-8"),
+                ));
+            }
+            let run = match row {
+                Some(row) if std::mem::replace(&mut self.claimed[row as usize], true) => {
+                    return Err(self.ambiguous_join(source, chunk, segment));
+                }
+                Some(row) => row,
+                None => {
+                    self.unlisted.0 += 1;
+                    if self.unlisted.0 == 1 {
+                        self.unlisted.1 = run_name(chunk, segment);
+                    }
+                    self.facts.add_run()
+                }
+            };
+            self.facts.set_id(run, id);
+            self.lanes.push(Lane::new(run, false));
+            for &column in &key {
+                self.facts.describe(source, chunk, column, segment, run)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn ambiguous_join(&self, source: &Source<'_>, chunk: &Chunk, segment: usize) -> Error {
+        Error::Input(format!(
+            "{}: the join is ambiguous: {} and an earlier run match the same row of the runs \
+             table on {}. Give the runs table a row for each run, with the run_id, variant and \
+             task_id that the events have.",
+            source.place(chunk.row_of(segment)),
+            run_name(chunk, segment),
+            self.plan.join_names()
+        ))
+    }
+
+    /// Moves the segments of sub-agents to lanes of their own.
+    fn find_subagents(
+        &mut self,
+        source: &Source<'_>,
+        chunk: &mut Chunk,
+        lanes: &mut [u32],
+    ) -> Result<()> {
+        let Some(&column) = source.labels.iter().find(|(label, _)| *label == Label::Agent) else {
+            return Ok(());
+        };
+        let segments: Vec<_> =
+            (0..lanes.len()).filter(|&s| chunk.label(Label::Agent, s) != 0).collect();
+        let key = |&s: &usize| chunk.keys[s].and(chunk.label_fingerprint(Label::Agent, s));
+        let mut own_lanes = Vec::new();
+        self.lane_index.number(&segments.iter().map(key).collect::<Vec<_>>(), &mut own_lanes);
+        for (&segment, lane) in segments.iter().zip(own_lanes) {
+            if lane as usize == self.lanes.len() {
+                self.lanes.push(Lane::new(self.lanes[lanes[segment] as usize].run, true));
+                self.agents.push((lane, self.facts.share(source, chunk, column, segment)?));
+            }
+            self.subagent_steps += u64::from(chunk.segments[segment].len);
+            lanes[segment] = lane;
+        }
+        Ok(())
+    }
+
+    fn extend_lanes(
+        &mut self,
+        source: &Source<'_>,
+        chunk: &mut Chunk,
+        receipt: &mut Receipt,
+    ) -> Result<()> {
+        let (kind, keeps) = (chunk.order_kind, self.plan.keep > Keep::Nothing);
+        receipt.continuations.clear();
+        receipt.first_arrival = self.events.states.len() as u32;
+        if keeps {
+            self.extents.resize(self.lanes.len(), Extent::EMPTY);
+        }
+        if kind == Some(OrderKind::Rows) {
+            for segment in chunk.segments.iter_mut().filter(|_| keeps) {
+                segment.first = i64::from(receipt.first_arrival + segment.start);
+                segment.last = segment.first + i64::from(segment.len) - 1;
+            }
+        }
+        for (number, (segment, &lane_number)) in
+            chunk.segments.iter().zip(&receipt.lanes).enumerate()
+        {
+            if let Some(&later) = receipt.lanes.get(number + 16) {
+                prefetch(&self.lanes[later as usize]);
+                self.extents.get(later as usize).map(prefetch);
+            }
+            let lane = &mut self.lanes[lane_number as usize];
+            if lane.order_kind != kind && lane.order_kind.is_some() {
+                return Err(Error::Input(format!(
+                    "{}: {} is ordered by another kind of value here than in an earlier table. \
+                     Give all its events a seq.",
+                    source.place(chunk.row_of(number)),
+                    run_name(chunk, number)
+                )));
+            }
+            if segment.first == lane.greatest_order && lane.order_kind == Some(OrderKind::Seq) {
+                let place = source.place(chunk.row_of(number));
+                return Err(repeated_seq(&place, &run_name(chunk, number), segment.first));
+            }
+            self.in_order &= segment.first >= lane.greatest_order;
+            let before = lane.last_state;
+            lane.order_kind = kind;
+            lane.greatest_order = lane.greatest_order.max(segment.last);
+            lane.last_state = chunk.events.states[segment.rows().end - 1];
+            if keeps {
+                self.extents[lane_number as usize].cover(segment);
+            } else if !lane.is_subagent {
+                let group =
+                    self.plan.group.map_or(NO_LABEL, |label| self.facts.label(label, lane.run));
+                receipt.continuations.push((number as u32, group, before));
+            }
+        }
+        if self.in_order || keeps { Ok(()) } else { Err(Error::Stopped) }
+    }
+
+    /// The runs that count: rows of a runs table without run ids only describe the runs they match.
+    pub fn runs(&self) -> impl Iterator<Item = u32> {
+        let counts = |&run: &usize| self.plan.joins_on_id || self.claimed.get(run) != Some(&false);
+        (0..self.facts.len()).filter(counts).map(|run| run as u32)
+    }
+}
+
+impl Lane {
+    fn new(run: u32, is_subagent: bool) -> Self {
+        Self { greatest_order: i64::MIN, run, last_state: START, order_kind: None, is_subagent }
+    }
+}
+
+impl Described {
+    fn add(&mut self, chunk: &mut Chunk, runs: &[u32]) {
+        if chunk.kept.is_empty() {
+            return;
+        }
+        for (row, &run) in (self.kept.rows()..).zip(runs) {
+            self.rows.resize(self.rows.len().max(run as usize + 1), Kept::NO_ROW);
+            self.rows[run as usize] = self.rows[run as usize].min(row);
+        }
+        chunk.kept.drain(..).for_each(|piece| self.kept.push(piece));
+    }
+}
+
+/// The segments at which lanes numbered from `next` first appear.
+fn first_sightings(lanes: &[u32], mut next: usize) -> Vec<usize> {
+    let is_first = |&segment: &usize| {
+        let is_first = lanes[segment] as usize == next;
+        next += usize::from(is_first);
+        is_first
+    };
+    (0..lanes.len()).filter(is_first).collect()
+}
+
+pub fn repeated_seq(place: &str, run: &str, seq: i64) -> Error {
+    Error::Input(format!(
+        "{place}: seq {seq} is repeated in {run}, so run_id, variant and task_id do not tell the \
+         runs apart, or some rows are there twice. Choose a column that is unique to each run \
+         (--column run_id=YOURS, or columns={{'run_id': 'YOURS'}}), or remove the copies."
+    ))
+}

@@ -1,0 +1,153 @@
+//! Lists the files under paths, each once, in the order a person would put them.
+
+use std::cmp::Ordering;
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use hashbrown::HashSet;
+use percent_encoding::percent_decode_str;
+use walkdir::{DirEntry, WalkDir};
+
+use super::{FOLDER, Report, Skipped};
+use crate::{Error, Result, Workers};
+
+/// Housekeeping of version control, package managers and table writers: never data.
+const IGNORED: [&str; 11] = [
+    ".git",
+    ".venv",
+    "node_modules",
+    "__pycache__",
+    "__MACOSX",
+    ".DS_Store",
+    "_SUCCESS",
+    "_metadata",
+    "_common_metadata",
+    "_temporary",
+    ".ipynb_checkpoints",
+];
+const HIVE_NULL: &str = "__HIVE_DEFAULT_PARTITION__";
+
+pub struct Found {
+    pub path: PathBuf,
+    /// The user gave this very file.
+    pub is_named: bool,
+    /// How many folders lie between it and the path that the user gave.
+    pub depth: usize,
+    pub variant: Option<String>,
+    /// Columns that the path implies.
+    pub constants: Vec<(String, Option<String>)>,
+}
+
+#[derive(Default)]
+pub struct Walk {
+    files: Vec<Found>,
+    seen: HashSet<(PathBuf, Option<String>)>,
+}
+
+impl Walk {
+    pub fn add(
+        &mut self,
+        root: &Path,
+        is_named: bool,
+        variant: Option<String>,
+        report: &mut Report,
+        workers: &Workers<'_>,
+    ) -> Result<()> {
+        let mut skip = |path: &Path, reason: String| {
+            report.skipped.push(Skipped { file: path.display().to_string(), place: None, reason });
+        };
+        if let (true, Err(error)) = (is_named, fs::metadata(root)) {
+            return Err(Error::io(root, &error));
+        }
+        let is_wanted =
+            |entry: &DirEntry| (is_named && entry.depth() == 0) || !is_ignored(entry.file_name());
+        let walk = WalkDir::new(root).follow_links(true);
+        let mut entries =
+            walk.sort_by(|a, b| natural_order(a.file_name(), b.file_name())).into_iter();
+        // The real path of each open folder, which spares asking the system for each file's.
+        let mut folders: Vec<PathBuf> = Vec::new();
+        while let Some(entry) = entries.next() {
+            workers.checkpoint()?;
+            let entry = match entry {
+                Ok(entry) => entry,
+                // All that a link back to a parent leads to is being read anyway.
+                Err(error) if error.loop_ancestor().is_some() => continue,
+                Err(error) => {
+                    let reason = error.io_error().map_or(error.to_string(), ToString::to_string);
+                    skip(error.path().unwrap_or(root), reason);
+                    continue;
+                }
+            };
+            folders.truncate(entry.depth());
+            let real = match folders.last() {
+                Some(folder) if !entry.path_is_symlink() => folder.join(entry.file_name()),
+                _ => fs::canonicalize(entry.path()).unwrap_or_else(|_| entry.path().to_owned()),
+            };
+            let is_new = is_wanted(&entry) && self.seen.insert((real.clone(), variant.clone()));
+            if entry.file_type().is_dir() {
+                if is_new { folders.push(real) } else { entries.skip_current_dir() }
+            } else if is_new && !entry.file_type().is_file() {
+                skip(entry.path(), "it is a pipe, socket or device, not a regular file".into());
+            } else if is_new {
+                self.files.push(Found {
+                    is_named: is_named && entry.depth() == 0,
+                    depth: entry.depth().saturating_sub(1),
+                    variant: variant.clone(),
+                    constants: partition_columns(entry.path()),
+                    path: entry.into_path(),
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// With `by_folder`, each file gets a column naming the first folder at which paths differ.
+    pub fn finish(mut self, by_folder: bool) -> Vec<Found> {
+        if by_folder {
+            let folders_of = |file: &Found| -> Vec<String> {
+                let path = std::path::absolute(&file.path).unwrap_or_else(|_| file.path.clone());
+                let folders = path.parent().into_iter().flat_map(Path::iter);
+                folders.map(|name| name.to_string_lossy().into_owned()).collect()
+            };
+            let paths: Vec<_> = self.files.iter().map(folders_of).collect();
+            let differs = |&level: &usize| {
+                let mut names = paths.iter().filter_map(|path| path.get(level));
+                names.next().is_none_or(|first| names.any(|name| name != first))
+            };
+            let level = (0..).find(differs).unwrap_or(0);
+            for (file, path) in self.files.iter_mut().zip(&paths) {
+                file.constants.push((FOLDER.into(), path.get(level).or(path.last()).cloned()));
+            }
+        }
+        self.files
+    }
+}
+
+fn is_ignored(name: &OsStr) -> bool {
+    let name = name.to_string_lossy();
+    IGNORED.contains(&&*name) || name.starts_with("._") || name.ends_with(".crc")
+}
+
+/// The `key=value` folders of a path; where a key repeats, the innermost wins.
+fn partition_columns(path: &Path) -> Vec<(String, Option<String>)> {
+    let decoded = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
+    let folders = path.parent().into_iter().flat_map(Path::iter).rev().filter_map(OsStr::to_str);
+    let pairs =
+        folders.filter_map(|folder| folder.split_once('=')).filter(|(key, _)| !key.is_empty());
+    pairs.map(|(key, value)| (decoded(key), (value != HIVE_NULL).then(|| decoded(value)))).collect()
+}
+
+/// `part-2` comes before `part-10`: where rows have no `seq`, the order of files is theirs.
+fn natural_order(a: &OsStr, b: &OsStr) -> Ordering {
+    fn pieces(name: &OsStr) -> impl Iterator<Item = (usize, &[u8])> {
+        let pieces =
+            name.as_encoded_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit());
+        pieces.map(|piece| {
+            let zeros = piece[..piece.len() - 1].iter().take_while(|&&digit| digit == b'0').count();
+            let rank = if piece[0].is_ascii_digit() { piece.len() - zeros } else { usize::MAX };
+            (rank, &piece[zeros..])
+        })
+    }
+    pieces(a).cmp(pieces(b)).then_with(|| a.cmp(b))
+}
