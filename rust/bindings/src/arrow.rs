@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 
-use arrow_array::ffi_stream::{ArrowArrayStreamReader, FFI_ArrowArrayStream};
+use arrow_array::ffi_stream::{RecordBatchStreamReader, FFI_ArrowArrayStream};
 use arrow_array::{RecordBatch, RecordBatchIterator};
 use markov_core::Error;
 use pyo3::prelude::*;
@@ -16,11 +16,11 @@ const STREAM: &CStr = c"arrow_array_stream";
 pub fn import_stream(
     name: &str,
     capsule: &Bound<'_, PyCapsule>,
-) -> PyResult<ArrowArrayStreamReader> {
+) -> PyResult<RecordBatchStreamReader> {
     let stream = capsule.pointer_checked(Some(STREAM))?.cast::<FFI_ArrowArrayStream>();
     // SAFETY: a capsule of this name holds a valid stream. `from_raw` moves it out and leaves a
     // released one behind, which the capsule's destructor knows to leave alone.
-    let reader = unsafe { ArrowArrayStreamReader::from_raw(stream.as_ptr()) };
+    let reader = unsafe { RecordBatchStreamReader::from_raw(stream.as_ptr()) };
     reader
         .map_err(|cause| to_python(Error::Input(format!("{name}: not a readable table ({cause})"))))
 }
