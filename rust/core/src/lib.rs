@@ -11,6 +11,7 @@ pub mod rounds;
 pub mod solve;
 pub mod sources;
 pub mod tables;
+pub mod traces;
 pub mod vocabulary;
 
 pub use error::{Error, Result};

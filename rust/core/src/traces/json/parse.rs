@@ -1,0 +1,188 @@
+//! Checks the structure of one JSON value and notes where its parts are, copying nothing.
+
+use super::{Json, scan};
+
+pub const MAX_DEPTH: usize = 256;
+pub const MAX_VALUES: usize = 32_000_000;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Null,
+    True,
+    False,
+    Number,
+    Text,
+    EscapedText,
+    List,
+    Object,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Node {
+    /// The value's bytes; a string's are those between its quotes.
+    pub start: u32,
+    pub end: u32,
+    /// Nodes in this value, itself included. While a container is open: its parent's index.
+    pub size: u32,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// The text ends inside the value.
+    Cut,
+    /// Not JSON, this many lines below the value's first.
+    Invalid(u64),
+    TooDeep,
+    TooManyValues,
+}
+
+pub struct Extent {
+    pub bytes: usize,
+    pub newlines: u64,
+}
+
+/// The parts of the value parsed last, in the order written. Reused from one value to the next.
+#[derive(Default)]
+pub struct Tape {
+    nodes: Vec<Node>,
+}
+
+const TOP: u32 = u32::MAX;
+
+impl Tape {
+    /// Parses the value that `text` starts with; `text` must be under 4 GiB. After a fault the
+    /// tape holds the parts before it, which is enough to tell what a damaged file was.
+    pub fn parse(&mut self, text: &[u8]) -> Result<Extent, Fault> {
+        self.nodes.clear();
+        let mut parser = Parser { text, nodes: &mut self.nodes, at: 0, newlines: 0, open: TOP };
+        let parsed = parser.value();
+        while parser.open != TOP {
+            parser.close();
+        }
+        parsed.map(|()| Extent { bytes: parser.at, newlines: parser.newlines })
+    }
+
+    /// The value, given the text that it was parsed from.
+    pub fn root<'a>(&'a self, text: &'a [u8]) -> Json<'a> {
+        Json { text, nodes: &self.nodes }
+    }
+}
+
+struct Parser<'a> {
+    text: &'a [u8],
+    nodes: &'a mut Vec<Node>,
+    at: usize,
+    newlines: u64,
+    open: u32,
+}
+
+impl Parser<'_> {
+    #[inline(always)]
+    fn value(&mut self) -> Result<(), Fault> {
+        let (mut depth, mut closer) = (0, 0);
+        loop {
+            if self.nodes.len() > MAX_VALUES {
+                return Err(Fault::TooManyValues);
+            }
+            if closer == b'}' {
+                self.require(b'"')?;
+                self.string()?;
+                self.require(b':')?;
+                self.at += 1;
+            }
+            match self.token()? {
+                b'"' => self.string()?,
+                opener @ (b'{' | b'[') => {
+                    depth += 1;
+                    if depth > MAX_DEPTH {
+                        return Err(Fault::TooDeep);
+                    }
+                    let kind = if opener == b'{' { Kind::Object } else { Kind::List };
+                    let size = std::mem::replace(&mut self.open, self.nodes.len() as u32);
+                    self.nodes.push(Node { start: self.at as u32, end: 0, size, kind });
+                    self.at += 1;
+                    closer = if opener == b'{' { b'}' } else { b']' };
+                    if self.token()? != closer {
+                        continue;
+                    }
+                }
+                _ => self.scalar()?,
+            }
+            loop {
+                if depth == 0 {
+                    return Ok(());
+                }
+                if self.token()? == b',' {
+                    self.at += 1;
+                    break;
+                }
+                self.require(closer)?;
+                self.at += 1;
+                self.close();
+                depth -= 1;
+                let parent = self.nodes.get(self.open as usize);
+                closer = if parent.is_some_and(|p| p.kind == Kind::Object) { b'}' } else { b']' };
+            }
+        }
+    }
+
+    /// The next byte that is not white space, left unconsumed.
+    #[inline(always)]
+    fn token(&mut self) -> Result<u8, Fault> {
+        loop {
+            let byte = *self.text.get(self.at).ok_or(Fault::Cut)?;
+            if byte > b' ' || !byte.is_ascii_whitespace() {
+                return Ok(byte);
+            }
+            self.newlines += u64::from(byte == b'\n');
+            self.at += 1;
+        }
+    }
+
+    #[inline(always)]
+    fn require(&mut self, byte: u8) -> Result<(), Fault> {
+        if self.token()? == byte { Ok(()) } else { Err(Fault::Invalid(self.newlines)) }
+    }
+
+    #[inline(always)]
+    fn string(&mut self) -> Result<(), Fault> {
+        let start = self.at + 1;
+        let (end, escapes) = scan::string_end(self.text, start).ok_or(Fault::Cut)?;
+        if self.text[end] != b'"' {
+            return Err(Fault::Invalid(self.newlines));
+        }
+        let kind = if escapes { Kind::EscapedText } else { Kind::Text };
+        self.nodes.push(Node { start: start as u32, end: end as u32, size: 1, kind });
+        self.at = end + 1;
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn scalar(&mut self) -> Result<(), Fault> {
+        let rest = &self.text[self.at..];
+        let inside = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'-' | b'.');
+        let word = &rest[..rest.iter().position(|byte| !inside(byte)).ok_or(Fault::Cut)?];
+        let numeric = |byte: &u8| matches!(byte, b'0'..=b'9' | b'+' | b'-' | b'.' | b'e' | b'E');
+        let kind = match word {
+            b"true" => Kind::True,
+            b"false" => Kind::False,
+            // Python writes the last three.
+            b"null" | b"NaN" | b"Infinity" | b"-Infinity" => Kind::Null,
+            [b'0'..=b'9' | b'-', ..] if word.iter().all(numeric) => Kind::Number,
+            _ => return Err(Fault::Invalid(self.newlines)),
+        };
+        let start = self.at as u32;
+        self.at += word.len();
+        self.nodes.push(Node { start, end: self.at as u32, size: 1, kind });
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn close(&mut self) {
+        let size = self.nodes.len() as u32 - self.open;
+        let node = &mut self.nodes[self.open as usize];
+        self.open = node.size;
+        (node.end, node.size) = (self.at as u32, size);
+    }
+}

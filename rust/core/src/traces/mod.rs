@@ -1,0 +1,147 @@
+//! Reads the files that agents write into the events and runs tables.
+//!
+//! Each file is split into JSON `records`, which one of the `formats` turns into runs. Then
+//! `verdicts` are joined, `merge` makes each call count once, and `tables` builds the columns.
+
+mod arguments;
+mod file;
+mod formats;
+mod found;
+mod json;
+mod merge;
+pub mod outcome;
+mod records;
+mod run;
+mod source;
+mod tables;
+#[cfg(test)]
+mod tests;
+mod verdicts;
+
+use std::collections::BTreeMap;
+use std::io::Cursor;
+use std::path::{Path, PathBuf};
+
+use arrow_array::RecordBatch;
+
+use crate::{Result, Workers};
+use file::Reading;
+use found::Found;
+use records::{Buffers, Place};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// Whether to fill `error_signature`, `output_hash` and `check_failed`.
+    pub outputs: bool,
+}
+
+/// Something that was left out, and why.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Skipped {
+    pub path: PathBuf,
+    pub place: Option<String>,
+    pub reason: String,
+}
+
+impl Skipped {
+    fn new(path: &Path, place: Option<&Place>, reason: String) -> Self {
+        Self { path: path.to_owned(), place: place.map(Place::to_string), reason }
+    }
+}
+
+#[derive(Debug)]
+pub struct Traces {
+    /// At least one batch. A run's calls are together, in order, and in one batch.
+    pub events: Vec<RecordBatch>,
+    pub runs: RecordBatch,
+    /// How many files were read in each format, verdict files included.
+    pub formats: Vec<(&'static str, usize)>,
+    pub skipped: Vec<Skipped>,
+    /// Files that are neither traces nor verdicts.
+    pub unclaimed: Vec<PathBuf>,
+}
+
+/// The formats that are looked for, named for people.
+pub fn format_titles() -> Vec<&'static str> {
+    let traces = formats::REGISTRY.iter().filter(|entry| entry.name != verdicts::FORMAT);
+    traces.map(|entry| entry.title).collect()
+}
+
+/// Reads whichever of `files` are traces. A damaged file is no error: it is listed in `skipped`.
+pub fn read(files: &[PathBuf], options: &Options, workers: &Workers<'_>) -> Result<Traces> {
+    let mut files: Vec<&Path> = files.iter().map(PathBuf::as_path).collect();
+    files.sort_by_key(|path| path.as_os_str());
+    files.dedup();
+    let sizes = workers.map(files.chunks(256), |paths| {
+        Ok(paths.iter().filter_map(|path| path.metadata().ok()).map(|m| m.len()).sum::<u64>())
+    })?;
+    workers.expect(sizes.iter().sum());
+    let read_together = |buffers: &mut Buffers, paths: &[&Path], reads_pieces| {
+        let mut reading = Reading::new(options.outputs, reads_pieces, workers);
+        paths.iter().for_each(|path| reading.file(path, buffers));
+        reading.finish()
+    };
+    let read_alone = |buffers: &mut Buffers, path: &Path| read_together(buffers, &[path], false);
+    let (mut found, _) = workers.map_with(files.iter().copied(), Buffers::default, read_alone)?;
+
+    let unclaimed = files.iter().zip(&found).filter(|(_, found)| !found.is_claimed());
+    let unclaimed = unclaimed.map(|(path, _)| path.to_path_buf()).collect();
+    let formats = count_formats(&found);
+    let (whole, _) =
+        workers.map_with(pieces(&files, &found), Buffers::default, |buffers, run| {
+            read_together(buffers, &run, true)
+        })?;
+    found.extend(whole);
+    let beside = verdicts::files_beside(found.iter().flat_map(|found| &found.runs), &files);
+    let (beside, _) =
+        workers.map_with(beside.iter().map(PathBuf::as_path), Buffers::default, read_alone)?;
+    found.extend(beside.into_iter().filter(|found| found.format == Some(verdicts::FORMAT)));
+    Ok(Traces { formats, unclaimed, ..assemble(found, workers)? })
+}
+
+/// As [`read`], for the bytes of one file. Nothing is read from disk.
+pub fn parse(name: &Path, bytes: &[u8], options: &Options) -> Result<Traces> {
+    let workers = Workers::new(Some(1));
+    let mut reading = Reading::new(options.outputs, true, &workers);
+    reading.found.path = name.into();
+    reading.stream(Cursor::new(bytes), bytes.len() as u64, &mut Buffers::default());
+    let found = vec![reading.finish()?];
+    let unclaimed = if found[0].is_claimed() { Vec::new() } else { vec![name.to_owned()] };
+    Ok(Traces { formats: count_formats(&found), unclaimed, ..assemble(found, &workers)? })
+}
+
+fn count_formats(found: &[Found]) -> Vec<(&'static str, usize)> {
+    let mut counts = BTreeMap::new();
+    for found in found {
+        if let Some(format) = found.format.or(found.piece_of.as_ref().map(|piece| piece.0)) {
+            *counts.entry(format).or_default() += 1;
+        }
+    }
+    counts.into_iter().collect()
+}
+
+/// The files of each run that is spread over several, in the order of their numbers.
+fn pieces<'a>(files: &[&'a Path], found: &[Found]) -> Vec<Vec<&'a Path>> {
+    let mut runs = BTreeMap::<_, BTreeMap<_, _>>::new();
+    for (&path, found) in files.iter().zip(found) {
+        if let Some(run) = &found.piece_of {
+            let plain = run::uncompressed(path);
+            runs.entry(run).or_default().entry((plain.as_os_str().len(), plain)).or_insert(path);
+        }
+    }
+    runs.into_values().map(|paths| paths.into_values().collect()).collect()
+}
+
+fn assemble(found: Vec<Found>, workers: &Workers<'_>) -> Result<Traces> {
+    let (mut runs, mut spans, mut verdicts, mut skipped) = (vec![], vec![], vec![], vec![]);
+    for mut found in found {
+        skipped.extend(found.take_skipped());
+        runs.extend(found.runs);
+        spans.extend(found.spans);
+        verdicts.extend(found.verdicts);
+    }
+    runs.extend(formats::spans::into_runs(spans));
+    verdicts::join(&mut runs, &verdicts, &mut skipped);
+    let (events, runs) = tables::build(merge::distinct(runs), workers)?;
+    Ok(Traces { events, runs, formats: Vec::new(), skipped, unclaimed: Vec::new() })
+}

@@ -1,0 +1,23 @@
+//! Damage of every shape, and what fuzzing has found.
+
+use super::*;
+
+const OPTIONS: Options = Options { outputs: true };
+
+fn parsed(bytes: &[u8]) -> Traces {
+    parse(Path::new("input"), bytes, &OPTIONS).unwrap()
+}
+
+fn calls(traces: &Traces) -> usize {
+    traces.events.iter().map(RecordBatch::num_rows).sum()
+}
+
+#[test]
+fn a_cut_line_is_reported_and_the_lines_before_it_are_kept() {
+    let line = br#"{"type":"assistant","message":{"content":[{"type":"tool_use","name":"Read"}]}}"#;
+    for length in 1..line.len() {
+        let traces = parsed(&[line, &b"\n"[..], &line[..length]].concat());
+        let places: Vec<_> = traces.skipped.iter().map(|it| it.place.as_deref()).collect();
+        assert_eq!((calls(&traces), places), (1, vec![Some("line 2")]), "{length}");
+    }
+}
