@@ -15,6 +15,7 @@ use regex_automata::util::start;
 use regex_automata::{MatchKind, meta};
 use regex_syntax::hir::Hir;
 
+use super::order::sort_by_length;
 use crate::{Error, Result};
 
 const MAX_PATTERN_BYTES: usize = 10 << 20;
@@ -137,15 +138,17 @@ impl Matcher {
         self.verdict(self.walk(self.start, text), text)
     }
 
-    /// As [`Self::first_match`] for each of `calls`, which should be in order of length.
+    /// As [`Self::first_match`] for each of `calls`.
     /// Walking several texts at once hides the latency of each lookup.
     pub fn first_matches(
         &mut self,
         calls: &[u32],
         inputs: &[&[u8]],
+        sorted: &mut Vec<u32>,
         mut found: impl FnMut(u32, usize),
     ) {
-        let (groups, rest) = calls.as_chunks::<LANES>();
+        sort_by_length(calls, inputs, sorted);
+        let (groups, rest) = sorted.as_chunks::<LANES>();
         for group in groups {
             let texts = group.map(|call| inputs[call as usize]);
             let shared = texts.iter().map(|text| text.len()).min().unwrap_or(0);
@@ -202,33 +205,4 @@ impl Matcher {
         }
         self.table[row as usize + VERDICT] as usize
     }
-}
-
-/// Buffers for matching a batch.
-#[derive(Default)]
-pub struct Lockstep {
-    pub by_length: Vec<u32>,
-    pub rules: Vec<u32>,
-}
-
-/// Orders `calls` by the length of their inputs: a counting sort, but for the few long ones.
-pub fn sort_by_length(calls: &[u32], inputs: &[&[u8]], sorted: &mut Vec<u32>) {
-    const LONG: usize = 511;
-    let length = |call: u32| inputs[call as usize].len();
-    let mut starts = [0_u32; LONG + 1];
-    for &call in calls {
-        starts[length(call).min(LONG)] += 1;
-    }
-    let mut total = 0;
-    for start in &mut starts {
-        total += std::mem::replace(start, total);
-    }
-    let short = starts[LONG] as usize;
-    sorted.resize(calls.len(), 0);
-    for &call in calls {
-        let start = &mut starts[length(call).min(LONG)];
-        sorted[*start as usize] = call;
-        *start += 1;
-    }
-    sorted[short..].sort_unstable_by_key(|&call| length(call));
 }

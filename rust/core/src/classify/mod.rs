@@ -5,6 +5,7 @@
 
 mod function;
 mod matcher;
+mod order;
 mod outcomes;
 mod rules;
 mod shell;
@@ -16,7 +17,6 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use function::Function;
 use function::Memo;
-use matcher::Lockstep;
 use outcomes::{Outcome, Outcomes, PathMatchers};
 use rules::{Plans, Rules, Then};
 use shell::Programs;
@@ -62,7 +62,8 @@ pub struct Scratch {
     plans: Plans,
     /// For each tool of the batch, its plan and the state of a call that no rule matches.
     tools: Vec<(usize, Option<u16>)>,
-    lockstep: Lockstep,
+    by_rule: Vec<Vec<u32>>,
+    sorted: Vec<u32>,
     paths: PathMatchers,
     shell: shell::Buffers,
 }
@@ -139,7 +140,8 @@ impl Classifier {
         let plan = plans.for_tool(&self.rules, tool);
         let rule = plans.first_match(plan, input);
         let mut part = with_part.then(Vec::new);
-        let outcome = self.settle(rule, tool, input, paths, shell, part.as_mut());
+        let then = self.rules.then(rule);
+        let outcome = self.settle(then, tool, input, paths, shell, part.as_mut());
         let state = match outcome {
             Some(outcome) => self.states[usize::from(outcome.state)].clone(),
             None => self.unmatched_state(tool),
@@ -147,7 +149,7 @@ impl Classifier {
         Ok(Reason {
             state,
             traits: outcome.map_or(0, |outcome| outcome.traits),
-            rule,
+            rule: then.map(|_| rule),
             action: outcome.and_then(|outcome| self.outcomes.action_name(outcome)).map(Into::into),
             part: part.filter(|it| !it.is_empty()).map(|it| String::from_utf8_lossy(&it).into()),
         })
@@ -163,21 +165,23 @@ impl Classifier {
     #[inline]
     fn settle(
         &self,
-        rule: Option<usize>,
+        then: Option<Then>,
         tool: &[u8],
         input: &[u8],
         paths: &mut PathMatchers,
         buffers: &mut shell::Buffers,
         part: Option<&mut Vec<u8>>,
     ) -> Option<Outcome> {
-        let command = match rule.map(|rule| self.rules.then(rule)) {
+        let command = match then {
             Some(Then::Outcome(outcome)) => {
-                return Some(self.outcomes.refine(outcome, input, paths));
+                let mut refined = self.outcomes.refine(outcome, input, paths);
+                refined.traits |= outcome.traits;
+                return Some(refined);
             }
             Some(Then::Shell) => input,
             Some(Then::EmbeddedShell) => shell::embedded_arguments(input),
             // Some recordings name a shell call after its first word.
-            None if shell::starts_with_word(input, tool) => input,
+            None if self.programs.is_some() && shell::starts_with_word(input, tool) => input,
             None => return None,
         };
         let programs = self.programs.as_ref()?;
@@ -223,30 +227,57 @@ impl Classification<'_> {
             return self.memo.classify(&**function, calls, &self.vocabulary, fallback, states);
         }
         classifier.adopt(scratch);
-        let Scratch { plans, tools, lockstep, paths, shell, .. } = scratch;
+        let Classifier { rules, outcomes, .. } = classifier;
+        let Scratch { plans, tools, by_rule, sorted, paths, shell, .. } = scratch;
         let unmatched = (!classifier.tool_states).then_some(fallback);
         tools.clear();
-        tools.extend(
-            calls.tool_names.iter().map(|it| (plans.for_tool(&classifier.rules, it), unmatched)),
-        );
-        let rules = plans.first_matches(calls, |tool| tools[tool as usize].0, lockstep);
+        tools.extend(calls.tool_names.iter().map(|name| (plans.for_tool(rules, name), unmatched)));
+        by_rule.resize_with(rules.count() + 1, Vec::new);
+        by_rule.iter_mut().for_each(Vec::clear);
+        plans.sort_by_rule(calls, |tool| tools[tool as usize].0, sorted, by_rule);
 
-        for (call, (&tool, &rule)) in calls.tools.iter().zip(rules).enumerate() {
-            let name = calls.tool_names[tool as usize];
-            let input = calls.inputs.get(call).copied().unwrap_or_default();
-            let rule = (rule != rules::NO_RULE).then_some(rule as usize);
-            (states[call], traits[call]) =
-                match classifier.settle(rule, name, input, paths, shell, None) {
-                    Some(outcome) => (outcome.state, outcome.traits),
+        let mut set = |call: u32, state, bits| {
+            (states[call as usize], traits[call as usize]) = (state, bits);
+        };
+        for (rule, own) in by_rule.iter().enumerate().filter(|(_, own)| !own.is_empty()) {
+            let then = rules.then(rule);
+            let one_by_one = match then {
+                Some(Then::Outcome(outcome)) if outcome.depends_on_path => {
+                    let (matcher, becomes) = outcomes.paths_of(outcome, paths);
+                    matcher.first_matches(own, calls.inputs, sorted, |call, path| {
+                        set(call, becomes[path].state, becomes[path].traits | outcome.traits);
+                    });
+                    continue;
+                }
+                Some(Then::Outcome(outcome)) => {
+                    own.iter().for_each(|&call| set(call, outcome.state, outcome.traits));
+                    continue;
+                }
+                None if classifier.programs.is_none() && !classifier.tool_states => {
+                    own.iter().for_each(|&call| set(call, fallback, 0));
+                    continue;
+                }
+                None => own,
+                Some(Then::Shell | Then::EmbeddedShell) => {
+                    order::sort_by_shape(own, calls.inputs, sorted);
+                    &*sorted
+                }
+            };
+            for &call in one_by_one {
+                let tool = calls.tools[call as usize] as usize;
+                let name = calls.tool_names[tool];
+                let input = calls.inputs.get(call as usize).copied().unwrap_or_default();
+                match (classifier.settle(then, name, input, paths, shell, None), &mut tools[tool].1)
+                {
+                    (Some(outcome), _) => set(call, outcome.state, outcome.traits),
+                    (None, Some(state)) => set(call, *state, 0),
                     // Only now, or a name that no call of the batch uses would become a state.
-                    None => match &mut tools[tool as usize].1 {
-                        Some(state) => (*state, 0),
-                        unnamed => {
-                            let state = self.vocabulary.code(&classifier.unmatched_state(name))?;
-                            (*unnamed.insert(state), 0)
-                        }
-                    },
-                };
+                    (None, unnamed) => {
+                        let state = self.vocabulary.code(&classifier.unmatched_state(name))?;
+                        set(call, *unnamed.insert(state), 0);
+                    }
+                }
+            }
         }
         Ok(())
     }

@@ -12,6 +12,7 @@ use crate::{Error, Result};
 const NO_ACTION: u16 = u16::MAX;
 
 #[derive(Clone, Copy, Debug)]
+#[repr(align(8))]
 pub struct Outcome {
     pub state: u16,
     action: u16,
@@ -48,7 +49,7 @@ pub struct Outcomes {
 
 /// One thread's automata for the paths of each action.
 #[derive(Default)]
-pub struct PathMatchers(Vec<Option<Matcher>>);
+pub struct PathMatchers(Vec<Option<(Matcher, Vec<Outcome>)>>);
 
 impl Outcomes {
     pub fn new(spec: &Spec) -> Result<Self> {
@@ -126,13 +127,24 @@ impl Outcomes {
     }
 
     fn look_at(&self, outcome: Outcome, path: &[u8], matchers: &mut PathMatchers) -> Outcome {
-        let action = usize::from(outcome.action);
-        let paths = &self.actions[action].paths;
+        let (matcher, becomes) = self.paths_of(outcome, matchers);
+        becomes[matcher.first_match(path)]
+    }
+
+    /// The automaton for the paths of an action, and the outcome of each answer it can give.
+    pub fn paths_of<'m>(
+        &self,
+        outcome: Outcome,
+        matchers: &'m mut PathMatchers,
+    ) -> &'m mut (Matcher, Vec<Outcome>) {
         if matchers.0.is_empty() {
             matchers.0.resize_with(self.actions.len(), || None);
         }
-        let matcher = matchers.0[action]
-            .get_or_insert_with(|| Matcher::new(paths.iter().map(|it| it.0.clone()).collect()));
-        paths.get(matcher.first_match(path)).map_or(outcome, |it| it.1)
+        matchers.0[usize::from(outcome.action)].get_or_insert_with(|| {
+            let action = &self.actions[usize::from(outcome.action)];
+            let (patterns, mut becomes): (_, Vec<_>) = action.paths.iter().cloned().unzip();
+            becomes.push(action.outcome);
+            (Matcher::new(patterns), becomes)
+        })
     }
 }

@@ -5,12 +5,11 @@ use std::sync::Arc;
 use hashbrown::{HashMap, HashSet};
 
 use super::Calls;
-use super::matcher::{Lockstep, Matcher, Pattern, sort_by_length};
+use super::matcher::{Matcher, Pattern};
 use super::outcomes::{Outcome, Outcomes};
 use super::spec::{RuleSpec, Spec};
 use crate::Result;
 
-pub const NO_RULE: u32 = u32::MAX;
 /// Bounds memory when a tool column holds free text.
 const MAX_REMEMBERED_TOOLS: usize = 1 << 16;
 
@@ -68,13 +67,16 @@ impl Rules {
         self.0.iter().any(|rule| rule.input.is_some())
     }
 
-    #[inline]
-    pub fn then(&self, rule: usize) -> Then {
-        self.0[rule].then
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn then(&self, rule: usize) -> Option<Then> {
+        self.0.get(rule).map(|rule| rule.then)
     }
 
     /// The rules with a pattern that a call of `tool` can reach, then the one that takes the rest.
-    fn reachable(&self, tool: &[u8]) -> Vec<u32> {
+    fn reachable(&self, tool: &[u8]) -> Vec<usize> {
         let mut reachable = Vec::new();
         for (rule, position) in self.0.iter().zip(0..).filter(|(rule, _)| rule.applies_to(tool)) {
             reachable.push(position);
@@ -82,14 +84,14 @@ impl Rules {
                 return reachable;
             }
         }
-        reachable.push(NO_RULE);
+        reachable.push(self.count());
         reachable
     }
 }
 
 /// How to judge the calls of the tools that reach the same rules.
 struct Plan {
-    rules: Vec<u32>,
+    rules: Vec<usize>,
     /// Absent where the tool alone decides.
     matcher: Option<Matcher>,
 }
@@ -99,7 +101,7 @@ struct Plan {
 pub struct Plans {
     plans: Vec<Plan>,
     by_tool: HashMap<Box<[u8]>, usize>,
-    by_rules: HashMap<Vec<u32>, usize>,
+    by_rules: HashMap<Vec<usize>, usize>,
     /// For each plan, its calls in the batch at hand.
     calls: Vec<Vec<u32>>,
 }
@@ -111,7 +113,7 @@ impl Plans {
         }
         let plan = *self.by_rules.entry(all.reachable(tool)).or_insert_with_key(|rules| {
             let patterns: Vec<_> =
-                rules.iter().filter_map(|&rule| all.0.get(rule as usize)?.input.clone()).collect();
+                rules.iter().filter_map(|&rule| all.0.get(rule)?.input.clone()).collect();
             let matcher = (!patterns.is_empty()).then(|| Matcher::new(patterns));
             self.plans.push(Plan { rules: rules.clone(), matcher });
             self.calls.push(Vec::new());
@@ -123,36 +125,33 @@ impl Plans {
         plan
     }
 
-    pub fn first_match(&mut self, plan: usize, input: &[u8]) -> Option<usize> {
+    /// The first matching rule, or the number of rules.
+    pub fn first_match(&mut self, plan: usize, input: &[u8]) -> usize {
         let Plan { rules, matcher } = &mut self.plans[plan];
-        let rule = rules[matcher.as_mut().map_or(0, |matcher| matcher.first_match(input))];
-        (rule != NO_RULE).then_some(rule as usize)
+        rules[matcher.as_mut().map_or(0, |matcher| matcher.first_match(input))]
     }
 
-    /// The first matching rule of each call, or [`NO_RULE`].
-    pub fn first_matches<'l>(
+    /// Adds each call to the list of its first matching rule, or to the last list if it has none.
+    pub fn sort_by_rule(
         &mut self,
         calls: &Calls<'_>,
         plan_of_tool: impl Fn(u32) -> usize,
-        lockstep: &'l mut Lockstep,
-    ) -> &'l [u32] {
-        let Lockstep { by_length, rules: found } = lockstep;
-        found.resize(calls.tools.len(), NO_RULE);
+        sorted: &mut Vec<u32>,
+        by_rule: &mut [Vec<u32>],
+    ) {
         for (&tool, call) in calls.tools.iter().zip(0..) {
             self.calls[plan_of_tool(tool)].push(call);
         }
         for (Plan { rules, matcher }, own) in self.plans.iter_mut().zip(&mut self.calls) {
             match matcher {
                 Some(matcher) if !own.is_empty() => {
-                    sort_by_length(own, calls.inputs, by_length);
-                    matcher.first_matches(by_length, calls.inputs, |call, pattern| {
-                        found[call as usize] = rules[pattern];
+                    matcher.first_matches(own, calls.inputs, sorted, |call, pattern| {
+                        by_rule[rules[pattern]].push(call);
                     });
+                    own.clear();
                 }
-                _ => own.iter().for_each(|&call| found[call as usize] = rules[0]),
+                _ => by_rule[rules[0]].append(own),
             }
-            own.clear();
         }
-        found
     }
 }

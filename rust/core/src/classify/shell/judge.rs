@@ -1,7 +1,8 @@
 //! Finds what each simple command does, and keeps the strongest.
 
+use super::names::Key;
 use super::programs::{Does, Program, Programs};
-use super::syntax::{self, Command, Frame, Word};
+use super::syntax::{self, Command, Frame, Word, is_assignment};
 use crate::classify::outcomes::{Outcome, Outcomes, PathMatchers};
 use crate::classify::traits;
 
@@ -54,13 +55,8 @@ fn stronger(known: Option<Outcome>, new: Outcome) -> Option<Outcome> {
     known.filter(|known| known.strength() >= new.strength()).or(Some(new))
 }
 
-fn is_assignment(word: &[u8]) -> bool {
-    let name = word.iter().take_while(|&&it| it.is_ascii_alphanumeric() || it == b'_').count();
-    name > 0 && matches!(word[name..], [b'=', ..] | [b'+', b'=', ..])
-}
-
 impl<'p> Reading<'p> {
-    fn option(&self, name: &[u8]) -> Option<&'p Program> {
+    fn option(&self, name: Key<'_>) -> Option<&'p Program> {
         let inherited = || self.root.options.get(name);
         let is_root = std::ptr::eq(self.root, self.program);
         self.program.options.get(name).or_else(|| (!is_root).then(inherited)?).map(|it| &**it)
@@ -69,17 +65,18 @@ impl<'p> Reading<'p> {
     /// Takes in one option word, and its value from `rest`. Returns an option that runs something.
     fn read_option(
         &mut self,
-        word: &[u8],
+        key: Key<'_>,
         rest: &mut &[Word],
         source: &[u8],
     ) -> Option<&'p Program> {
-        if let Some(option) = self.option(word) {
+        let word = key.text;
+        if let Some(option) = self.option(key) {
             return self.apply(option, None, rest, source);
         }
         if self.program.clusters && word[1] != b'-' {
             let mut runner = None;
             for (at, &letter) in word.iter().enumerate().skip(1) {
-                let Some(option) = self.option(&[b'-', letter]) else { continue };
+                let Some(option) = self.option(Key::new(&[b'-', letter])) else { continue };
                 let value = Some(&word[at + 1..]).filter(|value| !value.is_empty());
                 runner = self.apply(option, value, rest, source).or(runner);
                 if option.valued {
@@ -89,7 +86,7 @@ impl<'p> Reading<'p> {
             return runner;
         }
         let equals = word.iter().position(|&byte| byte == b'=')?;
-        self.apply(self.option(&word[..equals])?, Some(&word[equals + 1..]), rest, source)
+        self.apply(self.option(Key::new(&word[..equals]))?, Some(&word[equals + 1..]), rest, source)
     }
 
     fn apply(
@@ -103,7 +100,9 @@ impl<'p> Reading<'p> {
             self.skip = 0;
         }
         let next = || option.valued.then(|| rest.split_off_first())?.map(|it| it.text(source));
-        if let Some(by_value) = attached.or_else(next).and_then(|it| option.commands.get(it)) {
+        if let Some(by_value) =
+            attached.or_else(next).and_then(|it| option.commands.get(Key::new(it)))
+        {
             option = by_value;
         }
         match option.does? {
@@ -143,8 +142,9 @@ impl<'a> Judge<'a> {
                 self.set_up(command.part);
                 return None;
             };
-            let name = first.text(command.source);
-            if is_assignment(first.raw(command.source)) {
+            let key = first.key(command.source);
+            let name = key.text;
+            if first.quoted && is_assignment(first.raw(command.source)) {
                 continue;
             }
             if !is_script && first.quoted && holds_commands(name) {
@@ -154,7 +154,7 @@ impl<'a> Judge<'a> {
             }
             let programs = self.programs;
             let found =
-                if is_script { Some(programs.find_script(name)) } else { programs.find(name) };
+                if is_script { Some(programs.find_script(name)) } else { programs.find(key) };
             let program = match found {
                 Some(program) if programs.is_any_local(program) => {
                     self.offer(programs.run, command.part);
@@ -204,11 +204,12 @@ impl<'a> Judge<'a> {
         self.paths.operands.clear();
         let mut rest = words;
         while let [word, after @ ..] = rest {
-            let (here, text) = (rest, word.text(source));
+            let (here, key) = (rest, word.key(source));
+            let text = key.text;
             rest = after;
             if !reading.options_ended && matches!(text, [b'-' | b'+', _, ..]) {
                 reading.options_ended = text == b"--";
-                let Some(runner) = reading.read_option(text, &mut rest, source) else { continue };
+                let Some(runner) = reading.read_option(key, &mut rest, source) else { continue };
                 match runner.does {
                     Some(Does::Script) => return Next::Script(rest),
                     Some(Does::Exec) => _ = self.conclude(&reading, false, command),
@@ -218,7 +219,7 @@ impl<'a> Judge<'a> {
             }
             let program = reading.program;
             if self.paths.operands.is_empty()
-                && let Some(sub) = program.commands.get(text)
+                && let Some(sub) = program.commands.get(key)
             {
                 (reading.program, reading.skip) = (sub, sub.skip);
             } else if reading.skip > 0 {
@@ -236,15 +237,15 @@ impl<'a> Judge<'a> {
                     (None, Some(Does::Script)) => return Next::Script(here),
                     _ => self.paths.operands.push(*word),
                 }
-                if let Some(Does::Outcome(target)) =
-                    program.targets.get(text).and_then(|it| it.does)
+                if let Some(Does::Outcome(target)) = program.targets.get(key).and_then(|it| it.does)
+                    && !is_assignment(text)
                 {
                     reading.by_target = stronger(reading.by_target, target);
                 }
             }
         }
         let asks_version = matches!(words, [only]
-            if root.version.iter().any(|it| it.as_bytes() == only.text(source)));
+            if root.version.exact(only.key(source)).is_some());
         if asks_version || (!reading.options_ended && self.ends_in_inquiry(words, source)) {
             self.offer(self.programs.orient, command.part);
             return Next::Nothing;
@@ -253,8 +254,7 @@ impl<'a> Judge<'a> {
     }
 
     fn ends_in_inquiry(&self, words: &[Word], source: &[u8]) -> bool {
-        let last = words.last().map_or(&[][..], |word| word.text(source));
-        last.starts_with(b"-") && self.programs.inquiries.iter().any(|it| it.as_bytes() == last)
+        words.last().is_some_and(|word| self.programs.inquiries.exact(word.key(source)).is_some())
     }
 
     fn conclude(
@@ -276,7 +276,8 @@ impl<'a> Judge<'a> {
                 return Next::Nothing;
             }
         }
-        match chosen.or(program.bare.filter(|_| is_bare)).or(program.does) {
+        let by_shape = program.bare.filter(|_| is_bare).or(program.cut.filter(|_| command.is_cut));
+        match chosen.or(by_shape).or(program.does) {
             Some(Does::Outcome(outcome)) if !outcome.depends_on_path => self.offer(outcome, part),
             Some(Does::Outcome(outcome)) if is_bare => self.act_on(outcome, b"", part),
             Some(Does::Outcome(outcome)) => {

@@ -4,6 +4,7 @@ mod arguments;
 mod judge;
 mod names;
 mod programs;
+mod special;
 mod syntax;
 
 pub use arguments::embedded_arguments;

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use memchr::memrchr;
 use serde_json::{Map, Value};
 
-use super::names::Names;
+use super::names::{Key, Names};
+use super::syntax::is_assignment;
 use crate::classify::outcomes::{Outcome, Outcomes};
 use crate::classify::spec::ShellSpec;
 use crate::{Error, Result};
 
-const KEYS: &str = "does, bare, stdin, unknown, like, skip, filter, clusters, valued, unskips, \
+const KEYS: &str = "does, bare, stdin, cut, unknown, like, skip, filter, clusters, valued, unskips, \
                     version, commands, targets, options";
 
 #[derive(Clone, Copy)]
@@ -36,6 +37,7 @@ pub struct Program {
     pub does: Option<Does>,
     pub bare: Option<Does>,
     pub stdin: Option<Does>,
+    pub cut: Option<Does>,
     pub unknown: Option<Does>,
     pub skip: usize,
     pub filter: bool,
@@ -44,7 +46,7 @@ pub struct Program {
     pub valued: bool,
     /// Of an option: its value takes the place of the operands that `skip` passes over.
     pub unskips: bool,
-    pub version: Vec<String>,
+    pub version: Names<()>,
     pub commands: Table,
     pub targets: Table,
     pub options: Table,
@@ -54,7 +56,7 @@ pub struct Programs {
     installed: Table,
     /// Files of the project, written `./name` in the table.
     local: Table,
-    pub inquiries: Vec<String>,
+    pub inquiries: Names<()>,
     pub orient: Outcome,
     pub run: Outcome,
     pub other: Outcome,
@@ -72,7 +74,7 @@ impl Programs {
         let mut programs = Self {
             installed: Table::default(),
             local: Table::default(),
-            inquiries: spec.inquiries.clone(),
+            inquiries: spec.inquiries.iter().collect(),
             orient: action("orient")?,
             run,
             other: action("other")?,
@@ -101,21 +103,26 @@ impl Programs {
 
     fn named(&self, name: &str) -> Option<&Arc<Program>> {
         match name.strip_prefix("./") {
-            Some(file) => self.local.exact(file.as_bytes()),
-            None => self.installed.exact(name.as_bytes()),
+            Some(file) => self.local.exact(Key::new(file.as_bytes())),
+            None => self.installed.exact(Key::new(name.as_bytes())),
         }
     }
 
     /// The program that a command's first word names.
     #[inline]
-    pub fn find(&self, word: &[u8]) -> Option<&Program> {
-        self.installed.exact(word).map(|it| &**it).or_else(|| self.find_unusual(word))
+    pub fn find(&self, word: Key<'_>) -> Option<&Program> {
+        self.installed.exact(word).map(|it| &**it).or_else(|| self.find_unusual(word.text))
     }
 
     fn find_unusual(&self, word: &[u8]) -> Option<&Program> {
+        if is_assignment(word) {
+            return None;
+        }
         let (folder, name) = split_path(word);
         if folder.is_empty() {
-            return self.find_installed(name).or_else(|| self.local.get(name).map(|it| &**it));
+            return self
+                .find_installed(name)
+                .or_else(|| self.local.get(Key::new(name)).map(|it| &**it));
         }
         const SYSTEM: [&[u8]; 4] = [b"/usr/", b"/bin/", b"/sbin/", b"/etc/"];
         let in_bin = folder.ends_with(b"bin/") || folder.ends_with(b"Scripts/");
@@ -123,7 +130,7 @@ impl Programs {
         {
             return self.find_installed(name);
         }
-        let local = self.local.exact(name).map(|it| &**it);
+        let local = self.local.exact(Key::new(name)).map(|it| &**it);
         let installed = || if in_bin { self.find_installed(name) } else { None };
         Some(local.or_else(installed).unwrap_or_else(|| self.find_script(name)))
     }
@@ -133,14 +140,14 @@ impl Programs {
         let plain = || {
             let name = name.strip_suffix(b".exe").unwrap_or(name);
             let last = name.iter().rposition(|it| !matches!(it, b'0'..=b'9' | b'.' | b'-'))?;
-            self.installed.get(&name[..=last])
+            self.installed.get(Key::new(&name[..=last]))
         };
-        self.installed.exact(name).or_else(plain).map(|it| &**it)
+        self.installed.exact(Key::new(name)).or_else(plain).map(|it| &**it)
     }
 
     /// The file that an interpreter is given.
     pub fn find_script(&self, path: &[u8]) -> &Program {
-        self.local.get(split_path(path).1).map_or(&self.any_local, |it| it)
+        self.local.get(Key::new(split_path(path).1)).map_or(&self.any_local, |it| it)
     }
 
     pub fn is_any_local(&self, program: &Program) -> bool {
@@ -212,6 +219,7 @@ impl Compiler<'_> {
                 "does" => program.does = Some(self.does(value, place)?),
                 "bare" => program.bare = Some(self.does(value, place)?),
                 "stdin" => program.stdin = Some(self.does(value, place)?),
+                "cut" => program.cut = Some(self.does(value, place)?),
                 "unknown" => program.unknown = Some(self.does(value, place)?),
                 "skip" => {
                     let count = value.as_u64().ok_or_else(|| expected(place, "a count", value))?;
@@ -220,7 +228,7 @@ impl Compiler<'_> {
                 "filter" => program.filter = flag()?,
                 "clusters" => program.clusters = flag()?,
                 "version" => {
-                    program.version = words(value, place)?.into_iter().map(Into::into).collect();
+                    program.version = words(value, place)?.into_iter().collect();
                 }
                 "commands" => self.fill(&mut program.commands, value, place)?,
                 "targets" => self.fill(&mut program.targets, value, place)?,
@@ -232,7 +240,7 @@ impl Compiler<'_> {
             let Some(value) = fields.get(key) else { continue };
             let plain = Arc::new(Program { valued: true, unskips, ..Program::default() });
             for name in words(value, &format!("{place}.{key}"))? {
-                let option = program.options.exact(name.as_bytes()).map_or_else(
+                let option = program.options.exact(Key::new(name.as_bytes())).map_or_else(
                     || Arc::clone(&plain),
                     |known| Arc::new(Program { valued: true, unskips, ..Program::clone(known) }),
                 );
@@ -247,7 +255,8 @@ impl Compiler<'_> {
             let place = format!("{place}.{names}");
             let mut fresh = None;
             for name in names.split_whitespace() {
-                let entry = self.entry(table.exact(name.as_bytes()), &mut fresh, value, &place)?;
+                let entry =
+                    self.entry(table.exact(Key::new(name.as_bytes())), &mut fresh, value, &place)?;
                 table.insert(name, entry);
             }
         }

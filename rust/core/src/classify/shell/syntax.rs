@@ -4,7 +4,9 @@
 use memchr::{memchr, memchr2, memchr3, memmem};
 
 use super::judge::Judge;
+use super::names::Key;
 use super::programs::Does;
+use super::special::Specials;
 
 #[derive(Clone, Copy)]
 pub struct Word {
@@ -30,6 +32,15 @@ impl Word {
             [quote @ (b'"' | b'\''), rest @ ..] => rest.strip_suffix(&[*quote]).unwrap_or(rest),
             [b'\\', rest @ ..] => rest,
             _ => raw,
+        }
+    }
+
+    #[inline(always)]
+    pub fn key(self, source: &[u8]) -> Key<'_> {
+        if self.quoted {
+            Key::new(self.text(source))
+        } else {
+            Key::within(source, self.start, self.end)
         }
     }
 
@@ -77,21 +88,16 @@ pub struct Command<'a> {
     /// Whether a pipe or a here-document feeds it.
     pub fed: bool,
     pub has_document: bool,
+    /// Whether the input ended inside one of its quotes.
+    pub is_cut: bool,
     pub unquoted: &'a mut Vec<u8>,
     pub deeper: &'a mut [Frame],
 }
 
-/// Bytes that end a word or need a closer look.
-static SPECIAL: [bool; 256] = {
-    let mut special = [false; 256];
-    let bytes = b" \t\r\n;&|<>()'\"\\$`";
-    let mut at = 0;
-    while at < bytes.len() {
-        special[bytes[at] as usize] = true;
-        at += 1;
-    }
-    special
-};
+pub fn is_assignment(word: &[u8]) -> bool {
+    let name = word.iter().take_while(|&&it| it.is_ascii_alphanumeric() || it == b'_').count();
+    name > 0 && matches!(word[name..], [b'=', ..] | [b'+', b'=', ..])
+}
 
 pub fn read(source: &[u8], frames: &mut [Frame], judge: &mut Judge<'_>) {
     read_from(source, 0, false, frames, judge);
@@ -108,7 +114,17 @@ fn read_from(
     let Some((frame, deeper)) = frames.split_first_mut() else { return source.len() };
     frame.words.clear();
     frame.documents.clear();
-    let mut parser = Parser { source, at, start: at, fed: false, claimed: 0, frame, deeper, judge };
+    let mut parser = Parser {
+        source,
+        at,
+        start: at,
+        fed: false,
+        claimed: 0,
+        specials: Specials::default(),
+        frame,
+        deeper,
+        judge,
+    };
     parser.commands(inside);
     parser.at.min(source.len())
 }
@@ -122,6 +138,7 @@ struct Parser<'a, 'j> {
     fed: bool,
     /// How many of the waiting here-documents belong to earlier commands.
     claimed: usize,
+    specials: Specials,
     frame: &'a mut Frame,
     deeper: &'a mut [Frame],
     judge: &'a mut Judge<'j>,
@@ -138,7 +155,7 @@ impl<'a> Parser<'a, '_> {
 
     /// Moves to a byte found in `rest()`, or else to the end.
     fn go_to(&mut self, found: Option<usize>) {
-        self.at = found.map_or(self.source.len(), |offset| self.at + offset);
+        self.at += found.unwrap_or(self.rest().len());
     }
 
     fn so_far(&self) -> &'a [u8] {
@@ -181,6 +198,9 @@ impl<'a> Parser<'a, '_> {
                 }
                 b'\\' if matches!(self.peek(1), Some(b'\n' | b'\r')) => {
                     self.at += 2 + usize::from(self.rest().starts_with(b"\\\r\n"));
+                    if self.frame.words.is_empty() {
+                        self.start = self.at;
+                    }
                 }
                 b'[' if self.rest().starts_with(b"[[ ") => {
                     self.frame.words.push(Word { start: self.at, end: self.at + 2, quoted: false });
@@ -214,7 +234,9 @@ impl<'a> Parser<'a, '_> {
         if !words.is_empty() {
             let has_document = documents.len() > self.claimed;
             let (source, fed, deeper) = (self.source, self.fed || has_document, &mut *self.deeper);
-            let command = Command { source, words, part, fed, has_document, unquoted, deeper };
+            let is_cut = self.at > source.len();
+            let command =
+                Command { source, words, part, fed, has_document, is_cut, unquoted, deeper };
             if let (Some(reader), Some(document)) =
                 (self.judge.command(command), documents.last_mut())
             {
@@ -308,16 +330,25 @@ impl<'a> Parser<'a, '_> {
         self.start = self.at;
     }
 
-    #[inline]
+    #[inline(always)]
     fn word(&mut self) -> Word {
         let start = self.at.min(self.source.len());
+        self.at = self.specials.next(self.source, self.at);
+        match self.peek(0) {
+            None | Some(b' ') => Word { start, end: self.at.min(self.source.len()), quoted: false },
+            _ => self.rest_of_word(start),
+        }
+    }
+
+    fn rest_of_word(&mut self, start: usize) -> Word {
         let mut quoted = false;
         loop {
-            self.go_to(self.rest().iter().position(|&byte| SPECIAL[usize::from(byte)]));
+            self.at = self.specials.next(self.source, self.at);
             match self.peek(0) {
                 Some(b'\'') => {
                     self.at += 1;
-                    self.go_to(memchr(b'\'', self.rest()).map(|end| end + 1));
+                    self.go_to(memchr(b'\'', self.rest()));
+                    self.at += 1;
                 }
                 Some(b'"') => self.double_quotes(),
                 Some(b'\\') if !matches!(self.peek(1), Some(b'\n' | b'\r')) => self.at += 2,
@@ -327,7 +358,7 @@ impl<'a> Parser<'a, '_> {
                     self.expansion();
                     continue;
                 }
-                _ => return Word { start, end: self.at, quoted },
+                _ => return Word { start, end: self.at.min(self.source.len()), quoted },
             }
             quoted = true;
         }
