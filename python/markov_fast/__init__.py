@@ -1,6 +1,77 @@
 """Absorbing Markov chains for agent traces."""
 
-from markov_fast.chain import Chain
-from markov_fast.taxonomy import Rule, Taxonomy
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING
 
-__all__ = ["Chain", "Rule", "Taxonomy"]
+from markov_fast import _core
+from markov_fast.errors import (
+    ChainError,
+    ConvergenceError,
+    InputError,
+    MarkovError,
+    MarkovWarning,
+    SourceNotFoundError,
+    TaxonomyError,
+)
+
+__version__ = _core.VERSION
+
+# Each name is imported on first use, which keeps `import markov_fast` instant.
+_HOMES = {
+    "Analysis": "analysis.result",
+    "Archive": "archive",
+    "Chain": "chain",
+    "Counts": "chain",
+    "Rule": "taxonomy",
+    "Taxonomy": "taxonomy",
+    "analyze": "analysis.analyze",
+    "build_absorbing_chain_from_traces": "archive",
+    "count": "archive",
+    "load": "archive",
+}
+
+__all__ = [
+    "Analysis",
+    "Archive",
+    "Chain",
+    "ChainError",
+    "ConvergenceError",
+    "Counts",
+    "InputError",
+    "MarkovError",
+    "MarkovWarning",
+    "Rule",
+    "SourceNotFoundError",
+    "Taxonomy",
+    "TaxonomyError",
+    "analyze",
+    "build_absorbing_chain_from_traces",
+    "count",
+    "load",
+]
+
+if TYPE_CHECKING:
+    from markov_fast.analysis.analyze import analyze
+    from markov_fast.analysis.result import Analysis
+    from markov_fast.archive import Archive, build_absorbing_chain_from_traces, count, load
+    from markov_fast.chain import Chain, Counts
+    from markov_fast.taxonomy import Rule, Taxonomy
+else:
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        globals()[name] = value = getattr(_import_module(f"{__name__}.{_HOMES[name]}"), name)
+        return value
+
+    def __dir__():
+        return sorted({*globals(), *__all__})
+
+
+if _core.DEBUG_BUILD:
+    _import_module("warnings").warn(
+        "markov_fast was built without optimisation and is many times slower than a release. "
+        "Rebuild it with `maturin develop --release`.",
+        MarkovWarning,
+        stacklevel=2,
+    )

@@ -2,8 +2,8 @@
 
 use markov_core::archive::Archive;
 use markov_core::count::{Cell, Counts, count_contexts};
-use markov_core::rounds::rounds;
-use numpy::{IntoPyArray, PyArray1, ToPyArray};
+use markov_core::sums::{self, Pooling};
+use numpy::{IntoPyArray, PyArray1, PyArray3, PyReadonlyArray1, ToPyArray};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -15,6 +15,10 @@ type CellArrays<'py> =
     (Bound<'py, PyArray1<u32>>, Bound<'py, PyArray1<u32>>, Bound<'py, PyArray1<u64>>);
 /// The states, and each variant's cells.
 pub type CountArrays<'py> = (Vec<String>, Vec<(String, CellArrays<'py>)>);
+
+/// The fields of a [`Pooling`].
+type PoolingArrays<'py> =
+    (PyReadonlyArray1<'py, u32>, PyReadonlyArray1<'py, u32>, PyReadonlyArray1<'py, f64>, usize);
 
 fn cell_arrays<'py>(py: Python<'py>, cells: &[Cell]) -> CellArrays<'py> {
     (
@@ -115,7 +119,40 @@ impl PyArchive {
         changes: Vec<u16>,
         threads: Option<usize>,
     ) -> PyResult<Bound<'py, PyArray1<u32>>> {
-        Ok(run(py, threads, None, |w| rounds(&self.0, &checks, &changes, w))?.into_pyarray(py))
+        Ok(run(py, threads, None, |w| sums::rounds(&self.0, &checks, &changes, w))?
+            .into_pyarray(py))
+    }
+
+    fn steps_in<'py>(
+        &self,
+        py: Python<'py>,
+        states: Vec<u16>,
+        threads: Option<usize>,
+    ) -> PyResult<Bound<'py, PyArray1<u32>>> {
+        Ok(run(py, threads, None, |w| sums::steps_in(&self.0, &states, w))?.into_pyarray(py))
+    }
+
+    fn pooled_transitions<'py>(
+        &self,
+        py: Python<'py>,
+        pooling: PoolingArrays<'py>,
+        groups: Vec<u16>,
+        threads: Option<usize>,
+    ) -> PyResult<Bound<'py, PyArray3<f64>>> {
+        let pooling = Pooling {
+            runs: pooling.0.as_slice()?,
+            units: pooling.1.as_slice()?,
+            weights: pooling.2.as_slice()?,
+            size: pooling.3,
+        };
+        let sums = run(py, threads, None, |w| sums::transitions(&self.0, &pooling, &groups, w))?;
+        Ok(sums.into_pyarray(py))
+    }
+
+    /// The run's id and task.
+    fn names_of(&self, run: usize) -> (String, Option<String>) {
+        let task = self.0.runs.tasks.get(run).map(|task| String::from_utf8_lossy(task).into());
+        (self.0.runs.ids.string(run), task)
     }
 
     /// As JSON.

@@ -4,6 +4,7 @@ mod archive;
 mod arrow;
 mod call;
 mod chain;
+mod draws;
 mod read;
 mod taxonomy;
 
@@ -13,6 +14,9 @@ use pyo3::prelude::*;
 mod _core {
     #[pymodule_export]
     use crate::{archive::PyArchive, arrow::PyTable, read::count, read::load};
+
+    #[pymodule_export]
+    use crate::draws::{PyDraws, shuffled};
 
     #[pymodule_export]
     use crate::chain::PySolver;

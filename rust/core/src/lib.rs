@@ -3,13 +3,14 @@
 pub mod archive;
 pub mod classify;
 pub mod count;
+pub mod draws;
 pub mod error;
 pub mod ingest;
 mod memory;
 pub mod parallel;
-pub mod rounds;
 pub mod solve;
 pub mod sources;
+pub mod sums;
 pub mod tables;
 pub mod traces;
 pub mod vocabulary;

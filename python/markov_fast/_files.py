@@ -1,0 +1,43 @@
+"""Writing a file whole, or not at all."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from markov_fast.errors import InputError
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once it is complete and on disk."""
+    given = Path(path).expanduser()
+    try:
+        if given.exists() and not given.is_file() and not given.is_dir():
+            # A pipe or a device must be written to, not replaced.
+            with given.open("wb") as stream:
+                yield stream
+            return
+        target = given.resolve()
+        draft = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.tmp")
+        try:
+            with draft.open("xb") as file:
+                if target.is_file():
+                    draft.chmod(target.stat().st_mode)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except InputError:
+        raise
+    except OSError as error:
+        cause = "its folder does not exist" if not given.parent.is_dir() else error.strerror
+        raise InputError(f"{path}: cannot be written: {cause or error}.") from error
+
+
+def write_text(path: str | os.PathLike[str], text: str) -> None:
+    with replacing(path) as file:
+        file.write(text.encode(errors="replace"))

@@ -1,0 +1,222 @@
+"""Intervals that resample tasks, each with all its runs. docs/metrics.md gives the method."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from markov_fast import _core
+from markov_fast.analysis.plain import Figure, Undefined
+from markov_fast.analysis.student import normal_quantile, t_quantile
+from markov_fast.errors import InputError
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+Floats: TypeAlias = "NDArray[np.float64]"
+Values: TypeAlias = "NDArray[Any]"
+
+LEVEL = 0.95
+REPLICATES = 2000
+# More tasks than this are dealt at random into this many blocks, which then stand for them.
+MOST_UNITS = 2048
+_NO_RUNS = Undefined("no run has this figure")
+_ONE_UNIT = Undefined("an interval needs at least two tasks, or two runs of the only task")
+
+
+@dataclass(frozen=True)
+class Interval:
+    low: Figure
+    high: Figure
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure with its 95% interval."""
+
+    value: Figure
+    low: Figure
+    high: Figure
+
+    @classmethod
+    def undefined(cls, reason: Undefined) -> Estimate:
+        return cls(reason, reason, reason)
+
+    @property
+    def interval(self) -> Interval:
+        return Interval(self.low, self.high)
+
+    def within(self, least: float = -math.inf, most: float = math.inf) -> Estimate:
+        """With the interval cut to the values that the figure can take."""
+        if isinstance(self.low, Undefined) or isinstance(self.high, Undefined):
+            return self
+        return Estimate(self.value, max(self.low, least), min(self.high, most))
+
+
+def checked_seed(seed: object) -> int:
+    if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**64:
+        raise InputError(f"seed must be a whole number from 0 to 2**64 - 1, not {seed!r}.")
+    return int(seed)
+
+
+def renumbered(labels: Values) -> tuple[NDArray[np.intp], int]:
+    """Small whole numbers renumbered from zero in order, and how many differ."""
+    is_used = np.bincount(labels) > 0
+    return (is_used.cumsum() - 1)[labels], int(is_used.sum())
+
+
+def dealt(count: int, blocks: int, seed: int) -> NDArray[np.intp]:
+    """A block for each of `count` things: at random, and as evenly as can be."""
+    if count <= blocks:
+        return np.arange(count)
+    return (_core.shuffled(count, seed) % np.uint32(blocks)).astype(np.intp)
+
+
+def bounds(
+    value: float,
+    replicates: Floats | None,
+    *,
+    error: float,
+    df: int,
+    varied: int,
+    least_error: float,
+    level: float = LEVEL,
+) -> tuple[float, float]:
+    """The wider, on each side, of the t interval and the percentile interval scaled to match it.
+
+    Only `varied` units differ from the rest. Two more like them are allowed for, as Bonett and
+    Price do for paired proportions; with none, `least_error` stands in for the standard `error`.
+    """
+    error = error * math.sqrt(1 + 2 / varied) if varied and error > 0 else least_error
+    below = above = reach = t_quantile(level, df) * error
+    if varied and replicates is not None:
+        replicates = replicates[np.isfinite(replicates)]
+        if replicates.size > 1 and (spread := float(replicates.std())) > 0:
+            low, high = np.quantile(replicates, [0.5 - level / 2, 0.5 + level / 2]).tolist()
+            scale = reach / (normal_quantile(level) * spread)
+            below, above = max(reach, scale * (value - low)), max(reach, scale * (high - value))
+    return value - below, value + above
+
+
+def count_varied(values: Floats) -> int:
+    """How many values differ from their median, which is the usual one if most are the same."""
+    usual = np.partition(values, values.size // 2)[values.size // 2]
+    return int((np.abs(values - usual) > 1e-12 * abs(usual)).sum())
+
+
+def wilson(share: float, runs: float) -> tuple[float, float]:
+    z = normal_quantile(LEVEL)
+    pull = z * z / runs
+    centre = (share + pull / 2) / (1 + pull)
+    reach = z * math.sqrt(share * (1 - share) / runs + pull / runs / 4) / (1 + pull)
+    return (0.0 if share == 0 else centre - reach), (1.0 if share == 1 else centre + reach)
+
+
+class Resampler:
+    """Estimates over one set of runs. Each method takes arrays with a value for each run.
+
+    The unit is the task, or the run if there is only one task. Past `MOST_UNITS`, the standard
+    error is the closed form that resampling tends to.
+    """
+
+    def __init__(self, tasks: Values, *, seed: int = 0, threads: int | None = None) -> None:
+        self._tasks, self.tasks = renumbered(tasks)
+        self.is_one_task = self.tasks == 1
+        if self.is_one_task:
+            self._tasks = np.arange(len(tasks))
+        count = len(tasks) if self.is_one_task else self.tasks
+        self.units = dealt(count, MOST_UNITS, seed)[self._tasks]
+        """The unit of each run, for those who sum by unit themselves."""
+        self.size = min(count, MOST_UNITS)
+        self._is_large, self._seed, self._threads = count > MOST_UNITS, seed, threads
+
+    def mean(self, values: Values) -> Estimate:
+        """Over the runs whose value is not NaN."""
+        return self.ratio(values, ~np.isnan(values))
+
+    def ratio(self, numerators: Values, denominators: Values) -> Estimate:
+        """One sum over another. A NaN numerator counts as zero."""
+        return self.ratios(self._sums(numerators)[:, None], self._sums(denominators)[:, None])[0]
+
+    def ratios(self, numerators: Floats, denominators: Floats) -> list[Estimate]:
+        """As `ratio` for each column, of arrays that are already summed by unit."""
+        denominators = np.broadcast_to(denominators, numerators.shape)
+        drawn = self._drawn_ratios(numerators, denominators)
+        return [
+            self._estimate(
+                [(numerators[:, at], denominators[:, at])], None if drawn is None else drawn[:, at]
+            )
+            for at in range(numerators.shape[1])
+        ]
+
+    def share(self, hits: Values, among: Values | None = None) -> Estimate:
+        """The share of runs that are hits, with Wilson's interval at the effective sample size."""
+        among = np.ones(len(hits), bool) if among is None else among.astype(bool, copy=False)
+        sizes = np.bincount(self._tasks, among)
+        runs = float(sizes.sum())
+        if not runs:
+            return Estimate.undefined(_NO_RUNS)
+        found = np.bincount(self._tasks, hits.astype(bool, copy=False) & among)
+        share, tasks = float(found.sum()) / runs, int(np.count_nonzero(sizes))
+        # At worst, the runs of a task all go the same way.
+        effective = runs * runs / float((sizes * sizes).sum())
+        if 0 < share < 1 and 1 < tasks < runs:
+            variance = float(((found - share * sizes) ** 2).sum()) / runs**2 * tasks / (tasks - 1)
+            doubt = (normal_quantile(LEVEL) / t_quantile(LEVEL, tasks - 1)) ** 2
+            independent = share * (1 - share) / variance if variance else math.inf
+            effective = max(effective, doubt * min(runs, independent))
+        return Estimate(share, *wilson(share, effective))
+
+    def contrast(self, values: Values, in_first: Values, in_second: Values) -> Estimate:
+        """The mean over the first runs minus the mean over the second, leaving NaN out."""
+        sides = []
+        for side in (in_first, in_second):
+            counted = side.astype(bool, copy=False) & ~np.isnan(values)
+            sides.append((self._sums(np.where(counted, values, 0)), self._sums(counted)))
+        drawn = self._drawn_ratios(*(np.column_stack(sums) for sums in zip(*sides, strict=True)))
+        return self._estimate(sides, None if drawn is None else drawn[:, 0] - drawn[:, 1])
+
+    def _sums(self, values: Values) -> Floats:
+        known = np.where(np.isnan(values), 0, values) if values.dtype.kind == "f" else values
+        return np.bincount(self.units, known, self.size).astype(np.float64, copy=False)
+
+    @cached_property
+    def _draws(self) -> _core.Draws:
+        return _core.Draws.bootstrap([self.size], REPLICATES, self._seed)
+
+    def _drawn_ratios(self, numerators: Floats, denominators: Floats) -> Floats | None:
+        if self._is_large or self.size < 2:
+            return None
+        sums = self._draws.sums(np.hstack([numerators, denominators]), self._threads)
+        above, below = np.hsplit(sums, 2)
+        ratios: Floats = np.divide(above, below, out=np.full(above.shape, np.nan), where=below > 0)
+        return ratios
+
+    def _estimate(self, sides: list[tuple[Floats, Floats]], drawn: Floats | None) -> Estimate:
+        """The first side's ratio, less the second's if there are two."""
+        value, influence, unseen = 0.0, np.zeros(self.size), 0.0
+        units, varied = [], 0
+        for sign, (above, below) in zip((1, -1), sides, strict=False):
+            total, used = float(below.sum()), below > 0
+            if not total:
+                return Estimate.undefined(_NO_RUNS)
+            ratio = float(above.sum()) / total
+            value += sign * ratio
+            units.append(n := int(used.sum()))
+            influence += sign * (above - ratio * below) / total * math.sqrt(n / max(n - 1, 1))
+            varied += (differing := count_varied(above[used] / below[used]))
+            if not differing:
+                # Two units that differed by the whole figure, or by one count, could be unseen.
+                unseen += 2 * (ratio / n if ratio else 1 / total) ** 2
+        if min(units) < 2:
+            return Estimate(value, _ONE_UNIT, _ONE_UNIT)
+        error = math.sqrt(float((influence**2).sum()) + unseen)
+        low, high = bounds(
+            value, drawn, error=error, df=min(units) - 1, varied=varied, least_error=error
+        )
+        return Estimate(value, low, high)

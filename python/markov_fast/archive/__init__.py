@@ -1,0 +1,7 @@
+"""Reading runs and their events."""
+
+from markov_fast.archive.archive import Archive
+from markov_fast.archive.chains import build_absorbing_chain_from_traces
+from markov_fast.archive.load import count, load
+
+__all__ = ["Archive", "build_absorbing_chain_from_traces", "count", "load"]

@@ -1,0 +1,138 @@
+"""Runs and their events, classified and in memory."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from markov_fast import _core
+from markov_fast.archive.request import Reading, checked_by, provenance
+from markov_fast.chain import Counts
+from markov_fast.chain.labels import ENDS
+from markov_fast.taxonomy import Taxonomy
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    import numpy as np
+    import pyarrow as pa
+    from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class RunArrays:
+    """One value of each field for each run. Unknown numbers are NaN."""
+
+    variant: NDArray[np.uint32]
+    """Positions in `Archive.variants`."""
+    task: NDArray[np.uint32]
+    """Numbered by name. A run without a task has a number of its own."""
+    steps: NDArray[np.int64]
+    subagent_steps: NDArray[np.uint32]
+    end: NDArray[np.uint8]
+    """Positions in `ENDS`."""
+    limited: NDArray[np.bool_]
+    exit_status: NDArray[np.uint32]
+    score: NDArray[np.float64]
+    cost_usd: NDArray[np.float64]
+    input_tokens: NDArray[np.float64]
+    output_tokens: NDArray[np.float64]
+
+    @property
+    def passed(self) -> NDArray[np.bool_]:
+        is_passed: NDArray[np.bool_] = self.end == ENDS.index("SUCCESS")
+        return is_passed
+
+    @property
+    def judged(self) -> NDArray[np.bool_]:
+        is_judged: NDArray[np.bool_] = self.end != ENDS.index("UNKNOWN")
+        return is_judged
+
+    def take(self, runs: NDArray[np.intp]) -> RunArrays:
+        return RunArrays(**{name: values[runs] for name, values in vars(self).items()})
+
+
+class Archive:
+    """Runs and their events, classified and in memory. Made by `load`; it never changes."""
+
+    def __init__(
+        self,
+        core: _core.Archive,
+        taxonomy: Taxonomy | None,
+        reading: Reading,
+        threads: int | None = None,
+    ) -> None:
+        self._core = core
+        self._taxonomy = taxonomy
+        self._reading = reading
+        self._threads = threads
+
+    @cached_property
+    def states(self) -> tuple[str, ...]:
+        """The states, in the order of their codes."""
+        return tuple(self._core.states)
+
+    @cached_property
+    def variants(self) -> tuple[str, ...]:
+        """The variants, sorted."""
+        return tuple(self._core.variants)
+
+    @property
+    def taxonomy(self) -> Taxonomy | None:
+        """What gives the states their roles and clusters; None for ready states of no known kind."""
+        return self._taxonomy
+
+    def events(self) -> pa.Table:
+        """A row for each call, sub-agents' included, in order within each run."""
+        import pyarrow as pa
+
+        return pa.table(self._core.events_table())
+
+    def runs(self) -> pa.Table:
+        """A row for each run."""
+        import pyarrow as pa
+
+        return pa.table(self._core.runs_table())
+
+    def counts(self) -> Counts:
+        """The main agents' transitions."""
+        arrays = self._core.counts(self._threads)
+        return Counts._from_core(arrays, provenance(self._taxonomy, self._reading))
+
+    def __repr__(self) -> str:
+        runs, events = self._core.size
+        return f"<Archive of {runs:,} runs, {events:,} events, {len(self.variants):,} variant(s)>"
+
+    @cached_property
+    def _runs(self) -> RunArrays:
+        return RunArrays(**self._core.run_arrays())
+
+    @cached_property
+    def _members(self) -> dict[str, NDArray[np.intp]]:
+        """The positions of each variant's runs, in ascending order."""
+        import numpy as np
+
+        variant = self._runs.variant
+        # NumPy sorts 16-bit keys by radix.
+        keys = variant.astype(np.uint16) if len(self.variants) < 2**16 else variant
+        ends = np.bincount(variant, minlength=len(self.variants)).cumsum()
+        pieces = np.split(np.argsort(keys, kind="stable"), ends)[:-1]
+        return dict(zip(self.variants, pieces, strict=True))
+
+    def _codes(self, states: Iterable[str]) -> list[int]:
+        """The codes of those of these states that the archive has."""
+        wanted = set(states)
+        return [code for code, state in enumerate(self.states) if state in wanted]
+
+    def _role(self, role: str) -> list[int]:
+        return self._codes(self._taxonomy.roles.get(role, ()) if self._taxonomy else ())
+
+    @property
+    def _fallback(self) -> str:
+        """The state of calls that no rule matched."""
+        return self._taxonomy.fallback if self._taxonomy else "OTHER"
+
+    def _regrouped(self, by: str | None) -> Archive:
+        core = self._core.regrouped(checked_by(by))
+        return Archive(core, self._taxonomy, self._reading, self._threads)

@@ -1,0 +1,154 @@
+"""What the core is asked to read, and what it says of the reading."""
+
+from __future__ import annotations
+
+import json
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from numbers import Integral
+from pathlib import Path
+from sys import _getframe
+from typing import TypeAlias
+
+from markov_fast import _core
+from markov_fast.archive.sources import Place, Source, places
+from markov_fast.chain.counts import Provenance
+from markov_fast.errors import InputError, MarkovWarning
+from markov_fast.taxonomy import Taxonomy, TaxonomyLike, for_states, resolve
+
+Progress: TypeAlias = Callable[[int, int], object]
+Columns: TypeAlias = Mapping[str, str | None]
+
+_MOST_THREADS = 1024
+_PACKAGE = str(Path(__file__).parents[1])
+_progress: ContextVar[Progress | None] = ContextVar("progress", default=None)
+
+
+@contextmanager
+def watched(progress: Progress) -> Iterator[None]:
+    """Within this, reading calls `progress(done, expected)` now and then."""
+    token = _progress.set(progress)
+    try:
+        yield
+    finally:
+        _progress.reset(token)
+
+
+@dataclass(frozen=True)
+class Skipped:
+    file: str
+    place: str | None
+    reason: str
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What was read, and what was not."""
+
+    files: dict[str, int]
+    columns: dict[str, str]
+    """The user's name for each column that goes by another."""
+    classified: bool
+    """Whether a taxonomy gave any of the states, rather than a column."""
+    subagent_steps: int
+    warnings: tuple[str, ...]
+    skipped: tuple[Skipped, ...]
+    unknown: tuple[str, ...]
+
+    @classmethod
+    def parse(cls, report: str) -> Reading:
+        fields = json.loads(report)
+        return cls(
+            files=fields["files"],
+            columns=dict(fields["columns"]),
+            classified=fields["classified"],
+            subagent_steps=fields["subagent_steps"],
+            warnings=tuple(fields["warnings"]),
+            skipped=tuple(Skipped(**entry) for entry in fields["skipped"]),
+            unknown=tuple(fields["unknown"]),
+        )
+
+    def warn(self) -> None:
+        """Issues the warnings at the first caller outside this package."""
+        level = 1
+        while (frame := _getframe(level - 1)).f_back:
+            if not frame.f_code.co_filename.startswith(_PACKAGE):
+                break
+            level += 1
+        for message in self.warnings:
+            warnings.warn(message, MarkovWarning, stacklevel=level)
+
+
+@dataclass(frozen=True)
+class Request:
+    sources: list[Place]
+    runs: list[Place]
+    taxonomy: Taxonomy
+    taxonomy_is_chosen: bool
+    columns: list[tuple[str, str | None]]
+    by: str | None
+    threads: int | None
+    progress: Progress | None
+
+    @classmethod
+    def of(
+        cls,
+        source: Source,
+        runs: Source | None,
+        taxonomy: TaxonomyLike | None,
+        columns: Columns | None,
+        by: str | None,
+        threads: int | None,
+    ) -> Request:
+        return cls(
+            taxonomy=resolve("coding" if taxonomy is None else taxonomy),
+            taxonomy_is_chosen=taxonomy is not None,
+            columns=_checked_columns({} if columns is None else columns),
+            by=checked_by(by),
+            threads=checked_threads(threads),
+            sources=places(source),
+            runs=[] if runs is None else places(runs, "runs"),
+            progress=_progress.get(),
+        )
+
+    @property
+    def classifier(self) -> _core.Classifier:
+        return self.taxonomy._classifier
+
+    def taxonomy_of(self, states: Sequence[str], reading: Reading) -> Taxonomy | None:
+        """The taxonomy that gives roles and clusters to the states that were read."""
+        is_used = reading.classified or self.taxonomy_is_chosen
+        return self.taxonomy if is_used else for_states(states)
+
+
+def provenance(taxonomy: Taxonomy | None, reading: Reading) -> Provenance:
+    if taxonomy is None:
+        return Provenance("custom", None)
+    return Provenance(taxonomy.name, taxonomy._digest if reading.classified else None)
+
+
+def checked_threads(threads: object) -> int | None:
+    if threads is None:
+        return None
+    if not isinstance(threads, Integral) or not 1 <= int(threads) <= _MOST_THREADS:
+        raise InputError(f"threads must be from 1 to {_MOST_THREADS}, or None, not {threads!r}.")
+    return int(threads)
+
+
+def checked_by(by: object) -> str | None:
+    if by is not None and not isinstance(by, str):
+        raise InputError(f"by must be the name of one column, or None, not {by!r}.")
+    return by
+
+
+def _checked_columns(columns: object) -> list[tuple[str, str | None]]:
+    if not isinstance(columns, Mapping) or not all(
+        isinstance(ours, str) and isinstance(theirs, str | None) for ours, theirs in columns.items()
+    ):
+        raise InputError(
+            f"columns must map our names to yours, as in {{'run_id': 'trace'}}, not {columns!r}."
+        )
+    return [(ours, theirs or None) for ours, theirs in columns.items()]

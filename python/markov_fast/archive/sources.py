@@ -1,0 +1,125 @@
+"""What a `source` argument stands for: files, folders and tables in memory."""
+
+from __future__ import annotations
+
+import glob
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol, TypeAlias
+
+from markov_fast.errors import InputError, SourceNotFoundError
+
+
+class ArrowStream(Protocol):
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+Source: TypeAlias = "str | os.PathLike[str] | ArrowStream | Mapping[str, Any] | Iterable[Any]"
+
+
+@dataclass(frozen=True)
+class Place:
+    """A path, or the capsule of an Arrow stream with a name for messages."""
+
+    name: str
+    stream: object = None
+    is_named: bool = True
+    """False for a match of a pattern, which need not be something that we read."""
+    variant: str | None = None
+
+
+@dataclass(frozen=True)
+class Named:
+    """A source whose runs all belong to one variant."""
+
+    variant: str
+    source: Source
+
+
+def places(source: Source | Named, option: str = "source") -> list[Place]:
+    found = list(_places(source, option, None))
+    if not found:
+        raise InputError(f"{option} is empty. Give at least one file, folder or table.")
+    return found
+
+
+def _places(source: object, option: str, variant: str | None) -> Iterator[Place]:
+    if isinstance(source, Named):
+        yield from _places(source.source, option, source.variant)
+    elif isinstance(source, str | bytes | os.PathLike):
+        yield from _paths(os.fsdecode(source), variant)
+    elif (stream := _stream(source)) is not None:
+        yield Place(f"the {type(source).__name__} given as {option}", stream, variant=variant)
+    elif isinstance(source, Mapping):
+        for name, part in source.items():
+            yield from _places(part, f"{option}[{name!r}]", str(name))
+    elif isinstance(source, Iterable):
+        for position, part in enumerate(source):
+            yield from _places(part, f"{option}[{position}]", variant)
+    else:
+        raise InputError(
+            f"{option} must be a path, a glob, a folder, a table with the Arrow stream interface "
+            f"or a list of those, not {type(source).__name__}."
+        )
+
+
+def _paths(text: str, variant: str | None) -> Iterator[Place]:
+    if not text or "\0" in text:
+        raise SourceNotFoundError(f"{text!r} is not a path.")
+    path = os.path.expanduser(text)  # noqa: PTH111 (Path would drop a pattern's last slash)
+    if os.path.lexists(path) or not glob.has_magic(path):
+        yield Place(str(Path(path)), variant=variant)
+        return
+    matches = sorted(glob.glob(path, recursive=True))  # noqa: PTH207 (patterns may be absolute)
+    if not matches:
+        raise SourceNotFoundError(f"{text}: no file matches this pattern.")
+    yield from (Place(match, is_named=False, variant=variant) for match in matches)
+
+
+def _stream(table: Any) -> object:
+    library = type(table).__module__.partition(".")[0]
+    if library == "pandas" and hasattr(table, "columns"):
+        table = _from_pandas(table)
+    elif library == "polars" and hasattr(table, "collect"):
+        table = table.collect()
+    elif library == "pyarrow" and hasattr(table, "scanner"):
+        table = table.scanner().to_reader()
+    export = getattr(table, "__arrow_c_stream__", None)
+    try:
+        return export and export()
+    except Exception as error:
+        raise InputError(f"the {type(table).__name__} cannot be read as Arrow: {error}") from error
+
+
+def _from_pandas(frame: Any) -> ArrowStream:
+    """Converts column by column, so that one of mixed objects becomes text instead of an error."""
+    import json
+
+    import pyarrow as pa
+
+    def as_text(value: object) -> str:
+        nested = isinstance(value, Mapping | list | tuple)
+        return json.dumps(value, ensure_ascii=False, default=str) if nested else str(value)
+
+    def convert(column: Any) -> Any:
+        try:
+            array = pa.array(column, from_pandas=True)
+            if not (column.dtype == object and pa.types.is_nested(array.type)):
+                return array
+        except (pa.ArrowException, OverflowError, UnicodeError):
+            pass
+        texts = column.astype(object).map(
+            lambda value: as_text(value).encode(errors="replace").decode(), na_action="ignore"
+        )
+        return pa.array(texts, pa.large_string(), from_pandas=True)
+
+    columns = [(str(name), convert(column)) for name, column in frame.items()]
+    columns += [
+        (str(name), convert(frame.index.get_level_values(level).to_series()))
+        for level, name in enumerate(frame.index.names)
+        if name is not None and name not in frame.columns
+    ]
+    table: ArrowStream = pa.table([c for _, c in columns], names=[name for name, _ in columns])
+    return table
