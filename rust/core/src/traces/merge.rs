@@ -17,7 +17,9 @@ pub fn distinct(mut runs: Vec<Run>) -> Vec<Run> {
     let mut runs = join_copies(fold_requests(runs));
     let emptied = share_out_forks(&mut runs);
     let runs = adopt_subagents(runs, &emptied);
-    let mut runs = choose_formats(runs);
+    let runs = choose_fullest(runs, |run| run.links.trial.filter(|_| run.links.parent.is_none()));
+    let mut runs =
+        choose_fullest(runs, |run| Some(hash(&[run.links.session.as_ref()?.as_bytes()])));
     runs.sort_by(|a, b| a.file.as_os_str().cmp(b.file.as_os_str()));
     name_uniquely(&mut runs);
     runs
@@ -144,7 +146,10 @@ fn combine(parts: Vec<Run>, fold: fn(&mut Run, Run)) -> Vec<Run> {
 /// For runs with the same id, which alone proves little: ids such as `1` recur.
 fn same_run(a: &Run, b: &Run) -> bool {
     let neighbours = || folder(&a.file) == folder(&b.file);
-    if a.links.trial.is_some() || b.links.segment > 0 && neighbours() {
+    if let Some((a, b)) = a.links.trial.zip(b.links.trial) {
+        return a == b;
+    }
+    if b.links.segment > 0 && neighbours() {
         return true;
     }
     if a.task.is_some() && b.task.is_some() && a.task != b.task {
@@ -189,6 +194,9 @@ fn absorb(run: &mut Run, mut part: Run) {
 fn fill_gaps(run: &mut Run, other: Run) {
     if run.tokens() == Default::default() {
         run.totals = other.tokens();
+    }
+    if run.links.trial.is_none() && other.links.trial.is_some() {
+        (run.links.trial, run.name) = (other.links.trial, other.name);
     }
     run.model = run.model.take().or(other.model);
     run.task = run.task.take().or(other.task);
@@ -279,13 +287,11 @@ pub fn shared_depth(a: &Path, b: &Path) -> usize {
 }
 
 /// Of one run saved in several formats, keeps the fullest record. A conversion loses things.
-fn choose_formats(runs: Vec<Run>) -> Vec<Run> {
-    let groups = grouped(runs, |run| {
-        let session = run.links.session.as_ref().map(|session| hash(&[session.as_bytes()]));
-        run.links.trial.filter(|_| run.links.parent.is_none()).or(session)
-    });
+fn choose_fullest(runs: Vec<Run>, key: fn(&Run) -> Option<u64>) -> Vec<Run> {
+    let groups = grouped(runs, key);
     let choose = |mut parts: Vec<Run>| {
-        if parts.iter().all(|run| run.format == parts[0].format) {
+        let kind = |run: &Run| (run.format, run.links.trial);
+        if parts.iter().all(|run| kind(run) == kind(&parts[0])) {
             return parts;
         }
         parts.sort_by_key(|run| (Reverse(run.calls.len()), run.format == atif::FORMAT, run.format));

@@ -13,6 +13,7 @@ pub mod outcome;
 mod records;
 mod run;
 mod source;
+mod steady;
 mod tables;
 #[cfg(test)]
 mod tests;

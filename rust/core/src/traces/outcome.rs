@@ -7,6 +7,9 @@ use regex_automata::meta::Regex;
 use regex_automata::util::syntax;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::json::Json;
+use super::steady;
+
 const SIGNATURE_CHARS: usize = 160;
 /// What a line says about a check, it says near its start.
 const LINE_BYTES: usize = 1000;
@@ -22,29 +25,77 @@ pub struct Outcome {
     pub hash: u64,
 }
 
+/// What a call printed. Most outputs are only searched and hashed, which needs no decoding.
+#[derive(Clone, Copy)]
+pub(super) enum Output<'a> {
+    Text(&'a str),
+    /// A string or a list of blocks.
+    Json(Json<'a>),
+}
+
+impl<'a> From<&'a str> for Output<'a> {
+    fn from(text: &'a str) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl<'a> From<Json<'a>> for Output<'a> {
+    fn from(json: Json<'a>) -> Self {
+        Self::Json(json)
+    }
+}
+
+impl<'a> Output<'a> {
+    fn as_written(self) -> &'a [u8] {
+        match self {
+            Self::Text(text) => text.as_bytes(),
+            Self::Json(json) => json.raw(),
+        }
+    }
+
+    fn decoded(self) -> Cow<'a, str> {
+        match self {
+            Self::Text(text) => text.into(),
+            Self::Json(json) => json.content(),
+        }
+    }
+}
+
 impl Outcome {
     /// For a single call whose whole arguments are `input`.
     pub fn new(input: &str, output: &str, is_error: bool, exit_code: Option<i32>) -> Self {
-        Self::of_call(super::run::hash(&[input.as_bytes()]), output, is_error, exit_code)
+        Self::of_call(super::run::hash(&[input.as_bytes()]), output.into(), is_error, exit_code)
     }
 
-    pub(super) fn of_call(arguments: u64, output: &str, is_error: bool, code: Option<i32>) -> Self {
-        let output = without_colours(output);
-        let evidence = Evidence::of(&output);
+    pub(super) fn of_call(
+        arguments: u64,
+        output: Output<'_>,
+        is_error: bool,
+        code: Option<i32>,
+    ) -> Self {
+        let hash = steady::hash(arguments, output.as_written());
         // Some formats call any command that ran a success, whatever its exit code.
-        let check_failed = evidence.shows_failure() || !is_error && code.is_some_and(|c| c > 0);
+        let exited_badly = !is_error && code.is_some_and(|code| code > 0);
+        if !is_error && !exited_badly && !KEYWORD.is_match(output.as_written()) {
+            return Self { check_failed: false, signature: None, hash };
+        }
+        let output = output.decoded();
+        let output = without_colours(&output);
+        let evidence = Evidence::of(&output);
+        let check_failed = evidence.shows_failure() || exited_badly;
         let signature = (is_error || check_failed).then(|| evidence.signature(&output));
-        Self { check_failed, signature, hash: steady_hash(arguments, output.as_bytes()) }
+        Self { check_failed, signature, hash }
     }
 
     /// The text of a file is neither a report nor volatile.
-    pub(super) fn of_file_tool(arguments: u64, output: &str, is_error: bool) -> Self {
+    pub(super) fn of_file_tool(arguments: u64, output: Output<'_>, is_error: bool) -> Self {
         // These tools say what is wrong first, and then quote the file.
         let complaint = || {
+            let output = output.decoded();
             let line = output.lines().find(|line| says_something(line) && *line != "ERROR:");
             masked(line.unwrap_or("error"))
         };
-        let hash = xxh3_64_with_seed(output.as_bytes(), arguments);
+        let hash = xxh3_64_with_seed(output.as_written(), arguments);
         Self { check_failed: false, signature: is_error.then(complaint), hash }
     }
 }
@@ -179,41 +230,6 @@ fn without_colours(output: &str) -> Cow<'_, str> {
     let first = pieces.next().unwrap_or_default();
     let texts = pieces.map(|piece| piece.split_once(char::is_alphabetic).map_or(piece, |p| p.1));
     std::iter::once(first).chain(texts).collect::<String>().into()
-}
-
-/// Hashes all but the numbers that differ between two runs of the same command.
-fn steady_hash(mut hash: u64, output: &[u8]) -> u64 {
-    let (mut kept, mut at) = (0, 0);
-    while let Some(offset) = output[at..].iter().position(u8::is_ascii_digit) {
-        let start = at + offset;
-        let (length, volatile) = number(&output[..start], &output[start..]);
-        at = start + length;
-        if volatile {
-            hash = xxh3_64_with_seed(&output[kept..start], hash);
-            kept = at;
-        }
-    }
-    xxh3_64_with_seed(&output[kept..], hash)
-}
-
-/// The length of the number that `text` starts with, and whether it is a duration, a time of
-/// day, an address or a process id.
-fn number(before: &[u8], text: &[u8]) -> (usize, bool) {
-    let count =
-        |text: &[u8], inside: fn(&u8) -> bool| text.iter().take_while(|b| inside(b)).count();
-    if let Some(digits) = text.strip_prefix(b"0x") {
-        let length = count(digits, u8::is_ascii_hexdigit);
-        return (2 + length, length >= 8);
-    }
-    let length = count(text, |byte| matches!(byte, b'0'..=b'9' | b'.' | b':' | b','));
-    let (digits, after) = text.split_at(length);
-    let after = after.strip_prefix(b" ").unwrap_or(after);
-    let unit = &after[..count(&after[..after.len().min(8)], u8::is_ascii_alphabetic)];
-    let duration = matches!(unit, b"s" | b"ms" | b"us" | b"ns" | b"m" | b"sec" | b"secs")
-        || matches!(unit, b"seconds" | b"min");
-    let clock = matches!(digits, [_, _, b':', _, _, b':', _, _, ..] | [_, b':', _, _, b':', _, _]);
-    let process = before.ends_with(b"PGID: ") || before.ends_with(b"pid ");
-    (length, duration || clock || process)
 }
 
 #[cfg(test)]

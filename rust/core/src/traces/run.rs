@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::arguments::Arguments;
 use super::json::Json;
-use super::outcome::Outcome;
+use super::outcome::{Outcome, Output};
 use super::records::Place;
 
 /// Ids at least this long are taken to be random, and so to mean the same thing in any file.
@@ -44,21 +44,21 @@ pub struct Call {
 }
 
 impl Call {
-    /// Records the result. `output` is only decoded when it is needed.
+    /// Records the result.
     pub fn settle<'a>(
         &mut self,
         is_error: Option<bool>,
         exit_code: Option<i64>,
-        output: impl FnOnce() -> Cow<'a, str>,
+        output: impl Into<Output<'a>>,
     ) {
         self.is_error = is_error;
         self.exit_code = exit_code.and_then(|code| code.try_into().ok());
         self.outcome = self.arguments.map(|arguments| {
             let failed = is_error == Some(true);
             if self.on_file {
-                Outcome::of_file_tool(arguments, &output(), failed)
+                Outcome::of_file_tool(arguments, output.into(), failed)
             } else {
-                Outcome::of_call(arguments, &output(), failed, self.exit_code)
+                Outcome::of_call(arguments, output.into(), failed, self.exit_code)
             }
         });
     }

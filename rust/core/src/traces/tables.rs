@@ -10,7 +10,7 @@ use arrow_array::{
 };
 use hashbrown::HashMap;
 
-use super::run::{Call, Run};
+use super::run::{Call, Run, Tokens};
 use crate::{Error, Result, Workers};
 
 const BATCH_ROWS: usize = 8192;
@@ -140,7 +140,11 @@ fn variant(run: &Run) -> String {
 
 fn runs_table(runs: &[Run]) -> Result<RecordBatch> {
     let text = |value: fn(&Run) -> Option<String>| column::<StringArray, _, _>(runs, value);
-    let tokens: Vec<_> = runs.iter().map(Run::tokens).collect();
+    // Replays, and clients of models that report no usage, write zeros for what they do not know.
+    let is_blank = |run: &Run| run.tokens() == Tokens { input: Some(0), output: Some(0) };
+    let known = |run: &Run| if is_blank(run) { Tokens::default() } else { run.tokens() };
+    let tokens: Vec<_> = runs.iter().map(known).collect();
+    let cost = |run: &Run| run.cost_usd.filter(|&cost| cost != 0.0 || !is_blank(run));
     table([
         ("run_id", text(|run| Some(run.name.clone()))),
         ("variant", text(|run| Some(variant(run)))),
@@ -150,7 +154,7 @@ fn runs_table(runs: &[Run]) -> Result<RecordBatch> {
         ("passed", column::<BooleanArray, _, _>(runs, |run| run.passed)),
         ("score", column::<Float64Array, _, _>(runs, |run| run.score)),
         ("exit_status", text(|run| run.exit_status.clone())),
-        ("cost_usd", column::<Float64Array, _, _>(runs, |run| run.cost_usd)),
+        ("cost_usd", column::<Float64Array, _, _>(runs, cost)),
         ("input_tokens", column::<Int64Array, _, _>(&tokens, |tokens| tokens.input)),
         ("output_tokens", column::<Int64Array, _, _>(&tokens, |tokens| tokens.output)),
         ("format", text(|run| Some(run.format.into()))),

@@ -58,6 +58,13 @@ fn is_summary(record: Json<'_>) -> bool {
     record.get("n_total_trials").exists() && record.get("stats").is_object()
 }
 
+/// One task's report, taken out of the object that names the task.
+fn is_bare_report(record: Json<'_>) -> bool {
+    record.get("resolved").bool().is_some()
+        && record.any(&["patch_exists", "tests_status"]).exists()
+        && !record.get("run_id").exists()
+}
+
 fn is_batch(record: Json<'_>) -> bool {
     let passes = record.any(&["resolved_ids", "resolved"]);
     passes.is_list() && passes.items().all(Json::is_text)
@@ -67,7 +74,11 @@ impl Format for VerdictFile {
     fn recognises(record: Json<'_>) -> bool {
         let judged = |(_, report): (_, Json<'_>)| report.get("resolved").bool().is_some();
         let is_report = record.members().next().is_some() && record.members().all(judged);
-        is_report || is_batch(record) || is_trial(record) || is_summary(record)
+        is_report
+            || is_bare_report(record)
+            || is_batch(record)
+            || is_trial(record)
+            || is_summary(record)
     }
 
     fn read(&mut self, record: &Record<'_>, found: &mut Found) {
@@ -76,6 +87,13 @@ impl Format for VerdictFile {
             Content::Trial(Box::new(trial(json, found)))
         } else if is_summary(json) {
             Content::Summary
+        } else if is_bare_report(json) {
+            let name = stem(&found.path);
+            let task = json.get("instance_id").label();
+            let task = task.or(name.strip_suffix(".report").map(Into::into));
+            let task = task.unwrap_or_else(|| stem(folder(&found.path)));
+            let passed = HashMap::from_iter([(task, json.get("resolved").is_true())]);
+            Content::Tasks { passed, others_failed: false }
         } else if is_batch(json) {
             let listed = |list: &str, passed| {
                 json.get(list).items().filter_map(Json::label).map(move |task| (task, passed))

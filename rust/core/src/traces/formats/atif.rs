@@ -68,7 +68,7 @@ fn trajectory(run: &mut Run, json: Json<'_>, place: &Place, agent: Option<&Arc<s
             let failed = flag.or(extra.get("tool_result_is_error")).bool().or(call.is_error);
             let content = result.get("content");
             let code = content.raw().strip_prefix(b"Exit code ").and_then(leading_int);
-            call.settle(failed, code.filter(|_| failed == Some(true)), || content.content());
+            call.settle(failed, code.filter(|_| failed == Some(true)), content);
         }
     }
     for (index, child) in json.get("subagent_trajectories").items().enumerate() {

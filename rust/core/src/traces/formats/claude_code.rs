@@ -210,7 +210,7 @@ impl Session {
                 let failed = is_error.is_true();
                 let text = content.first().get("text").or(content);
                 let exit_code = text.raw().strip_prefix(b"Exit code ").filter(|_| failed);
-                call.settle(Some(failed), exit_code.and_then(leading_int), || content.content());
+                call.settle(Some(failed), exit_code.and_then(leading_int), content);
                 call.ended_at(line.timestamp.time());
             }
         }

@@ -82,7 +82,7 @@ fn item(run: &mut Run, item: Json<'_>, completed: bool, place: &Place) {
         let code = item.get("exit_code").int();
         let failed = item.get("status").is_any(&["failed", "declined"]) || code.unwrap_or(0) != 0;
         let output = item.get("aggregated_output").or(item.at("error.message"));
-        call.settle(Some(failed), code, || output.or(item.at("result.content")).content());
+        call.settle(Some(failed), code, output.or(item.at("result.content")));
     }
 }
 

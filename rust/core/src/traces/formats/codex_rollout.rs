@@ -131,11 +131,11 @@ fn settle(call: &mut Call, output: Json<'_>) {
     let wrapped = code.is_none().then(|| Document::parse(body.as_bytes())).flatten();
     let wrapped = wrapped.as_ref().map(Document::root).unwrap_or_default();
     if let Some(code) = wrapped.at("metadata.exit_code").or(wrapped.get("exit_code")).int() {
-        return call.settle(Some(code != 0), Some(code), || wrapped.get("output").content());
+        return call.settle(Some(code != 0), Some(code), wrapped.get("output"));
     }
     let refused = REFUSALS.iter().any(|start| text.starts_with(start));
     let failed = refused || code.is_some_and(|code| code != 0);
-    call.settle(Some(failed || output.get("success").bool() == Some(false)), code, || body.into());
+    call.settle(Some(failed || output.get("success").bool() == Some(false)), code, body);
 }
 
 /// Newer versions call tools from JavaScript: `await tools.exec_command({cmd: "ls"})`. The commands

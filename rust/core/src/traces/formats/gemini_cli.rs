@@ -79,9 +79,7 @@ impl Gemini {
                 let code = tail.and_then(|at| int_after(&text[at..], "Exit Code: "));
                 // The command's first line of output follows a label.
                 let labelled = text.split_once("Output: ").filter(|_| tool == "run_shell_command");
-                call.settle(Some(failed), code, || {
-                    labelled.map_or(&*text, |(_, rest)| rest).into()
-                });
+                call.settle(Some(failed), code, labelled.map_or(&*text, |(_, rest)| rest));
             }
             let slot = hash(&[id.as_bytes(), &index.to_le_bytes()]);
             keep_latest(&mut run.calls, self.calls.entry(slot));

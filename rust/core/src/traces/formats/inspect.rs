@@ -164,15 +164,12 @@ impl<'a> Transcript<'a> {
     fn settle(&self, call: &mut Call, holder: Json<'a>, key: &str) {
         let error = holder.get("error");
         let output = error.get("message").or(error).or(holder.get(key));
-        call.settle(Some(error.exists()), None, || {
-            let text = |part: Json<'a>| self.attachment(part).unwrap_or(part).string();
-            let blocks = output.items().map(|block| text(block.get("text").or(block)));
-            if output.is_list() {
-                blocks.collect::<Vec<_>>().join("\n").into()
-            } else {
-                text(output)
-            }
-        });
+        let resolved = |part: Json<'a>| self.attachment(part).unwrap_or(part);
+        if !output.is_list() {
+            return call.settle(Some(error.exists()), None, resolved(output));
+        }
+        let blocks = output.items().map(|block| resolved(block.get("text").or(block)).string());
+        call.settle(Some(error.exists()), None, &*blocks.collect::<Vec<_>>().join("\n"));
     }
 
     /// Long strings are stored once, and referred to.

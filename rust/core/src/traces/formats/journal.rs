@@ -72,7 +72,7 @@ impl Format for Journal {
                 let output = json.any(&["errorMessage", "error", "output"]);
                 call.is_error = failed;
                 if output.exists() {
-                    call.settle(failed, None, || output.content());
+                    call.settle(failed, None, output);
                 }
                 call.timestamp = json.get("timestamp").time();
                 call.duration_ms = json.get("durationMs").float();

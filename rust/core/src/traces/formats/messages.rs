@@ -109,7 +109,7 @@ fn conversation(
         if let Some(call) = is_result.then(|| run.answer(id)).flatten() {
             let output = message.any(&["content", "output"]);
             let failed = says_errors.then(|| output.raw().starts_with(b"Error"));
-            call.settle(message.get("is_error").bool().or(failed), None, || output.content());
+            call.settle(message.get("is_error").bool().or(failed), None, output);
         }
     }
     run
@@ -124,7 +124,7 @@ fn anthropic_block(run: &mut Run, block: Json<'_>, place: impl Fn() -> Place) {
         // A tool that the provider runs reports failure by the type of its result.
         let failed =
             block.get("is_error").is_true() || content.get("type").raw().ends_with(b"_error");
-        call.settle(Some(failed), content.get("return_code").int(), || content.content());
+        call.settle(Some(failed), content.get("return_code").int(), content);
     }
 }
 

@@ -65,9 +65,7 @@ pub fn conversation(messages: &[Json<'_>], place: &dyn Fn(usize) -> Place, found
             let code = extra.get("returncode").int();
             let code = code.or(written.and_then(|(_, rest)| leading_int(rest.as_bytes())));
             let timed_out = code.is_none() && text.starts_with("The last command <command>");
-            call.settle(Some(timed_out || code.is_some_and(|code| code != 0)), code, || {
-                text.clone()
-            });
+            call.settle(Some(timed_out || code.is_some_and(|code| code != 0)), code, &*text);
             call.ended_at(extra.get("timestamp").time());
         }
     }

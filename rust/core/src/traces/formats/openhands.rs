@@ -127,7 +127,7 @@ fn event(run: &mut Run, event: Json<'_>, place: Place) {
         let failed = code.is_some_and(|code| code != 0)
             || observation.is("error")
             || content.raw().starts_with(b"ERROR");
-        call.settle(Some(failed), code, || content.content());
+        call.settle(Some(failed), code, content);
         call.ended_at(timestamp.time());
     }
 }

@@ -83,7 +83,7 @@ pub fn event(run: &mut Run, event: Json<'_>, place: Place) {
                 || observation.get("is_error").is_true()
                 || code.is_some_and(|code| code != 0);
             let output = observation.any(&["content", "output"]).or(event.get("error"));
-            call.settle(Some(failed), code, || output.content());
+            call.settle(Some(failed), code, output);
             call.ended_at(timestamp.time());
         }
         "ConversationErrorEvent" => run.exit_status = event.get("code").label(),

@@ -195,7 +195,7 @@ fn add(
         let complaint = status.any(&["message", "description"]).or(get(&["error.type"]));
         let output = if failed && !complaint.raw().is_empty() { complaint } else { get(RESULTS) };
         if output.exists() || failed {
-            call.settle(Some(failed), None, || output.content());
+            call.settle(Some(failed), None, output);
         }
         call.timestamp = start;
         call.ended_at(end);

@@ -61,7 +61,7 @@ impl Format for SweAgent {
                     let text = observation.string();
                     REJECTIONS.iter().any(|start| text.trim_start().starts_with(start))
                 };
-                call.settle(EDITORS.contains(&tool).then(rejected), None, || observation.string());
+                call.settle(EDITORS.contains(&tool).then(rejected), None, observation);
             }
         }
         found.runs.push(run);
