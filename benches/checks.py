@@ -1,0 +1,73 @@
+"""Whether an answer is right. Each check takes the input's path and the answer, and asserts."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+import markov_fast as mf
+from benches.peers.sparse import load_chain
+from benches.spec import RTOL, STATES, VARIANTS, runs_path, truth_path
+
+
+def _cells(counts: Any) -> dict[tuple[str, str, str], int]:
+    """The non-zero counts by variant, source and target, from our dict or a peer's array."""
+    if isinstance(counts, dict):
+        return {
+            (variant, source, target): n
+            for variant, rows in counts.items()
+            for source, row in rows.items()
+            for target, n in row.items()
+        }
+    names = (*STATES, "START", "SUCCESS", "FAILURE")
+    return {(VARIANTS[v], names[s], names[t]): counts[v, s, t] for v, s, t in np.argwhere(counts)}
+
+
+def counts(path: Path, answer: Any) -> None:
+    assert _cells(answer) == _cells(np.load(truth_path(path)))
+
+
+def coding_counts(path: Path, answer: Any) -> None:
+    """No generator knows these states: classify one call at a time, and count with Polars."""
+    classify = mf.Taxonomy.load("coding").classify
+    events, call = pl.read_ipc(path), ["tool_name", "tool_input"]
+    calls = events.select(call).unique()
+    calls = calls.with_columns(state=pl.Series([classify(*row) for row in calls.iter_rows()]))
+    steps = (
+        events.join(calls, on=call)
+        .join(pl.read_ipc(runs_path(path)).select("run_id", "passed"), on="run_id")
+        .sort("run_id", "seq")
+    )
+    same_run = pl.col("run_id") == pl.col("run_id").shift(-1)
+    end = pl.when("passed").then(pl.lit("SUCCESS")).otherwise(pl.lit("FAILURE"))
+    target = pl.when(same_run).then(pl.col("state").shift(-1)).otherwise(end)
+    firsts = steps.unique("run_id", keep="first")
+    pairs = pl.concat(
+        [
+            steps.select("variant", source="state", target=target),
+            firsts.select("variant", source=pl.lit("START"), target="state"),
+        ]
+    )
+    assert _cells(answer) == {row[:3]: row[3] for row in pairs.group_by(pl.all()).len().rows()}
+
+
+def sessions(path: Path, answer: np.ndarray) -> None:
+    np.testing.assert_array_equal(answer, np.load(truth_path(path)))
+
+
+def bootstrap(path: Path, answer: np.ndarray) -> None:
+    """A chain fitted by counting reproduces the sample's mean length and pass rate exactly."""
+    per_run = np.load(path)
+    values = np.stack([per_run[:, :9].sum((1, 2)), per_run[:, :, 9].sum(1)], 1)
+    error = values.std(0) / np.sqrt(len(values))
+    np.testing.assert_array_less(np.abs(answer.mean(0) - values.mean(0)), 0.05 * error)
+    np.testing.assert_allclose(answer.std(0), error, rtol=0.05)
+
+
+def solution(path: Path, answer: np.ndarray) -> None:
+    """Everyone is held to one relative residual, give or take the rounding of this check."""
+    q, rhs = load_chain(path)
+    residual = np.linalg.norm(rhs - answer + (q @ answer.T).T, axis=1)
+    rounding = 16 * np.finfo(float).eps * np.linalg.norm(answer, axis=1)
+    np.testing.assert_array_less(residual, RTOL * np.linalg.norm(rhs, axis=1) + rounding)

@@ -1,0 +1,86 @@
+"""A folder of Claude Code sessions."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+from benches.inputs.calls import TEMPLATES, WORDS, tool_calls
+from benches.inputs.runs import sample_runs
+from benches.spec import (
+    truth_path,
+)
+
+
+def write_sessions(folder: Path, megabytes: int, seed: int = 1) -> None:
+    """Write JSONL sessions, one file per run. The truth is a tool-to-tool count matrix."""
+    rng = np.random.default_rng(seed)
+    folder.mkdir(parents=True, exist_ok=True)
+    corpus = "".join(
+        f'{i % 900:>6}\u2192    {a}_{b} = self.{b}.get("{a}", default={i})  # see {b} notes\n'
+        for i, (a, b) in enumerate(rng.choice(WORDS, (20_000, 2)))
+    )
+
+    def text(mu: float, sigma: float) -> str:
+        size = min(int(rng.lognormal(mu, sigma)) + 1, 100_000)
+        offset = int(rng.integers(0, len(corpus) - size))
+        return corpus[offset : offset + size]
+
+    runs = sample_runs(rng, megabytes * 400)
+    calls = tool_calls(rng, runs.state).iter_rows()
+    tools = sorted({t[1] for t in TEMPLATES})
+    truth = np.zeros((len(tools) + 1, len(tools) + 1), np.int64)
+    written = input_bytes = 0
+    for session, length in zip(runs.ids.to_pylist(), runs.length, strict=True):
+        records: list[tuple[str, dict[str, object], dict[str, object]]] = [
+            ("user", {"role": "user", "content": text(6, 0.5)}, {})
+        ]
+        previous = len(tools)
+        for step in range(length):
+            tool, value = next(calls)
+            truth[previous, tools.index(tool)] += 1
+            previous = tools.index(tool)
+            key = {"Bash": "command", "Read": "file_path", "Edit": "file_path"}.get(tool, "query")
+            arguments = {key: value}
+            input_bytes += len(value.encode())
+            if tool in ("Edit", "Write"):
+                arguments |= {"old_string": text(5.5, 1), "new_string": text(5.8, 1)}
+            call_id = f"toolu_{session[:8]}{step:016d}"
+            blocks: list[dict[str, object]] = [
+                {"type": "tool_use", "id": call_id, "name": tool, "input": arguments}
+            ]
+            if rng.random() < 0.5:
+                blocks.insert(0, {"type": "text", "text": text(5, 0.8)})
+            for block in blocks:
+                usage = {"input_tokens": 4, "cache_read_input_tokens": 41_000, "output_tokens": 90}
+                message = {"id": f"msg_{call_id[6:]}", "type": "message", "role": "assistant"}
+                records.append(("assistant", {**message, "content": [block], "usage": usage}, {}))
+            output = text(7, 1.3)
+            result = {"tool_use_id": call_id, "type": "tool_result", "content": output}
+            extra: dict[str, object] = {"toolUseResult": {"stdout": output, "interrupted": False}}
+            records.append(("user", {"role": "user", "content": [result]}, extra))
+        lines = [
+            json.dumps(
+                {
+                    "parentUuid": f"{session[:24]}{i - 1:012d}" if i else None,
+                    "isSidechain": False,
+                    "cwd": "/repo",
+                    "sessionId": session,
+                    "gitBranch": "main",
+                    "type": kind,
+                    "message": body,
+                    "uuid": f"{session[:24]}{i:012d}",
+                    "timestamp": f"2026-01-01T{i // 3600:02d}:{i // 60 % 60:02d}:{i % 60:02d}.000Z",
+                    **more,
+                },
+                ensure_ascii=False,
+                separators=(",", ":"),
+            )
+            for i, (kind, body, more) in enumerate(records)
+        ]
+        written += (folder / f"{session}.jsonl").write_bytes(("\n".join(lines) + "\n").encode())
+        if written >= megabytes * 10**6:
+            break
+    np.save(truth_path(folder), np.append(truth.ravel(), input_bytes))

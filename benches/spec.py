@@ -1,0 +1,54 @@
+"""What inputs, peers and checks agree on.
+
+Counts have shape (variants, 12, 12): nine states, START, SUCCESS and FAILURE.
+"""
+
+from pathlib import Path
+
+STATES = ("ORIENT", "READ", "EDIT", "BUILD", "TEST", "JAR_INSPECT", "SEARCH", "META", "SHELL")
+VARIANTS = ("baseline", "hardened", "knowledge", "structured")
+TOOLS = ("Bash", "Edit", "Glob", "Grep", "LS", "Read", "Task", "TodoWrite", "WebSearch", "Write")
+START, SUCCESS, FAILURE, SIZE = 9, 10, 11, 12
+SHAPE = (len(VARIANTS), SIZE, SIZE)
+CELLS = len(VARIANTS) * SIZE * SIZE
+RESAMPLES = 10_000
+RTOL = 1e-9
+BATCH_ROWS = 122_880
+
+# (tool, pattern searched in tool_input or None, state). The first match wins.
+RULES: tuple[tuple[str, str | None, str], ...] = (
+    ("Read", r"(README|CLAUDE|AGENTS)\.md$", "ORIENT"),
+    ("Read", None, "READ"),
+    ("Edit", None, "EDIT"),
+    ("Write", None, "EDIT"),
+    ("Grep", None, "SEARCH"),
+    ("Glob", None, "SEARCH"),
+    ("WebSearch", None, "SEARCH"),
+    ("LS", None, "ORIENT"),
+    ("TodoWrite", None, "META"),
+    ("Task", None, "META"),
+    ("Bash", r"jar +[tx]v?f", "JAR_INSPECT"),
+    ("Bash", r"javap", "JAR_INSPECT"),
+    ("Bash", r"pytest", "TEST"),
+    ("Bash", r"(mvnw?|gradlew?) [^|;&]*(test|verify)", "TEST"),
+    ("Bash", r"(npm|yarn|pnpm) (run )?test", "TEST"),
+    ("Bash", r"(cargo|go) test", "TEST"),
+    ("Bash", r"(mvnw?|gradlew?) ", "BUILD"),
+    ("Bash", r"(cargo|go) (build|check)", "BUILD"),
+    ("Bash", r"pip install", "BUILD"),
+    ("Bash", r"(^|&& |; )(make|cmake|tsc) ", "BUILD"),
+    ("Bash", r"sed -i", "EDIT"),
+    ("Bash", r"(cat|echo|tee) +>>? *[/a-z]", "EDIT"),
+    ("Bash", r"(^|&& |; )(grep|rg|find) ", "SEARCH"),
+    ("Bash", r"(^|&& |; )(cat|head|tail|sed -n) ", "READ"),
+    ("Bash", r"(^|&& |; )(ls|pwd|tree|git (log|status))", "ORIENT"),
+)
+FALLBACK = "SHELL"
+
+
+def runs_path(path: Path) -> Path:
+    return Path(f"{path}.runs.arrow")
+
+
+def truth_path(path: Path) -> Path:
+    return Path(f"{path}.truth.npy")
