@@ -7,15 +7,18 @@ from pathlib import Path
 
 import numpy as np
 
-from benches.inputs.calls import TEMPLATES, WORDS, tool_calls
+from benches.inputs.calls import WORDS, tool_calls
 from benches.inputs.runs import sample_runs
-from benches.spec import (
-    truth_path,
-)
+from benches.spec import TOOLS, truth_path
+
+FAILING_SHARE = 0.1
 
 
 def write_sessions(folder: Path, megabytes: int, seed: int = 1) -> None:
-    """Write JSONL sessions, one file per run. The truth is a tool-to-tool count matrix."""
+    """Write JSONL sessions, one file per run.
+
+    The truth is a tool-to-tool count matrix, the failed calls of each tool, and the inputs' bytes.
+    """
     rng = np.random.default_rng(seed)
     folder.mkdir(parents=True, exist_ok=True)
     corpus = "".join(
@@ -30,18 +33,18 @@ def write_sessions(folder: Path, megabytes: int, seed: int = 1) -> None:
 
     runs = sample_runs(rng, megabytes * 400)
     calls = tool_calls(rng, runs.state).iter_rows()
-    tools = sorted({t[1] for t in TEMPLATES})
-    truth = np.zeros((len(tools) + 1, len(tools) + 1), np.int64)
+    truth = np.zeros((len(TOOLS) + 1, len(TOOLS) + 1), np.int64)
+    failures = np.zeros(len(TOOLS), np.int64)
     written = input_bytes = 0
     for session, length in zip(runs.ids.to_pylist(), runs.length, strict=True):
         records: list[tuple[str, dict[str, object], dict[str, object]]] = [
             ("user", {"role": "user", "content": text(6, 0.5)}, {})
         ]
-        previous = len(tools)
+        previous = len(TOOLS)
         for step in range(length):
             tool, value = next(calls)
-            truth[previous, tools.index(tool)] += 1
-            previous = tools.index(tool)
+            truth[previous, TOOLS.index(tool)] += 1
+            previous = TOOLS.index(tool)
             key = {"Bash": "command", "Read": "file_path", "Edit": "file_path"}.get(tool, "query")
             arguments = {key: value}
             input_bytes += len(value.encode())
@@ -58,8 +61,16 @@ def write_sessions(folder: Path, megabytes: int, seed: int = 1) -> None:
                 message = {"id": f"msg_{call_id[6:]}", "type": "message", "role": "assistant"}
                 records.append(("assistant", {**message, "content": [block], "usage": usage}, {}))
             output = text(7, 1.3)
-            result = {"tool_use_id": call_id, "type": "tool_result", "content": output}
+            result: dict[str, object] = {"tool_use_id": call_id, "type": "tool_result"}
             extra: dict[str, object] = {"toolUseResult": {"stdout": output, "interrupted": False}}
+            if rng.random() < FAILING_SHARE:
+                failures[TOOLS.index(tool)] += 1
+                output = f"Exit code 1\n{output}" if tool == "Bash" else output
+                result |= {"content": output, "is_error": True}
+                extra = {"toolUseResult": f"Error: {output}"}
+            else:
+                # Claude Code writes the flag of a success only for its shell.
+                result |= {"content": output} | ({"is_error": False} if tool == "Bash" else {})
             records.append(("user", {"role": "user", "content": [result]}, extra))
         lines = [
             json.dumps(
@@ -83,4 +94,4 @@ def write_sessions(folder: Path, megabytes: int, seed: int = 1) -> None:
         written += (folder / f"{session}.jsonl").write_bytes(("\n".join(lines) + "\n").encode())
         if written >= megabytes * 10**6:
             break
-    np.save(truth_path(folder), np.append(truth.ravel(), input_bytes))
+    np.save(truth_path(folder), np.concatenate([truth.ravel(), failures, [input_bytes]]))

@@ -1,0 +1,5 @@
+//! Resampling. Each replicate has a random stream of its own, so threads never change a result.
+
+pub mod chains;
+pub mod random;
+mod task_counts;

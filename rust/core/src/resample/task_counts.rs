@@ -1,0 +1,177 @@
+//! Each task's transition counts, laid out to be summed under many weightings at once.
+//!
+//! A task uses few of the possible transitions, so only those are stored, and the vector lanes
+//! run across replicates. Tasks are taken a tile at a time, whose weights fit the nearest cache.
+
+use super::random::Random;
+
+/// Replicates summed together: four AVX2 registers.
+pub(super) const LANES: usize = 32;
+/// Replicates whose draws share a table. More would push it out of the cache while drawing.
+const DRAWN_TOGETHER: usize = 8;
+const TILE: usize = 1 << u8::BITS;
+
+#[derive(Default)]
+pub(super) struct TaskCounts {
+    tasks: usize,
+    tiles: Vec<Tile>,
+    /// Cell, task within the tile, and count, for the tasks since the last whole tile.
+    pending: Vec<(u32, u8, f32)>,
+}
+
+struct Tile {
+    /// Each cell that occurs, and how many of `entries` it has.
+    cells: Vec<(u32, u32)>,
+    /// A task and its count. Single precision holds a tile's sums exactly up to 16 million, and
+    /// beyond that rounds far less than resampling moves them.
+    entries: Vec<(u8, f32)>,
+}
+
+/// How often each task was drawn in each of [`LANES`] replicates.
+#[derive(Default)]
+pub(super) struct Draws([Vec<[u8; DRAWN_TOGETHER]>; LANES / DRAWN_TOGETHER]);
+
+#[repr(align(64))]
+struct Weights([[f32; LANES]; TILE]);
+
+impl Draws {
+    /// Draws `tasks` tasks with replacement, for each replicate from `first` on.
+    pub fn redraw(&mut self, tasks: usize, seed: u64, first: usize) {
+        for (table, first) in self.0.iter_mut().zip((first..).step_by(DRAWN_TOGETHER)) {
+            table.clear();
+            table.resize(tasks.next_multiple_of(TILE), [0; DRAWN_TOGETHER]);
+            let table = &mut table[..tasks];
+            for lane in 0..DRAWN_TOGETHER {
+                let mut random = Random::new(seed, (first + lane) as u64);
+                // A byte is enough: the chance of drawing one task 256 times is under 1e-500.
+                let mut draw = |task: usize| table[task][lane] += 1;
+                for _ in 0..tasks / 2 {
+                    random.two_below(tasks).into_iter().for_each(&mut draw);
+                }
+                if tasks % 2 == 1 {
+                    draw(random.two_below(tasks)[0]);
+                }
+            }
+        }
+    }
+}
+
+impl TaskCounts {
+    pub fn tasks(&self) -> usize {
+        self.tasks
+    }
+
+    /// Adds a task, given its cells and their counts.
+    pub fn push(&mut self, counts: impl Iterator<Item = (usize, f32)>) {
+        let task = (self.tasks % TILE) as u8;
+        self.pending.extend(counts.map(|(cell, count)| (cell as u32, task, count)));
+        self.tasks += 1;
+        if self.tasks.is_multiple_of(TILE) {
+            self.close_tile();
+        }
+    }
+
+    /// Follows the last task.
+    pub fn finish(&mut self) {
+        if !self.tasks.is_multiple_of(TILE) {
+            self.close_tile();
+        }
+    }
+
+    fn close_tile(&mut self) {
+        self.pending.sort_by_key(|&(cell, ..)| cell);
+        let cells = self.pending.chunk_by(|a, b| a.0 == b.0);
+        let cells = cells.map(|same| (same[0].0, same.len() as u32)).collect();
+        let entries = self.pending.drain(..).map(|(_, task, count)| (task, count)).collect();
+        self.tiles.push(Tile { cells, entries });
+    }
+
+    /// Adds to each cell of `totals` the tasks' counts, each as often as it was drawn.
+    pub fn add_drawn(&self, draws: &Draws, totals: &mut [[f64; LANES]]) {
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx2") {
+            // SAFETY: the processor has AVX2, which is all that the function asks for.
+            return unsafe { self.add_with_avx2(draws, totals) };
+        }
+        self.add_portably(draws, totals);
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx2")]
+    fn add_with_avx2(&self, draws: &Draws, totals: &mut [[f64; LANES]]) {
+        self.add_portably(draws, totals);
+    }
+
+    /// Each lane is summed in one order, without fused operations, so any width gives equal bits.
+    #[inline(always)]
+    fn add_portably(&self, draws: &Draws, totals: &mut [[f64; LANES]]) {
+        let mut weights = Weights([[0.0; LANES]; TILE]);
+        for (tile, first) in self.tiles.iter().zip((0..).step_by(TILE)) {
+            for (table, lane) in draws.0.iter().zip((0..).step_by(DRAWN_TOGETHER)) {
+                for (weights, drawn) in weights.0.iter_mut().zip(&table[first..first + TILE]) {
+                    weights[lane..lane + DRAWN_TOGETHER].copy_from_slice(&drawn.map(f32::from));
+                }
+            }
+            let mut rest = &tile.entries[..];
+            for &(cell, length) in &tile.cells {
+                let (entries, later) = rest.split_at(length as usize);
+                rest = later;
+                let mut sums = [0.0_f32; LANES];
+                for &(task, count) in entries {
+                    let weights = &weights.0[usize::from(task)];
+                    sums.iter_mut().zip(weights).for_each(|(sum, weight)| *sum += count * weight);
+                }
+                let totals = totals[cell as usize].iter_mut();
+                totals.zip(sums).for_each(|(total, sum)| *total += f64::from(sum));
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CELLS: usize = 7;
+
+    fn sample(tasks: usize, most: usize) -> (Vec<[usize; CELLS]>, TaskCounts, Draws) {
+        let mut random = Random::new(1, 0);
+        let mut count = |_| random.two_below(most)[0] * random.two_below(2)[0];
+        let rows: Vec<[usize; CELLS]> =
+            (0..tasks).map(|_| std::array::from_fn(&mut count)).collect();
+        let (mut counts, mut draws) = (TaskCounts::default(), Draws::default());
+        for row in &rows {
+            counts.push(row.iter().map(|&n| n as f32).enumerate().filter(|&(_, n)| n > 0.0));
+        }
+        counts.finish();
+        draws.redraw(tasks, 5, 64);
+        (rows, counts, draws)
+    }
+
+    #[test]
+    fn totals_equal_those_of_the_drawn_tasks_added_one_by_one() {
+        for tasks in [1, 2, 255, 256, 257, 1001] {
+            let (rows, counts, draws) = sample(tasks, 50);
+            let mut totals = [[0.0; LANES]; CELLS];
+            counts.add_drawn(&draws, &mut totals);
+            for lane in 0..LANES {
+                let mut random = Random::new(5, 64 + lane as u64);
+                let drawn = std::iter::repeat_with(|| random.two_below(tasks)).flatten();
+                let mut expected = [0.0; CELLS];
+                for task in drawn.take(tasks) {
+                    expected.iter_mut().zip(rows[task]).for_each(|(sum, n)| *sum += n as f64);
+                }
+                assert_eq!(totals.map(|cell| cell[lane]), expected);
+            }
+        }
+    }
+
+    #[test]
+    fn vector_code_equals_the_fallback_even_where_sums_round() {
+        let (_, counts, draws) = sample(700, 1 << 30);
+        let (mut chosen, mut fallback) = ([[0.0; LANES]; CELLS], [[0.0; LANES]; CELLS]);
+        counts.add_drawn(&draws, &mut chosen);
+        counts.add_portably(&draws, &mut fallback);
+        assert_eq!(chosen, fallback);
+    }
+}
