@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 import markov_fast as mf
+from benches.peers.bootstrap import solve_counts
 from benches.peers.sparse import load_chain
-from benches.spec import RTOL, STATES, VARIANTS, runs_path, truth_path
+from benches.spec import RESAMPLES, RTOL, START, STATES, SUCCESS, VARIANTS, runs_path, truth_path
 
 
 def _cells(counts: Any) -> dict[tuple[str, str, str], int]:
@@ -56,12 +57,29 @@ def sessions(path: Path, answer: np.ndarray) -> None:
     np.testing.assert_array_equal(answer, np.load(truth_path(path)))
 
 
+def analysis(path: Path, answer: dict[str, Any]) -> None:
+    """Mean lengths and pass rates are the generator's, and the counts are those of `count`."""
+    counted = mf.count(path, runs=runs_path(path), taxonomy="coding").to_dict()
+    for variant, truth in zip(VARIANTS, np.load(truth_path(path)), strict=True):
+        figures, runs = answer["variants"][variant], truth[START].sum()
+        assert figures["counts"] == counted[variant]
+        np.testing.assert_allclose(figures["expected_steps"], truth[:START].sum() / runs)
+        np.testing.assert_allclose(figures["p_success"], truth[:, SUCCESS].sum() / runs)
+        assert figures["intervals"]
+        assert figures["signals"]
+
+
+def size(path: Path, answer: int) -> None:
+    assert answer == np.load(truth_path(path))[:, :START].sum()
+
+
 def bootstrap(path: Path, answer: np.ndarray) -> None:
-    """A chain fitted by counting reproduces the sample's mean length and pass rate exactly."""
+    """Every state's replicates centre on the sample's figure, and spread as the jackknife says."""
     per_run = np.load(path)
-    values = np.stack([per_run[:, :9].sum((1, 2)), per_run[:, :, 9].sum(1)], 1)
-    error = values.std(0) / np.sqrt(len(values))
-    np.testing.assert_array_less(np.abs(answer.mean(0) - values.mean(0)), 0.05 * error)
+    total = per_run.sum(0)
+    error = solve_counts(total - per_run).std(0) * np.sqrt(len(per_run) - 1)
+    assert answer.shape == (RESAMPLES, *error.shape)
+    np.testing.assert_array_less(np.abs(answer.mean(0) - solve_counts(total)), 0.05 * error)
     np.testing.assert_allclose(answer.std(0), error, rtol=0.05)
 
 

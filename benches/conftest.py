@@ -1,57 +1,60 @@
-"""Options, and the closing table."""
+"""Options, and the closing tables."""
 
-import os
 from pathlib import Path
 
 import pytest
 
 from markov_fast import _core
 
-# Overrides of OpenBLAS's own choice of kernels could only slow the peers.
-for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
-    os.environ.pop(variable, None)
-
 pytest.register_assert_rewrite("benches.checks")
 MEASUREMENTS = pytest.StashKey[dict]()
 
 
 def pytest_addoption(parser):
-    group = parser.getgroup("markov_fast benchmarks")
-    group.addoption(
-        "--scale", type=float, default=1.0, help="size of the inputs; 0.01 gives a quick run"
-    )
-    group.addoption(
-        "--summary",
+    add = parser.getgroup("markov_fast benchmarks").addoption
+    add("--scale", type=float, default=1.0, help="size of the inputs; 0.01 is a smoke test")
+    add("--seconds", type=float, default=3.0, help="how long to repeat each trial (default: 3)")
+    add("--one-peer", action="store_true", help="run only the peer that is usually fastest")
+    add(
+        "--results",
         type=Path,
-        default=Path(".benchmarks/summary.json"),
-        help="where to save the closing table as JSON (default: %(default)s)",
+        default=Path(".benchmarks"),
+        help="the folder for the figures, tables and chart (default: %(default)s)",
     )
+    add("--append", action="store_true", help="keep saved rows that this run does not measure")
+    add("--publish", action="store_true", help="also write the tables and chart into docs/")
 
 
 def pytest_configure(config):
     if not config.getoption("scale") > 0:
         raise pytest.UsageError("--scale must be above 0")
+    if config.getoption("publish") and config.getoption("scale") != 1:
+        raise pytest.UsageError("--publish needs inputs of full size: leave out --scale")
     if _core.DEBUG_BUILD:
         raise pytest.UsageError("markov_fast is a debug build; benchmark a release build")
 
 
 @pytest.fixture(scope="session")
 def measurements(pytestconfig):
-    """Seconds and heap by workload and implementation, for the answers that were right."""
+    """By trial, for those whose answer was right."""
     return pytestconfig.stash.setdefault(MEASUREMENTS, {})
 
 
 @pytest.hookimpl(trylast=True)
-def pytest_terminal_summary(terminalreporter, config):
+def pytest_terminal_summary(terminalreporter, exitstatus, config):
     if not config.stash.get(MEASUREMENTS, None):
         return
-    from benches import summary
+    from benches import report, summary
 
-    rows, scale = summary.summarise(config.stash[MEASUREMENTS]), config.getoption("scale")
+    scale, folder = config.getoption("scale"), config.getoption("results")
+    results = summary.summarise(config.stash[MEASUREMENTS], scale)
+    if config.getoption("append"):
+        results = summary.merged(folder / report.FIGURES, results)
     terminalreporter.section("markov_fast against the fastest peer")
-    for line in summary.table(rows):
-        terminalreporter.line(line)
-    if scale != 1:
-        terminalreporter.line(f"Inputs are scaled by {scale:g}; the targets are for full size.")
-    summary.save(rows, scale, config.getoption("summary"))
-    terminalreporter.line(f"Saved in {config.getoption('summary')}")
+    terminalreporter.line(report.markdown(results))
+    report.save(results, folder)
+    terminalreporter.line(f"Saved in {folder}")
+    if config.getoption("publish") and exitstatus == pytest.ExitCode.OK:
+        terminalreporter.line(f"Published in {report.publish(results)}")
+    elif config.getoption("publish"):
+        terminalreporter.line("Nothing was published, since not every trial passed.")

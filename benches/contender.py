@@ -1,8 +1,9 @@
 """Runs one implementation in a process of its own, away from others' threads and memory."""
 
+import math
 import multiprocessing
-import pkgutil
 import re
+import resource
 import time
 import traceback
 from collections.abc import Iterator
@@ -12,18 +13,15 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
+from benches.trials import Call
+
 # Loaded on first use by PyArrow and by us, which would otherwise count as the work's memory.
 LATE_IMPORTS = ("pandas", "pyarrow.compute", "pyarrow.parquet")
 
 
-class Call:
-    """A function under `benches`, as "module:name", and its options. Imported where it runs."""
-
-    def __init__(self, function: str, **options: Any) -> None:
-        self.function, self.options = function, options
-
-    def resolve(self) -> Any:
-        return pkgutil.resolve_name(f"benches.{self.function}")
+def _cpu_seconds() -> float:
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
 
 
 def _serve(pipe: Connection, call: Call, arguments: tuple[Any, ...]) -> None:
@@ -33,9 +31,12 @@ def _serve(pipe: Connection, call: Call, arguments: tuple[Any, ...]) -> None:
             import_module(module)
         pipe.send(None)
         while (request := pipe.recv()) != "stop":
-            if request == "run":
-                answer = function(*arguments, **call.options)
-            pipe.send(answer if request == "answer" else None)
+            if request == "answer":
+                pipe.send(answer)
+                continue
+            cpu, began = _cpu_seconds(), time.perf_counter()
+            answer = function(*arguments, **dict(call.options))
+            pipe.send((time.perf_counter() - began, _cpu_seconds() - cpu))
     except Exception:
         pipe.send(RuntimeError(traceback.format_exc()))
 
@@ -43,22 +44,25 @@ def _serve(pipe: Connection, call: Call, arguments: tuple[Any, ...]) -> None:
 class Contender:
     def __init__(self, pipe: Connection, process_id: int | None) -> None:
         self._pipe, self._status = pipe, Path(f"/proc/{process_id}/status")
+        # Wall and CPU seconds of each run, as the process itself timed them.
+        self.times: list[tuple[float, float]] = []
         self._receive()
 
     def run(self) -> None:
         self._pipe.send("run")
-        self._receive()
+        self.times.append(self._receive())
 
-    def run_watching_heap(self) -> float | None:
+    def run_watching_heap(self) -> float:
         """Run, and give the most that the heap grew, in MB, sampled every millisecond on Linux."""
         if not self._status.exists():
-            return self.run()
+            self.run()
+            return math.nan
         before = peak = self._heap_mb()
         self._pipe.send("run")
         while not self._pipe.poll():
             peak = max(peak, self._heap_mb())
             time.sleep(0.001)
-        self._receive()
+        self.times.append(self._receive())
         return peak - before
 
     def answer(self) -> Any:

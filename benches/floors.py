@@ -3,8 +3,6 @@
 import os
 from pathlib import Path
 
-import numpy as np
-
 from benches.peers.common import THREADS, thread_map
 
 CHUNK = 256 << 10
@@ -24,8 +22,3 @@ def read(path: Path) -> None:
                         break
 
     thread_map(read_share, range(THREADS))
-
-
-def load_arrays(path: Path) -> None:
-    with np.load(path) as file:
-        dict(file)

@@ -4,10 +4,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 import scipy.sparse as sp
 
 import markov_fast as mf
-from benches.spec import FALLBACK, RULES, STATES, runs_path
+from benches.spec import FALLBACK, RESAMPLES, RULES, STATES, TOOLS, runs_path, session_result
 
 
 def count(path: Path, taxonomy: Any = None, threads: int | None = None) -> dict[str, Any]:
@@ -18,6 +19,37 @@ def count_by_rules(path: Path, threads: int | None = None) -> dict[str, Any]:
     """Compiling the rules is part of the work, as it is for the peers."""
     rules = [mf.Rule(state, tool=tool, input=pattern) for tool, pattern, state in RULES]
     return count(path, mf.Taxonomy(STATES, rules=rules, fallback=FALLBACK), threads)
+
+
+def analyze(path: Path) -> dict[str, Any]:
+    return mf.analyze(path, runs=runs_path(path), taxonomy="coding").to_dict()
+
+
+def load_compactly(path: Path) -> int:
+    """The steps that the archive holds."""
+    archive = mf.load(path, runs=runs_path(path), taxonomy="coding", details=False)
+    rows = [row for rows in archive.counts().to_dict().values() for row in rows.items()]
+    return sum(sum(row.values()) for source, row in rows if source != "START")
+
+
+def sessions(folder: Path, threads: int | None = None) -> np.ndarray:
+    archive = mf.load(folder, taxonomy="tools", threads=threads)
+    pairs = [
+        (None if source == "START" else source, target, n)
+        for rows in archive.counts().to_dict().values()
+        for source, row in rows.items()
+        for target, n in row.items()
+        if target in TOOLS
+    ]
+    events = archive.events()
+    failed = events["tool_name"].filter(events["is_error"]).value_counts().to_pylist()
+    size = pc.sum(pc.binary_length(events["tool_input"])).as_py()
+    return session_result(pairs, ((tool["values"], tool["counts"]) for tool in failed), size)
+
+
+def bootstrap(path: Path) -> np.ndarray:
+    replicates = mf.bootstrap_chain(np.load(path), replicates=RESAMPLES)
+    return np.stack([replicates.steps_to_end, replicates.p_success], -1)
 
 
 def solve(path: Path) -> np.ndarray:

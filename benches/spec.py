@@ -3,7 +3,10 @@
 Counts have shape (variants, 12, 12): nine states, START, SUCCESS and FAILURE.
 """
 
+from collections.abc import Iterable
 from pathlib import Path
+
+import numpy as np
 
 STATES = ("ORIENT", "READ", "EDIT", "BUILD", "TEST", "JAR_INSPECT", "SEARCH", "META", "SHELL")
 VARIANTS = ("baseline", "hardened", "knowledge", "structured")
@@ -14,6 +17,7 @@ CELLS = len(VARIANTS) * SIZE * SIZE
 RESAMPLES = 10_000
 RTOL = 1e-9
 BATCH_ROWS = 122_880
+REAL_RUNS = Path(__file__).resolve().parents[2] / "shared/data/archives/swebench_verified"
 
 # (tool, pattern searched in tool_input or None, state). The first match wins.
 RULES: tuple[tuple[str, str | None, str], ...] = (
@@ -52,3 +56,16 @@ def runs_path(path: Path) -> Path:
 
 def truth_path(path: Path) -> Path:
     return Path(f"{path}.truth.npy")
+
+
+def session_result(
+    pairs: Iterable[tuple[str | None, str, int]], failures: Iterable[tuple[str, int]], size: int
+) -> np.ndarray:
+    """Tool-to-tool counts (None is START), each tool's failures and the inputs' bytes, in a row."""
+    counts = np.zeros((len(TOOLS) + 1, len(TOOLS) + 1), np.int64)
+    for source, target, n in pairs:
+        counts[len(TOOLS) if source is None else TOOLS.index(source), TOOLS.index(target)] += n
+    failed = np.zeros(len(TOOLS), np.int64)
+    for tool, n in failures:
+        failed[TOOLS.index(tool)] += n
+    return np.concatenate([counts.ravel(), failed, [size]])

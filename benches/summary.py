@@ -1,89 +1,82 @@
-"""Turns measurements into one row a workload, as a table and as JSON."""
+"""Turns the trials' measurements into plain data: one row a workload or limit."""
 
 import json
+import math
 import platform
+import re
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from benches.limits import LIMITS, Limit
 from benches.peers.common import THREADS
-from benches.workloads import FLOOR, OURS, WORKLOADS
+from benches.trials import Measured, Trial
+from benches.workloads import WORKLOADS, Workload
 
-LIBRARIES = ("numpy", "scipy", "pandas", "pyarrow", "polars", "duckdb", "numba", "orjson")
-HEADINGS = (
-    "workload",
-    "ours",
-    "fastest peer",
-    "its time",
-    "ratio",
-    "target",
-    "",
-    "ours ÷ floor",
-    "our heap",
-    "its heap",
-)
+LIBRARIES = ("NumPy", "SciPy", "pandas", "PyArrow", "Polars", "DuckDB", "Numba", "orjson")
 
 Row = dict[str, Any]
+Measurements = dict[Trial, Measured]
 
 
-def summarise(measurements: dict[str, Any]) -> list[Row]:
-    rows = []
-    for workload in WORKLOADS:
-        if not (measured := measurements.get(workload.name)):
-            continue
-        seconds = {name: figures["seconds"] for name, figures in measured.items()}
-        peer = min(seconds.keys() & workload.peers, key=seconds.__getitem__, default=None)
-        ours, floor = seconds.get(OURS), seconds.get(FLOOR)
-        rows.append(
-            {
-                "workload": workload.name,
-                "fastest_peer": peer,
-                "ratio": seconds[peer] / ours if ours and peer else None,
-                "target": workload.target,
-                "times_floor": ours / floor if ours and floor else None,
-                "measured": measured,
-            }
-        )
-    return rows
-
-
-def table(rows: list[Row]) -> list[str]:
-    lines = [HEADINGS, *map(_cells, rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return [
-        "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])])
-        for line in lines
-    ]
-
-
-def save(rows: list[Row], scale: float, path: Path) -> None:
-    report = {
+def summarise(measured: Measurements, scale: float) -> Row:
+    workloads = (_workload(row, measured) for row in WORKLOADS if row.ours in measured)
+    limits = (_limit(row, measured) for row in LIMITS if measured.keys() >= set(row.trials))
+    return {
         "schema_version": 1,
         "scale": scale,
-        "machine": {"system": platform.platform(), "cores": THREADS},
-        "versions": {"python": platform.python_version()}
-        | {name: version(name) for name in LIBRARIES},
-        "workloads": rows,
+        "machine": f"{THREADS} cores of {_processor()}, {platform.system()}",
+        "versions": {"Python": platform.python_version()} | {n: version(n) for n in LIBRARIES},
+        "workloads": {row["name"]: row for row in workloads},
+        "limits": {row["name"]: row for row in limits if not math.isnan(row["figure"])},
     }
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps(report, indent=2) + "\n")
 
 
-def _cells(row: Row) -> tuple[str, ...]:
-    def shown(value: float | None, form: str) -> str:
-        return "-" if value is None else form.format(value)
+def merged(saved: Path, results: Row) -> Row:
+    """Adds saved rows that `results` lacks, if they were measured under the same conditions."""
+    earlier = json.loads(saved.read_text()) if saved.exists() else {}
+    kinds = {"workloads": WORKLOADS, "limits": LIMITS}
+    if any(earlier.get(key) != results[key] for key in results.keys() - kinds):
+        return results
+    for kind, rows in kinds.items():
+        known = earlier[kind] | results[kind]
+        results = results | {kind: {row.name: known[row.name] for row in rows if row.name in known}}
+    return results
 
-    ours, peer = (row["measured"].get(name, {}) for name in (OURS, row["fastest_peer"]))
-    ratio, target = row["ratio"], row["target"]
-    return (
-        row["workload"],
-        shown(ours.get("seconds"), "{:.4f} s"),
-        row["fastest_peer"] or "-",
-        shown(peer.get("seconds"), "{:.4f} s"),
-        shown(ratio, "{:.2f}×"),
-        shown(target, "{:g}×"),
-        "" if None in (ratio, target) else "met" if ratio >= target else "MISSED",
-        shown(row["times_floor"], "{:.1f}×"),
-        shown(ours.get("peak_heap_mb"), "{:,.0f} MB"),
-        shown(peer.get("peak_heap_mb"), "{:,.0f} MB"),
-    )
+
+def _workload(workload: Workload, measured: Measurements) -> Row:
+    ours, floor = measured[workload.ours], measured.get(workload.floor)
+    peers = {peer.name: measured[peer] for peer in workload.peers if peer in measured}
+    ranked = sorted(peers, key=lambda name: peers[name].seconds)
+    return {
+        "name": workload.name,
+        "title": workload.title,
+        "target": workload.target,
+        "ratio": peers[ranked[0]].seconds / ours.seconds if peers else None,
+        "times_floor": ours.seconds / floor.seconds if floor else None,
+        "ours": _figures(ours),
+        "peers": {name: _figures(peers[name]) for name in ranked},
+    }
+
+
+def _figures(measured: Measured) -> Row:
+    heap = None if math.isnan(measured.heap_mb) else measured.heap_mb
+    return {"seconds": measured.seconds, "cpu_seconds": measured.cpu_seconds, "heap_mb": heap}
+
+
+def _limit(limit: Limit, measured: Measurements) -> Row:
+    figure, bound = limit.judge(*(measured[trial] for trial in limit.trials))
+    return {
+        "name": limit.name,
+        "title": limit.title,
+        "figure": figure,
+        "bound": bound,
+        "unit": limit.unit,
+        "at_least": limit.at_least,
+    }
+
+
+def _processor() -> str:
+    info = Path("/proc/cpuinfo")
+    found = re.search(r"model name\s*: (.+)", info.read_text()) if info.exists() else None
+    return found[1] if found else platform.machine()

@@ -1,129 +1,137 @@
 """What is measured, against whom, and how many times faster we mean to be."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from benches import checks
-from benches.contender import Call
-from benches.inputs import real
-
-OURS, FLOOR = "markov_fast", "floor"
-Check = Callable[[Path, Any], None]
-
-
-@dataclass(frozen=True)
-class Input:
-    file: str
-    # Called with the path and the size: events, megabytes, runs or states.
-    writer: Call
-    size: int
-    made_from: Path | None = None
+from benches.spec import REAL_RUNS
+from benches.trials import FLOOR, OURS, Call, Check, Input, Trial, call
 
 
 @dataclass(frozen=True)
 class Workload:
     name: str
-    input: Input
+    title: str
     target: float | None
-    ours: Call | None
-    peers: dict[str, Call]
-    check: Check
-    # Where our answer is meant to differ from the peers'.
-    our_check: Check | None = None
-    floor: Call = field(default_factory=lambda: Call("floors:read"))
-
-    def calls(self) -> dict[str, Call]:
-        return ({OURS: self.ours} if self.ours else {}) | self.peers | {FLOOR: self.floor}
+    ours: Trial
+    # The one that is usually fastest comes first.
+    peers: tuple[Trial, ...]
+    floor: Trial
 
 
 CONTIGUOUS = {
-    "pyarrow+numba": Call("peers.with_arrow:arrow_contiguous", numba=True),
-    "pyarrow+numpy": Call("peers.with_arrow:arrow_contiguous", numba=False),
-    "polars": Call("peers.with_polars:polars_shift", engine="streaming"),
-    "polars-in-memory": Call("peers.with_polars:polars_shift", engine="in-memory"),
-    "duckdb": Call("peers.with_duckdb:duckdb_count", partition=False, classify=False),
-    "duckdb-window": Call("peers.with_duckdb:duckdb_count", partition=True, classify=False),
-    "pandas": Call("peers.with_pandas:pandas_states", grouped=False),
+    "pyarrow+numba": call("peers.with_arrow:arrow_contiguous", numba=True),
+    "pyarrow+numpy": call("peers.with_arrow:arrow_contiguous", numba=False),
+    "polars": call("peers.with_polars:polars_shift", engine="streaming"),
+    "polars-in-memory": call("peers.with_polars:polars_shift", engine="in-memory"),
+    "duckdb": call("peers.with_duckdb:duckdb_count", partition=False, classify=False),
+    "duckdb-window": call("peers.with_duckdb:duckdb_count", partition=True, classify=False),
+    "pandas": call("peers.with_pandas:pandas_states", grouped=False),
 }
-CLASSIFYING = {
-    "polars": Call("peers.with_polars:polars_cascade"),
-    "polars-when": Call("peers.with_polars:polars_when"),
-    "pyarrow": Call("peers.with_arrow:arrow_classify"),
-    "duckdb": Call("peers.with_duckdb:duckdb_count", partition=False, classify=True),
-    "pandas": Call("peers.with_pandas:pandas_cascade"),
+POLARS_CLASSIFYING = {
+    "polars": call("peers.with_polars:polars_cascade"),
+    "polars-when": call("peers.with_polars:polars_when"),
+}
+CLASSIFYING = POLARS_CLASSIFYING | {
+    "pyarrow": call("peers.with_arrow:arrow_classify"),
+    "duckdb": call("peers.with_duckdb:duckdb_count", partition=False, classify=True),
+    "pandas": call("peers.with_pandas:pandas_cascade"),
 }
 UNORDERED = {
-    "pyarrow+numba": Call("peers.with_arrow:arrow_scatter", numba=True),
-    "pyarrow+numpy": Call("peers.with_arrow:arrow_scatter", numba=False),
-    "polars": Call("peers.with_polars:polars_join_sort"),
-    "polars-over": Call("peers.with_polars:polars_over"),
-    "duckdb": Call("peers.with_duckdb:duckdb_count", partition=True, classify=False),
-    "pandas": Call("peers.with_pandas:pandas_states", grouped=True),
+    "pyarrow+numba": call("peers.with_arrow:arrow_scatter", numba=True),
+    "pyarrow+numpy": call("peers.with_arrow:arrow_scatter", numba=False),
+    "polars": call("peers.with_polars:polars_join_sort"),
+    "polars-over": call("peers.with_polars:polars_over"),
+    "duckdb": call("peers.with_duckdb:duckdb_count", partition=True, classify=False),
+    "pandas": call("peers.with_pandas:pandas_states", grouped=True),
 }
 SESSIONS = {
-    "orjson": Call("peers.sessions:orjson_sessions", prefilter="marker"),
-    "orjson-head": Call("peers.sessions:orjson_sessions", prefilter="head"),
-    "duckdb": Call("peers.sessions:duckdb_sessions"),
-    "polars": Call("peers.sessions:polars_sessions", prefilter=True),
-    "polars-ndjson": Call("peers.sessions:polars_sessions", prefilter=False),
+    "orjson": call("peers.sessions:orjson_sessions", by_role=True),
+    "orjson-mmap": call("peers.sessions:orjson_sessions", by_role=False),
+    "duckdb": call("peers.sessions:duckdb_sessions"),
+    "polars": call("peers.sessions:polars_sessions", prefilter=True),
+    "polars-ndjson": call("peers.sessions:polars_sessions", prefilter=False),
 }
 BOOTSTRAP = {
-    "numba+blas": Call("peers.bootstrap:bootstrap_blas", numba=True),
-    "numpy+blas": Call("peers.bootstrap:bootstrap_blas", numba=False),
-    "numba": Call("peers.bootstrap:bootstrap_gather"),
+    "numba+blas": call("peers.bootstrap:bootstrap_blas", numba=True),
+    "numpy+blas": call("peers.bootstrap:bootstrap_blas", numba=False),
+    "numba": call("peers.bootstrap:bootstrap_gather"),
 }
 SPARSE = {
-    f"scipy-{method}": Call("peers.sparse:scipy_krylov", method=method)
+    f"scipy-{method}": call("peers.sparse:scipy_krylov", method=method)
     for method in ("bicgstab", "gcrotmk")
 }
 
 
-def ready_states(name: str, file: str, target: float, order: str = "contiguous") -> Workload:
-    given = Input(file, Call("inputs.events:write_events", order=order), 20_000_000)
-    peers = CONTIGUOUS if order == "contiguous" else UNORDERED
-    return Workload(name, given, target, Call("ours:count"), peers, checks.counts)
+def events(file: str, millions: int, **options: object) -> Input:
+    return Input(file, call("inputs.events:write_events", **options), millions * 10**6, least=2000)
 
 
-def raw_calls(name: str, given: Input, targets: tuple[float | None, ...]) -> list[Workload]:
-    """With the peers' 25 rules; then with `coding`, against the same peers and their rules."""
-    rules = Workload(
-        f"{name}-rules", given, targets[0], Call("ours:count_by_rules"), CLASSIFYING, checks.counts
-    )
-    coding = replace(
-        rules,
-        name=f"{name}-coding",
-        target=targets[1],
-        ours=Call("ours:count", taxonomy="coding"),
-        our_check=checks.coding_counts,
-    )
-    return [rules, coding]
+def workload(
+    name: str,
+    title: str,
+    target: float | None,
+    ours: Trial,
+    peers: dict[str, Call],
+    check: Check | None = None,
+) -> Workload:
+    """The peers take our input and, unless their answer is meant to differ, our check."""
+    given, needs, check = ours.input, ours.needs, check or ours.check
+    others = tuple(Trial(peer, given, how, check, needs) for peer, how in peers.items())
+    floor = Trial(FLOOR, given, call("floors:read"), needs=needs)
+    return Workload(name, title, target, ours, others, floor)
 
 
-def sparse(name: str, file: str, states: int, target: float, **shape: float) -> Workload:
-    given = Input(file, Call("inputs.chains:write_chain", **shape), states)
-    floor = Call("floors:load_arrays")
-    return Workload(name, given, target, Call("ours:solve"), SPARSE, checks.solution, floor=floor)
+def counting(given: Input) -> Trial:
+    return Trial(OURS, given, call("ours:count"), checks.counts)
 
 
-W2 = Input("w2.arrow", Call("inputs.events:write_events", raw=True), 5_000_000)
-TILED = Input("tiled.arrow", Call("inputs.real:write_tiled"), 5_000_000, made_from=real.SOURCE)
-W4 = Input("w4", Call("inputs.sessions:write_sessions"), 500)
-W5A = Input("w5a.npy", Call("inputs.chains:write_bootstrap"), 5_000)
+def by_rules(given: Input, needs: Path | None = None) -> Trial:
+    return Trial(OURS, given, call("ours:count_by_rules"), checks.counts, needs)
+
+
+def with_coding(name: str, title: str, target: float | None, rules: Trial) -> Workload:
+    """We understand shell, while the peers still run their 25 rules."""
+    how = call("ours:count", taxonomy="coding")
+    ours = Trial(OURS, rules.input, how, checks.coding_counts, rules.needs)
+    return workload(name, title, target, ours, CLASSIFYING, checks.counts)
+
+
+def sparse(name: str, title: str, target: float, file: str, size: int, **shape: float) -> Workload:
+    given = Input(file, call("inputs.chains:write_chain", **shape), size)
+    ours = Trial(OURS, given, call("ours:solve"), checks.solution)
+    return workload(f"W5b-{name}", f"Solve {title}", target, ours, SPARSE)
+
+
+W1 = counting(events("w1.arrow", 20))
+PARQUET = counting(events("w1.parquet", 20))
+W2 = by_rules(events("w2.arrow", 5, raw=True))
+TILED = by_rules(Input("tiled.arrow", call("inputs.real:write_tiled"), 5_000_000), REAL_RUNS)
+INTERLEAVED = counting(events("w3i.arrow", 20, order="interleaved"))
+SHUFFLED = counting(events("w3s.arrow", 20, order="shuffled"))
+SESSION_FILES = Input("w4", call("inputs.sessions:write_sessions"), 500)
+W4 = Trial(OURS, SESSION_FILES, call("ours:sessions"), checks.sessions)
+TASK_COUNTS = Input("w5a.npy", call("inputs.chains:write_bootstrap"), 5_000, least=2_000)
+W5A = Trial(OURS, TASK_COUNTS, call("ours:bootstrap"), checks.bootstrap)
+RAW_20M = events("raw20m.arrow", 20, raw=True)
+ANALYZE = Trial(OURS, RAW_20M, call("ours:analyze"), checks.analysis)
+STIFF = {"absorption": 1e-6}
 
 WORKLOADS = [
-    ready_states("W1-ipc", "w1.arrow", 1.5),
-    ready_states("W1-parquet", "w1.parquet", 2),
-    *raw_calls("W2", W2, (8, 3)),
-    *raw_calls("tiled", TILED, (None, None)),
-    ready_states("W3-interleaved", "w3i.arrow", 4, "interleaved"),
-    ready_states("W3-shuffled", "w3s.arrow", 8, "shuffled"),
-    Workload("W4", W4, 2.5, None, SESSIONS, checks.sessions),
-    Workload("W5a", W5A, 1.5, None, BOOTSTRAP, checks.bootstrap),
-    sparse("W5b-10k", "c10k.npz", 10_000, 2),
-    sparse("W5b-100k", "c100k.npz", 100_000, 1.5),
-    sparse("W5b-1M", "c1m.npz", 1_000_000, 2),
-    sparse("W5b-stiff", "stiff100k.npz", 100_000, 1.5, absorption=1e-6),
-    sparse("W5b-clustered", "sticky100k.npz", 100_000, 3, absorption=1e-6, sticky=True),
+    workload("W1-ipc", "Count 20M states, Arrow", 1.5, W1, CONTIGUOUS),
+    workload("W1-parquet", "Count 20M states, Parquet", 2, PARQUET, CONTIGUOUS),
+    workload("W2-rules", "Classify 5M calls, 25 rules", 8, W2, CLASSIFYING),
+    with_coding("W2-coding", "Classify 5M calls, shell-aware", 3, W2),
+    workload("tiled-rules", "Classify 5M real calls, 25 rules", None, TILED, CLASSIFYING),
+    with_coding("tiled-coding", "Classify 5M real calls, shell-aware", None, TILED),
+    workload("W3-interleaved", "Count 20M states, interleaved", 4, INTERLEAVED, UNORDERED),
+    workload("W3-shuffled", "Count 20M states, shuffled", 8, SHUFFLED, UNORDERED),
+    workload("W4-sessions", "Read 500 MB of sessions", 2.5, W4, SESSIONS),
+    workload("W5a", "Bootstrap 10,000 chains", 1.5, W5A, BOOTSTRAP),
+    sparse("10k", "10k states", 2, "c10k.npz", 10**4),
+    sparse("100k", "100k states", 1.5, "c100k.npz", 10**5),
+    sparse("1M", "1M states", 2, "c1m.npz", 10**6),
+    sparse("stiff", "100k states, stiff", 1.5, "stiff100k.npz", 10**5, **STIFF),
+    sparse("clustered", "100k states, clustered", 3, "sticky100k.npz", 10**5, sticky=True, **STIFF),
+    workload("analyze", "Analyse 20M calls in full", 1, ANALYZE, POLARS_CLASSIFYING, checks.counts),
 ]

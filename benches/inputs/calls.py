@@ -6,9 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from benches.spec import (
-    STATES,
-)
+from benches.spec import STATES
 
 # (state, tool, input template, weight). {a} and {w} are replaced by a number and a word.
 TEMPLATES: tuple[tuple[str, str, str, float], ...] = (

@@ -8,9 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from benches.inputs.runs import sample_runs
-from benches.spec import (
-    START,
-)
+from benches.spec import START
 
 
 def write_bootstrap(path: Path, runs: int, seed: int = 1) -> None:

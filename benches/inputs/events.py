@@ -12,14 +12,7 @@ from numpy.typing import NDArray
 
 from benches.inputs.calls import tool_calls
 from benches.inputs.runs import Runs, sample_runs
-from benches.spec import (
-    BATCH_ROWS,
-    SIZE,
-    STATES,
-    VARIANTS,
-    runs_path,
-    truth_path,
-)
+from benches.spec import BATCH_ROWS, SIZE, STATES, VARIANTS, runs_path, truth_path
 
 
 def dictionary(codes: NDArray[np.integer], values: tuple[str, ...]) -> pa.Array:

@@ -1,4 +1,4 @@
-"""Real SWE-bench runs, tiled to benchmark size. Their commands are twice as long as ours."""
+"""Real SWE-bench runs, tiled to benchmark size. Their commands are longer than simulated ones."""
 
 import re
 from pathlib import Path
@@ -9,9 +9,17 @@ import pyarrow as pa
 
 from benches.inputs.events import dictionary
 from benches.inputs.runs import Runs
-from benches.spec import BATCH_ROWS, FALLBACK, RULES, SHAPE, STATES, VARIANTS, runs_path, truth_path
-
-SOURCE = Path(__file__).resolve().parents[3] / "shared/data/archives/swebench_verified"
+from benches.spec import (
+    BATCH_ROWS,
+    FALLBACK,
+    REAL_RUNS,
+    RULES,
+    SHAPE,
+    STATES,
+    VARIANTS,
+    runs_path,
+    truth_path,
+)
 
 
 def by_rules(tool: str, text: str) -> int:
@@ -29,9 +37,9 @@ def write_tiled(path: Path, events: int) -> None:
     Each copy has new run ids and ends each input with a comment of its own, so that two thirds of
     the inputs are distinct, as in the source. `bash` becomes `Bash`, the name that the rules know.
     """
-    verdicts = pl.read_parquet(SOURCE / "runs.parquet").select("run_id", "passed").drop_nulls()
+    verdicts = pl.read_parquet(REAL_RUNS / "runs.parquet").select("run_id", "passed").drop_nulls()
     calls = (
-        pl.read_parquet(SOURCE / "events.parquet")
+        pl.read_parquet(REAL_RUNS / "events.parquet")
         .join(verdicts, on="run_id")
         .sort("run_id", "seq")
         .with_columns(pl.col("tool_name").replace("bash", "Bash"), pl.col("tool_input") + "\n# ")

@@ -9,13 +9,7 @@ import pyarrow as pa
 from numba import njit
 from numpy.typing import NDArray
 
-from benches.spec import (
-    FAILURE,
-    SIZE,
-    START,
-    SUCCESS,
-    VARIANTS,
-)
+from benches.spec import FAILURE, SIZE, START, SUCCESS, VARIANTS
 
 
 @dataclass(frozen=True)

@@ -8,22 +8,18 @@ import numpy as np
 from numba import njit
 from threadpoolctl import threadpool_limits
 
-from benches.peers.common import (
-    Array,
-    thread_map,
-)
-from benches.spec import (
-    RESAMPLES,
-)
+from benches.peers.common import Array, thread_map
+from benches.spec import RESAMPLES
 
 
 def solve_counts(counts: Array) -> Array:
-    """Expected steps and P(success) from START, for counts of shape (..., 10, 11)."""
+    """Steps and P(success) from each state and START: shape (..., 10, 11) gives (..., 10, 2)."""
     counts = counts.astype(np.float64)
     total = counts.sum(-1)
     system = total[..., :9, None] * np.eye(9) - counts[..., :9, :9]
     x = np.linalg.solve(system, np.stack([total[..., :9], counts[..., :9, 9]], -1))
-    return np.asarray(np.einsum("...i,...ik->...k", counts[..., 9, :9] / total[..., 9:], x))
+    start = np.einsum("...i,...ik->...k", counts[..., 9, :9] / total[..., 9:], x)
+    return np.concatenate([x, start[..., None, :]], -2)
 
 
 @njit(nogil=True, cache=True)
@@ -37,7 +33,6 @@ def _weights_kernel(draws: Array) -> Array:
 
 def bootstrap_blas(path: Path, numba: bool) -> Array:
     """Multiply resample weights by per-run counts. float32 is exact for totals below 2**24."""
-
     per_run = np.load(path).reshape(-1, 110).astype(np.float32)
     n, block = len(per_run), 100
 

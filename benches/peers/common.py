@@ -14,15 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from benches.spec import (
-    CELLS,
-    FAILURE,
-    SHAPE,
-    SIZE,
-    START,
-    SUCCESS,
-    runs_path,
-)
+from benches.spec import CELLS, FAILURE, SHAPE, SIZE, START, SUCCESS, runs_path
 
 Array = NDArray[Any]
 THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -34,7 +26,6 @@ def thread_map(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any
 
 
 def read_table(path: Path, columns: Sequence[str]) -> Any:
-
     if path.suffix == ".parquet":
         return pq.read_table(path, columns=list(columns), memory_map=True)
     return pa.ipc.open_file(pa.memory_map(str(path))).read_all().select(columns)
@@ -42,7 +33,6 @@ def read_table(path: Path, columns: Sequence[str]) -> Any:
 
 def map_batches(path: Path, columns: Sequence[str], function: Callable[[Any], Any]) -> list[Any]:
     """Apply `function` to each batch on a thread pool. Parquet ids stay dictionary-encoded."""
-
     if path.suffix != ".parquet":
         return thread_map(function, read_table(path, columns).to_batches())
     metadata = pq.read_metadata(path)
@@ -66,7 +56,6 @@ def codes(column: Any, labels: Sequence[str]) -> Array:
 
 def outcomes(path: Path, run_ids: Any) -> Array:
     """SUCCESS or FAILURE for each id, by hash lookup in the runs table."""
-
     runs = read_table(runs_path(path), ["run_id", "passed"])
     passed = pc.is_in(run_ids, runs["run_id"].filter(runs["passed"]))
     return np.where(passed.to_numpy(zero_copy_only=False), SUCCESS, FAILURE)

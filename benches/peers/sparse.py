@@ -13,18 +13,12 @@ import scipy.sparse as sp
 from scipy.sparse import linalg
 from threadpoolctl import threadpool_limits
 
-from benches.peers.common import (
-    Array,
-    thread_map,
-)
-from benches.spec import (
-    RTOL,
-)
+from benches.peers.common import Array, thread_map
+from benches.spec import RTOL
 
 
 def load_chain(path: Path) -> tuple[Any, Array]:
     """Q, and the right-hand sides for expected steps and for P(success) as two rows."""
-
     with np.load(path) as file:
         success = file["success"]
         q = sp.csr_array((file["data"], file["indices"], file["indptr"]), (success.size,) * 2)
@@ -33,7 +27,6 @@ def load_chain(path: Path) -> tuple[Any, Array]:
 
 def scipy_krylov(path: Path, method: str) -> Array:
     """Solve the two right-hand sides on two threads."""
-
     q, rhs = load_chain(path)
     system = sp.eye_array(q.shape[0], format="csr") - q
     options: dict[str, Any] = {"rtol": RTOL, "maxiter": 5000}

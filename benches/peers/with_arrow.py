@@ -12,22 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numba import njit
 
-from benches.peers.common import (
-    Array,
-    codes,
-    map_batches,
-    outcomes,
-    read_table,
-    tally,
-)
-from benches.spec import (
-    FALLBACK,
-    RULES,
-    SHAPE,
-    START,
-    STATES,
-    VARIANTS,
-)
+from benches.peers.common import Array, codes, map_batches, outcomes, read_table, tally
+from benches.spec import FALLBACK, RULES, SHAPE, START, STATES, VARIANTS
 
 
 @dataclass(frozen=True)
@@ -55,7 +41,6 @@ def _count_kernel(variant: Array, state: Array, same_run: Array) -> tuple[Array,
 
 
 def segment(batch: Any, state: Array, numba: bool) -> Segments:
-
     run_id, variant = batch["run_id"], codes(batch["variant"], VARIANTS)
     if pa.types.is_dictionary(run_id.type):
         indices = run_id.indices.to_numpy()
@@ -76,7 +61,6 @@ def segment(batch: Any, state: Array, numba: bool) -> Segments:
 
 def stitch(path: Path, parts: Sequence[Segments]) -> Array:
     """Join segments split across batches, then add START and outcome transitions."""
-
     ids = pa.concat_arrays([p.run_id for p in parts])
     variant, first, last = (
         np.concatenate([getattr(p, field) for p in parts]) for field in ("variant", "first", "last")
@@ -141,7 +125,6 @@ def _scatter_kernel(run: Array, seq: Array, variant: Array, state: Array, outcom
 
 def arrow_scatter(path: Path, numba: bool) -> Array:
     """Place each event at run offset + seq. Requires seq to be 0, 1, 2, ... within a run."""
-
     table = read_table(path, ["variant", "run_id", "seq", "state"])
     encoded = table["run_id"].dictionary_encode().chunks
     run = np.concatenate([chunk.indices.to_numpy() for chunk in encoded])

@@ -7,24 +7,11 @@ from typing import Any
 
 import duckdb
 
-from benches.peers.common import (
-    Array,
-    from_rows,
-    read_table,
-    with_starts,
-)
-from benches.spec import (
-    FAILURE,
-    FALLBACK,
-    RULES,
-    STATES,
-    VARIANTS,
-    runs_path,
-)
+from benches.peers.common import Array, from_rows, read_table, with_starts
+from benches.spec import FAILURE, FALLBACK, RULES, STATES, VARIANTS, runs_path
 
 
 def duckdb_connect() -> Any:
-
     return duckdb.connect(config={"memory_limit": "5GB", "autoinstall_known_extensions": False})
 
 

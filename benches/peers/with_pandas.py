@@ -8,25 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benches.peers.common import (
-    Array,
-    read_table,
-    tally,
-    with_starts,
-)
-from benches.spec import (
-    FAILURE,
-    FALLBACK,
-    RULES,
-    STATES,
-    SUCCESS,
-    VARIANTS,
-    runs_path,
-)
+from benches.peers.common import Array, read_table, tally, with_starts
+from benches.spec import FAILURE, FALLBACK, RULES, STATES, SUCCESS, VARIANTS, runs_path
 
 
 def pandas_count(path: Path, frame: Any, grouped: bool) -> Array:
-
     runs = pd.read_feather(runs_path(path)).set_index("run_id")["passed"]
     state = frame["state"].astype("category").cat.set_categories(STATES).cat.codes
     order: Array | slice = slice(None)

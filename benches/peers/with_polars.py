@@ -9,33 +9,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from benches.peers.common import (
-    Array,
-    from_rows,
-    tally,
-    thread_map,
-    with_starts,
-)
-from benches.spec import (
-    BATCH_ROWS,
-    FAILURE,
-    FALLBACK,
-    RULES,
-    STATES,
-    SUCCESS,
-    VARIANTS,
-    runs_path,
-)
+from benches.peers.common import Array, from_rows, tally, thread_map, with_starts
+from benches.spec import BATCH_ROWS, FAILURE, FALLBACK, RULES, STATES, SUCCESS, VARIANTS, runs_path
 
 
 def polars_scan(path: Path) -> Any:
-
     return pl.scan_parquet(path) if path.suffix == ".parquet" else pl.scan_ipc(path)
 
 
 def polars_count(path: Path, events: Any, target: Any, engine: Any = "streaming") -> Array:
     """Count from `target`, the next state in the run or null; START follows by flow balance."""
-
     events = events.select("run_id", "variant", "state", target=target)
     inner = events.group_by("variant", "state", "target").len()
     runs = pl.scan_ipc(runs_path(path)).select("run_id", "passed")
@@ -53,7 +36,6 @@ def polars_count(path: Path, events: Any, target: Any, engine: Any = "streaming"
 
 
 def polars_next() -> Any:
-
     same = pl.col("run_id") == pl.col("run_id").shift(-1)
     return pl.when(same).then(pl.col("state").shift(-1))
 
@@ -63,14 +45,12 @@ def polars_shift(path: Path, engine: str) -> Array:
 
 
 def polars_over(path: Path) -> Array:
-
     target = pl.col("state").shift(-1).over("run_id", order_by="seq")
     return polars_count(path, polars_scan(path), target)
 
 
 def polars_join_sort(path: Path) -> Array:
     """Replace run ids by integers, pack each event into one word and sort the words."""
-
     runs = pl.read_ipc(runs_path(path)).with_row_index("run")
     state = pl.col("state").cast(pl.Enum(STATES)).to_physical()
     word = pl.col("run").cast(pl.Int64) * 2**32 + pl.col("seq").cast(pl.Int64) * 16 + state
@@ -85,7 +65,6 @@ def polars_join_sort(path: Path) -> Array:
 
 
 def polars_rules() -> Any:
-
     chain: Any = pl
     for tool, pattern, label in RULES:
         condition = pl.col("tool_name") == tool
@@ -102,7 +81,6 @@ def polars_when(path: Path) -> Array:
 
 def polars_cascade(path: Path) -> Array:
     """Test each rule only against the rows of its tool that no earlier rule matched."""
-
     events = polars_scan(path).select("run_id", "variant", "tool_name", "tool_input").collect()
     calls = events.select("tool_name", "tool_input").with_row_index()
     state = np.full(events.height, STATES.index(FALLBACK), np.int8)

@@ -2,6 +2,7 @@
 
 mod archive;
 mod arrow;
+mod bootstrap;
 mod call;
 mod chain;
 mod draws;
@@ -19,7 +20,7 @@ mod _core {
     use crate::draws::{PyDraws, shuffled};
 
     #[pymodule_export]
-    use crate::chain::PySolver;
+    use crate::{bootstrap::PyTaskSample, chain::PySolver};
 
     #[pymodule_export]
     use crate::taxonomy::PyClassifier;

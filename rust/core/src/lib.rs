@@ -8,6 +8,7 @@ pub mod error;
 pub mod ingest;
 mod memory;
 pub mod parallel;
+pub mod resample;
 pub mod solve;
 pub mod sources;
 pub mod sums;

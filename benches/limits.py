@@ -1,0 +1,97 @@
+"""Promises about memory, scaling and start-up, each a figure held against a bound."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from benches import checks
+from benches.spec import REAL_RUNS, START, runs_path, truth_path
+from benches.trials import OURS, Measured, Trial, call
+from benches.workloads import RAW_20M, W1, W2, W4, counting, events
+
+# Ten times the events may take this much longer and still count as linear.
+LINEAR = 12
+
+
+@dataclass(frozen=True)
+class Limit:
+    name: str
+    title: str
+    trials: tuple[Trial, ...]
+    # From the trials' measurements to the figure and its bound.
+    judge: Callable[..., tuple[float, float]]
+    unit: str
+    at_least: bool = False
+
+
+def heap(counted: Measured, bytes_an_event: int = 0) -> tuple[float, float]:
+    """150 MB, 48 bytes a run and the runs table."""
+    assert counted.path is not None
+    truth, table = np.load(truth_path(counted.path)), runs_path(counted.path).stat().st_size
+    allowed = 48 * truth[:, START].sum() + table + bytes_an_event * truth[:, :START].sum()
+    return counted.heap_mb, 150 + float(allowed) / 1e6
+
+
+def thread_gain(name: str, trial: Trial) -> Limit:
+    trials = tuple(
+        replace(trial, name=f"{OURS}-{n}", call=call(trial.call.function, threads=n))
+        for n in (1, 2)
+    )
+    return Limit(
+        f"threads-{name}",
+        f"Two threads against one, {name}",
+        trials,
+        lambda one, two: (one.seconds / two.seconds, 1.7),
+        "×",
+        at_least=True,
+    )
+
+
+def python(name: str, *arguments: str) -> Trial:
+    return Trial(name, None, call("trials:run_python", arguments=arguments))
+
+
+def start_up(name: str, title: str, *arguments: str) -> Limit:
+    return Limit(
+        f"startup-{name}",
+        f"{title}, against `import pandas`",
+        (python(OURS, *arguments), python("pandas", "-c", "import pandas")),
+        lambda ours, pandas: (ours.seconds, pandas.seconds),
+        " s",
+    )
+
+
+HUGE = counting(events("w1-200m.arrow", 200))
+COMPACT = Trial(OURS, RAW_20M, call("ours:load_compactly"), checks.size)
+COMMAND = replace(python(OURS, "-m", "markov_fast", "analyze", str(REAL_RUNS)), needs=REAL_RUNS)
+
+LIMITS = [
+    Limit("heap-20M", "Heap of `count`, 20M states", (W1,), heap, " MB"),
+    Limit("heap-200M", "Heap of `count`, 200M states", (HUGE,), heap, " MB"),
+    Limit(
+        "heap-load",
+        "Heap of `load(details=False)`, 20M calls",
+        (COMPACT,),
+        lambda loaded: heap(loaded, bytes_an_event=16),
+        " MB",
+    ),
+    Limit(
+        "linearity",
+        "Time of `count`, 200M states against 20M",
+        (HUGE, W1),
+        lambda large, small: (large.seconds / small.seconds, LINEAR),
+        "×",
+    ),
+    thread_gain("W2", W2),
+    thread_gain("W4", W4),
+    start_up("import", "`import markov_fast`", "-c", "import markov_fast"),
+    start_up("help", "`markov-fast --help`", "-m", "markov_fast", "--help"),
+    Limit(
+        "startup-real",
+        "`markov-fast analyze` on 1,044 real runs",
+        (COMMAND,),
+        lambda command: (command.seconds, 1),
+        " s",
+    ),
+]
