@@ -25,6 +25,7 @@ _HOMES = {
     "Rule": "taxonomy",
     "Taxonomy": "taxonomy",
     "analyze": "analysis.analyze",
+    "bootstrap_chain": "chain",
     "build_absorbing_chain_from_traces": "archive",
     "count": "archive",
     "load": "archive",
@@ -45,6 +46,7 @@ __all__ = [
     "Taxonomy",
     "TaxonomyError",
     "analyze",
+    "bootstrap_chain",
     "build_absorbing_chain_from_traces",
     "count",
     "load",
@@ -54,7 +56,7 @@ if TYPE_CHECKING:
     from markov_fast.analysis.analyze import analyze
     from markov_fast.analysis.result import Analysis
     from markov_fast.archive import Archive, build_absorbing_chain_from_traces, count, load
-    from markov_fast.chain import Chain, Counts
+    from markov_fast.chain import Chain, Counts, bootstrap_chain
     from markov_fast.taxonomy import Rule, Taxonomy
 else:
 
