@@ -80,7 +80,7 @@ class Archive:
 
     @property
     def taxonomy(self) -> Taxonomy | None:
-        """What gives the states their roles and clusters; None for ready states of no known kind."""
+        """What gives the states roles and clusters; None for ready states of no known kind."""
         return self._taxonomy
 
     def events(self) -> pa.Table:

@@ -200,12 +200,8 @@ def _check(variant: str, table: Any, states: Sequence[str]) -> None:
     """Every run that enters a state leaves it, so almost any damage shows as an imbalance."""
     damaged = f"is damaged: the counts of variant {variant!r}"
     rows = table.values() if isinstance(table, dict) and START in table else [None]
-    if not all(
-        isinstance(row, dict)
-        and row
-        and all(type(n) is int and 0 < n < 2**63 for n in row.values())
-        for row in rows
-    ):
+    cells = [n for row in rows for n in (row.values() if isinstance(row, dict) and row else [None])]
+    if not all(type(n) is int and 0 < n < 2**63 for n in cells):
         raise InputError(f"{damaged} are not rows of positive whole numbers.")
     balance: Counter[str] = Counter()
     for source, row in table.items():

@@ -1,0 +1,207 @@
+"""The metrics of one variant. docs/metrics.md defines each."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from markov_fast.analysis.intervals import Estimate, Interval, Resampler, Values
+from markov_fast.analysis.plain import Figure, Undefined
+from markov_fast.analysis.pooling import MOST_STATES, StateGroups, pooled_transitions
+from markov_fast.analysis.reliability import Budget, Tries, budgets_for, success_within, tries
+from markov_fast.archive import Archive
+from markov_fast.archive.archive import RunArrays
+from markov_fast.chain.counts import Table
+from markov_fast.chain.labels import ENDS
+
+NO_VERDICTS = Undefined("no run has a verdict")
+NO_ROUNDS = Undefined("no run has a check")
+NO_STEPS = Undefined("no run has a step")
+_NOT_VISITED = Undefined("no run visits this state")
+_TOO_RARE = Undefined(f"only the {MOST_STATES} busiest states get intervals")
+_QUANTILES = {"min": 0, "p25": 25, "median": 50, "p75": 75, "p90": 90, "p95": 95, "max": 100}
+
+
+@dataclass(frozen=True)
+class Amount:
+    """A number that some runs report."""
+
+    mean: Figure
+    total: Figure
+    runs: int
+    """How many report it."""
+
+
+@dataclass(frozen=True)
+class Metrics:
+    runs: int
+    tasks: int
+    events: int
+    empty_runs: int
+    missing_verdicts: int
+    subagent_steps: int
+    counts: Table
+    transitions: dict[str, dict[str, float]]
+    """The fingerprint: each row of `counts` as shares."""
+    expected_steps: float
+    p_success: Figure
+    ends: dict[str, float]
+    limit_share: float
+    visits: dict[str, float]
+    amplification: dict[str, Figure]
+    thrash_score: Figure
+    clusters: dict[str, Figure]
+    unclassified_share: Figure
+    length: dict[str, float]
+    score: Amount
+    cost_usd: Amount
+    input_tokens: Amount
+    output_tokens: Amount
+    exit_statuses: dict[str, int]
+    success_by_budget: tuple[Budget, ...]
+    tries: tuple[Tries, ...]
+    resampled: str
+    """What the intervals resample: "tasks", or "runs" if they hold for one task only."""
+    intervals: dict[str, Interval]
+
+
+class RunSums:
+    """Sums over the steps of every run in an archive, each made once."""
+
+    def __init__(self, archive: Archive) -> None:
+        self._archive = archive
+
+    @cached_property
+    def rounds(self) -> Values:
+        archive = self._archive
+        roles = archive._role("check"), archive._role("change")
+        return archive._core.rounds(*roles, archive._threads)
+
+    @cached_property
+    def clusters(self) -> dict[str, Values]:
+        archive = self._archive
+        clusters = archive.taxonomy.clusters if archive.taxonomy else {}
+        return {
+            name: archive._core.steps_in(archive._codes(states), archive._threads)
+            for name, states in clusters.items()
+        }
+
+    @property
+    def no_thrash_score(self) -> Undefined:
+        has_role = self._archive.taxonomy and self._archive.taxonomy.roles.get("check")
+        return NO_ROUNDS if has_role else Undefined("no state has the role `check`")
+
+
+def measure(
+    archive: Archive, variant: str, table: Table, sums: RunSums, resampler: Resampler
+) -> Metrics:
+    """By the identities of a fitted chain: a·N·1 is the mean length, and a·N the mean visits."""
+    members = archive._members[variant]
+    runs = archive._runs.take(members)
+    size, events, judged = len(members), int(runs.steps.sum()), runs.judged
+    steps = {state: sum(table.get(state, {}).values()) for state in archive.states}
+    rounds = sums.rounds[members]
+    estimates = {
+        "expected_steps": resampler.mean(runs.steps).within(0),
+        "p_success": _or(resampler.share(runs.passed, judged), NO_VERDICTS),
+        "limit_share": resampler.share(runs.limited),
+        "thrash_score": _or(resampler.ratio(rounds, rounds > 0).within(1), sums.no_thrash_score),
+        "score": _mean(resampler, runs.score, "a score"),
+        "cost_usd": _mean(resampler, runs.cost_usd, "a cost").within(0),
+        "input_tokens": _mean(resampler, runs.input_tokens, "input tokens").within(0),
+        "output_tokens": _mean(resampler, runs.output_tokens, "output tokens").within(0),
+    }
+    for name, inside in sums.clusters.items():
+        share = resampler.ratio(inside[members], runs.steps).within(0, 1)
+        estimates[f"clusters.{name}"] = _or(share, NO_STEPS)
+    estimates |= _by_state(archive, members, table, resampler)
+
+    def amount(key: str) -> Amount:
+        values, mean = getattr(runs, key), estimates[key].value
+        known = values[~np.isnan(values)]
+        return Amount(mean, float(known.sum()) if known.size else mean, known.size)
+
+    return Metrics(
+        runs=size,
+        tasks=resampler.tasks,
+        events=events,
+        empty_runs=int((runs.steps == 0).sum()),
+        missing_verdicts=size - int(judged.sum()),
+        subagent_steps=int(runs.subagent_steps.sum()),
+        counts=table,
+        transitions={source: _shares(row) for source, row in table.items()},
+        expected_steps=events / size,
+        p_success=estimates["p_success"].value,
+        ends=_shares(dict(zip(ENDS, np.bincount(runs.end, None, len(ENDS)).tolist(), strict=True))),
+        limit_share=float(runs.limited.mean()),
+        visits={state: n / size for state, n in steps.items()},
+        amplification={
+            state: n / (n - table[state].get(state, 0)) if n else _NOT_VISITED
+            for state, n in steps.items()
+        },
+        thrash_score=estimates["thrash_score"].value,
+        clusters={name: estimates[f"clusters.{name}"].value for name in sums.clusters},
+        unclassified_share=steps.get(archive._fallback, 0) / events if events else NO_STEPS,
+        length=dict(
+            zip(_QUANTILES, np.percentile(runs.steps, [*_QUANTILES.values()]).tolist(), strict=True)
+        ),
+        score=amount("score"),
+        cost_usd=amount("cost_usd"),
+        input_tokens=amount("input_tokens"),
+        output_tokens=amount("output_tokens"),
+        exit_statuses=_exit_statuses(archive, runs),
+        success_by_budget=_by_budget(runs.steps[judged], runs.passed[judged]),
+        tries=tries(np.bincount(runs.task, judged), np.bincount(runs.task, runs.passed)),
+        resampled="runs" if resampler.is_one_task else "tasks",
+        intervals={key: estimate.interval for key, estimate in estimates.items()},
+    )
+
+
+def _or(estimate: Estimate, reason: Undefined) -> Estimate:
+    return Estimate.undefined(reason) if isinstance(estimate.value, Undefined) else estimate
+
+
+def _mean(resampler: Resampler, values: Values, what: str) -> Estimate:
+    if np.isnan(values).all():
+        return Estimate.undefined(Undefined(f"no run reports {what}"))
+    return resampler.mean(values)
+
+
+def _shares(row: dict[str, int]) -> dict[str, float]:
+    total = sum(row.values())
+    return {name: n / total for name, n in row.items()}
+
+
+def _by_state(
+    archive: Archive, members: Values, table: Table, resampler: Resampler
+) -> dict[str, Estimate]:
+    groups = StateGroups.of(archive, table)
+    cells = pooled_transitions(
+        archive, groups, members, resampler.units, np.ones(len(members)), resampler.size
+    )
+    totals = cells.sum(axis=2)
+    steps, runs = totals[:, :-1], totals[:, -1:]
+    entries = steps - cells.diagonal(axis1=1, axis2=2)[:, :-1]
+    estimates = {}
+    for key, below, least in (("visits", runs, 0), ("amplification", entries, 1)):
+        found = dict(zip(groups.names, resampler.ratios(steps, below), strict=True))
+        for state in archive.states:
+            missing = Estimate.undefined(_TOO_RARE if state in table else _NOT_VISITED)
+            estimates[f"{key}.{state}"] = found.get(state, missing).within(least)
+    return estimates
+
+
+def _exit_statuses(archive: Archive, runs: RunArrays) -> dict[str, int]:
+    """The twenty commonest."""
+    names, counts = archive._core.exit_statuses, np.bincount(runs.exit_status)
+    stated = [(names[label], int(counts[label])) for label in np.flatnonzero(counts) if label]
+    return dict(sorted(stated, key=lambda entry: (-entry[1], entry[0]))[:20])
+
+
+def _by_budget(steps: Values, passed: Values) -> tuple[Budget, ...]:
+    if not (budgets := budgets_for(steps)):
+        return ()
+    shares = success_within(budgets, steps, passed, np.ones(steps.size))
+    return tuple(map(Budget, budgets, shares.tolist()))

@@ -1,0 +1,47 @@
+"""Numbers as they stand in sentences and tables."""
+
+from markov_fast.analysis.plain import Figure, Undefined
+
+UNKNOWN = "–"
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def number(value: Figure, digits: int = 1, sign: bool = False) -> str:
+    if isinstance(value, Undefined):
+        return UNKNOWN
+    return f"{value:{'+' * sign}z,.{digits}f}".replace("-", "−")
+
+
+def percent(share: Figure, digits: int = 1) -> str:
+    """Rounding never turns some into none, or most into all."""
+    if isinstance(share, Undefined):
+        return UNKNOWN
+    least = 10.0**-digits
+    if 0 < share * 100 < least / 2:
+        return f"<{least:.{digits}f}%"
+    if 100 - least / 2 <= share * 100 < 100:
+        return f">{100 - least:.{digits}f}%"
+    return f"{number(share * 100, digits)}%"
+
+
+def dollars(amount: Figure, sign: bool = False) -> str:
+    if isinstance(amount, Undefined):
+        return UNKNOWN
+    digits = 2 if abs(amount) >= 0.1 or not amount else 3 if abs(amount) >= 0.01 else 4
+    return f"{'−' if amount < 0 else '+' * sign}${abs(amount):,.{digits}f}"
+
+
+def compact(amount: Figure) -> str:
+    if isinstance(amount, Undefined):
+        return UNKNOWN
+    for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if abs(amount) >= size * 0.9995:
+            return f"{amount / size:.3g}{suffix}" if abs(amount) < 1e12 else f"{amount:.3g}"
+    return f"{amount:.3g}"
+
+
+def listed(items: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

@@ -1,0 +1,47 @@
+"""The `markov-fast` command. Its modules import the rest of the package only when they run."""
+
+import sys
+import warnings
+from typing import Any
+
+import click
+
+from markov_fast import __version__
+from markov_fast.cli.analyze import analyze
+from markov_fast.cli.classify import classify
+from markov_fast.cli.demo import demo
+from markov_fast.cli.output import fail, warn
+from markov_fast.errors import MarkovError, MarkovWarning
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            if reconfigure := getattr(stream, "reconfigure", None):
+                reconfigure(errors="replace")
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("default", MarkovWarning)
+                warnings.showwarning = lambda message, *_, **__: warn(str(message))
+                return super().invoke(ctx)
+        except MarkovError as error:
+            fail(str(error))
+        except MemoryError:
+            fail("there is not enough memory for this input.")
+        except KeyboardInterrupt:
+            # Click would exit with 1, which here means that a gate failed.
+            sys.exit(130)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="markov-fast %(version)s")
+def main() -> None:
+    """See why one AI agent beats another, and where each wastes its steps.
+
+    Exits with 0 when done, 1 when a gate that you set failed, and 2 on bad input or usage.
+    """
+
+
+main.add_command(analyze)
+main.add_command(classify)
+main.add_command(demo)

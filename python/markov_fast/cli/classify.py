@@ -1,0 +1,79 @@
+"""`markov-fast classify`."""
+
+import glob
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+
+import click
+
+from markov_fast.cli.output import show, show_json, warn
+from markov_fast.cli.reading import Reader, json_option, reading_options
+
+
+@click.command()
+@click.argument("words", metavar="[TOOL] INPUT | PATH...", nargs=-1)
+@click.option("--tool", metavar="NAME", help="Explain a call of this tool, whatever INPUT names.")
+@click.option(
+    "--top", type=click.IntRange(1, 10_000), default=20, metavar="N", help="Calls to list."
+)
+@reading_options
+@json_option
+def classify(
+    words: Sequence[str], tool: str | None, top: int, reader: Reader, as_json: bool
+) -> None:
+    """Explain one call's state, or list the calls of an archive that no rule matches.
+
+    \b
+      markov-fast classify Bash 'cd app && pytest -q'
+      markov-fast classify 'pytest -q'
+      markov-fast classify runs/
+    """
+    if not words and tool is None:
+        raise click.UsageError("give a call to explain, or a PATH to read.")
+    if tool is not None:
+        _explain(tool, " ".join(words), reader, as_json)
+    elif _is_path(words[0]) and (len(words) != 2 or _is_path(words[1]) or "/" in words[0]):
+        _survey(words, top, reader, as_json)
+    elif len(words) == 1:
+        _explain("Bash", words[0], reader, as_json)
+    else:
+        _explain(words[0], " ".join(words[1:]), reader, as_json)
+
+
+def _is_path(word: str) -> bool:
+    """A single word with a slash that names nothing is a mistyped path, not a command."""
+    path = word.partition("=")[2] if " " not in word and "=" in word else word
+    if os.path.lexists(word) or os.path.lexists(path):
+        return True
+    return len(word.split()) == 1 and ("/" in word or glob.has_magic(word))
+
+
+def _explain(tool: str, input: str, reader: Reader, as_json: bool) -> None:
+    from markov_fast._text import masked, printable
+    from markov_fast.analysis.plain import SCHEMA_VERSION
+    from markov_fast.taxonomy import resolve
+
+    tool, input = (word.encode(errors="replace").decode() for word in (tool, input))
+    found = resolve(reader.taxonomy or "coding").explain(tool, input)
+    found = replace(found, reason=masked(found.reason), part=found.part and masked(found.part))
+    if as_json:
+        show_json({"schema_version": SCHEMA_VERSION, "tool": tool, **asdict(found)})
+    else:
+        click.echo(printable(str(found)))
+
+
+def _survey(paths: Sequence[str], top: int, reader: Reader, as_json: bool) -> None:
+    from markov_fast.analysis.plain import to_dict
+    from markov_fast.analysis.survey import survey
+
+    archive = reader.load(paths)
+    found = survey(archive, top)
+    if as_json:
+        show_json(to_dict(found))
+    else:
+        from markov_fast.report.terminal.survey import survey_view
+
+        show(survey_view(found))
+    for message in found.input.warnings[len(archive._reading.warnings) :]:
+        warn(message)

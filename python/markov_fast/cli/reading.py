@@ -1,0 +1,104 @@
+"""The arguments and options of every command that reads runs."""
+
+from __future__ import annotations
+
+import glob
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from functools import wraps
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from markov_fast.archive import Archive
+    from markov_fast.archive.load import LoadOptions
+
+Command = Callable[..., Any]
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+seed_option = click.option(
+    "--seed", type=click.IntRange(0, 2**64 - 1), default=0, metavar="N", help="For resampling."
+)
+_OPTIONS = (
+    click.option("--runs", metavar="FILE", multiple=True, help="A table of runs, with verdicts."),
+    click.option(
+        "--taxonomy",
+        metavar="NAME|FILE",
+        help="coding, tools, flywheel or a TOML file. Default: a state column, or else coding.",
+    ),
+    click.option(
+        "--by",
+        metavar="COLUMN",
+        default="variant",
+        help="What to compare as variants: a column, or `folder`.",
+    ),
+    click.option(
+        "--column",
+        "columns",
+        metavar="OURS=YOURS",
+        multiple=True,
+        help="Your name for a column, as in run_id=trace. OURS= leaves it unread.",
+    ),
+    click.option("--threads", type=click.IntRange(1), metavar="N", help="Default: every core."),
+)
+
+
+@dataclass(frozen=True)
+class Reader:
+    """What the options say about reading."""
+
+    runs: Sequence[str]
+    taxonomy: str | None
+    by: str
+    columns: Sequence[str]
+    threads: int | None
+
+    @property
+    def options(self) -> LoadOptions:
+        if malformed := [pair for pair in self.columns if "=" not in pair]:
+            raise click.BadParameter(f"{malformed[0]!r} is not OURS=YOURS.", param_hint="--column")
+        return {
+            "runs": self.runs or None,
+            "taxonomy": self.taxonomy,
+            "by": self.by,
+            "columns": dict(pair.split("=", 1) for pair in self.columns),
+            "threads": self.threads,
+        }
+
+    def load(self, paths: Sequence[str]) -> Archive:
+        from markov_fast.archive import load
+        from markov_fast.report.terminal.progress import progress_bar
+
+        with progress_bar():
+            return load(sources(paths), **self.options)
+
+
+def reading_options(command: Command) -> Command:
+    """Adds the options, and hands them to the command as `reader`."""
+
+    @wraps(command)
+    def with_reader(**values: Any) -> Any:
+        reader = Reader(**{field.name: values.pop(field.name) for field in fields(Reader)})
+        return command(reader=reader, **values)
+
+    decorated: Command = with_reader
+    for option in reversed(_OPTIONS):
+        decorated = option(decorated)
+    return decorated
+
+
+def sources(paths: Sequence[str]) -> list[object]:
+    """`NAME=PATH` names a variant, unless there is a file of that whole name."""
+    from markov_fast.archive.sources import Named
+
+    def source(argument: str) -> object:
+        name, equals, path = argument.partition("=")
+        is_path = os.path.lexists(argument) or next(glob.iglob(argument), None)  # noqa: PTH207
+        is_named = equals and name and path and not is_path and not name.startswith(("/", "~", "."))
+        return Named(name, path) if is_named else argument
+
+    if not paths:
+        raise click.UsageError("give a PATH to read.")
+    return [source(argument) for argument in paths]

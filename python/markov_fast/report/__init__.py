@@ -1,0 +1,1 @@
+"""Results formatted for people."""

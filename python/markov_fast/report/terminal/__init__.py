@@ -1,0 +1,1 @@
+"""Results in a terminal, at most 100 columns wide."""

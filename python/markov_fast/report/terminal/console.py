@@ -1,0 +1,53 @@
+"""The console, and the pieces that every view is made of. Strings are never read as markup."""
+
+import io
+import shutil
+from collections.abc import Iterable
+from typing import Any
+
+from rich import box
+from rich.console import Console, Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from markov_fast._text import printable
+
+WIDTH = 100
+
+
+def console(**options: Any) -> Console:
+    options.setdefault("width", min(shutil.get_terminal_size((WIDTH, 0)).columns, WIDTH))
+    return Console(**{"markup": False, "emoji": False, "highlight": False, **options})
+
+
+def as_text(view: RenderableType) -> str:
+    file = io.StringIO()
+    console(file=file, width=WIDTH, color_system=None, force_jupyter=False).print(view)
+    return "\n".join(line.rstrip() for line in file.getvalue().splitlines())
+
+
+def text(words: str, style: str = "") -> Text:
+    return Text(printable(words), style=style, overflow="fold")
+
+
+def section(title: str, *parts: RenderableType, note: str = "") -> Group:
+    heading = text(title, "bold cyan")
+    if note:
+        heading.append_text(text(f"  {note}", "not bold default dim"))
+    return Group(Text(), heading, *parts)
+
+
+def table(headers: Iterable[str], *, left: int = 1) -> Table:
+    """The first `left` columns hold words, and the others numbers."""
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for position, header in enumerate(headers):
+        grid.add_column(text(header), justify="left" if position < left else "right")
+        grid.columns[-1].overflow = "fold"
+    return grid
+
+
+def bullets(items: Iterable[str | Text], mark: str = "•") -> Table:
+    grid = Table.grid(padding=(0, 1))
+    for item in items:
+        grid.add_row(mark, text(item) if isinstance(item, str) else item)
+    return grid
