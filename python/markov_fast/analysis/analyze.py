@@ -9,7 +9,7 @@ from markov_fast.analysis.loaded import describe
 from markov_fast.analysis.metrics import RunSums, measure
 from markov_fast.analysis.result import Analysis
 from markov_fast.archive import Archive
-from markov_fast.archive.load import LoadOptions, as_archive
+from markov_fast.archive.loading import LoadOptions, as_archive
 from markov_fast.archive.sources import Source
 from markov_fast.errors import InputError
 

@@ -44,7 +44,7 @@ def _plain(value: Any, path: str, undefined: dict[str, str]) -> Any:
         undefined[path] = value.reason
         return None
     if is_dataclass(value):
-        data = {}
+        data: dict[str, Any] = {}
         for field in fields(value):
             part, name = getattr(value, field.name), field.name.removesuffix("_")
             if field.metadata.get("inline"):

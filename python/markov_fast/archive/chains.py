@@ -6,7 +6,7 @@ from numbers import Integral
 from typing import Any, Unpack
 
 from markov_fast.archive.archive import Archive
-from markov_fast.archive.load import LoadOptions, as_archive, count
+from markov_fast.archive.loading import LoadOptions, as_archive, count
 from markov_fast.archive.sources import Source
 from markov_fast.chain import Chain, Counts
 from markov_fast.chain.counts import choose_variant

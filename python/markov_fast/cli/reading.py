@@ -13,7 +13,7 @@ import click
 
 if TYPE_CHECKING:
     from markov_fast.archive import Archive
-    from markov_fast.archive.load import LoadOptions
+    from markov_fast.archive.loading import LoadOptions
 
 Command = Callable[..., Any]
 
