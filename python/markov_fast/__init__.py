@@ -22,6 +22,7 @@ _HOMES = {
     "Archive": "archive",
     "Chain": "chain",
     "Counts": "chain",
+    "Monitor": "analysis.monitor",
     "Rule": "taxonomy",
     "Taxonomy": "taxonomy",
     "analyze": "analysis.analyze",
@@ -41,6 +42,7 @@ __all__ = [
     "InputError",
     "MarkovError",
     "MarkovWarning",
+    "Monitor",
     "Rule",
     "SourceNotFoundError",
     "Taxonomy",
@@ -54,6 +56,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from markov_fast.analysis.analyze import analyze
+    from markov_fast.analysis.monitor import Monitor
     from markov_fast.analysis.result import Analysis
     from markov_fast.archive import Archive, build_absorbing_chain_from_traces, count, load
     from markov_fast.chain import Chain, Counts, bootstrap_chain

@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import Any, Final, Self, TypeAlias, final
+from typing import Any, Final, Literal, Self, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -87,3 +87,42 @@ class Classifier:
     def reason(
         self, tool: str, input: str, with_part: bool
     ) -> tuple[str, int, int | None, str | None, str | None]: ...
+
+@final
+class Monitor:
+    def __new__(cls, roles: dict[str, tuple[str, ...]]) -> Self: ...
+    def observe(
+        self,
+        tool: str,
+        input: str,
+        state: str,
+        traits: int,
+        is_error: bool | None,
+        output: str | None,
+    ) -> tuple[Literal["failure", "degenerate", "friction"], int, int, int] | None: ...
+
+@final
+class Examiner:
+    def __new__(
+        cls, archive: Archive, roles: dict[str, tuple[str, ...]], threads: int | None
+    ) -> Self: ...
+    def survey(self, runs: _Indices) -> tuple[list[str], _Indices, str]: ...
+    def evidence(self, run: int) -> str: ...
+    def keys(self, runs: _Indices) -> NDArray[np.uint64]: ...
+    def errors_in(self, runs: _Indices, states: list[int]) -> _Indices: ...
+    def knowledge_reads(self, runs: _Indices, globs: list[str]) -> _Indices | None: ...
+    def tally(
+        self,
+        runs: _Indices,
+        tables: _Indices,
+        weights: _Floats,
+        places: NDArray[np.uint8],
+        shape: tuple[int, int],
+        cut: int | None,
+    ) -> _Floats: ...
+    def held_out_losses(self, runs: _Indices, units: _Indices) -> list[_Floats]: ...
+
+def run_surprise(archive: Archive, threads: int | None) -> _Floats: ...
+def state_codes(
+    archive: Archive,
+) -> tuple[NDArray[np.uint16], NDArray[np.int64], NDArray[np.int64]]: ...

@@ -44,8 +44,8 @@ impl PyExaminer {
         to_json(&self.inner.evidence(run))
     }
 
-    fn keys<'py>(&self, runs: Numbers<'py>, seed: u64) -> PyResult<Array<'py, u64>> {
-        Ok(self.inner.keys(runs.as_slice()?, seed).into_pyarray(runs.py()))
+    fn keys<'py>(&self, runs: Numbers<'py>) -> PyResult<Array<'py, u64>> {
+        Ok(self.inner.keys(runs.as_slice()?).into_pyarray(runs.py()))
     }
 
     fn errors_in<'py>(&self, runs: Numbers<'py>, states: [u16; 3]) -> PyResult<Array<'py, u32>> {

@@ -5,7 +5,9 @@ mod arrow;
 mod bootstrap;
 mod call;
 mod chain;
+mod diagnose;
 mod draws;
+mod loops;
 mod read;
 mod taxonomy;
 
@@ -21,6 +23,9 @@ mod _core {
 
     #[pymodule_export]
     use crate::{bootstrap::PyTaskSample, chain::PySolver};
+
+    #[pymodule_export]
+    use crate::{diagnose::PyExaminer, diagnose::run_surprise, diagnose::state_codes, loops::PyMonitor};
 
     #[pymodule_export]
     use crate::taxonomy::PyClassifier;

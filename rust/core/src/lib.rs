@@ -3,9 +3,11 @@
 pub mod archive;
 pub mod classify;
 pub mod count;
+pub mod diagnose;
 pub mod draws;
 pub mod error;
 pub mod ingest;
+pub mod loops;
 mod memory;
 pub mod parallel;
 pub mod resample;

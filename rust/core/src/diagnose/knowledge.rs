@@ -22,23 +22,26 @@ impl Examiner {
     ) -> Result<Option<Vec<u32>>> {
         let (matcher, archive) = (matcher(globs)?, &self.archive);
         let has_inputs = !archive.events.calls.is_empty();
-        let Some(details) = archive.details.as_ref().filter(|_| has_inputs) else { return Ok(None) };
+        let Some(details) = archive.details.as_ref().filter(|_| has_inputs) else {
+            return Ok(None);
+        };
         let may_read = |&position: &usize| {
             self.roles[usize::from(archive.events.states[position])] & role::CHANGE == 0
         };
         let of_thread = || matcher.clone();
-        let (reads, _) = workers.map_with(runs.chunks(RUNS_A_TASK), of_thread, |matcher, runs| {
-            let span = |row: usize| archive.runs.span(runs[row] as usize);
-            let (mut reads, mut row) = (vec![0; runs.len()], 0);
-            let positions = (0..runs.len()).flat_map(span).filter(may_read);
-            details.for_each_call(positions, workers, |position, _, input| {
-                while !span(row).contains(&position) {
-                    row += 1;
-                }
-                reads[row] += u32::from(matcher.is_match(input));
+        let (reads, _) =
+            workers.map_with(runs.chunks(RUNS_A_TASK), of_thread, |matcher, runs| {
+                let span = |row: usize| archive.runs.span(runs[row] as usize);
+                let (mut reads, mut row) = (vec![0; runs.len()], 0);
+                let positions = (0..runs.len()).flat_map(span).filter(may_read);
+                details.for_each_call(positions, workers, |position, _, input| {
+                    while !span(row).contains(&position) {
+                        row += 1;
+                    }
+                    reads[row] += u32::from(matcher.is_match(input));
+                })?;
+                Ok(reads)
             })?;
-            Ok(reads)
-        })?;
         Ok(Some(reads.concat()))
     }
 }

@@ -57,11 +57,11 @@ impl Examiner {
     }
 
     /// A hash of each run's identity, by which to sample runs and break ties in any row order.
-    pub fn keys(&self, runs: &[u32], seed: u64) -> Vec<u64> {
+    pub fn keys(&self, runs: &[u32]) -> Vec<u64> {
         let all = &*self.archive.runs;
         let key = |run: usize| {
             let parts = [Some(all.ids.get(run)), all.tasks.get(run), all.variants.get(run)];
-            parts.iter().fold(seed, |key, part| xxh3_64_with_seed(part.unwrap_or_default(), key))
+            parts.iter().fold(0, |key, part| xxh3_64_with_seed(part.unwrap_or_default(), key))
         };
         runs.iter().map(|&run| key(run as usize)).collect()
     }

@@ -1,6 +1,6 @@
 //! The one pass that finds every run's loops and profile.
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::profile::{Profile, Profiler};
 use super::{Examiner, RUNS_A_TASK};
@@ -30,7 +30,12 @@ pub struct Totals {
     /// Runs that only have a total cost, which is spread evenly over their steps.
     pub runs_with_spread_cost: u64,
     /// By kind of loop. Whole numbers add up alike in any order.
+    #[serde(serialize_with = "by_name")]
     pub picodollars: [i128; KINDS],
+}
+
+fn by_name<S: Serializer>(sums: &[i128; KINDS], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(Kind::NAMES.iter().zip(sums))
 }
 
 impl Totals {
@@ -102,7 +107,8 @@ impl Examiner {
             if step.failed() {
                 totals.errors[usize::from(step.state)] += 1;
                 totals.failed_checks += u64::from(step.has(role::CHECK));
-                totals.signed_failed_checks += u64::from(step.has(role::CHECK) & (step.signature != 0));
+                totals.signed_failed_checks +=
+                    u64::from(step.has(role::CHECK) & (step.signature != 0));
             }
         }
         finder.finish();

@@ -27,25 +27,26 @@ impl Examiner {
         let Tallying { runs, places, side, cut, .. } = *wanted;
         let size = side * side * if cut.is_some() { 2 } else { 1 };
         let empty = || vec![0_u64; wanted.table_count * size];
-        let (_, sums) = workers.map_with((0..runs.len()).step_by(RUNS_A_TASK), empty, |sums, first| {
-            for row in first..runs.len().min(first + RUNS_A_TASK) {
-                let table = &mut sums[wanted.tables[row] as usize * size..][..size];
-                let weight = (wanted.weights[row] * UNIT + 0.5) as u64;
-                let states = self.archive.states_of(runs[row] as usize);
-                let is_cut = cut.filter(|&cut| cut <= states.len());
-                let (early, late) = states.split_at(is_cut.unwrap_or(states.len()));
-                let mut from = side - 1;
-                for (offset, states) in [(0, early), (side * side, late)] {
-                    for &state in states {
-                        let to = usize::from(places[usize::from(state)]);
-                        table[offset + from * side + to] += weight;
-                        from = to;
+        let (_, sums) =
+            workers.map_with((0..runs.len()).step_by(RUNS_A_TASK), empty, |sums, first| {
+                for row in first..runs.len().min(first + RUNS_A_TASK) {
+                    let table = &mut sums[wanted.tables[row] as usize * size..][..size];
+                    let weight = (wanted.weights[row] * UNIT + 0.5) as u64;
+                    let states = self.archive.states_of(runs[row] as usize);
+                    let is_cut = cut.filter(|&cut| cut <= states.len());
+                    let (early, late) = states.split_at(is_cut.unwrap_or(states.len()));
+                    let mut from = side - 1;
+                    for (offset, states) in [(0, early), (side * side, late)] {
+                        for &state in states {
+                            let to = usize::from(places[usize::from(state)]);
+                            table[offset + from * side + to] += weight;
+                            from = to;
+                        }
                     }
+                    table[is_cut.map_or(0, |_| side * side) + from * side + side - 1] += weight;
                 }
-                table[is_cut.map_or(0, |_| side * side) + from * side + side - 1] += weight;
-            }
-            Ok(())
-        })?;
+                Ok(())
+            })?;
         let total = sums.into_iter().reduce(|mut total, more| {
             total.iter_mut().zip(more).for_each(|(sum, more)| *sum += more);
             total

@@ -79,7 +79,8 @@ impl Repairs {
     fn check(&mut self, step: Step, at: u32, record: &mut Record) -> Option<usize> {
         // Lacking a signature the call stands in for it, and lacking that the state.
         let call = if step.call == 0 { u32::from(step.state) + 1 } else { step.call };
-        let error = step.failed().then_some(if step.signature == 0 { call } else { step.signature });
+        let error =
+            step.failed().then_some(if step.signature == 0 { call } else { step.signature });
         self.current.get_or_insert_default().add(call, error, step.is_judged(), at);
         let error = error?;
         let before = self.before.take_if(|before| before.errors.contains(&error))?;

@@ -1,0 +1,116 @@
+"""Whether a run's first steps tell that it will fail."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from markov_fast.analysis.diagnosis.cohort import FEWEST_RUNS, Cohort
+from markov_fast.analysis.diagnosis.sides import common_states
+from markov_fast.analysis.intervals import LEVEL, Floats, Values, renumbered
+from markov_fast.analysis.plain import Undefined
+from markov_fast.analysis.student import t_quantile
+
+_STEPS = (5, 10, 20)
+_FOLDS = 5
+_MOST_A_SIDE = 2000
+# How many observations the pooled row is worth.
+_PRIOR = 10.0
+_USEFUL_AUC = 0.75
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """Among the runs still going after `step`. Their length so far has an AUC of 0.5."""
+
+    step: int
+    runs: int
+    auc: float
+    low: float
+    high: float
+    final_length_auc: float
+    """A baseline with hindsight."""
+
+
+@dataclass(frozen=True)
+class EarlyPrediction:
+    sentence: str
+    checkpoints: tuple[Checkpoint, ...]
+
+
+def predict_early(cohort: Cohort, codes: Values, starts: Values) -> EarlyPrediction | Undefined:
+    """`codes` and `starts` are those of the whole archive."""
+    if not cohort.judged.any():
+        return Undefined("no run has a verdict")
+    checkpoints = tuple(filter(None, (_checkpoint(cohort, codes, starts, at) for at in _STEPS)))
+    if not checkpoints:
+        return Undefined(
+            f"it takes {FEWEST_RUNS} runs that pass and as many that fail, each of more than "
+            f"{_STEPS[0]} steps"
+        )
+    best = max(checkpoints, key=lambda checkpoint: checkpoint.low)
+    verdict = "Do not stop runs early on their states: these do not foretell failure"
+    if best.low > _USEFUL_AUC:
+        verdict = "Stopping runs early is worth a trial: their first states foretell failure"
+    elif best.low > 0.5:
+        verdict = "Do not stop runs early on their states: these foretell failure only weakly"
+    return EarlyPrediction(
+        f"{verdict} (held-out AUC {best.auc:.2f}, {best.low:.2f} to {best.high:.2f}, at step "
+        f"{best.step}; chance 0.50, final length {best.final_length_auc:.2f}).",
+        checkpoints,
+    )
+
+
+def _checkpoint(cohort: Cohort, codes: Values, starts: Values, step: int) -> Checkpoint | None:
+    is_live = cohort.judged & (cohort.steps > step)
+    passes, failures = (
+        cohort.sample(np.flatnonzero(is_live & side), _MOST_A_SIDE)
+        for side in (cohort.passed, ~cohort.passed)
+    )
+    rows = np.concatenate([passes, failures])
+    failed = np.arange(rows.size) >= passes.size
+    units, count = renumbered(cohort.resampler.units[rows])
+    if min(passes.size, failures.size) < FEWEST_RUNS or count < _FOLDS:
+        return None
+    names, places = common_states(cohort)
+    prefixes = places[codes[starts[cohort.runs[rows]][:, None] + np.arange(step)]].astype(np.intp)
+    scores = _held_out_scores(prefixes, len(names) + 1, failed, units % _FOLDS)
+
+    auc, influence = _auc(scores, failed)
+    error = math.sqrt(float((np.bincount(units, influence) ** 2).sum()) * count / (count - 1))
+    reach = t_quantile(LEVEL, count - 1) * max(error, 1 / min(passes.size, failures.size))
+    hindsight = _auc(cohort.steps[rows], failed)[0]
+    return Checkpoint(step, rows.size, auc, max(auc - reach, 0.0), min(auc + reach, 1.0), hindsight)
+
+
+def _held_out_scores(prefixes: Values, side: int, failed: Values, folds: Values) -> Floats:
+    """Each prefix's log-likelihood ratio, under chains fitted to the other folds' prefixes."""
+    sources = np.column_stack([np.full(len(prefixes), side - 1), prefixes[:, :-1]])
+    cells = sources * side + prefixes
+    tables = (2 * folds + failed)[:, None] * side**2 + cells
+    counts = np.bincount(tables.ravel(), minlength=_FOLDS * 2 * side**2)
+    counts = counts.reshape(_FOLDS, 2, side, side)
+    counts = counts.sum(axis=0) - counts
+    pooled = counts.sum(axis=1, keepdims=True) + 0.5
+    pooled /= pooled.sum(axis=3, keepdims=True)
+    chances = (counts + _PRIOR * pooled) / (counts.sum(axis=3, keepdims=True) + _PRIOR)
+    ratios = np.log(chances[:, 1] / chances[:, 0]).reshape(_FOLDS, -1)
+    scores: Floats = ratios[folds[:, None], cells].sum(axis=1)
+    return scores
+
+
+def _auc(scores: Values, failed: Values) -> tuple[float, Floats]:
+    """The chance that a failure outscores a success, and each run's influence on it (DeLong)."""
+
+    def beaten(own: Values, others: Values) -> Floats:
+        others = np.sort(others)
+        below, up_to = others.searchsorted(own), others.searchsorted(own, "right")
+        return (below + up_to) / (2 * others.size)
+
+    wins = beaten(scores[failed], scores[~failed])
+    losses = 1 - beaten(scores[~failed], scores[failed])
+    auc, influence = float(wins.mean()), np.empty(scores.size)
+    influence[failed], influence[~failed] = (wins - auc) / wins.size, (losses - auc) / losses.size
+    return auc, influence

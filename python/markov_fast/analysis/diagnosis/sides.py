@@ -1,0 +1,130 @@
+"""Two chains fitted to two sides of one variant's transitions, and where they differ."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from markov_fast.analysis.diagnosis.cohort import Cohort
+from markov_fast.analysis.intervals import LEVEL, Estimate, Floats, Resampler, Values
+
+# Rarer states than the commonest so many are taken as one.
+_MOST_STATES = 30
+_REST = "(other states)"
+# More tasks than this are summed in this many blocks, whose tables fit in the cache.
+_MOST_BLOCKS = 256
+_LEAST_EXPECTED = 5
+
+
+@dataclass(frozen=True)
+class Shift:
+    """A transition whose chance is `first` on one side and `second` on the other."""
+
+    source: str
+    target: str
+    first: float
+    second: float
+    p_adjusted: float
+
+
+def common_states(cohort: Cohort) -> tuple[list[str], Values]:
+    """The names of the states that are told apart, and the place among them of each state code."""
+    used = np.flatnonzero(cohort.state_steps)
+    kept = np.sort(used[np.argsort(-cohort.state_steps[used], kind="stable")[:_MOST_STATES]])
+    names = [cohort.archive.states[code] for code in kept] + [_REST] * (used.size > kept.size)
+    places = np.full(cohort.state_steps.size, max(len(names) - 1, 0), np.uint8)
+    places[kept] = np.arange(kept.size)
+    return names, places
+
+
+class Sides:
+    """Counts by block of tasks, side, source and target.
+
+    The last source is the start, and the last target is any end.
+    """
+
+    def __init__(self, states: list[str], counts: Floats) -> None:
+        self.states, self._counts = states, counts
+
+    @classmethod
+    def of_runs(cls, cohort: Cohort, is_second: Values, weights: Floats) -> Sides:
+        return cls._tallied(cohort, is_second, weights, None)
+
+    @classmethod
+    def of_steps(cls, cohort: Cohort, cut: int) -> Sides:
+        """The first `cut` steps of each run against the rest."""
+        return cls._tallied(cohort, None, np.ones(cohort.runs.size), cut)
+
+    @classmethod
+    def _tallied(
+        cls, cohort: Cohort, is_second: Values | None, weights: Floats, cut: int | None
+    ) -> Sides:
+        states, places = common_states(cohort)
+        side, blocks = len(states) + 1, min(cohort.resampler.size, _MOST_BLOCKS)
+        tables, count = cohort.resampler.units.astype(np.uint32) % np.uint32(blocks), blocks
+        if is_second is not None:
+            tables, count = tables * np.uint32(2) + is_second, 2 * blocks
+        counts = cohort.examiner.tally(cohort.runs, tables, weights, places, (count, side), cut)
+        return cls(states, counts.reshape(blocks, 2, side, side))
+
+    def mean_steps(self) -> list[float]:
+        steps = self._counts.sum(axis=(0, 3))
+        means: list[float] = (steps[:, :-1].sum(axis=1) / steps[:, -1]).tolist()
+        return means
+
+    def extra_steps(self) -> tuple[Estimate, dict[str, Estimate]]:
+        """The second side's steps a run less the first's: in all, and by state."""
+        rows = self._counts.sum(axis=3)
+        visits, runs = rows[:, :, :-1], rows[:, :, -1]
+        resampler = Resampler(np.arange(len(rows)))
+
+        def extra(steps: Floats) -> Estimate:
+            return resampler._estimate([(steps[:, side], runs[:, side]) for side in (1, 0)], None)
+
+        by_state = {state: extra(visits[:, :, at]) for at, state in enumerate(self.states)}
+        return extra(visits.sum(axis=2)), by_state
+
+    def distance(self) -> float:
+        """The total variation between the two chains' rows, weighted by their steps."""
+        counts = self._counts.sum(axis=0)[:, :-1]
+        counts = counts[:, counts.sum(axis=2).all(axis=0)]
+        steps = counts.sum(axis=2)
+        gaps = np.abs(np.diff(counts / steps[:, :, None], axis=0)[0]).sum(axis=1) / 2
+        return float((gaps * steps.sum(axis=0)).sum() / max(steps.sum(), 1))
+
+    def shifts(self) -> list[Shift]:
+        """The transitions between states that differ beyond noise, most steps affected first.
+
+        A score test with the variance taken over blocks of tasks, and never under the
+        multinomial one; Holm's correction.
+        """
+        rows = self._counts.sum(axis=3, keepdims=True)
+        counts, steps = self._counts.sum(axis=0), rows.sum(axis=0)
+        pooled = counts.sum(axis=0) / np.maximum(steps.sum(axis=0), 1e-9)
+        is_tested = steps.min(axis=0) * np.minimum(pooled, 1 - pooled) >= _LEAST_EXPECTED
+        is_tested[-1, :] = is_tested[:, -1] = False
+        sources, targets = np.nonzero(is_tested)
+        pooled, steps = pooled[sources, targets], steps[:, sources, 0]
+        chances = counts[:, sources, targets] / steps
+        residuals = (self._counts[:, :, sources, targets] - pooled * rows[:, :, sources, 0]) / steps
+        variances = np.maximum(
+            ((residuals[:, 0] - residuals[:, 1]) ** 2).sum(axis=0),
+            pooled * (1 - pooled) * (1 / steps).sum(axis=0),
+        )
+        gaps = np.abs(chances[0] - chances[1])
+        p_values = np.array([math.erfc(z) for z in gaps / np.sqrt(2 * variances)])
+        order, adjusted = np.argsort(p_values), np.empty(p_values.size)
+        adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(order.size, 0, -1))
+        return [
+            Shift(
+                self.states[sources[at]],
+                self.states[targets[at]],
+                float(chances[0, at]),
+                float(chances[1, at]),
+                float(adjusted[at]),
+            )
+            for at in np.argsort(-gaps * steps.min(axis=0), kind="stable")
+            if adjusted[at] <= 1 - LEVEL
+        ]

@@ -1,0 +1,131 @@
+"""The exact change in a chain's expected steps when one transition is scaled."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+
+from markov_fast.analysis.diagnosis.wording import percent
+from markov_fast.chain import Chain
+from markov_fast.errors import InputError
+
+_CANDIDATES, _SUGGESTIONS = 8, 3
+_LEAST_SAVING = 0.01
+
+
+@dataclass(frozen=True)
+class WhatIf:
+    """Arithmetic on the fitted chain. It promises nothing about success."""
+
+    sentence: str
+    from_: str
+    to: str
+    factor: float
+    instead: str | None
+    """Where the freed chance goes; None if to the state's other moves, in proportion."""
+    chance: float
+    new_chance: float
+    expected_steps: float
+    new_expected_steps: float
+    delta: float
+
+    def __str__(self) -> str:
+        return self.sentence
+
+
+def what_if(
+    chain: Chain,
+    counts: Mapping[str, Mapping[str, int]],
+    move: tuple[str, str],
+    factor: float,
+    instead: str | None = None,
+) -> WhatIf:
+    """Changing row i by d moves the expected steps by v[i]·(d·t) ÷ (1 − d·N[:, i])."""
+    source, target = move
+    row = _row(chain, counts, move, factor, instead)
+    chance = row[target]
+    freed = chance * (1 - factor)
+    others = {instead: 1.0} if instead else {s: p / (1 - chance) for s, p in row.items()}
+    change = {state: freed * share for state, share in others.items()} | {target: -freed}
+    if any(row.get(state, 0) + by < -1e-12 for state, by in change.items()):
+        raise InputError(
+            f"what_if: {source} → {target} has a chance of {chance:.3g}, and {factor:g} times that "
+            f"is more than {instead or 'the other moves'} can give."
+        )
+
+    place = {state: at for at, state in enumerate(chain.states)}
+    at, d = place[source], np.zeros(len(place))
+    for state in change.keys() & place.keys():
+        d[place[state]] = change[state]
+    # The solver takes no negative start, so the gains and the losses are solved apart.
+    returns = sum(
+        sign * float(mass) * float(chain._solver.visits(part / mass)[at])
+        for sign in (1, -1)
+        if (mass := (part := np.maximum(sign * d, 0)).sum())
+    )
+    before, is_endless = chain.expected_steps, 1 - returns < 1e-9
+    gain = float(chain.visits[at] * (d * chain.steps_to_end).sum())
+    delta = math.inf if is_endless else gain / (1 - returns)
+
+    effect = "some runs would never end"
+    if not is_endless:
+        effect = f"a run would take {abs(delta):.1f} {'more' if delta > 0 else 'fewer'} steps"
+        effect += f" ({before + delta:.1f}, from {before:.1f})"
+    rest = instead or "its other moves"
+    sentence = (
+        f"If {source} led to {target} {percent(chance * factor)} of the time instead of "
+        f"{percent(chance)}, {'in favour' if factor <= 1 else 'at the cost'} of {rest}, {effect}."
+    )
+    figures = chance, chance * factor, before, before + delta, delta
+    return WhatIf(sentence, source, target, float(factor), instead, *figures)
+
+
+def _row(
+    chain: Chain,
+    counts: Mapping[str, Mapping[str, int]],
+    move: tuple[str, str],
+    factor: float,
+    instead: str | None,
+) -> dict[str, float]:
+    """The chances of the source's moves, once the question is known to make sense."""
+    source, target = move
+    if not isinstance(factor, Real) or not 0 <= factor < math.inf:
+        raise InputError(f"what_if: the factor must be a number from 0 up, not {factor!r}.")
+    if source not in chain.states:
+        raise InputError(f"what_if: no run is ever in {source!r}. {_choices(chain.states)}")
+    row = counts[source]
+    if target not in tuple(row):
+        raise InputError(f"what_if: {source} never leads to {target!r}. {_choices(row)}")
+    if instead is None and len(row) == 1:
+        raise InputError(f"what_if: {source} always leads to {target}. Name a state in instead=.")
+    allowed = [state for state in (*chain.states, *chain.ends) if state != target]
+    if instead is not None and instead not in allowed:
+        raise InputError(f"what_if: instead cannot be {instead!r}. {_choices(allowed)}")
+    total = sum(row.values())
+    return {state: count / total for state, count in row.items()}
+
+
+def _choices(names: Collection[object]) -> str:
+    shown = ", ".join(map(str, list(names)[:20]))
+    return f"Choose from {shown}{', ...' * (len(names) > 20)}." if names else "No run has a step."
+
+
+def suggest(chain: Chain, counts: Mapping[str, Mapping[str, int]]) -> tuple[WhatIf, ...]:
+    """The halvings that save most, among the commonest moves that lead away from the end."""
+    ahead = dict(zip(chain.states, chain.steps_to_end.tolist(), strict=True))
+    setbacks = {
+        (source, target): count * (ahead[target] - ahead[source] + 1)
+        for source, row in counts.items()
+        if source in ahead and len(row) > 1
+        for target, count in row.items()
+        if target in ahead
+    }
+    moves = sorted(setbacks, key=lambda move: -setbacks[move])[:_CANDIDATES]
+    halved = sorted((what_if(chain, counts, move, 0.5) for move in moves), key=lambda w: w.delta)
+    return tuple(it for it in halved if -it.delta >= _LEAST_SAVING * it.expected_steps)[
+        :_SUGGESTIONS
+    ]
