@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Unpack
 
+from markov_fast.analysis.diagnosis.diagnose import Diagnoser
+from markov_fast.analysis.diagnosis.settings import Globs, Settings
 from markov_fast.analysis.intervals import Resampler, checked_seed
 from markov_fast.analysis.loaded import describe
 from markov_fast.analysis.metrics import RunSums, measure
-from markov_fast.analysis.result import Analysis
+from markov_fast.analysis.result import Analysis, Variant
 from markov_fast.archive import Archive
 from markov_fast.archive.loading import LoadOptions, as_archive
 from markov_fast.archive.sources import Source
@@ -17,18 +20,34 @@ MOST_VARIANTS = 1000
 
 
 def analyze(
-    source_or_archive: Source | Archive, *, seed: int = 0, **options: Unpack[LoadOptions]
+    source_or_archive: Source | Archive,
+    *,
+    thresholds: Mapping[str, float] | None = None,
+    knowledge: Globs | None = None,
+    seed: int = 0,
+    **options: Unpack[LoadOptions],
 ) -> Analysis:
-    """Measures each variant. `seed` fixes the resampling; other options are those of `load`."""
-    seed = checked_seed(seed)
+    """Measures and diagnoses each variant.
+
+    Args:
+        thresholds: For any signal, by name, the value above which it fires.
+        knowledge: Patterns for the files that the agent was given to read, such as "kb/*.md".
+        seed: Fixes the resampling.
+        options: Those of `load`.
+    """
+    seed, settings = checked_seed(seed), Settings.checked(thresholds, knowledge)
     archive = as_archive(source_or_archive, **options)
     if len(archive.variants) > MOST_VARIANTS:
         raise InputError(
             f"there are {len(archive.variants):,} variants, and the limit is {MOST_VARIANTS:,}. "
             "Group on another column with --by (by= in Python)."
         )
-    tables, sums, variants = archive.counts().to_dict(), RunSums(archive), {}
-    for name, members in archive._members.items():
-        resampler = Resampler(archive._runs.task[members], seed=seed, threads=archive._threads)
-        variants[name] = measure(archive, name, tables[name], sums, resampler)
-    return Analysis(seed, describe(archive), variants, archive)
+    counts, sums, variants = archive.counts(), RunSums(archive), {}
+    diagnoser = Diagnoser(archive, settings, sums.rounds)
+    for name, table in counts.to_dict().items():
+        tasks = archive._runs.task[archive._members[name]]
+        resampler = Resampler(tasks, seed=seed, threads=archive._threads)
+        metrics = measure(archive, name, table, sums, resampler)
+        diagnosis = diagnoser.diagnose(name, table, counts.chain(name), resampler)
+        variants[name] = Variant(**vars(metrics), **vars(diagnosis))
+    return Analysis(seed, describe(archive), variants, archive, counts)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import json
 import os
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ import numpy as np
 from markov_fast import _core
 from markov_fast._files import replacing
 from markov_fast.analysis.diagnosis.cohort import examiner_of, survey
+from markov_fast.analysis.plain import Undefined
 from markov_fast.errors import InputError
 
 if TYPE_CHECKING:
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
     from markov_fast.archive import Archive
 
 _ENDINGS = (".parquet", ".csv")
+_INPUT_STEMS = ("events", "runs")
 
 
 class StateCodes(NamedTuple):
@@ -80,7 +83,7 @@ def run_table(archive: Archive, diagnoses: Mapping[str, Diagnosis]) -> pa.Table:
         return pa.array(values.astype(np.int64), mask=mask)
 
     is_unchanged = counts["steps_before_change"] == runs.steps
-    is_blind = unknown([it.wasted_repair_share.value.__class__ is not float for it in of_variants])
+    is_blind = unknown([isinstance(it.wasted_repair_share.value, Undefined) for it in of_variants])
     columns = {
         "limited": pa.array(runs.limited),
         "surprise": pa.array(_core.run_surprise(archive._core, threads)),
@@ -114,17 +117,23 @@ def _unused(name: str, taken: set[str]) -> str:
     return name
 
 
-def checked_destination(path: str | os.PathLike[str]) -> Path:
+def check_destination(path: str, sources: Iterable[str]) -> None:
+    """`sources` are paths as the user gave them."""
+    target = Path(path).expanduser().resolve()
     if Path(path).suffix.lower() not in _ENDINGS:
         raise InputError(f"{path}: the name of a runs file must end in {' or '.join(_ENDINGS)}.")
-    return Path(path)
+    patterns = {part for source in sources for part in (source, source.partition("=")[2]) if part}
+    for pattern in (str(Path(pattern).expanduser()) for pattern in patterns):
+        for source in (Path(found).resolve() for found in (pattern, *glob.iglob(pattern))):  # noqa: PTH207
+            if source == target or (source in target.parents and target.stem in _INPUT_STEMS):
+                raise InputError(f"{path}: that would replace or join the input. Use another name.")
 
 
 def write_runs(table: pa.Table, path: str | os.PathLike[str]) -> None:
     """As Parquet or CSV, by the name's ending; whole or not at all."""
     import pyarrow as pa
 
-    is_csv = checked_destination(path).suffix.lower() == ".csv"
+    is_csv = Path(path).suffix.lower() == ".csv"
     with replacing(path) as file:
         if is_csv:
             from pyarrow import csv

@@ -8,20 +8,59 @@ from markov_fast.cli.output import show, show_json, warn
 from markov_fast.cli.reading import Reader, json_option, reading_options, seed_option
 
 
+def _thresholds(_: click.Context, __: click.Parameter, pairs: Sequence[str]) -> dict[str, float]:
+    thresholds = {}
+    for pair in pairs:
+        name, _equals, value = pair.partition("=")
+        try:
+            thresholds[name] = float(value.removesuffix("%")) / (100 if value.endswith("%") else 1)
+        except ValueError:
+            raise click.BadParameter(f"{pair!r} is not NAME=VALUE, as in fix_loop=3.") from None
+    return thresholds
+
+
 @click.command()
 @click.argument("paths", metavar="[PATH | NAME=PATH]...", nargs=-1)
 @reading_options
+@click.option(
+    "--knowledge", metavar="GLOB", multiple=True, help="Files that the agent was given to read."
+)
+@click.option(
+    "--threshold",
+    "thresholds",
+    metavar="NAME=VALUE",
+    multiple=True,
+    callback=_thresholds,
+    help="Where a signal fires, as in fix_loop=3 or never_verified=10%.",
+)
+@click.option("--runs-out", metavar="FILE", help="Write a row for each run: .parquet or .csv.")
 @seed_option
 @json_option
-def analyze(paths: Sequence[str], reader: Reader, seed: int, as_json: bool) -> None:
+def analyze(
+    paths: Sequence[str],
+    reader: Reader,
+    knowledge: Sequence[str],
+    thresholds: dict[str, float],
+    runs_out: str | None,
+    seed: int,
+    as_json: bool,
+) -> None:
     """Measure each variant, and find where it wastes steps.
 
     PATH is a file, a folder or a pattern. NAME=PATH makes its runs the variant NAME.
     """
     from markov_fast.analysis.analyze import analyze
+    from markov_fast.analysis.diagnosis.settings import Settings
+    from markov_fast.analysis.run_table import check_destination, write_runs
 
+    # A mistake in the options should not have to wait for a long load.
+    Settings.checked(thresholds, knowledge)
+    if runs_out is not None:
+        check_destination(runs_out, [*paths, *reader.runs])
     archive = reader.load(paths)
-    analysis = analyze(archive, seed=seed)
+    analysis = analyze(archive, thresholds=thresholds, knowledge=knowledge, seed=seed)
+    if runs_out is not None:
+        write_runs(analysis.runs(), runs_out)
     if as_json:
         show_json(analysis.to_dict())
     else:

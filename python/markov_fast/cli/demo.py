@@ -12,11 +12,11 @@ from markov_fast.cli.reading import json_option, seed_option
 def demo(seed: int, as_json: bool) -> None:
     """Analyse a simulated archive of three variants."""
     from markov_fast.analysis.analyze import analyze
-    from markov_fast.demo import archive
+    from markov_fast.demo import KNOWLEDGE, archive
     from markov_fast.report.terminal.analysis import analysis_view
     from markov_fast.report.terminal.console import text
 
-    analysis = analyze(archive(seed), seed=seed)
+    analysis = analyze(archive(seed), knowledge=KNOWLEDGE, seed=seed)
     about = "Simulated data: three variants of an agent that repairs a Java service."
     if as_json:
         note(about)

@@ -52,7 +52,11 @@ def associate(
     if score and not (success and (success.sign or success.delta == score.delta)):
         gap, interval = score, between(score.low, score.high, "+.3g")
         figures = f"score {score.affected:.3g} against {score.others:.3g} ({interval})"
-        link = ("no clear link to the score", "it goes with higher scores", "it goes with lower scores")
+        link = (
+            "no clear link to the score",
+            "it goes with higher scores",
+            "it goes with lower scores",
+        )
     elif success:
         gap, interval = success, between(success.low, success.high, "+.0f", 100)
         figures = f"pass {percent(gap.affected)} against {percent(gap.others)} ({interval} points)"
@@ -103,7 +107,7 @@ def thrashing(cohort: Cohort, rounds: Values) -> Thrashing | Undefined:
     figures = link.sentence.rpartition(":")[0]
     sentence = {
         "worse": f"Thrashing goes with worse results here. {figures}.",
-        "better": f"Thrashing does not predict failure here; it goes with better results. {figures}.",
+        "better": f"Thrashing goes with better results here, not with failure. {figures}.",
         "undecided": f"Thrashing does not predict failure here. {figures}.",
         "not_assessable": link.sentence.replace("Its link", "Thrashing's link"),
     }[link.verdict]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -11,13 +11,17 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from markov_fast import _core
+from markov_fast._text import masked, shortened
 from markov_fast.analysis.intervals import Resampler, Values
+from markov_fast.analysis.pooling import StateGroups
+from markov_fast.chain.counts import Table
 from markov_fast.chain.labels import ENDS
 
 if TYPE_CHECKING:
     from markov_fast.archive import Archive
 
 EXAMPLES = 3
+_CALL_WIDTH = 120
 # A signal fires, and two kinds of run are told apart, only on this many runs.
 FEWEST_RUNS = 10
 
@@ -56,22 +60,23 @@ class Cohort:
         archive: Archive,
         examiner: _core.Examiner,
         variant: str,
-        counts: Mapping[str, Mapping[str, int]],
-        seed: int,
+        counts: Table,
+        resampler: Resampler,
     ) -> None:
         self.archive, self.examiner = archive, examiner
         members, every = archive._members[variant], archive._runs
         self.keys = examiner.keys(members.astype(np.uint32))
         """Orders runs at random, but alike in any row order."""
-        self.tasks = every.task[members]
-        if self.tasks.min() == self.tasks.max():
+        self.resampler = resampler
+        if resampler.is_one_task:
             # The runs themselves are resampled, so their order must not be that of the rows.
             members, self.keys = members[np.argsort(self.keys)], np.sort(self.keys)
         self.runs = members.astype(np.uint32)
         self.steps, self.score = every.steps[members], every.score[members]
         self._ends = every.end[members]
         self.passed, self.judged = self.ended_in("SUCCESS"), ~self.ended_in("UNKNOWN")
-        self.resampler = Resampler(self.tasks, seed=seed, threads=archive._threads)
+        self.groups = StateGroups.of(archive, counts)
+        self.places = np.array(self.groups.of_state, np.uint8)
         self.columns, self.totals = survey(examiner, self.runs)
         self.state_steps = np.array([sum(counts.get(s, {}).values()) for s in archive.states], int)
         self.total_steps = int(self.state_steps.sum())
@@ -123,5 +128,6 @@ class Cohort:
             evidence = json.loads(self.examiner.evidence(int(self.runs[row])))
             first, last, *call = place(evidence, row)
             names = evidence["run_id"], evidence["task_id"]
-            examples.append(Example(*names, int(first) + 1, int(last) + 1, *call))
+            shown = shortened(masked(call[0]), _CALL_WIDTH) if call and call[0] else None
+            examples.append(Example(*names, int(first) + 1, int(last) + 1, shown))
         return tuple(examples)

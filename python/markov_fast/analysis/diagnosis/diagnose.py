@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -20,13 +19,14 @@ from markov_fast.analysis.diagnosis.outcomes import Outcomes, contrast_outcomes
 from markov_fast.analysis.diagnosis.settings import Settings
 from markov_fast.analysis.diagnosis.signals import Signal, assess_signals
 from markov_fast.analysis.diagnosis.what_if import WhatIf, suggest
-from markov_fast.analysis.diagnosis.wording import counted, listed
-from markov_fast.analysis.intervals import Estimate, Values
+from markov_fast.analysis.intervals import Estimate, Resampler, Values
 from markov_fast.analysis.plain import Undefined
+from markov_fast.analysis.wording import counted, listed
 
 if TYPE_CHECKING:
     from markov_fast.archive import Archive
     from markov_fast.chain import Chain
+    from markov_fast.chain.counts import Table
 
 
 @dataclass(frozen=True)
@@ -48,16 +48,15 @@ class Diagnosis:
 class Diagnoser:
     """Holds what the diagnoses of one archive's variants share."""
 
-    def __init__(self, archive: Archive, settings: Settings, seed: int) -> None:
-        self._archive, self._settings, self._seed = archive, settings, seed
+    def __init__(self, archive: Archive, settings: Settings, rounds: Values) -> None:
+        self._archive, self._settings, self._rounds = archive, settings, rounds
         self._examiner = examiner_of(archive)
         self._codes, self._starts, _ = _core.state_codes(archive._core)
 
     def diagnose(
-        self, variant: str, counts: Mapping[str, Mapping[str, int]], chain: Chain, rounds: Values
+        self, variant: str, counts: Table, chain: Chain, resampler: Resampler
     ) -> Diagnosis:
-        """`rounds` has a value for each run of the archive."""
-        cohort = Cohort(self._archive, self._examiner, variant, counts, self._seed)
+        cohort = Cohort(self._archive, self._examiner, variant, counts, resampler)
         assessed = list(assess_signals(cohort, self._settings))
         signals = tuple(signal for signal, _ in assessed)
         loops = {name: sum_up(cohort, name) for name in LOOPS}
@@ -68,7 +67,7 @@ class Diagnoser:
             signals,
             loops,
             _wasted_repair_share(cohort),
-            thrashing(cohort, rounds[cohort.runs]),
+            thrashing(cohort, self._rounds[cohort.runs]),
             contrast_outcomes(cohort),
             suggest(chain, counts),
             predict_early(cohort, self._codes, self._starts),

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from markov_fast.analysis.diagnosis.cohort import FEWEST_RUNS, Cohort
-from markov_fast.analysis.diagnosis.sides import common_states
 from markov_fast.analysis.intervals import LEVEL, Floats, Values, renumbered
 from markov_fast.analysis.plain import Undefined
 from markov_fast.analysis.student import t_quantile
@@ -74,7 +73,7 @@ def _checkpoint(cohort: Cohort, codes: Values, starts: Values, step: int) -> Che
     units, count = renumbered(cohort.resampler.units[rows])
     if min(passes.size, failures.size) < FEWEST_RUNS or count < _FOLDS:
         return None
-    names, places = common_states(cohort)
+    names, places = cohort.groups.names, cohort.places
     prefixes = places[codes[starts[cohort.runs[rows]][:, None] + np.arange(step)]].astype(np.intp)
     scores = _held_out_scores(prefixes, len(names) + 1, failed, units % _FOLDS)
 

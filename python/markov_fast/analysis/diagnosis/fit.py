@@ -8,10 +8,11 @@ import numpy as np
 
 from markov_fast.analysis.diagnosis.cohort import FEWEST_RUNS, Cohort
 from markov_fast.analysis.diagnosis.sides import Sides
-from markov_fast.analysis.diagnosis.wording import counted, percent
+from markov_fast.analysis.diagnosis.wording import percent
 from markov_fast.analysis.intervals import LEVEL, renumbered
 from markov_fast.analysis.plain import Figure, Undefined
 from markov_fast.analysis.student import t_quantile
+from markov_fast.analysis.wording import counted
 from markov_fast.chain import Chain
 
 # Orders are scored on a sample of about this many steps, but on no fewer runs than this.
@@ -101,5 +102,7 @@ def _drift(cohort: Cohort) -> Drift:
     # A share of each run's own length would look ahead, and find drift in a true chain.
     cut = max(1, round(cohort.total_steps / int(np.count_nonzero(cohort.steps)) / 2))
     sides = Sides.of_steps(cohort, cut)
-    phases = (Phase(it.source, it.target, it.first, it.second, it.p_adjusted) for it in sides.shifts())
+    phases = (
+        Phase(it.source, it.target, it.first, it.second, it.p_adjusted) for it in sides.shifts()
+    )
     return Drift(cut, sides.distance(), tuple(phases))

@@ -9,8 +9,9 @@ import numpy as np
 
 from markov_fast.analysis.diagnosis.catalogue import LOOPS, Remedy
 from markov_fast.analysis.diagnosis.cohort import Cohort, Evidence, Example, Place
-from markov_fast.analysis.diagnosis.wording import counted, percent
+from markov_fast.analysis.diagnosis.wording import percent
 from markov_fast.analysis.plain import Figure, Undefined
+from markov_fast.analysis.wording import counted
 
 # With outputs or signatures for a smaller share of calls than this, a count is approximate.
 _LEAST_KNOWN = 0.9
@@ -72,7 +73,11 @@ def sum_up(cohort: Cohort, name: str) -> Loops:
     def longest(evidence: Evidence, row: int) -> Place:
         of_type = (found for found in evidence["episodes"] if found[0]["kind"] == name)
         episode, call = max(of_type, key=lambda it: (it[0]["laps"], it[0]["last"] - it[0]["first"]))
-        return episode["first"], episode["last"], call if name in ("failure", "degenerate") else None
+        return (
+            episode["first"],
+            episode["last"],
+            call if name in ("failure", "degenerate") else None,
+        )
 
     return Loops(
         advice,

@@ -9,9 +9,10 @@ import numpy as np
 
 from markov_fast.analysis.diagnosis.cohort import FEWEST_RUNS, Cohort
 from markov_fast.analysis.diagnosis.sides import Sides
-from markov_fast.analysis.diagnosis.wording import between, counted, listed, percent
+from markov_fast.analysis.diagnosis.wording import between, percent
 from markov_fast.analysis.intervals import Estimate, Floats
 from markov_fast.analysis.plain import Figure, Undefined
+from markov_fast.analysis.wording import counted, listed
 
 _FEWEST_A_SIDE = 5
 

@@ -10,10 +10,11 @@ import numpy as np
 
 from markov_fast.analysis.diagnosis.cohort import Cohort, Evidence, Place
 from markov_fast.analysis.diagnosis.settings import Settings
-from markov_fast.analysis.diagnosis.wording import counted, listed, percent
+from markov_fast.analysis.diagnosis.wording import percent
 from markov_fast.analysis.intervals import LEVEL, Estimate, Values
 from markov_fast.analysis.plain import Undefined
 from markov_fast.analysis.student import normal_quantile
+from markov_fast.analysis.wording import counted, listed
 from markov_fast.taxonomy import Taxonomy
 
 _FEWEST_ERRORS, _LEAST_FLAGGED = 20, 0.9
@@ -117,7 +118,9 @@ def _late_write(cohort: Cohort, threshold: float) -> Reading | str:
         shares > threshold,
         np.ceil(before - threshold * cohort.steps),
         lambda _, row: (0, min(before[row], cohort.steps[row] - 1)),
-        lambda value: f"The median run takes {percent(value)} of its steps before changing anything",
+        lambda value: (
+            f"The median run takes {percent(value)} of its steps before changing anything"
+        ),
     )
 
 

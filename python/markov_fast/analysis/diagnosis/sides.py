@@ -10,9 +10,6 @@ import numpy as np
 from markov_fast.analysis.diagnosis.cohort import Cohort
 from markov_fast.analysis.intervals import LEVEL, Estimate, Floats, Resampler, Values
 
-# Rarer states than the commonest so many are taken as one.
-_MOST_STATES = 30
-_REST = "(other states)"
 # More tasks than this are summed in this many blocks, whose tables fit in the cache.
 _MOST_BLOCKS = 256
 _LEAST_EXPECTED = 5
@@ -29,23 +26,13 @@ class Shift:
     p_adjusted: float
 
 
-def common_states(cohort: Cohort) -> tuple[list[str], Values]:
-    """The names of the states that are told apart, and the place among them of each state code."""
-    used = np.flatnonzero(cohort.state_steps)
-    kept = np.sort(used[np.argsort(-cohort.state_steps[used], kind="stable")[:_MOST_STATES]])
-    names = [cohort.archive.states[code] for code in kept] + [_REST] * (used.size > kept.size)
-    places = np.full(cohort.state_steps.size, max(len(names) - 1, 0), np.uint8)
-    places[kept] = np.arange(kept.size)
-    return names, places
-
-
 class Sides:
     """Counts by block of tasks, side, source and target.
 
     The last source is the start, and the last target is any end.
     """
 
-    def __init__(self, states: list[str], counts: Floats) -> None:
+    def __init__(self, states: tuple[str, ...], counts: Floats) -> None:
         self.states, self._counts = states, counts
 
     @classmethod
@@ -61,7 +48,7 @@ class Sides:
     def _tallied(
         cls, cohort: Cohort, is_second: Values | None, weights: Floats, cut: int | None
     ) -> Sides:
-        states, places = common_states(cohort)
+        states, places = cohort.groups.names, cohort.places
         side, blocks = len(states) + 1, min(cohort.resampler.size, _MOST_BLOCKS)
         tables, count = cohort.resampler.units.astype(np.uint32) % np.uint32(blocks), blocks
         if is_second is not None:

@@ -12,9 +12,10 @@ from markov_fast.analysis.diagnosis.catalogue import SIGNALS, Remedy
 from markov_fast.analysis.diagnosis.cohort import FEWEST_RUNS, Cohort, Example
 from markov_fast.analysis.diagnosis.readings import Reading, readers
 from markov_fast.analysis.diagnosis.settings import Settings
-from markov_fast.analysis.diagnosis.wording import between, counted, percent
+from markov_fast.analysis.diagnosis.wording import between, percent
 from markov_fast.analysis.intervals import Values
 from markov_fast.analysis.plain import Figure, Undefined
+from markov_fast.analysis.wording import counted
 
 Status: TypeAlias = Literal["fired", "clear", "undecided", "not_assessable"]
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass
 from numbers import Real
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from markov_fast.analysis.diagnosis.wording import percent
 from markov_fast.chain import Chain
+from markov_fast.chain.counts import Table
 from markov_fast.errors import InputError
 
 _CANDIDATES, _SUGGESTIONS = 8, 3
@@ -39,7 +40,7 @@ class WhatIf:
 
 def what_if(
     chain: Chain,
-    counts: Mapping[str, Mapping[str, int]],
+    counts: Table,
     move: tuple[str, str],
     factor: float,
     instead: str | None = None,
@@ -86,7 +87,7 @@ def what_if(
 
 def _row(
     chain: Chain,
-    counts: Mapping[str, Mapping[str, int]],
+    counts: Table,
     move: tuple[str, str],
     factor: float,
     instead: str | None,
@@ -114,7 +115,7 @@ def _choices(names: Collection[object]) -> str:
     return f"Choose from {shown}{', ...' * (len(names) > 20)}." if names else "No run has a step."
 
 
-def suggest(chain: Chain, counts: Mapping[str, Mapping[str, int]]) -> tuple[WhatIf, ...]:
+def suggest(chain: Chain, counts: Table) -> tuple[WhatIf, ...]:
     """The halvings that save most, among the commonest moves that lead away from the end."""
     ahead = dict(zip(chain.states, chain.steps_to_end.tolist(), strict=True))
     setbacks = {

@@ -5,6 +5,7 @@ from rich.console import Group, RenderableType
 from markov_fast.analysis.result import Analysis
 from markov_fast.analysis.wording import listed
 from markov_fast.report.terminal.console import section, text
+from markov_fast.report.terminal.diagnosis import diagnosis_view
 from markov_fast.report.terminal.loaded import loaded_view
 from markov_fast.report.terminal.matrix import MatrixView
 from markov_fast.report.terminal.variants import variants_view
@@ -21,6 +22,7 @@ def analysis_view(analysis: Analysis) -> Group:
     if alone := [name for name, m in variants.items() if m.resampled == "runs" and m.runs > 1]:
         caveat = f"One task only for {listed(alone)}: runs were resampled, so the intervals hold "
         parts.append(text(caveat + "for that task only.", "yellow"))
+    parts.append(diagnosis_view(variants))
     largest = set(sorted(variants, key=lambda name: -variants[name].events)[:_MOST_MATRICES])
     for name, metrics in variants.items():
         if name in largest:

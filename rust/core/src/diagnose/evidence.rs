@@ -6,7 +6,8 @@ use super::Examiner;
 use super::profile::Profiler;
 use crate::loops::{Episode, Finder, Step, role};
 
-const CALL_CHARS: usize = 120;
+/// More than is shown, so that a key which the cut splits can still be masked.
+const CALL_CHARS: usize = 1000;
 
 /// First and last step, both included, counted from 0.
 type Span = Option<(u32, u32)>;

@@ -1,0 +1,136 @@
+"""What to change: the findings first, then the tables behind them, then the other answers."""
+
+from collections.abc import Iterator, Mapping
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from markov_fast._text import shortened
+from markov_fast.analysis.diagnosis.catalogue import LEVERS, LOOPS, SIGNALS
+from markov_fast.analysis.diagnosis.cohort import Example
+from markov_fast.analysis.diagnosis.findings import Finding
+from markov_fast.analysis.diagnosis.loop_types import Loops
+from markov_fast.analysis.diagnosis.signals import Signal
+from markov_fast.analysis.plain import Undefined
+from markov_fast.analysis.result import Variant
+from markov_fast.analysis.wording import UNKNOWN, counted, listed, number, percent
+from markov_fast.report.terminal.console import section, table, text
+
+_MOST_FINDINGS = 3
+# With more variants than this, each gets one line.
+_MOST_IN_FULL = 6
+_STATUS_STYLES = {"fired": "bold red", "clear": "", "undecided": "yellow"}
+
+
+def diagnosis_view(variants: Mapping[str, Variant]) -> Group:
+    variants = {name: variant for name, variant in variants.items() if variant.events}
+    if not variants:
+        return Group()
+    if len(variants) > _MOST_IN_FULL:
+        lines = _labelled({name: text(it.summary) for name, it in variants.items()})
+        return section("Findings", lines, note="--json has each variant's whole diagnosis")
+    parts: list[RenderableType] = [
+        section(f"Findings for {name}", *_findings(variant), note="by steps at stake")
+        for name, variant in variants.items()
+    ]
+    parts += _signals_and_loops(variants)
+    for name, variant in variants.items():
+        parts.append(section(f"More on {name}", _labelled(dict(_answers(variant)))))
+    return Group(*parts)
+
+
+def _labelled(lines: Mapping[str, RenderableType]) -> Table:
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(style="dim", max_width=40, overflow="fold")
+    for label, line in lines.items():
+        grid.add_row(text(label), line)
+    return grid
+
+
+def _findings(variant: Variant) -> Iterator[RenderableType]:
+    shown, rest = variant.findings[:_MOST_FINDINGS], variant.findings[_MOST_FINDINGS:]
+    grid = Table.grid(padding=(0, 1))
+    for rank, finding in enumerate(shown, 1):
+        grid.add_row(Text(f"{rank}.", "bold"), Group(*_finding(finding)))
+    yield grid if shown else text(variant.summary)
+    if rest:
+        also = [f"{it.title.lower()} ({number(it.steps_per_run)})" for it in rest]
+        yield text(f"Also: {listed(also)}.", "dim")
+
+
+def _finding(finding: Finding) -> Iterator[RenderableType]:
+    title = text(finding.title, "bold")
+    yield title.append(f": {number(finding.steps_per_run)} steps a run", "not bold")
+    yield text(finding.sentence)
+    if finding.association.verdict != "not_assessable":
+        yield text(finding.association.sentence)
+    yield text(f"Change ({LEVERS[finding.remedy.lever]}): {finding.remedy.text}", "green")
+    yield from (text(line, "dim") for line in _examples(finding.examples))
+
+
+def _examples(examples: tuple[Example, ...]) -> list[str]:
+    places = [f"{it.run_id} steps {it.first_step}–{it.last_step}" for it in examples]
+    lines = [f"See {', '.join(places)}"]
+    if len(lines[0]) > 96:
+        lines = [f"{'See' if at == 0 else '   '} {place}" for at, place in enumerate(places)]
+    if examples and examples[0].call:
+        lines.append(shortened(f"The first repeats: {examples[0].call}", 96))
+    return lines
+
+
+def _signals_and_loops(variants: Mapping[str, Variant]) -> Iterator[RenderableType]:
+    needs: dict[str, dict[str, None]] = {}
+    signals, loops = table(["", *variants], left=99), table(["", "", *variants], left=99)
+    signals.columns[0].no_wrap = loops.columns[0].no_wrap = loops.columns[1].no_wrap = True
+    for at, name in enumerate(SIGNALS):
+        row, label = [it.signals[at] for it in variants.values()], name.replace("_", " ")
+        for missing in filter(None, (signal.missing for signal in row)):
+            needs.setdefault(missing.partition(";")[0], {})[label] = None
+        if not all(signal.missing for signal in row):
+            signals.add_row(label, *map(_signal, row))
+    for name, kind in LOOPS.items():
+        cells = [it.loops[name] for it in variants.values()]
+        for missing in filter(None, (found.missing for found in cells)):
+            needs.setdefault(missing, {})[f"{name} loops"] = None
+        if not all(found.missing for found in cells):
+            loops.add_row(name, "step in" if kind.remedy else "leave", *map(_loops, cells))
+    if signals.row_count:
+        yield section("Signals", signals)
+    if loops.row_count:
+        note = "share of steps, and runs; ~ is approximate"
+        yield section("Loops", loops, note=note)
+    for missing, names in needs.items():
+        yield text(f"{UNKNOWN} To assess {listed(list(names))}, it takes {missing}.", "dim")
+
+
+def _signal(signal: Signal) -> Text:
+    if signal.status == "not_assessable":
+        return Text(UNKNOWN, "dim")
+    cell = Text(signal.status, _STATUS_STYLES[signal.status])
+    if not isinstance(signal.value, Undefined):
+        is_share = SIGNALS[signal.name].is_share
+        cell.append(f" {percent(signal.value, 0) if is_share else number(signal.value)}", "dim")
+    return cell
+
+
+def _loops(found: Loops) -> Text:
+    if not found.runs:
+        return Text(UNKNOWN if found.missing else "none", "dim")
+    cell = Text("~" * found.approximate + percent(found.step_share))
+    return cell.append(f" in {counted(found.runs, 'run')}", "dim")
+
+
+def _answers(variant: Variant) -> Iterator[tuple[str, Text]]:
+    answers = {
+        "failures": variant.outcomes,
+        "thrashing": variant.thrashing,
+        "what if": variant.what_ifs[0] if variant.what_ifs else None,
+        "early stop": variant.early_prediction,
+        "model fit": variant.model_fit,
+    }
+    for label, answer in answers.items():
+        if isinstance(answer, Undefined):
+            yield label, text(f"Unknown: {answer.reason}.", "dim")
+        elif answer is not None:
+            yield label, text(answer.sentence)
