@@ -1,0 +1,51 @@
+# Every target sets up what it needs. The machine must have Python 3.11+ and Rust.
+PYTHON ?= python3
+VENV ?= .venv
+# `quick` skips link-time optimisation: slightly slower code, much faster rebuilds.
+PROFILE ?= release
+BIN := $(abspath $(VENV))/bin
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check
+
+export VIRTUAL_ENV := $(abspath $(VENV))
+
+.PHONY: help develop demo test lint format bench
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
+
+$(VENV)/.package: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) --constraint requirements-dev.txt maturin
+	@touch $@
+
+$(VENV)/.tools: requirements-dev.txt $(VENV)/.package
+	$(BIN)/python scripts/extras.py > $(VENV)/extras.txt
+	$(INSTALL) --requirement requirements-dev.txt --requirement $(VENV)/extras.txt
+	@touch $@
+
+develop: $(VENV)/.package ## Build the core and install the package into .venv
+	$(BIN)/maturin develop --profile $(PROFILE) --locked
+
+demo: develop ## Analyse a simulated archive
+	$(BIN)/markov-fast demo
+
+test: $(VENV)/.tools develop ## Run all Rust and Python tests
+	cargo test --profile $(PROFILE) --locked --package markov-core --lib
+	$(BIN)/python -m pytest
+
+lint: $(VENV)/.tools develop ## Check style, types and the stub of the core
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets --locked -- -D warnings
+	$(BIN)/mypy --strict
+	$(BIN)/python -m mypy.stubtest markov_fast._core
+
+format: $(VENV)/.tools ## Format all code
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+	cargo fmt --all
+
+bench: $(VENV)/.tools develop ## Time markov_fast and its peers; ARGS='-k w1' picks workloads
+	$(INSTALL) --requirement benches/requirements.txt
+	$(BIN)/python -m pytest benches $(ARGS)
