@@ -72,20 +72,20 @@ SIGNALS = {
 }
 
 LOOPS = {
-    "productive": LoopKind("check, change, check", ("check", "change")),
+    "productive": LoopKind("Check, change, check", ("check", "change")),
     "friction": LoopKind(
-        "search after search, with nothing tried",
+        "Search after search, with nothing tried",
         ("search", "explore"),
         Remedy(2, "Write down where things are, or add a tool that finds them in one call."),
     ),
     "failure": LoopKind(
-        "a check fails the same way after a change",
+        "A check fails the same way after a change",
         ("check", "change"),
         Remedy(2, "Write down the cause of that error; have it diagnose before it edits again."),
     ),
-    "diagnostic": LoopKind("a check fails, it looks, and the error moves", ("check", "change")),
+    "diagnostic": LoopKind("A check fails, and reading leads to a change that helps", ("check", "change")),
     "degenerate": LoopKind(
-        "one call made again and again",
+        "One call is made again and again",
         (),
         Remedy(3, "Have the harness interrupt the third repeat; markov_fast.Monitor spots it."),
     ),

@@ -85,7 +85,7 @@ class Cohort:
         has_ended: Values = self._ends == ENDS.index(end)
         return has_ended
 
-    def lacks(self, roles: tuple[str, ...]) -> str | None:
+    def lacks(self, roles: tuple[str, ...], needs_states: bool = False) -> str | None:
         """What is missing for a rule that rests on these roles, if anything is."""
         taxonomy = self.archive.taxonomy
         if not self.total_steps:
@@ -94,7 +94,8 @@ class Cohort:
             return f"a taxonomy with the role {' and '.join(absent)}"
         fallback = self.archive._codes([self.archive._fallback])
         has_role = any(set(fallback) & set(self.archive._role(role)) for role in roles)
-        if roles and not has_role and 2 * self.state_steps[fallback].sum() > self.total_steps:
+        is_unfit = not has_role and 2 * self.state_steps[fallback].sum() > self.total_steps
+        if is_unfit and (roles or needs_states):
             return "a taxonomy that fits: most calls are unclassified"
         return None
 

@@ -57,6 +57,7 @@ class Diagnoser:
         self, variant: str, counts: Table, chain: Chain, resampler: Resampler
     ) -> Diagnosis:
         cohort = Cohort(self._archive, self._examiner, variant, counts, resampler)
+        taxonomy = self._archive.taxonomy
         assessed = list(assess_signals(cohort, self._settings))
         signals = tuple(signal for signal, _ in assessed)
         loops = {name: sum_up(cohort, name) for name in LOOPS}
@@ -69,7 +70,7 @@ class Diagnoser:
             _wasted_repair_share(cohort),
             thrashing(cohort, self._rounds[cohort.runs]),
             contrast_outcomes(cohort),
-            suggest(chain, counts),
+            suggest(chain, counts, taxonomy.roles if taxonomy else {}),
             predict_early(cohort, self._codes, self._starts),
             assess_fit(cohort, chain),
         )

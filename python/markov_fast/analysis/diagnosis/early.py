@@ -13,6 +13,8 @@ from markov_fast.analysis.plain import Undefined
 from markov_fast.analysis.student import t_quantile
 
 _STEPS = (5, 10, 20)
+# The best checkpoint gives the verdict, so the intervals must hold together.
+_JOINT_LEVEL = 1 - (1 - LEVEL) / len(_STEPS)
 _FOLDS = 5
 _MOST_A_SIDE = 2000
 # How many observations the pooled row is worth.
@@ -50,11 +52,11 @@ def predict_early(cohort: Cohort, codes: Values, starts: Values) -> EarlyPredict
             f"{_STEPS[0]} steps"
         )
     best = max(checkpoints, key=lambda checkpoint: checkpoint.low)
-    verdict = "Do not stop runs early on their states: these do not foretell failure"
+    verdict = "Do not stop runs early: their first states are not seen to foretell failure"
     if best.low > _USEFUL_AUC:
         verdict = "Stopping runs early is worth a trial: their first states foretell failure"
     elif best.low > 0.5:
-        verdict = "Do not stop runs early on their states: these foretell failure only weakly"
+        verdict = "Do not stop runs early: their first states foretell failure only weakly"
     return EarlyPrediction(
         f"{verdict} (held-out AUC {best.auc:.2f}, {best.low:.2f} to {best.high:.2f}, at step "
         f"{best.step}; chance 0.50, final length {best.final_length_auc:.2f}).",
@@ -79,7 +81,7 @@ def _checkpoint(cohort: Cohort, codes: Values, starts: Values, step: int) -> Che
 
     auc, influence = _auc(scores, failed)
     error = math.sqrt(float((np.bincount(units, influence) ** 2).sum()) * count / (count - 1))
-    reach = t_quantile(LEVEL, count - 1) * max(error, 1 / min(passes.size, failures.size))
+    reach = t_quantile(_JOINT_LEVEL, count - 1) * max(error, 1 / min(passes.size, failures.size))
     hindsight = _auc(cohort.steps[rows], failed)[0]
     return Checkpoint(step, rows.size, auc, max(auc - reach, 0.0), min(auc + reach, 1.0), hindsight)
 

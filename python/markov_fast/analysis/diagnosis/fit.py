@@ -58,7 +58,7 @@ def assess_fit(cohort: Cohort, chain: Chain) -> ModelFit | Undefined:
     sentence = "A step says nothing about the next, so a chain adds nothing to plain counts."
     if order:
         share = max(0.0, (bits[0] - bits[1]) / (bits[0] - bits[order]))
-        sentence = "No longer memory predicts better than a first-order chain."
+        sentence = "First order is enough: no higher order predicts clearly better."
         if order > 1:
             sentence = (
                 f"Order {order} predicts best; first order captures {percent(share)} of its gain."

@@ -65,7 +65,7 @@ def sum_up(cohort: Cohort, name: str) -> Loops:
     if runs:
         price = f" and {'about ' * is_spread}${cost:,.2f}" if cost and cost >= 0.005 else ""
         sentence = (
-            f"{name.capitalize()} loops ({kind.pattern}) take "
+            f"{kind.pattern}: "
             f"{percent(total / cohort.total_steps)} of the steps{price}, in {runs:,} of "
             f"{counted(cohort.runs.size, 'run')}.{f' Approximate: {doubt}.' * bool(doubt)}"
         )
@@ -100,8 +100,8 @@ def _doubt(cohort: Cohort, name: str) -> str | None:
         return None
     if name == "degenerate":
         has_outputs = totals["steps_with_output"] >= _LEAST_KNOWN * cohort.total_steps
-        return None if has_outputs else "outputs were not recorded"
+        return None if has_outputs else "without outputs, two parts of one file look alike"
     if cohort.columns["judged_checks"].sum() < _LEAST_KNOWN * cohort.columns["checks"].sum():
         return "not all checks say whether they failed"
     is_signed = totals["signed_failed_checks"] >= _LEAST_KNOWN * totals["failed_checks"]
-    return None if is_signed else "error messages were not recorded"
+    return None if is_signed else "without error messages, all failures of a command look alike"

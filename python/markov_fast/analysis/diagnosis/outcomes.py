@@ -12,7 +12,7 @@ from markov_fast.analysis.diagnosis.sides import Sides
 from markov_fast.analysis.diagnosis.wording import between, percent
 from markov_fast.analysis.intervals import Estimate, Floats
 from markov_fast.analysis.plain import Figure, Undefined
-from markov_fast.analysis.wording import counted, listed
+from markov_fast.analysis.wording import counted, listed, number
 
 _FEWEST_A_SIDE = 5
 
@@ -83,7 +83,7 @@ def contrast_outcomes(cohort: Cohort) -> Outcomes | Undefined:
     where = f"On the {counted(tasks, 'task')} that it both passes and fails, failures"
     sentence = (
         f"{where if is_paired else 'Failures'} take {failure.expected_steps:.1f} steps and "
-        f"successes {success.expected_steps:.1f} ({between(steps.low, steps.high, '+.1f')})"
+        f"successes {success.expected_steps:.1f} (a gap of {between(steps.low, steps.high, '+.1f')})"
         f"{_largest_parts(steps, by_state)}."
     )
     for it in transitions[:1]:
@@ -117,4 +117,4 @@ def _largest_parts(steps: Extra, by_state: dict[str, Extra]) -> str:
         return ": no clear difference"
     parts = {state: part.delta or 0.0 for state, part in by_state.items() if part.is_clear}
     largest = sorted(parts, key=lambda state: -abs(parts[state]))[:3]
-    return ": " + listed([f"{parts[s]:+.1f} {s}" for s in largest]) if largest else ""
+    return ", chiefly " + listed([f"{number(parts[s], sign=True)} {s}" for s in largest]) if largest else ""

@@ -101,7 +101,7 @@ def _knowledge_unread(globs: list[str], cohort: Cohort, threshold: float) -> Rea
         cohort.resampler.share(unread, has_steps),
         has_steps,
         unread,
-        cohort.columns["search_steps"] + cohort.columns["explore_steps"],
+        cohort.columns["search_steps" if cohort.steps_in("search") else "explore_steps"],
         lambda _, row: (0, cohort.steps[row] - 1),
         lambda value: f"{percent(value)} of runs never read the knowledge files",
     )
@@ -140,6 +140,8 @@ def _median(cohort: Cohort, shares: Values, among: Values) -> Estimate:
 
 def _error_paths(cohort: Cohort) -> tuple[list[int], Values] | str:
     """The three states that fail most, and each run's failures in them."""
+    if missing := cohort.lacks((), needs_states=True):
+        return missing
     flagged = int(cohort.columns["judged_steps"].sum()) / cohort.total_steps
     if flagged < _LEAST_FLAGGED:
         return f"error flags on {_LEAST_FLAGGED:.0%} of steps; {percent(flagged)} have one"
@@ -217,7 +219,7 @@ def _gives_up(cohort: Cohort, threshold: float) -> Reading | str:
 def readers(
     cohort: Cohort, settings: Settings
 ) -> dict[str, Callable[[Cohort, float], Reading | str]]:
-    paths = cohort.lacks(()) or _error_paths(cohort)
+    paths = _error_paths(cohort)
     return {
         "fix_loop": _fix_loop,
         "search_loop": partial(_stretches, "search", "searching"),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 
@@ -76,10 +76,10 @@ def what_if(
     if not is_endless:
         effect = f"a run would take {abs(delta):.1f} {'more' if delta > 0 else 'fewer'} steps"
         effect += f" ({before + delta:.1f}, from {before:.1f})"
-    rest = instead or "its other moves"
+    rest = f", with {instead} making up the difference" if instead else ""
     sentence = (
         f"If {source} led to {target} {percent(chance * factor)} of the time instead of "
-        f"{percent(chance)}, {'in favour' if factor <= 1 else 'at the cost'} of {rest}, {effect}."
+        f"{percent(chance)}{rest or ', its other moves in proportion'}, {effect}."
     )
     figures = chance, chance * factor, before, before + delta, delta
     return WhatIf(sentence, source, target, float(factor), instead, *figures)
@@ -115,18 +115,19 @@ def _choices(names: Collection[object]) -> str:
     return f"Choose from {shown}{', ...' * (len(names) > 20)}." if names else "No run has a step."
 
 
-def suggest(chain: Chain, counts: Table) -> tuple[WhatIf, ...]:
-    """The halvings that save most, among the commonest moves that lead away from the end."""
-    ahead = dict(zip(chain.states, chain.steps_to_end.tolist(), strict=True))
-    setbacks = {
-        (source, target): count * (ahead[target] - ahead[source] + 1)
+def suggest(chain: Chain, counts: Table, roles: Mapping[str, Sequence[str]]) -> tuple[WhatIf, ...]:
+    """The halvings that save most, among repeats of a state and changes after a check.
+
+    Any other move may be the work itself, and the chain would gladly skip that.
+    """
+    laps = {
+        (source, target): count
         for source, row in counts.items()
-        if source in ahead and len(row) > 1
         for target, count in row.items()
-        if target in ahead
+        if len(row) > 1
+        and (source == target or (source in roles.get("check", ()) and target in roles.get("change", ())))
     }
-    moves = sorted(setbacks, key=lambda move: -setbacks[move])[:_CANDIDATES]
+    moves = sorted(laps, key=lambda move: -laps[move])[:_CANDIDATES]
     halved = sorted((what_if(chain, counts, move, 0.5) for move in moves), key=lambda w: w.delta)
-    return tuple(it for it in halved if -it.delta >= _LEAST_SAVING * it.expected_steps)[
-        :_SUGGESTIONS
-    ]
+    worthwhile = [it for it in halved if -it.delta >= _LEAST_SAVING * it.expected_steps]
+    return tuple(worthwhile[:_SUGGESTIONS])

@@ -31,7 +31,7 @@ def diagnosis_view(variants: Mapping[str, Variant]) -> Group:
         lines = _labelled({name: text(it.summary) for name, it in variants.items()})
         return section("Findings", lines, note="--json has each variant's whole diagnosis")
     parts: list[RenderableType] = [
-        section(f"Findings for {name}", *_findings(variant), note="by steps at stake")
+        section(f"Findings for {name}", *_findings(variant))
         for name, variant in variants.items()
     ]
     parts += _signals_and_loops(variants)
@@ -55,13 +55,17 @@ def _findings(variant: Variant) -> Iterator[RenderableType]:
         grid.add_row(Text(f"{rank}.", "bold"), Group(*_finding(finding)))
     yield grid if shown else text(variant.summary)
     if rest:
-        also = [f"{it.title.lower()} ({number(it.steps_per_run)})" for it in rest]
+        warning = {"worse": ", and these runs do worse"}
+        also = [
+            f"{it.title.lower()} ({number(it.steps_per_run)}{warning.get(it.association.verdict, '')})"
+            for it in rest
+        ]
         yield text(f"Also: {listed(also)}.", "dim")
 
 
 def _finding(finding: Finding) -> Iterator[RenderableType]:
     title = text(finding.title, "bold")
-    yield title.append(f": {number(finding.steps_per_run)} steps a run", "not bold")
+    yield title.append(f": {number(finding.steps_per_run)} steps a run at stake", "not bold")
     yield text(finding.sentence)
     if finding.association.verdict != "not_assessable":
         yield text(finding.association.sentence)
@@ -101,7 +105,7 @@ def _signals_and_loops(variants: Mapping[str, Variant]) -> Iterator[RenderableTy
         note = "share of steps, and runs; ~ is approximate"
         yield section("Loops", loops, note=note)
     for missing, names in needs.items():
-        yield text(f"{UNKNOWN} To assess {listed(list(names))}, it takes {missing}.", "dim")
+        yield text(f"{UNKNOWN} {listed(list(names)).capitalize()} would need {missing}.", "dim")
 
 
 def _signal(signal: Signal) -> Text:

@@ -32,7 +32,7 @@ counts! {
     judged_checks,
     /// All of the run's steps, if it changes nothing.
     steps_before_change,
-    /// From the first change that no check follows, to the end.
+    /// The steps since the last check, if a change is among them.
     unverified_steps,
     /// Changes that answer a failed round: one whose last check failed.
     fix_laps,
@@ -52,8 +52,8 @@ pub struct Profiler {
     steps: u32,
     previous_roles: u8,
     has_changed: bool,
-    /// The first change since the latest check.
-    unchecked: Option<u32>,
+    /// There has been a change since the latest check.
+    is_unchecked: bool,
     last_check: u32,
     /// The latest check failed.
     is_failing: bool,
@@ -87,13 +87,13 @@ impl Profiler {
         if step.has(role::CHECK) {
             profile.checks += 1;
             profile.judged_checks += u32::from(step.is_judged());
-            (self.last_check, self.is_failing, self.unchecked) = (at, step.failed(), None);
-        } else if step.is_change() && self.unchecked.is_none() {
+            (self.last_check, self.is_failing, self.is_unchecked) = (at, step.failed(), false);
+        } else if step.is_change() && !self.is_unchecked {
             if !self.has_changed {
                 (profile.steps_before_change, self.has_changed) = (at, true);
             }
             self.end_round();
-            self.unchecked = Some(at);
+            self.is_unchecked = true;
             self.answer_round(at);
         }
     }
@@ -129,9 +129,11 @@ impl Profiler {
 
     /// The profile, and the longest series of fix laps.
     pub fn finish(mut self) -> (Profile, Chain) {
-        match self.unchecked {
-            Some(change) => self.profile.unverified_steps = self.steps - change,
-            None => self.end_round(),
+        if self.is_unchecked {
+            let checked = if self.profile.checks == 0 { 0 } else { self.last_check + 1 };
+            self.profile.unverified_steps = self.steps - checked;
+        } else {
+            self.end_round();
         }
         if !self.has_changed {
             self.profile.steps_before_change = self.steps;
