@@ -1,5 +1,4 @@
 //! Resampling. Each replicate has a random stream of its own, so threads never change a result.
 
 pub mod chains;
-pub mod random;
 mod task_counts;

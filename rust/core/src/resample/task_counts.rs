@@ -3,7 +3,9 @@
 //! A task uses few of the possible transitions, so only those are stored, and the vector lanes
 //! run across replicates. Tasks are taken a tile at a time, whose weights fit the nearest cache.
 
-use super::random::Random;
+use rand_core::{Rng, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 /// Replicates summed together: four AVX2 registers.
 pub(super) const LANES: usize = 32;
@@ -34,6 +36,18 @@ pub(super) struct Draws([Vec<[u8; DRAWN_TOGETHER]>; LANES / DRAWN_TOGETHER]);
 #[repr(align(64))]
 struct Weights([[f32; LANES]; TILE]);
 
+fn generator(seed: u64, replicate: usize) -> Pcg64Mcg {
+    Pcg64Mcg::seed_from_u64(xxh3_64_with_seed(&(replicate as u64).to_le_bytes(), seed))
+}
+
+/// The first two digits of a random fraction in base `bound`: no pair's chance is out by 2⁻⁶⁴.
+#[inline]
+fn two_below(random: &mut Pcg64Mcg, bound: usize) -> [usize; 2] {
+    let first = u128::from(random.next_u64()) * bound as u128;
+    let second = u128::from(first as u64) * bound as u128;
+    [first, second].map(|digits| (digits >> 64) as usize)
+}
+
 impl Draws {
     /// Draws `tasks` tasks with replacement, for each replicate from `first` on.
     pub fn redraw(&mut self, tasks: usize, seed: u64, first: usize) {
@@ -42,14 +56,14 @@ impl Draws {
             table.resize(tasks.next_multiple_of(TILE), [0; DRAWN_TOGETHER]);
             let table = &mut table[..tasks];
             for lane in 0..DRAWN_TOGETHER {
-                let mut random = Random::new(seed, (first + lane) as u64);
+                let mut random = generator(seed, first + lane);
                 // A byte is enough: the chance of drawing one task 256 times is under 1e-500.
                 let mut draw = |task: usize| table[task][lane] += 1;
                 for _ in 0..tasks / 2 {
-                    random.two_below(tasks).into_iter().for_each(&mut draw);
+                    two_below(&mut random, tasks).into_iter().for_each(&mut draw);
                 }
                 if tasks % 2 == 1 {
-                    draw(random.two_below(tasks)[0]);
+                    draw(two_below(&mut random, tasks)[0]);
                 }
             }
         }
@@ -135,8 +149,8 @@ mod tests {
     const CELLS: usize = 7;
 
     fn sample(tasks: usize, most: usize) -> (Vec<[usize; CELLS]>, TaskCounts, Draws) {
-        let mut random = Random::new(1, 0);
-        let mut count = |_| random.two_below(most)[0] * random.two_below(2)[0];
+        let mut random = generator(1, 0);
+        let mut count = |_| two_below(&mut random, most)[0] * two_below(&mut random, 2)[0];
         let rows: Vec<[usize; CELLS]> =
             (0..tasks).map(|_| std::array::from_fn(&mut count)).collect();
         let (mut counts, mut draws) = (TaskCounts::default(), Draws::default());
@@ -155,8 +169,8 @@ mod tests {
             let mut totals = [[0.0; LANES]; CELLS];
             counts.add_drawn(&draws, &mut totals);
             for lane in 0..LANES {
-                let mut random = Random::new(5, 64 + lane as u64);
-                let drawn = std::iter::repeat_with(|| random.two_below(tasks)).flatten();
+                let mut random = generator(5, 64 + lane);
+                let drawn = std::iter::repeat_with(|| two_below(&mut random, tasks)).flatten();
                 let mut expected = [0.0; CELLS];
                 for task in drawn.take(tasks) {
                     expected.iter_mut().zip(rows[task]).for_each(|(sum, n)| *sum += n as f64);

@@ -6,6 +6,7 @@ use super::components::Components;
 use super::dense::{add_scaled, divide};
 use super::elimination::{Budget, Factors};
 use super::memory::{filled, reserved};
+use super::order::SweepOrder;
 use super::rows::{Namer, check_rows};
 use super::walk::{Exit, Walk};
 use super::{Matrix, Shortfall};
@@ -14,6 +15,8 @@ use crate::{Result, Workers};
 
 /// Columns of N solved together: few enough to stay in cache.
 const COLUMNS_AT_ONCE: usize = 32;
+/// With fewer entries than this, starting a thread costs more than it saves.
+const SERIAL_ENTRIES: usize = 1 << 14;
 
 pub struct Chain {
     q: Matrix,
@@ -21,6 +24,7 @@ pub struct Chain {
     /// What each row lacks of 1; empty if none lacks anything.
     lacking: Vec<f64>,
     components: OnceLock<Components>,
+    order: OnceLock<SweepOrder>,
 }
 
 /// What lies ahead of each state: a row of expected steps and, if asked for, the chance of each
@@ -35,7 +39,8 @@ impl Chain {
     pub fn new(mut q: Matrix, mut r: Matrix, name: Namer<'_>) -> Result<(Self, Option<Shortfall>)> {
         assert!(q.width == q.height() && r.height() == q.height());
         let (lacking, shortfall) = check_rows(&mut q, &mut r, name)?;
-        Ok((Self { q, r, lacking, components: OnceLock::new() }, shortfall))
+        let (components, order) = Default::default();
+        Ok((Self { q, r, lacking, components, order }, shortfall))
     }
 
     pub fn q(&self) -> &Matrix {
@@ -51,7 +56,7 @@ impl Chain {
         let width = if with_ends { self.r.width + 2 } else { 1 };
         let mut cells = filled(0.0, self.q.height() * width);
         let (mut walk, mut values) = (Walk::new(self, workers), reserved(cells.len()));
-        for members in self.components().iter() {
+        for members in self.components(workers)?.iter() {
             values.clear();
             values.resize(members.len() * width, 0.0);
             walk.enter(members, |at, exit, chance| match exit {
@@ -88,7 +93,7 @@ impl Chain {
         // Kept apart from the visits, which may underflow on the way to a trap.
         let mut reached: Vec<_> = start.iter().map(|&mass| mass > 0.0).collect();
         let (mut walk, mut values, mut exits) = (Walk::new(self, workers), Vec::new(), Vec::new());
-        for members in self.components().iter().rev() {
+        for members in self.components(workers)?.iter().rev() {
             if !members.iter().any(|&state| reached[state as usize]) {
                 continue;
             }
@@ -119,7 +124,7 @@ impl Chain {
         let unlimited = Budget { updates: usize::MAX, entries: usize::MAX, dense_states: size };
         let mut cells = vec![0.0; size * size];
         let (mut walk, mut exits) = (Walk::new(self, workers), Vec::new());
-        for members in self.components().iter() {
+        for members in self.components(workers)?.iter() {
             walk.enter_listing(members, &mut exits)?;
             let row = |state: usize| state * size..(state + 1) * size;
             let members: Vec<_> = walk.members.iter().map(|&state| state as usize).collect();
@@ -143,8 +148,21 @@ impl Chain {
         Ok(cells)
     }
 
-    fn components(&self) -> &Components {
-        self.components.get_or_init(|| Components::of(&self.q))
+    /// A large chain nearly always needs its sweep order next, so a second thread finds that.
+    fn components(&self, workers: &Workers<'_>) -> Result<&Components> {
+        let components = || self.components.get_or_init(|| Components::of(&self.q));
+        if self.q.values.len() > SERIAL_ENTRIES && self.components.get().is_none() {
+            let jobs: [&(dyn Fn() + Sync); 2] = [&|| _ = components(), &|| _ = self.order()];
+            workers.map(jobs, |job| {
+                job();
+                Ok(())
+            })?;
+        }
+        Ok(components())
+    }
+
+    pub(super) fn order(&self) -> &SweepOrder {
+        self.order.get_or_init(|| SweepOrder::of(&self.q))
     }
 
     pub(super) fn lacks(&self, state: usize) -> f64 {

@@ -11,6 +11,8 @@ use crate::{Result, Workers};
 
 /// How far ahead a sweep fetches the values that it will read.
 const ENTRIES_AHEAD: usize = 48;
+/// Up to this many states' values stay in the cache, where fetching ahead only costs time.
+const CACHED_STATES: usize = 1 << 15;
 
 pub(super) struct Krylov<'a> {
     block: &'a Block,
@@ -30,23 +32,43 @@ fn shadow(state: usize) -> Pair {
 }
 
 /// Sets each state's value to `(source(state) + Σ weight × value) ÷ diagonal`, and passes it on.
-#[inline]
+#[inline(always)]
 fn sweep(
     (moves, diagonal, backwards): (&Matrix, &[f64], bool),
     values: &mut [Pair],
     source: impl Fn(usize) -> Pair,
+    swept: impl FnMut(usize, Pair),
+) {
+    let (system, states) = ((moves, diagonal), 0..values.len());
+    if backwards {
+        sweep_over::<false>(states.rev(), system, values, source, swept);
+    } else if values.len() <= CACHED_STATES {
+        sweep_over::<false>(states, system, values, source, swept);
+    } else {
+        sweep_over::<true>(states, system, values, source, swept);
+    }
+}
+
+#[inline(always)]
+fn sweep_over<const FETCH_AHEAD: bool>(
+    states: impl Iterator<Item = usize>,
+    (moves, diagonal): (&Matrix, &[f64]),
+    values: &mut [Pair],
+    source: impl Fn(usize) -> Pair,
     mut swept: impl FnMut(usize, Pair),
 ) {
-    let size = values.len();
-    for step in 0..size {
-        let state = if backwards { size - 1 - step } else { step };
+    let (offsets, columns, weights) = moves.parts();
+    let (offsets, weights) = (&offsets[..=values.len()], &weights[..columns.len()]);
+    for state in states {
         let mut sum = source(state);
-        let ahead = moves.span(state).start + ENTRIES_AHEAD;
-        for (at, (to, weight)) in (ahead..).zip(moves.row(state)) {
-            if let Some(&later) = moves.columns.get(at) {
+        let span = offsets[state] as usize..offsets[state + 1] as usize;
+        for (at, (&to, &weight)) in
+            span.clone().zip(columns[span.clone()].iter().zip(&weights[span]))
+        {
+            if FETCH_AHEAD && let Some(&later) = columns.get(at + ENTRIES_AHEAD) {
                 prefetch(values, later as usize);
             }
-            sum += Pair::both(weight) * values[to];
+            sum += Pair::both(weight) * values[to as usize];
         }
         let value = sum / Pair::both(diagonal[state]);
         values[state] = value;

@@ -97,6 +97,7 @@ fn check_entries(matrix: &Matrix, place: impl Fn(usize, usize) -> String) -> Res
     Err(not_a_probability(&place(row, matrix.columns[at] as usize), matrix.values[at]))
 }
 
+#[inline]
 fn is_weight(value: f64) -> bool {
     (0.0..f64::INFINITY).contains(&value)
 }

@@ -3,7 +3,6 @@
 use super::block::Block;
 use super::elimination::ALWAYS_DENSE;
 use super::memory::{filled, reserved};
-use super::order::SweepOrder;
 use super::{Chain, Matrix};
 use crate::{Result, Workers};
 
@@ -23,7 +22,6 @@ pub(super) struct Walk<'a> {
     workers: &'a Workers<'a>,
     /// Each state's position in `members`.
     place: Vec<u32>,
-    order: Option<SweepOrder>,
     unwatched_states: usize,
 }
 
@@ -33,7 +31,7 @@ impl<'a> Walk<'a> {
         let moves = Matrix::with_capacity(0, size, chain.q().values.len());
         let block = Block { moves, leaving: reserved(size), diagonal: reserved(size) };
         let (members, place) = (reserved(size), filled(OUTSIDE, size));
-        Self { members, block, chain, workers, place, order: None, unwatched_states: 0 }
+        Self { members, block, chain, workers, place, unwatched_states: 0 }
     }
 
     /// Makes `members` the block, calling `exit(position, where to, chance)` for each way out.
@@ -46,7 +44,7 @@ impl<'a> Walk<'a> {
         }
         self.members.drain(..).for_each(|state| self.place[state as usize] = OUTSIDE);
         if members.len() > ALWAYS_DENSE {
-            self.order.get_or_insert_with(|| SweepOrder::of(q)).sort(members, &mut self.members);
+            self.chain.order().sort(members, &mut self.members);
         } else {
             self.members.extend(members);
         }
