@@ -30,6 +30,7 @@ _HOMES = {
     "build_absorbing_chain_from_traces": "archive",
     "count": "archive",
     "load": "archive",
+    "state_intervals": "analysis.state_intervals",
 }
 
 __all__ = [
@@ -52,12 +53,14 @@ __all__ = [
     "build_absorbing_chain_from_traces",
     "count",
     "load",
+    "state_intervals",
 ]
 
 if TYPE_CHECKING:
     from markov_fast.analysis.analyze import analyze
     from markov_fast.analysis.monitor import Monitor
     from markov_fast.analysis.result import Analysis
+    from markov_fast.analysis.state_intervals import state_intervals
     from markov_fast.archive import Archive, build_absorbing_chain_from_traces, count, load
     from markov_fast.chain import Chain, Counts, bootstrap_chain
     from markov_fast.taxonomy import Rule, Taxonomy

@@ -13,7 +13,7 @@ from markov_fast.analysis import plain
 from markov_fast.analysis.intervals import LEVEL, Estimate, Floats
 from markov_fast.analysis.plain import Undefined
 from markov_fast.archive import Archive
-from markov_fast.archive.load import LoadOptions, as_archive
+from markov_fast.archive.loading import LoadOptions, as_archive
 from markov_fast.archive.sources import Source
 from markov_fast.chain.bootstrap import resample
 from markov_fast.chain.counts import choose_variant
