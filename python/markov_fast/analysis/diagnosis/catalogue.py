@@ -83,7 +83,9 @@ LOOPS = {
         ("check", "change"),
         Remedy(2, "Write down the cause of that error; have it diagnose before it edits again."),
     ),
-    "diagnostic": LoopKind("A check fails, and reading leads to a change that helps", ("check", "change")),
+    "diagnostic": LoopKind(
+        "A check fails, and reading leads to a change that helps", ("check", "change")
+    ),
     "degenerate": LoopKind(
         "One call is made again and again",
         (),

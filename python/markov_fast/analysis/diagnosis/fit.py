@@ -70,7 +70,8 @@ def assess_fit(cohort: Cohort, chain: Chain) -> ModelFit | Undefined:
             f" Runs drift: {it.from_} leads to {it.to} {percent(it.early)} of the time in the "
             f"first {counted(drift.after_step, 'step')} and {percent(it.late)} later."
         )
-    mean, spread = chain.expected_steps, float(cohort.steps.std())
+    mean, runs = chain.expected_steps, cohort.runs.size
+    spread = (runs * int((cohort.steps**2).sum()) - cohort.total_steps**2) ** 0.5 / runs
     square = 2 * float((chain.visits * chain.steps_to_end).sum()) - mean
     model_spread = max(square - mean * mean, 0.0) ** 0.5
     if model_spread > 1.25 * spread + 0.1 or model_spread < 0.8 * spread - 0.1:

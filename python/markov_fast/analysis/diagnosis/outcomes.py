@@ -80,10 +80,11 @@ def contrast_outcomes(cohort: Cohort) -> Outcomes | Undefined:
         for it in sides.shifts()
     )
 
+    gap = between(steps.low, steps.high, "+.1f")
     where = f"On the {counted(tasks, 'task')} that it both passes and fails, failures"
     sentence = (
         f"{where if is_paired else 'Failures'} take {failure.expected_steps:.1f} steps and "
-        f"successes {success.expected_steps:.1f} (a gap of {between(steps.low, steps.high, '+.1f')})"
+        f"successes {success.expected_steps:.1f} (a gap of {gap})"
         f"{_largest_parts(steps, by_state)}."
     )
     for it in transitions[:1]:
@@ -117,4 +118,8 @@ def _largest_parts(steps: Extra, by_state: dict[str, Extra]) -> str:
         return ": no clear difference"
     parts = {state: part.delta or 0.0 for state, part in by_state.items() if part.is_clear}
     largest = sorted(parts, key=lambda state: -abs(parts[state]))[:3]
-    return ", chiefly " + listed([f"{number(parts[s], sign=True)} {s}" for s in largest]) if largest else ""
+    return (
+        ", chiefly " + listed([f"{number(parts[s], sign=True)} {s}" for s in largest])
+        if largest
+        else ""
+    )

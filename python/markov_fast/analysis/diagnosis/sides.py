@@ -66,9 +66,15 @@ class Sides:
         rows = self._counts.sum(axis=3)
         visits, runs = rows[:, :, :-1], rows[:, :, -1]
         resampler = Resampler(np.arange(len(rows)))
+        # Even if every task shows the same gap, two that differ by a step could be unseen.
+        least = 2 / float(runs.sum(axis=0).min())
 
         def extra(steps: Floats) -> Estimate:
-            return resampler._estimate([(steps[:, side], runs[:, side]) for side in (1, 0)], None)
+            found = resampler._estimate([(steps[:, side], runs[:, side]) for side in (1, 0)], None)
+            value, low, high = found.value, found.low, found.high
+            if isinstance(value, float) and isinstance(low, float) and isinstance(high, float):
+                return Estimate(value, min(low, value - least), max(high, value + least))
+            return found
 
         by_state = {state: extra(visits[:, :, at]) for at, state in enumerate(self.states)}
         return extra(visits.sum(axis=2)), by_state

@@ -125,7 +125,10 @@ def suggest(chain: Chain, counts: Table, roles: Mapping[str, Sequence[str]]) -> 
         for source, row in counts.items()
         for target, count in row.items()
         if len(row) > 1
-        and (source == target or (source in roles.get("check", ()) and target in roles.get("change", ())))
+        and (
+            source == target
+            or (source in roles.get("check", ()) and target in roles.get("change", ()))
+        )
     }
     moves = sorted(laps, key=lambda move: -laps[move])[:_CANDIDATES]
     halved = sorted((what_if(chain, counts, move, 0.5) for move in moves), key=lambda w: w.delta)

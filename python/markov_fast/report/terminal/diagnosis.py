@@ -31,8 +31,7 @@ def diagnosis_view(variants: Mapping[str, Variant]) -> Group:
         lines = _labelled({name: text(it.summary) for name, it in variants.items()})
         return section("Findings", lines, note="--json has each variant's whole diagnosis")
     parts: list[RenderableType] = [
-        section(f"Findings for {name}", *_findings(variant))
-        for name, variant in variants.items()
+        section(f"Findings for {name}", *_findings(variant)) for name, variant in variants.items()
     ]
     parts += _signals_and_loops(variants)
     for name, variant in variants.items():
@@ -55,12 +54,12 @@ def _findings(variant: Variant) -> Iterator[RenderableType]:
         grid.add_row(Text(f"{rank}.", "bold"), Group(*_finding(finding)))
     yield grid if shown else text(variant.summary)
     if rest:
-        warning = {"worse": ", and these runs do worse"}
-        also = [
-            f"{it.title.lower()} ({number(it.steps_per_run)}{warning.get(it.association.verdict, '')})"
-            for it in rest
-        ]
-        yield text(f"Also: {listed(also)}.", "dim")
+        yield text(f"Also: {listed(list(map(_mention, rest)))}.", "dim")
+
+
+def _mention(finding: Finding) -> str:
+    warning = ", and these runs do worse" * (finding.association.verdict == "worse")
+    return f"{finding.title.lower()} ({number(finding.steps_per_run)}{warning})"
 
 
 def _finding(finding: Finding) -> Iterator[RenderableType]:
