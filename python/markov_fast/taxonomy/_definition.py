@@ -1,21 +1,39 @@
 """A taxonomy as plain data: checked, laid over the one it extends, and handed to the core."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 from markov_fast.errors import TaxonomyError
+from markov_fast.taxonomy._checks import (
+    as_flag,
+    as_name,
+    as_names,
+    as_pattern,
+    expect,
+    one_of,
+    respelled,
+    with_keys,
+)
 from markov_fast.taxonomy._patterns import translate
 
 FORMAT_VERSION = 1
 ROLES = ("explore", "search", "knowledge", "change", "check", "dependency")
-_KEYS = (
+KEYS = (
     *("version", "name", "extends", "states", "fallback", "tool_states", "precedence"),
     *("roles", "clusters", "rules", "actions", "paths", "programs"),
 )
 _RULE_KEYS = ("state", "action", "tool", "tool_pattern", "input", "housekeeping", "polling")
 _PATH_KEYS = ("state", "action", "when", "pattern")
+_CHECKS: Mapping[str, Any] = {
+    "state": as_name,
+    "tool": as_names,
+    "action": lambda value, place: as_name(value, place).lower(),
+    "when": lambda value, place: [name.lower() for name in as_names(value, place)],
+    **dict.fromkeys(("input", "tool_pattern", "pattern"), as_pattern),
+    **dict.fromkeys(("housekeeping", "polling"), as_flag),
+}
 
 Table = Mapping[str, Any]
 
@@ -96,38 +114,42 @@ def _translated(entry: Table) -> Table:
 def define(table: Table, origin: str, base: Definition, actions: Collection[str]) -> Definition:
     """Checks what a file or the constructor gave, and lays it over `base`."""
     version = table.get("version", FORMAT_VERSION)
-    if version != FORMAT_VERSION:
+    if version not in (FORMAT_VERSION, str(FORMAT_VERSION)):
         raise TaxonomyError(
             f"{origin}: version is {version!r}, but this release reads taxonomy format "
             f"{FORMAT_VERSION}. Upgrade markov_fast, or write `version = {FORMAT_VERSION}`."
         )
-    _refuse_unknown(table, _KEYS, origin, "key")
-    fallback = _name(table.get("fallback", base.fallback), f"{origin}: fallback")
-    own = _names(table.get("states", ()), f"{origin}: states")
+    inherited = [state for state in base.states if state != base.fallback]
+    written = as_names(table.get("states", ()), f"{origin}: states")
+    own = [respelled(state, inherited) for state in written]
+    fallback = as_name(table.get("fallback", base.fallback), f"{origin}: fallback")
+    fallback = respelled(fallback, [*inherited, *own])
     if len(set(own)) < len(own):
         repeated = next(state for state in own if own.count(state) > 1)
         raise TaxonomyError(f"{origin}: states names {repeated!r} twice. Remove one.")
-    inherited = [state for state in base.states if state != base.fallback]
     states = dict.fromkeys([*inherited, *own, fallback])
 
-    def declared(value: object, place: str) -> tuple[str, ...]:
-        names = _names(value, place)
-        _refuse_unknown(names, states, place, "state", "Add it to `states`, or use one of")
-        return tuple(dict.fromkeys(names))
+    def state(name: object, place: str) -> str:
+        fix = "Add it to `states`, or use one of"
+        return one_of(as_name(name, place), states, place, "state", fix)
 
-    def section(key: str) -> dict[str, tuple[str, ...]]:
-        entries = _expect(table.get(key, {}), Mapping, f"{origin}: {key}", "a table")
+    def declared(value: object, place: str) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(state(name, place) for name in as_names(value, place)))
+
+    def section(key: str, check: Callable[[object, str], Any]) -> dict[str, Any]:
+        entries = expect(table.get(key, {}), Mapping, f"{origin}: {key}", "a table")
         return {
-            _name(name, f"{origin}: {key}"): declared(value, f"{origin}: {key}.{name}")
+            as_name(name, f"{origin}: {key}"): check(value, f"{origin}: {key}.{name}")
             for name, value in entries.items()
         }
 
-    roles, mapped = section("roles"), section("actions")
-    _refuse_unknown(roles, ROLES, f"{origin}: roles", "role")
-    _refuse_unknown(mapped, actions, f"{origin}: actions", "action")
+    roles = with_keys(section("roles", declared), ROLES, f"{origin}: roles", "role")
+    clusters = section("clusters", declared)
+    mapped = with_keys(section("actions", state), actions, f"{origin}: actions", "action")
     rules, paths = read_rules(table, origin), read_paths(table, origin)
     for entry in (*rules, *paths):
-        declared(entry.get("state", ()), entry["place"])
+        if "state" in entry:
+            entry["state"] = state(entry["state"], entry["place"])
     if (paths or "programs" in table) and not (mapped or base.actions):
         raise TaxonomyError(
             f"{origin}: `paths` and `programs` add to the built-in knowledge of tools, which this "
@@ -135,32 +157,29 @@ def define(table: Table, origin: str, base: Definition, actions: Collection[str]
         )
     # States left out of the order come first: a user adds a state in order to see it.
     precedence = declared(table.get("precedence", ()), f"{origin}: precedence")
-    unranked = [state for state in own if state not in base.precedence and state != fallback]
-    ranked = [fallback if state == base.fallback else state for state in base.precedence]
+    unranked = [name for name in own if name not in base.precedence and name != fallback]
+    ranked = [fallback if name == base.fallback else name for name in base.precedence]
     programs = {"place": f"{origin}: programs", "table": table.get("programs")}
     return Definition(
-        name=_name(table.get("name", "custom"), f"{origin}: name"),
+        name=as_name(table.get("name", "custom"), f"{origin}: name"),
         states=tuple(states),
         fallback=fallback,
-        tool_states=_flag(table.get("tool_states", base.tool_states), f"{origin}: tool_states"),
+        tool_states=as_flag(table.get("tool_states", base.tool_states), f"{origin}: tool_states"),
         precedence=tuple(dict.fromkeys([*precedence, *unranked, *ranked, fallback])),
         roles={role: names for role, names in (base.roles | roles).items() if names},
-        clusters={
-            key: names for key, names in (base.clusters | section("clusters")).items() if names
-        },
-        actions=base.actions
-        | {key: _name(table["actions"][key], f"{origin}: actions.{key}") for key in mapped},
+        clusters={key: names for key, names in (base.clusters | clusters).items() if names},
+        actions=base.actions | mapped,
         rules=(*rules, *base.rules),
         paths=(*paths, *base.paths),
         programs=(*base.programs, programs) if "programs" in table else base.programs,
     )
 
 
-def read_rules(table: Table, origin: str) -> list[Table]:
+def read_rules(table: Table, origin: str) -> list[dict[str, Any]]:
     return _entries(table.get("rules", ()), _RULE_KEYS, origin, "rule")
 
 
-def read_paths(table: Table, origin: str) -> list[Table]:
+def read_paths(table: Table, origin: str) -> list[dict[str, Any]]:
     paths = _entries(table.get("paths", ()), _PATH_KEYS, origin, "path")
     for path in paths:
         if not {"when", "pattern"} <= path.keys():
@@ -168,76 +187,20 @@ def read_paths(table: Table, origin: str) -> list[Table]:
     return paths
 
 
-def _entries(given: object, keys: Sequence[str], origin: str, noun: str) -> list[Table]:
+def _entries(given: object, keys: Sequence[str], origin: str, noun: str) -> list[dict[str, Any]]:
     if isinstance(given, str | Mapping) or not isinstance(given, Iterable):
         raise TaxonomyError(f"{origin}: {noun}s must be a list. In TOML, write [[{noun}s]].")
-    entries: list[Table] = []
+    entries = []
     for number, entry in enumerate(given, 1):
         place = f"{origin}: {noun} {number}"
         fields = vars(entry) if isinstance(entry, Rule) else entry
-        _expect(fields, Mapping, place, f"a {noun}")
-        _refuse_unknown(fields, keys, place, "key")
+        expect(fields, Mapping, place, f"a {noun}")
         checked = {
             key: _CHECKS[key](value, f"{place}: {key}")
-            for key, value in fields.items()
+            for key, value in with_keys(fields, keys, place).items()
             if value is not None
         }
         if ("state" in checked) == ("action" in checked):
             raise TaxonomyError(f"{place}: give either a `state` or an `action`.")
         entries.append({"place": place, **checked})
     return entries
-
-
-def _expect(value: Any, kind: Any, place: str, what: str) -> Any:
-    if not isinstance(value, kind):
-        raise TaxonomyError(f"{place}: expected {what}, not {value!r}.")
-    return value
-
-
-def _name(value: object, place: str) -> str:
-    if not isinstance(value, str) or not value.strip():
-        raise TaxonomyError(f"{place}: expected a name, not {value!r}.")
-    return str.__str__(value)  # The value, even of an enum member.
-
-
-def _names(value: object, place: str) -> tuple[str, ...]:
-    names = [value] if isinstance(value, str) else _expect(value, Iterable, place, "a list")
-    checked = [_name(name, place) for name in names]
-    return tuple(sorted(checked) if isinstance(value, set | frozenset) else checked)
-
-
-def _flag(value: object, place: str) -> bool:
-    return bool(_expect(value, bool, place, "true or false"))
-
-
-def _pattern(value: Any, place: str) -> Any:
-    source = _expect(getattr(value, "pattern", value), str, place, "a regular expression")
-    if "\b" in source:
-        raise TaxonomyError(
-            f"{place}: {source!r} holds a backspace where \\b was probably meant. "
-            "Write the pattern as r'...' in Python, or in single quotes in TOML."
-        )
-    return value if isinstance(value, re.Pattern) else source
-
-
-_CHECKS: Mapping[str, Any] = {
-    **dict.fromkeys(("state", "action"), _name),
-    **dict.fromkeys(("tool", "when"), _names),
-    **dict.fromkeys(("input", "tool_pattern", "pattern"), _pattern),
-    **dict.fromkeys(("housekeeping", "polling"), _flag),
-}
-
-
-def _refuse_unknown(
-    given: Iterable[str], known: Collection[str], place: str, noun: str, fix: str = "Use one of"
-) -> None:
-    for name in given:
-        if name not in known:
-            from difflib import get_close_matches
-
-            spellings = {choice.lower(): choice for choice in known}
-            close = get_close_matches(str(name).lower(), spellings, 1)
-            hint = f" Did you mean {spellings[close[0]]!r}?" if close else ""
-            raise TaxonomyError(
-                f"{place}: unknown {noun} {name!r}.{hint} {fix}: {', '.join(known)}."
-            )

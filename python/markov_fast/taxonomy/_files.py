@@ -2,17 +2,27 @@
 
 import codecs
 import os
+import re
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from markov_fast.errors import SourceNotFoundError, TaxonomyError
-from markov_fast.taxonomy._definition import Definition, Table, define, read_paths, read_rules
+from markov_fast.taxonomy._checks import with_keys
+from markov_fast.taxonomy._definition import KEYS, Definition, Table, define, read_paths, read_rules
 
 BUILT_IN = ("coding", "flywheel", "tools")
 _FOLDER = Path(__file__).parent
 _MAX_BYTES = 16 << 20
 _MAX_CHAIN = 20
+# What a line that is not TOML may hold, and the fix.
+_SLIPS = {
+    r"[\u2018-\u201f]": "Replace the curly quotes with straight ones.",
+    r"[\xa0\u2000-\u200d\u202f\u3000\ufeff]": "Retype the line: it holds an invisible character.",
+    r'"[^"]*\\': "Write patterns and paths in single quotes, where a backslash is no escape.",
+    r"=\s*(True|TRUE|False|FALSE)\b": "Write true and false in lower case.",
+    r"=\s*\[?\s*[A-Za-z]": "Put text in quotes.",
+}
 
 
 class TaxonomyNotFoundError(TaxonomyError, SourceNotFoundError):
@@ -31,16 +41,21 @@ def extend(base: Definition, table: Table, origin: str) -> Definition:
     return define(table, origin, base, knowledge()["actions"] if "actions" in table else ())
 
 
+def built_in_name(source: str | os.PathLike[str]) -> str | None:
+    return source.lower() if isinstance(source, str) and source.lower() in BUILT_IN else None
+
+
 def read_definition(source: str | os.PathLike[str], chain: tuple[Path, ...] = ()) -> Definition:
     """`chain` holds the files that extend this one; a relative path starts from the last."""
-    if source in BUILT_IN:
-        path, origin = _FOLDER / f"{source}.toml", str(source)
+    if name := built_in_name(source):
+        path, origin = _FOLDER / f"{name}.toml", name
     else:
         path = (chain[-1].parent if chain else Path()) / os.path.expanduser(source)  # noqa: PTH111
         origin = str(path)
     if len(chain) > _MAX_CHAIN:
         raise TaxonomyError(f"{chain[0]}: `extends` goes round in a circle. Remove one of them.")
-    table = {"name": path.stem} | _read(path, f"{chain[-1]}: extends " if chain else "")
+    written = _read(path, f"{chain[-1]}: extends " if chain else "")
+    table = {"name": path.stem} | with_keys(written, KEYS, origin)
     parent = table.get("extends")
     if parent is not None and not isinstance(parent, str):
         raise TaxonomyError(f"{origin}: extends: expected one name or path, not {parent!r}.")
@@ -73,8 +88,14 @@ def _read(path: Path, referrer: str = "") -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        hint = "Write patterns in single quotes." if "\\" in str(error) else "Correct that line."
-        raise TaxonomyError(f"{path}: not valid TOML: {error}. {hint}") from None
+        raise TaxonomyError(f"{path}: not valid TOML: {error}. {_fix(text, str(error))}") from None
+
+
+def _fix(text: str, error: str) -> str:
+    number = re.search(r"at line (\d+)", error)
+    line = text.split("\n")[int(number[1]) - 1 if number else -1][:1000]
+    fixes = (fix for slip, fix in _SLIPS.items() if re.search(slip, line))
+    return next(fixes, "Correct that line." if number else "Close what was left open.")
 
 
 def _decode(data: bytes) -> str:

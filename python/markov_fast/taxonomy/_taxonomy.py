@@ -11,7 +11,7 @@ from typing import Any, NoReturn, Self, TypeAlias
 from markov_fast import _core
 from markov_fast.errors import TaxonomyError
 from markov_fast.taxonomy._definition import Definition, Rule, Table
-from markov_fast.taxonomy._files import BUILT_IN, extend, knowledge, read_definition
+from markov_fast.taxonomy._files import BUILT_IN, built_in_name, extend, knowledge, read_definition
 
 Function: TypeAlias = Callable[[str, str], str | None]
 TaxonomyLike: TypeAlias = "Taxonomy | str | os.PathLike[str] | Function"
@@ -95,7 +95,8 @@ class Taxonomy:
         """A built-in taxonomy (`coding`, `flywheel` or `tools`), or the one in a TOML file."""
         if not isinstance(source, str | os.PathLike):
             raise TaxonomyError(f"expected a taxonomy's name or path, not {source!r}.")
-        return _built_in(source) if source in BUILT_IN else cls._of(read_definition(source))
+        name = built_in_name(source)
+        return _built_in(name) if name else cls._of(read_definition(source))
 
     @classmethod
     def _of(cls, definition: Definition, function: Function | None = None) -> Self:

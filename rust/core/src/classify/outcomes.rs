@@ -94,6 +94,13 @@ impl Outcomes {
         self.states.get(name).copied()
     }
 
+    /// The state of that name but for letter case, if there is just one.
+    pub fn state_in_any_case(&self, name: &str) -> Option<Outcome> {
+        let name = name.to_lowercase();
+        let mut alike = self.states.iter().filter(|(state, _)| state.to_lowercase() == name);
+        alike.next().filter(|_| alike.next().is_none()).map(|(_, &outcome)| outcome)
+    }
+
     pub fn action(&self, name: &str) -> Option<Outcome> {
         self.actions.iter().find(|action| action.name == name).map(|action| action.outcome)
     }

@@ -78,7 +78,7 @@ impl<'a> Reader<'a> {
             let before = self.0.len();
             key = self.key();
             if self.0.len() == before {
-                self.0 = &self.0[1..];
+                self.0 = self.0.get(1..).unwrap_or_default();
             }
         }
         true

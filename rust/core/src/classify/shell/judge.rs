@@ -35,6 +35,8 @@ enum Next<'w> {
     Nothing,
     /// Run a command; if its program is not known, do this instead.
     Command(&'w [Word], Option<Does>),
+    /// As `Command`, where the program is joined to an option, as in `python -mpytest`.
+    Joined(Word, &'w [Word], Option<Does>),
     Script(&'w [Word]),
     /// Wait for the body of the here-document.
     Document(Does),
@@ -49,6 +51,8 @@ struct Reading<'p> {
     by_target: Option<Outcome>,
     skip: usize,
     options_ended: bool,
+    /// The length of a program's name that is joined to the option that runs it.
+    joined: usize,
 }
 
 fn stronger(known: Option<Outcome>, new: Outcome) -> Option<Outcome> {
@@ -56,6 +60,7 @@ fn stronger(known: Option<Outcome>, new: Outcome) -> Option<Outcome> {
 }
 
 impl<'p> Reading<'p> {
+    #[inline(always)]
     fn option(&self, name: Key<'_>) -> Option<&'p Program> {
         let inherited = || self.root.options.get(name);
         let is_root = std::ptr::eq(self.root, self.program);
@@ -99,6 +104,7 @@ impl<'p> Reading<'p> {
         if option.unskips {
             self.skip = 0;
         }
+        let with_value = *rest;
         let next = || option.valued.then(|| rest.split_off_first())?.map(|it| it.text(source));
         if let Some(by_value) =
             attached.or_else(next).and_then(|it| option.commands.get(Key::new(it)))
@@ -107,7 +113,11 @@ impl<'p> Reading<'p> {
         }
         match option.does? {
             Does::Outcome(outcome) => self.by_option = stronger(self.by_option, outcome),
-            Does::Wrapper | Does::Exec | Does::Script => return Some(option),
+            Does::Wrapper | Does::Exec | Does::Script => {
+                *rest = with_value;
+                self.joined = attached.filter(|_| option.valued).map_or(0, <[u8]>::len);
+                return Some(option);
+            }
             Does::Setup | Does::Cd => {}
         }
         None
@@ -136,9 +146,9 @@ impl<'a> Judge<'a> {
     /// Returns what to do with the command's here-document, if it runs it.
     pub fn command(&mut self, command: Command<'_>) -> Option<Does> {
         let (mut words, mut fed, mut unknown) = (command.words, command.fed, None);
-        let mut is_script = false;
+        let (mut is_script, mut joined) = (false, None);
         loop {
-            let Some(first) = words.split_off_first() else {
+            let Some(first) = joined.take().or_else(|| words.split_off_first().copied()) else {
                 self.set_up(command.part);
                 return None;
             };
@@ -160,11 +170,15 @@ impl<'a> Judge<'a> {
                     self.offer(programs.run, command.part);
                     return None;
                 }
+                Some(program) if fed && program.only_filters => {
+                    self.set_up(command.part);
+                    return None;
+                }
                 Some(program) => program,
                 None if is_assignment(name) => continue,
                 None => {
                     let does = unknown.unwrap_or(Does::Outcome(programs.other));
-                    if unknown.is_none() && self.ends_in_inquiry(words, command.source) {
+                    if unknown.is_none() && self.is_inquiry(None, words, command.source) {
                         self.offer(programs.orient, command.part);
                     } else if let Does::Outcome(outcome) = does {
                         self.offer(outcome, command.part);
@@ -176,6 +190,9 @@ impl<'a> Judge<'a> {
                 Next::Nothing => return None,
                 Next::Document(reader) => return Some(reader),
                 Next::Script(rest) => (words, is_script) = (rest, true),
+                Next::Joined(name, rest, otherwise) => {
+                    (joined, words, is_script, unknown) = (Some(name), rest, false, otherwise);
+                }
                 Next::Command(rest, otherwise) => {
                     (words, is_script, unknown) = (rest, false, otherwise);
                     // A wrapper that is itself a filter, such as xargs, takes the pipe.
@@ -200,26 +217,31 @@ impl<'a> Judge<'a> {
             by_target: None,
             skip: root.skip,
             options_ended: false,
+            joined: 0,
         };
         self.paths.operands.clear();
         let mut rest = words;
         while let [word, after @ ..] = rest {
-            let (here, key) = (rest, word.key(source));
-            let text = key.text;
+            let (here, text) = (rest, word.text(source));
             rest = after;
-            if !reading.options_ended && matches!(text, [b'-' | b'+', _, ..]) {
-                reading.options_ended = text == b"--";
+            if !reading.options_ended && word.is_option(source) {
+                let key = word.key(source);
+                reading.options_ended = text == b"--" && reading.option(key).is_none();
                 let Some(runner) = reading.read_option(key, &mut rest, source) else { continue };
                 match runner.does {
                     Some(Does::Script) => return Next::Script(rest),
                     Some(Does::Exec) => _ = self.conclude(&reading, false, command),
                     _ => {}
                 }
-                return Next::Command(rest, runner.unknown);
+                return match reading.joined {
+                    0 => Next::Command(rest, runner.unknown),
+                    length => Next::Joined(word.last_bytes(length), rest, runner.unknown),
+                };
             }
             let program = reading.program;
+            let key = program.knows_operands.then(|| word.key(source));
             if self.paths.operands.is_empty()
-                && let Some(sub) = program.commands.get(key)
+                && let Some(sub) = key.and_then(|key| program.commands.get(key))
             {
                 (reading.program, reading.skip) = (sub, sub.skip);
             } else if reading.skip > 0 {
@@ -237,24 +259,28 @@ impl<'a> Judge<'a> {
                     (None, Some(Does::Script)) => return Next::Script(here),
                     _ => self.paths.operands.push(*word),
                 }
-                if let Some(Does::Outcome(target)) = program.targets.get(key).and_then(|it| it.does)
+                if let Some(Does::Outcome(target)) =
+                    key.and_then(|key| program.targets.get(key)?.does)
                     && !is_assignment(text)
                 {
                     reading.by_target = stronger(reading.by_target, target);
                 }
             }
         }
-        let asks_version = matches!(words, [only]
-            if root.version.exact(only.key(source)).is_some());
-        if asks_version || (!reading.options_ended && self.ends_in_inquiry(words, source)) {
+        if !reading.options_ended && self.is_inquiry(Some(root), words, source) {
             self.offer(self.programs.orient, command.part);
             return Next::Nothing;
         }
         self.conclude(&reading, fed, command)
     }
 
-    fn ends_in_inquiry(&self, words: &[Word], source: &[u8]) -> bool {
-        words.last().is_some_and(|word| self.programs.inquiries.exact(word.key(source)).is_some())
+    /// Whether the arguments only ask for help or for the version.
+    #[inline(always)]
+    fn is_inquiry(&self, program: Option<&Program>, words: &[Word], source: &[u8]) -> bool {
+        let Some(last) = words.last().filter(|word| word.is_option(source)) else { return false };
+        let key = last.key(source);
+        self.programs.inquiries.exact(key).is_some()
+            || words.len() == 1 && program.is_some_and(|it| it.version.exact(key).is_some())
     }
 
     fn conclude(
@@ -297,6 +323,11 @@ impl<'a> Judge<'a> {
             None => self.offer(self.programs.other, part),
         }
         Next::Nothing
+    }
+
+    /// Text that is nested too deeply to read.
+    pub fn unreadable(&mut self, part: &[u8]) {
+        self.offer(self.programs.other, part);
     }
 
     /// Output redirected to `path`.

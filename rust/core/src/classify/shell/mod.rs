@@ -4,12 +4,14 @@ mod arguments;
 mod judge;
 mod names;
 mod programs;
+mod recent;
 mod special;
 mod syntax;
 
 pub use arguments::embedded_arguments;
 use judge::{Judge, Paths};
 pub use programs::Programs;
+use recent::Recent;
 use syntax::Frame;
 
 use super::outcomes::{Outcome, Outcomes, PathMatchers};
@@ -21,6 +23,7 @@ const MAX_DEPTH: usize = 6;
 pub struct Buffers {
     command: Vec<u8>,
     paths: Paths,
+    recent: Recent,
     frames: [Frame; MAX_DEPTH],
 }
 
@@ -33,11 +36,14 @@ pub fn judge(
     buffers: &mut Buffers,
     part: Option<&mut Vec<u8>>,
 ) -> Outcome {
-    let Buffers { command, paths, frames } = buffers;
-    let command = arguments::command(input, command);
-    let mut judge = Judge::new(programs, outcomes, matchers, paths, part);
-    syntax::read(command, frames, &mut judge);
-    judge.verdict()
+    let Buffers { command, paths, recent, frames } = buffers;
+    let explains = part.is_some();
+    let read = || {
+        let mut judge = Judge::new(programs, outcomes, matchers, paths, part);
+        syntax::read(arguments::command(input, command), frames, &mut judge);
+        judge.verdict()
+    };
+    if explains { read() } else { recent.get_or(input, read) }
 }
 
 pub fn starts_with_word(input: &[u8], word: &[u8]) -> bool {

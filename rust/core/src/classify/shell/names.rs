@@ -106,6 +106,14 @@ impl<T> Names<T> {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty() && self.wildcards.is_empty()
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = &T> {
+        self.entries.iter().chain(&self.wildcards).map(|entry| &entry.value)
+    }
+
     /// Where `key` is, or would go.
     #[inline(always)]
     fn slot(&self, key: Key<'_>) -> usize {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use memchr::memrchr;
+use memchr::{memmem, memrchr2};
 use serde_json::{Map, Value};
 
 use super::names::{Key, Names};
@@ -50,6 +50,10 @@ pub struct Program {
     pub commands: Table,
     pub targets: Table,
     pub options: Table,
+    /// Whether any operand can be a subcommand or a target.
+    pub knows_operands: bool,
+    /// Whether no argument can make it more than a filter.
+    pub only_filters: bool,
 }
 
 pub struct Programs {
@@ -119,13 +123,21 @@ impl Programs {
             return None;
         }
         let (folder, name) = split_path(word);
+        if let [b'$', variable @ ..] = word
+            && folder.is_empty()
+        {
+            // `$PYTHON` and `${CC}` are named after what they hold.
+            let name = variable.iter().filter(|it| !b"{}".contains(it));
+            return self.find_installed(&name.map(u8::to_ascii_lowercase).collect::<Vec<_>>());
+        }
         if folder.is_empty() {
             return self
                 .find_installed(name)
                 .or_else(|| self.local.get(Key::new(name)).map(|it| &**it));
         }
         const SYSTEM: [&[u8]; 4] = [b"/usr/", b"/bin/", b"/sbin/", b"/etc/"];
-        let in_bin = folder.ends_with(b"bin/") || folder.ends_with(b"Scripts/");
+        let in_bin =
+            [&b"bin/"[..], b"Scripts/", b"Scripts\\"].iter().any(|it| folder.ends_with(it));
         if (in_bin || folder.starts_with(b"/etc/")) && SYSTEM.iter().any(|it| word.starts_with(it))
         {
             return self.find_installed(name);
@@ -147,7 +159,14 @@ impl Programs {
 
     /// The file that an interpreter is given.
     pub fn find_script(&self, path: &[u8]) -> &Program {
-        self.local.get(Key::new(split_path(path).1)).map_or(&self.any_local, |it| it)
+        let (folder, name) = split_path(path);
+        let is_packaged = folder.ends_with(b"bin/")
+            && [&b"node_modules/"[..], b"vendor/"]
+                .iter()
+                .any(|it| memmem::find(folder, it).is_some());
+        let packaged = || self.find_installed(name.strip_suffix(b".js").unwrap_or(name));
+        let local = || self.local.get(Key::new(name)).map_or(&self.any_local, |it| it);
+        is_packaged.then(packaged).flatten().unwrap_or_else(local)
     }
 
     pub fn is_any_local(&self, program: &Program) -> bool {
@@ -156,7 +175,7 @@ impl Programs {
 }
 
 fn split_path(path: &[u8]) -> (&[u8], &[u8]) {
-    path.split_at(memrchr(b'/', path).map_or(0, |slash| slash + 1))
+    path.split_at(memrchr2(b'/', b'\\', path).map_or(0, |slash| slash + 1))
 }
 
 fn expected(place: &str, what: &str, found: &Value) -> Error {
@@ -206,7 +225,8 @@ impl Compiler<'_> {
         let Value::Object(fields) = value else {
             return Ok(Program { does: Some(self.does(value, place)?), ..program });
         };
-        if let Some(like) = fields.get("like") {
+        let field = |key| fields.iter().find(|it| it.0.eq_ignore_ascii_case(key)).map(|it| it.1);
+        if let Some(like) = field("like") {
             let model = like.as_str().and_then(|name| self.programs.named(name));
             let error = || expected(&format!("{place}.like"), "a program named earlier", like);
             program = Program::clone(model.ok_or_else(error)?);
@@ -214,7 +234,7 @@ impl Compiler<'_> {
         for (key, value) in fields {
             let place = &format!("{place}.{key}");
             let flag = || value.as_bool().ok_or_else(|| expected(place, "true or false", value));
-            match key.as_str() {
+            match key.to_ascii_lowercase().as_str() {
                 "like" | "valued" | "unskips" => {}
                 "does" => program.does = Some(self.does(value, place)?),
                 "bare" => program.bare = Some(self.does(value, place)?),
@@ -237,7 +257,7 @@ impl Compiler<'_> {
             }
         }
         for (key, unskips) in [("valued", false), ("unskips", true)] {
-            let Some(value) = fields.get(key) else { continue };
+            let Some(value) = field(key) else { continue };
             let plain = Arc::new(Program { valued: true, unskips, ..Program::default() });
             for name in words(value, &format!("{place}.{key}"))? {
                 let option = program.options.exact(Key::new(name.as_bytes())).map_or_else(
@@ -247,6 +267,15 @@ impl Compiler<'_> {
                 program.options.insert(name, option);
             }
         }
+        program.knows_operands = !(program.commands.is_empty() && program.targets.is_empty());
+        program.only_filters = program.filter
+            && matches!(program.does, Some(Does::Outcome(_)))
+            && !program.knows_operands
+            && program.stdin.is_none()
+            && program
+                .options
+                .values()
+                .all(|option| option.does.is_none() && !option.knows_operands);
         Ok(program)
     }
 
@@ -266,14 +295,16 @@ impl Compiler<'_> {
     fn does(&self, value: &Value, place: &str) -> Result<Does> {
         let name = value.as_str().ok_or_else(|| expected(place, "a state or an action", value))?;
         let state = self.outcomes.state(name).filter(|_| self.extending);
-        match (state.or_else(|| self.outcomes.action(name)), name) {
+        let lower = name.to_ascii_lowercase();
+        let loosely = || self.outcomes.state_in_any_case(name).filter(|_| self.extending);
+        match (state.or_else(|| self.outcomes.action(&lower)), lower.as_str()) {
             (Some(outcome), _) => Ok(Does::Outcome(outcome)),
             (None, "setup") => Ok(Does::Setup),
             (None, "cd") => Ok(Does::Cd),
             (None, "wrapper") => Ok(Does::Wrapper),
             (None, "exec") => Ok(Does::Exec),
             (None, "script") => Ok(Does::Script),
-            _ => Err(self.outcomes.unknown(place, name)),
+            _ => loosely().map(Does::Outcome).ok_or_else(|| self.outcomes.unknown(place, name)),
         }
     }
 }

@@ -15,17 +15,20 @@ pub struct Specials {
 }
 
 impl Specials {
-    /// The first special byte from `at`, or the end. `at` never goes back between calls.
-    #[inline]
+    /// A bit for each of the next few special bytes, counted from `at`, which never goes back.
+    #[inline(always)]
+    pub fn ahead(&mut self, text: &[u8], at: usize) -> u64 {
+        if at >= self.end {
+            (self.end, self.bits) = (at + BLOCK, block(text.get(at..).unwrap_or_default()));
+        }
+        self.bits >> (at + BLOCK - self.end)
+    }
+
+    /// The first special byte from `at`, or the end.
+    #[inline(always)]
     pub fn next(&mut self, text: &[u8], mut at: usize) -> usize {
         loop {
-            if at >= self.end {
-                if at >= text.len() {
-                    return at;
-                }
-                (self.end, self.bits) = (at + BLOCK, block(&text[at..]));
-            }
-            let ahead = self.bits >> (at + BLOCK - self.end);
+            let ahead = self.ahead(text, at);
             if ahead != 0 {
                 return at + ahead.trailing_zeros() as usize;
             }
@@ -35,6 +38,7 @@ impl Specials {
 }
 
 /// The end of a short text counts as special.
+#[inline(never)]
 fn block(text: &[u8]) -> u64 {
     let length = text.len().min(BLOCK);
     let end = 1_u64.checked_shl(length as u32).unwrap_or(0);

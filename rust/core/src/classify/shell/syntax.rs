@@ -44,6 +44,15 @@ impl Word {
         }
     }
 
+    #[inline(always)]
+    pub fn is_option(self, source: &[u8]) -> bool {
+        matches!(self.text(source), [b'-' | b'+', _, ..])
+    }
+
+    pub fn last_bytes(self, count: usize) -> Self {
+        Self { start: self.end - count, ..self }
+    }
+
     /// The word as a program would receive it.
     pub fn unquote(self, source: &[u8], out: &mut Vec<u8>) {
         out.clear();
@@ -111,7 +120,10 @@ fn read_from(
     frames: &mut [Frame],
     judge: &mut Judge<'_>,
 ) -> usize {
-    let Some((frame, deeper)) = frames.split_first_mut() else { return source.len() };
+    let Some((frame, deeper)) = frames.split_first_mut() else {
+        judge.unreadable(source.get(at..).unwrap_or_default());
+        return source.len();
+    };
     frame.words.clear();
     frame.documents.clear();
     let mut parser = Parser {
@@ -164,7 +176,7 @@ impl<'a> Parser<'a, '_> {
 
     fn commands(&mut self, inside: bool) {
         let mut subshells = 0_usize;
-        while let Some(byte) = self.peek(0) {
+        while let Some(byte) = self.plain_words() {
             match byte {
                 b' ' | b'\t' | b'\r' => self.at += 1,
                 b'\n' => {
@@ -189,7 +201,10 @@ impl<'a> Parser<'a, '_> {
                     break;
                 }
                 // The words were a pattern of `case`.
-                b')' => self.drop_command(1),
+                b')' => {
+                    self.fed = false;
+                    self.drop_command(1);
+                }
                 b'#' => self.go_to(memchr(b'\n', self.rest())),
                 b'<' | b'>' => self.redirect(true),
                 b'0'..=b'9' if matches!(self.peek(1), Some(b'<' | b'>')) => {
@@ -209,7 +224,6 @@ impl<'a> Parser<'a, '_> {
                 _ => {
                     let word = self.word();
                     self.frame.words.push(word);
-                    self.at += usize::from(self.peek(0) == Some(b' '));
                 }
             }
         }
@@ -220,6 +234,32 @@ impl<'a> Parser<'a, '_> {
                 self.judge.document(reader, b"", self.source, self.deeper);
             }
         }
+    }
+
+    /// Takes the words that need no closer look, as most do, and returns the byte after them.
+    #[inline(always)]
+    fn plain_words(&mut self) -> Option<u8> {
+        let (source, from, words) = (self.source, self.at, &mut self.frame.words);
+        let (mut start, mut ahead) = (from, self.specials.ahead(source, from));
+        while ahead != 0 {
+            let end = from + ahead.trailing_zeros() as usize;
+            let after = source.get(end).copied().unwrap_or(b'\n');
+            if end > start {
+                let is_whole = matches!(after, b' ' | b'\n' | b';');
+                if !is_whole || matches!(source[start], b'#' | b'[') {
+                    break;
+                }
+                words.push(Word { start, end, quoted: false });
+            }
+            start = end;
+            if after != b' ' {
+                break;
+            }
+            start += 1;
+            ahead &= ahead - 1;
+        }
+        self.at = start;
+        self.peek(0)
     }
 
     fn drop_command(&mut self, separator: usize) {
@@ -314,7 +354,8 @@ impl<'a> Parser<'a, '_> {
             loop {
                 let rest = &body[length..];
                 let line = memchr(b'\n', rest).map_or(rest, |end| &rest[..=end]);
-                if line.is_empty() || line.trim_ascii() == delimiter {
+                let tabs = line.iter().take_while(|&&byte| byte == b'\t').count();
+                if line.is_empty() || line[tabs..].trim_ascii_end() == delimiter {
                     self.at += length + line.len();
                     break;
                 }
@@ -330,18 +371,8 @@ impl<'a> Parser<'a, '_> {
         self.start = self.at;
     }
 
-    #[inline(always)]
     fn word(&mut self) -> Word {
-        let start = self.at.min(self.source.len());
-        self.at = self.specials.next(self.source, self.at);
-        match self.peek(0) {
-            None | Some(b' ') => Word { start, end: self.at.min(self.source.len()), quoted: false },
-            _ => self.rest_of_word(start),
-        }
-    }
-
-    fn rest_of_word(&mut self, start: usize) -> Word {
-        let mut quoted = false;
+        let (start, mut quoted) = (self.at.min(self.source.len()), false);
         loop {
             self.at = self.specials.next(self.source, self.at);
             match self.peek(0) {
