@@ -1,10 +1,13 @@
 from collections.abc import Callable
 from typing import Any, Final, Literal, Self, TypeAlias, final
+from os import PathLike
+from typing import Any, Final, Self, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
 
 VERSION: Final[str]
+FORMAT_VERSION: Final[int]
 DEBUG_BUILD: Final[bool]
 
 _Floats: TypeAlias = NDArray[np.float64]
@@ -15,6 +18,8 @@ _Counts: TypeAlias = tuple[list[str], list[tuple[str, _Cells]]]
 
 def load(request: object, details: bool) -> tuple[Archive, str]: ...
 def count(request: object) -> tuple[_Counts, str]: ...
+def read_table(path: str | PathLike[str]) -> Table: ...
+def conversion_note(path: str | PathLike[str]) -> str | None: ...
 def shuffled(count: int, seed: int) -> _Indices: ...
 
 @final

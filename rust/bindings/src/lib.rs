@@ -9,6 +9,7 @@ mod diagnose;
 mod draws;
 mod loops;
 mod read;
+mod tables;
 mod taxonomy;
 
 use pyo3::prelude::*;
@@ -26,6 +27,12 @@ mod _core {
 
     #[pymodule_export]
     use crate::{diagnose::PyExaminer, diagnose::run_surprise, diagnose::state_codes, loops::PyMonitor};
+
+    #[pymodule_export]
+    use crate::tables::{conversion_note, read_table};
+
+    #[pymodule_export]
+    const FORMAT_VERSION: u32 = markov_core::sources::FORMAT_VERSION;
 
     #[pymodule_export]
     use crate::taxonomy::PyClassifier;

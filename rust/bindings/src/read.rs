@@ -63,12 +63,10 @@ impl PyRequest<'_> {
     fn read<T: Send>(
         self,
         py: Python<'_>,
-        work: impl FnOnce(
-            &Inputs,
-            &ingest::Options<'_>,
-            &Workers<'_>,
-        ) -> markov_core::Result<(T, Report)>
-        + Send,
+        outputs: bool,
+        work: impl Fn(&Inputs, &ingest::Options<'_>, &Workers<'_>) -> markov_core::Result<(T, Report)>
+        + Send
+        + Sync,
     ) -> PyResult<(T, String)> {
         let convert = |sources: Vec<PySource<'_>>, is_runs| {
             sources.into_iter().map(|source| source.convert(is_runs)).collect::<PyResult<Vec<_>>>()
@@ -84,8 +82,8 @@ impl PyRequest<'_> {
         let threads = if options.classifier.calls_back() { Some(1) } else { self.threads };
         let (result, report) = run(py, threads, self.progress.as_ref(), |workers| {
             let (columns, by) = (&options.columns, options.by.as_deref());
-            let inputs = sources::open(Request { sources, runs, columns, by }, workers)?;
-            work(&inputs, &options, workers)
+            let inputs = sources::open(Request { sources, runs, columns, by, outputs }, workers)?;
+            inputs.read(|inputs| work(inputs, &options, workers))
         })?;
         Ok((result, to_json(&report)?))
     }
@@ -98,8 +96,9 @@ pub fn load(
     request: PyRequest<'_>,
     details: bool,
 ) -> PyResult<(PyArchive, String)> {
-    let (archive, report) = request
-        .read(py, |inputs, options, workers| ingest::load(inputs, options, details, workers))?;
+    let (archive, report) = request.read(py, true, |inputs, options, workers| {
+        ingest::load(inputs, options, details, workers)
+    })?;
     Ok((PyArchive(archive), report))
 }
 
@@ -108,6 +107,6 @@ pub fn count<'py>(
     py: Python<'py>,
     request: PyRequest<'py>,
 ) -> PyResult<(CountArrays<'py>, String)> {
-    let (counts, report) = request.read(py, ingest::count)?;
+    let (counts, report) = request.read(py, false, ingest::count)?;
     Ok((count_arrays(py, counts), report))
 }

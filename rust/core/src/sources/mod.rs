@@ -1,18 +1,27 @@
 //! From what the user named to the tables that hold events and runs.
 
+mod agents;
+mod converted;
+mod damage;
+mod files;
 mod input;
 mod report;
 mod walk;
+mod whole;
 
 use std::path::PathBuf;
 
+pub use converted::{FORMAT_VERSION, conversion_note};
 pub use input::{Holds, Input};
 pub use report::{Report, Skipped};
+pub use whole::read_table;
 
-use self::walk::Found;
+use self::agents::Agents;
+use self::files::Candidates;
+use self::walk::{Found, Walk, telling_folders};
+use crate::tables::Table;
 use crate::tables::columns::Overrides;
-use crate::tables::{Table, open_columnar};
-use crate::{Error, Result, Workers};
+use crate::{Error, Result, Workers, traces};
 
 /// What `by` calls the folder that tells files apart.
 const FOLDER: &str = "folder";
@@ -38,6 +47,8 @@ pub struct Request<'a> {
     pub runs: Vec<Source>,
     pub columns: &'a Overrides,
     pub by: Option<&'a str>,
+    /// Whether to derive hashes and error signatures from the outputs in traces.
+    pub outputs: bool,
 }
 
 pub struct Inputs {
@@ -47,85 +58,107 @@ pub struct Inputs {
 }
 
 pub fn open(request: Request<'_>, workers: &Workers<'_>) -> Result<Inputs> {
-    let mut report = Report::default();
-    let (files, given) = list(request.sources, request.by, &mut report, workers)?;
-    let as_events = |(table, variant)| Input::new(table, Holds::Events, Vec::new(), variant);
-    let mut tables: Vec<_> = given.into_iter().map(as_events).collect();
+    let (mut report, columns) = (Report::default(), request.columns);
+    let (mut walk, mut tables) = list(request.sources, Holds::Events, &mut report, workers)?;
+    let (runs_walk, runs) = list(request.runs, Holds::Runs, &mut report, workers)?;
+    let has_chosen_runs = !(runs_walk.is_unused() && runs.is_empty());
+    walk.leave_out(&runs_walk);
 
-    let mut strangers = Vec::new();
-    for (file, table) in files.iter().zip(workers.map(&files, |file| open_columnar(&file.path))?) {
-        match table.map(|table| Input::of_file(table, file, request.columns)) {
-            Some(Ok(input)) => tables.push(input),
-            Some(Err(stranger)) => strangers.push(*stranger),
-            None => report.unknown.push(file.path.display().to_string()),
-        }
+    let mut candidates = Candidates::default();
+    let others = candidates.open_columnar(&walk.files, columns, &mut report, workers)?;
+    let (mut agents, others) = agents::read(others, request.outputs, &mut report, workers)?;
+    candidates.open_plain(others, columns, &mut report, workers)?;
+    let has_others = !(tables.is_empty() && agents.is_empty());
+    converted::check(&mut candidates.tables, &walk, has_others, &mut report)?;
+    let has_events = !tables.is_empty() || candidates.has_events();
+    if !has_events && agents.is_empty() {
+        // Taking the likeliest table for events lets the error say which column it lacks.
+        let nearest = candidates.nearest(columns, workers)?;
+        tables.push(nearest.ok_or_else(|| nothing_found(&report, &candidates))?);
     }
-    if !tables.iter().any(|input| input.holds.is_events()) {
-        // Taking one for events lets the error say which column it lacks.
-        let Some(nearest) = strangers.pop().or_else(|| tables.pop()) else {
-            return Err(nothing_found(&report));
-        };
-        tables.push(Input { holds: Holds::Events, ..nearest });
+    let mut files = candidates.choose(has_events, has_chosen_runs, &mut report);
+    if request.by == Some(FOLDER) {
+        name_folders(&mut files, &mut agents);
     }
-    report.unknown.extend(strangers.iter().map(|stranger| stranger.table.name().to_owned()));
+    tables.extend(files.into_iter().map(|(_, input)| input));
+    for traces in agents {
+        tables.extend(traces.into_inputs()?);
+    }
 
-    let has_chosen_runs = !request.runs.is_empty();
     if has_chosen_runs {
-        tables.retain(|input| input.holds != Holds::Runs);
-        tables.extend(open_runs(request.runs, &mut report, workers)?);
+        let files = files::open_runs(&runs_walk.files, columns, &mut report, workers)?;
+        if files.is_empty() && runs.is_empty() {
+            return Err(Error::Input("runs: there is no table there.".into()));
+        }
+        tables.extend(runs.into_iter().chain(files));
     }
-    for input in &tables {
-        report.add_files(if input.holds == Holds::Runs { "runs table" } else { "events table" }, 1);
-    }
+    tables.iter().filter_map(Input::kind).for_each(|kind| report.add_files(kind, 1));
+    report.has_ready_states = tables.iter().any(|input| input.has_ready_states(columns));
+    report.unknown.sort_unstable();
     Ok(Inputs { tables, has_chosen_runs, report })
 }
-
-type Given = Vec<(Box<dyn Table>, Option<String>)>;
 
 /// Splits sources into the files under their paths, and the tables handed over as such.
 fn list(
     sources: Vec<Source>,
-    by: Option<&str>,
+    holds: Holds,
     report: &mut Report,
     workers: &Workers<'_>,
-) -> Result<(Vec<Found>, Given)> {
-    let (mut walk, mut given) = (walk::Walk::default(), Vec::new());
+) -> Result<(Walk, Vec<Input>)> {
+    let (mut walk, mut given) = (Walk::default(), Vec::new());
     for Source { place, variant } in sources {
         match place {
-            Place::Table(table) => given.push((table, variant)),
+            Place::Table(table) => given.push(Input::new(table, holds, Vec::new(), variant)),
             Place::Path { path, is_named } => {
                 walk.add(&path, is_named, variant, report, workers)?
             }
         }
     }
-    Ok((walk.finish(by == Some(FOLDER)), given))
+    Ok((walk, given))
 }
 
-fn open_runs(
-    sources: Vec<Source>,
-    report: &mut Report,
-    workers: &Workers<'_>,
-) -> Result<Vec<Input>> {
-    let (files, given) = list(sources, None, report, workers)?;
-    let as_runs = |(table, variant)| Input::new(table, Holds::Runs, Vec::new(), variant);
-    let mut tables: Vec<_> = given.into_iter().map(as_runs).collect();
-    for file in files {
-        let table = open_columnar(&file.path)?.ok_or_else(|| {
-            Error::Input(format!("{}: runs must be a Parquet or Arrow table.", file.path.display()))
-        })?;
-        tables.push(Input::new(table, Holds::Runs, file.constants, file.variant));
+/// Only the files that hold events count: notes or verdicts may lie anywhere.
+fn name_folders(files: &mut [(&Found, Input)], agents: &mut [Agents<'_>]) {
+    files.sort_by_key(|(_, input)| input.holds != Holds::Events);
+    let tables = files.partition_point(|(_, input)| input.holds == Holds::Events);
+    let paths = files[..tables].iter().map(|(file, _)| file.path.as_path());
+    let mut folders =
+        telling_folders(paths.chain(agents.iter().flat_map(Agents::paths))).into_iter();
+    for ((_, input), folder) in files[..tables].iter_mut().zip(&mut folders) {
+        input.add_constant(FOLDER, folder);
     }
-    match tables.is_empty() {
-        true => Err(Error::Input("runs: there is no table there.".into())),
-        false => Ok(tables),
+    for traces in agents {
+        traces.folders = folders.by_ref().take(traces.paths().count()).collect();
+    }
+    // A runs table lies in the folder of its events, whose runs may have no events at all.
+    let (events, runs) = files.split_at_mut(tables);
+    for (file, input) in runs {
+        let beside = events.iter().find(|(other, _)| other.path.parent() == file.path.parent());
+        if let Some(folder) = beside.and_then(|(_, events)| events.constant_named(FOLDER)) {
+            input.add_constant(FOLDER, Some(folder.to_owned()));
+        }
     }
 }
 
-fn nothing_found(report: &Report) -> Error {
-    let seen = match report.unknown.as_slice() {
-        [] => "there are no files".to_owned(),
-        [only] => format!("{only} is neither"),
-        [first, rest @ ..] => format!("{first} and {} other file(s) are neither", rest.len()),
+fn nothing_found(report: &Report, candidates: &Candidates<'_>) -> Error {
+    let unknown: Vec<_> = report.unknown.iter().cloned().chain(candidates.names()).collect();
+    if let ([only], []) = (&report.skipped[..], &unknown[..]) {
+        return Error::Input(format!("{only}. There is nothing else to read."));
+    }
+    let mut seen = match &unknown[..] {
+        [] if !report.files.is_empty() => vec!["The files there hold no run.".to_owned()],
+        [] if report.skipped.is_empty() => vec!["There are no files.".to_owned()],
+        [] => Vec::new(),
+        [only] => vec![format!("{only} is none of those.")],
+        [first, rest @ ..] => {
+            vec![format!("{first} and {} other file(s) are none of those.", rest.len())]
+        }
     };
-    Error::Input(format!("no events were found. Looked for Parquet and Arrow tables; {seen}."))
+    seen.extend(report.skipped.iter().take(3).map(|skipped| format!("Skipped {skipped}.")));
+    Error::Input(format!(
+        "no traces were found. {} Looked for: {}; and tables with the columns run_id and \
+         tool_name or state, as CSV, TSV, JSON, JSON Lines, Parquet or Arrow.",
+        seen.join(" "),
+        traces::format_titles().join(", ")
+    ))
 }

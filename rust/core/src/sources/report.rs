@@ -1,8 +1,12 @@
 //! What was read, and what was not.
 
 use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
 
 use serde::Serialize;
+
+use crate::{Error, Result};
 
 #[derive(Clone, Default, Serialize)]
 pub struct Report {
@@ -12,6 +16,10 @@ pub struct Report {
     pub columns: Vec<(&'static str, String)>,
     /// Whether a taxonomy gave any of the states, rather than a column.
     pub classified: bool,
+    /// Whether any table has a column of states.
+    pub has_ready_states: bool,
+    /// Whether `convert` wrote any of the tables.
+    pub has_converted: bool,
     pub subagent_steps: u64,
     pub warnings: Vec<String>,
     pub skipped: Vec<Skipped>,
@@ -29,5 +37,42 @@ pub struct Skipped {
 impl Report {
     pub fn add_files(&mut self, kind: &'static str, files: usize) {
         *self.files.entry(kind).or_default() += files;
+    }
+
+    pub fn remove_file(&mut self, kind: &'static str) {
+        self.files.entry(kind).and_modify(|files| *files -= 1);
+        self.files.retain(|_, files| *files > 0);
+    }
+}
+
+impl Skipped {
+    /// An error about one file, which is no reason to stop. Any other error is handed back.
+    pub fn of_error(path: &Path, error: Error) -> Result<Self> {
+        match error {
+            Error::Input(_) | Error::NotFound(_) => {
+                Ok(Self::of_message(&path.display().to_string(), &error.to_string()))
+            }
+            other => Err(other),
+        }
+    }
+
+    /// Takes a message of the form `FILE: reason.` or `FILE, PLACE: reason.` apart.
+    pub fn of_message(file: &str, message: &str) -> Self {
+        let parts = message.strip_prefix(file).and_then(|rest| rest.split_once(": "));
+        let (place, reason) = parts.unwrap_or(("", message));
+        Self {
+            file: file.to_owned(),
+            place: place.strip_prefix(", ").map(str::to_owned),
+            reason: reason.trim_end_matches('.').to_owned(),
+        }
+    }
+}
+
+impl fmt::Display for Skipped {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.place {
+            Some(place) => write!(out, "{}, {place}: {}", self.file, self.reason),
+            None => write!(out, "{}: {}", self.file, self.reason),
+        }
     }
 }

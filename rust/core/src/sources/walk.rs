@@ -3,17 +3,17 @@
 use std::cmp::Ordering;
 use std::ffi::OsStr;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use hashbrown::HashSet;
 use percent_encoding::percent_decode_str;
 use walkdir::{DirEntry, WalkDir};
 
-use super::{FOLDER, Report, Skipped};
+use super::{Report, Skipped};
 use crate::{Error, Result, Workers};
 
 /// Housekeeping of version control, package managers and table writers: never data.
-const IGNORED: [&str; 11] = [
+const IGNORED: [&str; 12] = [
     ".git",
     ".venv",
     "node_modules",
@@ -25,11 +25,13 @@ const IGNORED: [&str; 11] = [
     "_common_metadata",
     "_temporary",
     ".ipynb_checkpoints",
+    ".markov-convert",
 ];
 const HIVE_NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 
 pub struct Found {
     pub path: PathBuf,
+    real: PathBuf,
     /// The user gave this very file.
     pub is_named: bool,
     /// How many folders lie between it and the path that the user gave.
@@ -41,7 +43,8 @@ pub struct Found {
 
 #[derive(Default)]
 pub struct Walk {
-    files: Vec<Found>,
+    pub files: Vec<Found>,
+    roots: usize,
     seen: HashSet<(PathBuf, Option<String>)>,
 }
 
@@ -60,6 +63,7 @@ impl Walk {
         if let (true, Err(error)) = (is_named, fs::metadata(root)) {
             return Err(Error::io(root, &error));
         }
+        self.roots += 1;
         let is_wanted =
             |entry: &DirEntry| (is_named && entry.depth() == 0) || !is_ignored(entry.file_name());
         let walk = WalkDir::new(root).follow_links(true);
@@ -96,37 +100,59 @@ impl Walk {
                     variant: variant.clone(),
                     constants: partition_columns(entry.path()),
                     path: entry.into_path(),
+                    real,
                 });
             }
         }
         Ok(())
     }
 
-    /// With `by_folder`, each file gets a column naming the first folder at which paths differ.
-    pub fn finish(mut self, by_folder: bool) -> Vec<Found> {
-        if by_folder {
-            let folders_of = |file: &Found| -> Vec<String> {
-                let path = std::path::absolute(&file.path).unwrap_or_else(|_| file.path.clone());
-                let folders = path.parent().into_iter().flat_map(Path::iter);
-                folders.map(|name| name.to_string_lossy().into_owned()).collect()
-            };
-            let paths: Vec<_> = self.files.iter().map(folders_of).collect();
-            let differs = |&level: &usize| {
-                let mut names = paths.iter().filter_map(|path| path.get(level));
-                names.next().is_none_or(|first| names.any(|name| name != first))
-            };
-            let level = (0..).find(differs).unwrap_or(0);
-            for (file, path) in self.files.iter_mut().zip(&paths) {
-                file.constants.push((FOLDER.into(), path.get(level).or(path.last()).cloned()));
+    pub fn is_unused(&self) -> bool {
+        self.roots == 0
+    }
+
+    /// Whether the walk came by this file or folder.
+    pub fn covers(&self, path: &Path, variant: &Option<String>) -> bool {
+        fs::canonicalize(path).is_ok_and(|real| self.seen.contains(&(real, variant.clone())))
+    }
+
+    /// Drops the files of `other`, but for those that the user named here too.
+    pub fn leave_out(&mut self, other: &Self) {
+        let theirs: HashSet<_> = other.files.iter().map(|file| &file.real).collect();
+        self.files.retain(|file| file.is_named || !theirs.contains(&file.real));
+    }
+}
+
+/// For each file, the first of its folders at which the paths differ, or else its own folder.
+pub fn telling_folders<'a>(files: impl Iterator<Item = &'a Path>) -> Vec<Option<String>> {
+    let folders_of = |path: &Path| {
+        let mut folders = Vec::new();
+        for part in std::path::absolute(path).unwrap_or_else(|_| path.into()).components() {
+            match part {
+                Component::Normal(name) => folders.push(name.to_string_lossy().into_owned()),
+                Component::ParentDir => drop(folders.pop()),
+                _ => {}
             }
         }
-        self.files
-    }
+        folders.pop();
+        folders
+    };
+    let paths: Vec<_> = files.map(folders_of).collect();
+    let differs = |&level: &usize| {
+        let mut names = paths.iter().map(|path| path.get(level));
+        names.next().flatten().is_none_or(|first| names.any(|name| name != Some(first)))
+    };
+    let level = (0..).find(differs).unwrap_or(0);
+    paths.iter().map(|path| path.get(level).or(path.last()).cloned()).collect()
 }
 
 fn is_ignored(name: &OsStr) -> bool {
     let name = name.to_string_lossy();
-    IGNORED.contains(&&*name) || name.starts_with("._") || name.ends_with(".crc")
+    IGNORED.contains(&&*name)
+        || name.starts_with("._")
+        || name.starts_with("~$")
+        || name.starts_with(".~lock.")
+        || name.ends_with(".crc")
 }
 
 /// The `key=value` folders of a path; where a key repeats, the innermost wins.

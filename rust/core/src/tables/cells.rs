@@ -42,8 +42,9 @@ pub fn convert(array: &ArrayRef, to: &DataType) -> Result<ArrayRef, BadCell> {
         .map_err(|cause| BadCell { row: None, problem: format!("cannot be read ({cause})") })
 }
 
-fn is_blank(word: &str) -> bool {
-    const BLANKS: [&str; 9] = ["", "-", "?", "na", "n/a", "#n/a", "nan", "none", "null"];
+pub fn is_blank(word: &str) -> bool {
+    const BLANKS: [&str; 14] =
+        ["", "-", "–", "—", "?", "na", "n/a", "#n/a", "#nv", "<na>", "nan", "none", "null", "\\n"];
     BLANKS.iter().any(|blank| word.eq_ignore_ascii_case(blank))
 }
 

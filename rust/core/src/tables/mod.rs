@@ -9,6 +9,7 @@ mod ipc_slices;
 pub mod labels;
 mod memory;
 mod parquet;
+pub mod plain;
 pub mod text;
 
 use std::path::Path;

@@ -7,12 +7,12 @@ mod arguments;
 mod file;
 mod formats;
 mod found;
-mod json;
+pub(crate) mod json;
 mod merge;
 pub mod outcome;
-mod records;
+pub(crate) mod records;
 mod run;
-mod source;
+pub(crate) mod source;
 mod steady;
 mod tables;
 #[cfg(test)]

@@ -1,0 +1,73 @@
+//! One table of any kind, read whole.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, new_empty_array};
+use arrow_schema::{ArrowError, DataType};
+
+use super::Skipped;
+use crate::tables::columns::Overrides;
+use crate::tables::{Batch, Table, open_columnar, plain};
+use crate::{Error, Result, Workers};
+
+/// There is no report to list a bad row in, so one is an error.
+pub fn read_table(path: &Path, workers: &Workers<'_>) -> Result<RecordBatch> {
+    let name = path.display().to_string();
+    if !path.metadata().map_err(|error| Error::io(path, &error))?.is_file() {
+        return Err(Error::Input(format!("{name}: not a regular file. Name one table.")));
+    }
+    let table = match open_columnar(path)? {
+        Some(table) => table,
+        None => Box::new(text_table(path, name.clone(), workers)?),
+    };
+    let fields = table.schema().fields();
+    let all: Vec<_> = (0..fields.len()).collect();
+    let parts =
+        workers.map(table.parts(&all)?, |part| part?.batches.collect::<Result<Vec<_>>>())?;
+    let batches: Vec<_> = parts.into_iter().flatten().collect();
+    let columns = fields.iter().enumerate().map(|(at, field)| {
+        let array = joined(&batches, at, field.data_type())?;
+        Ok((field.as_ref().clone().with_data_type(array.data_type().clone()), array))
+    });
+    let rows = RecordBatchOptions::new().with_row_count(Some(batches.iter().map(|b| b.rows).sum()));
+    let batch =
+        columns.collect::<Result<(Vec<_>, Vec<_>), ArrowError>>().and_then(|(fields, arrays)| {
+            RecordBatch::try_new_with_options(
+                Arc::new(arrow_schema::Schema::new(fields)),
+                arrays,
+                &rows,
+            )
+        });
+    batch.map_err(|cause| Error::Input(format!("{name}: cannot be read ({cause}).")))
+}
+
+fn text_table(path: &Path, name: String, workers: &Workers<'_>) -> Result<impl Table + use<>> {
+    let tables = plain::open(path, plain::Options::any(&Overrides::default()), workers)?;
+    let Some(table) = tables.into_iter().rev().max_by_key(Table::rows) else {
+        return Err(Error::Input(format!(
+            "{name}: there is no table here. Give CSV, TSV, JSON, JSON Lines, Parquet or Arrow."
+        )));
+    };
+    let fault = table.faults().next();
+    match fault {
+        Some((place, reason)) => {
+            Err(Error::Input(format!("{}.", Skipped { file: name, place, reason })))
+        }
+        None => Ok(table),
+    }
+}
+
+fn joined(batches: &[Batch], column: usize, declared: &DataType) -> Result<ArrayRef, ArrowError> {
+    let values = match declared {
+        DataType::Dictionary(_, values) => values,
+        plain => plain,
+    };
+    let data_type = if values.is_string() { &DataType::LargeUtf8 } else { values };
+    let strict = arrow_cast::CastOptions { safe: false, ..Default::default() };
+    let cast =
+        |batch: &Batch| arrow_cast::cast_with_options(&batch.columns[column], data_type, &strict);
+    let mut arrays = batches.iter().map(cast).collect::<Result<Vec<_>, _>>()?;
+    arrays.push(new_empty_array(data_type));
+    arrow_select::concat::concat(&arrays.iter().map(AsRef::as_ref).collect::<Vec<&dyn Array>>())
+}
