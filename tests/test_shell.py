@@ -6,6 +6,7 @@ import shlex
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
 from test_taxonomy import states_of
 from test_taxonomy_coding import CODING, listed
 

@@ -46,7 +46,27 @@ def test_arguments_may_be_a_mapping_a_list_or_missing():
     assert coding.classify("Bash", "cat \ud83d.py") == "READ"
 
 
-ATOMS = r"a b é . \d \w \W \s \b ^ \Z [ab] [^a] \< [a-c\n] (?i:A) (?s:.) (?m:^) (?m:$)".split()
+ATOMS = [
+    r"a",
+    r"b",
+    r"é",
+    r".",
+    r"\d",
+    r"\w",
+    r"\W",
+    r"\s",
+    r"\b",
+    r"^",
+    r"\Z",
+    r"[ab]",
+    r"[^a]",
+    r"\<",
+    r"[a-c\n]",
+    r"(?i:A)",
+    r"(?s:.)",
+    r"(?m:^)",
+    r"(?m:$)",
+]
 BODIES = st.recursive(
     st.sampled_from(ATOMS),
     lambda inner: (

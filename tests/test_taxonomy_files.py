@@ -93,6 +93,8 @@ def test_states_that_differ_only_in_case_stay_apart(tmp_path):
         ('[[rules]]\ninput = "\\.py$"', "line 2.*single quotes"),
         ("a = " + "[" * 5000, "not valid TOML"),
         (b"PAR1\x00\x15\xff", "not valid TOML"),
+        ("```toml\nstates = ['A']\n```", "line 1.*Markdown"),
+        ("extends = ''", "extends: expected one name or path"),
         ("", "defines no states"),
         ("version = 2", "version is 2.*Upgrade"),
         ("state = ['A']", "unknown key 'state'. Did you mean 'states'"),

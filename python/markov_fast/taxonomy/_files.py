@@ -17,6 +17,7 @@ _MAX_BYTES = 16 << 20
 _MAX_CHAIN = 20
 # What a line that is not TOML may hold, and the fix.
 _SLIPS = {
+    r"^\s*```": "Remove the Markdown fences.",
     r"[\u2018-\u201f]": "Replace the curly quotes with straight ones.",
     r"[\xa0\u2000-\u200d\u202f\u3000\ufeff]": "Retype the line: it holds an invisible character.",
     r'"[^"]*\\': "Write patterns and paths in single quotes, where a backslash is no escape.",
@@ -57,7 +58,7 @@ def read_definition(source: str | os.PathLike[str], chain: tuple[Path, ...] = ()
     written = _read(path, f"{chain[-1]}: extends " if chain else "")
     table = {"name": path.stem} | with_keys(written, KEYS, origin)
     parent = table.get("extends")
-    if parent is not None and not isinstance(parent, str):
+    if parent is not None and not (isinstance(parent, str) and parent.strip()):
         raise TaxonomyError(f"{origin}: extends: expected one name or path, not {parent!r}.")
     base = Definition() if parent is None else read_definition(parent, (*chain, path))
     definition = extend(base, table, origin)
