@@ -30,7 +30,7 @@ demo: develop ## Analyse a simulated archive
 	$(BIN)/markov-fast demo
 
 test: $(VENV)/.tools develop ## Run all Rust and Python tests
-	cargo test --profile $(PROFILE) --locked --package markov-core --lib
+	cargo test --profile $(PROFILE) --locked --workspace
 	$(BIN)/python -m pytest
 
 lint: $(VENV)/.tools develop ## Check style, types and the stub of the core

@@ -57,7 +57,7 @@ def test_an_ambiguous_join(read):
 
 def test_events_without_a_row_in_the_runs_table_are_kept(read):
     with pytest.warns(mf.MarkovWarning, match="run-0") as caught:
-        result = read(EVENTS, runs=FACTS.slice(1))
+        result = read(EVENTS, runs=FACTS.take([1, 3, 4]))
     assert caught[0].filename == __file__
     counts = result.counts() if read is mf.load else result
     assert counts.to_dict()["default"]["TEST"] == {"EDIT": 1, "UNKNOWN": 1}

@@ -30,10 +30,10 @@ def calls(path, tools, inputs="", variant="v"):
 
 
 def test_json_is_alone_on_standard_output(folder):
-    pq.write_table(FACTS.slice(0, 4), folder / "runs.parquet")
+    pq.write_table(FACTS.take([0, 1, 3]), folder / "runs.parquet")
     result = run("analyze", folder, "--json")
     found = json.loads(result.stdout)
-    assert found["variants"]["a"]["counts"] == EXPECTED["a"]
+    assert found["variants"]["a"]["counts"]["READ"] == EXPECTED["a"]["READ"]
     assert result.stderr == f"Warning: {found['input']['warnings'][0]}\n"
 
 

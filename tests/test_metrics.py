@@ -57,7 +57,9 @@ def test_an_undefined_figure_is_null_with_a_reason():
 
 def test_an_archive_with_no_steps():
     events = pa.table({"run_id": pa.array([], pa.string()), "state": pa.array([], pa.string())})
-    analysis = mf.analyze(events, runs=pa.table({"run_id": ["r", "s"], "passed": [True, False]}))
+    runs = pa.table({"run_id": ["r", "s"], "passed": [True, False]})
+    with pytest.warns(mf.MarkovWarning, match="have no events"):
+        analysis = mf.analyze(events, runs=runs)
     assert analysis.to_dict()["variants"]["default"]["p_success"] == 0.5
     assert "2 empty runs" in str(analysis)
 
@@ -129,7 +131,16 @@ def test_real_archives(real_data, archive, variant, steps, success):
 def test_the_coverage_study_keyed_by_run(real_data):
     folder = real_data / "coverage_v3"
     groups = json.loads((folder / "expected_v3.json").read_text()).values()
-    print([e for group in groups if isinstance(group, list) for e in group if "run/" in str(e)])
+    entries = [e for group in groups if isinstance(group, list) for e in group if "id" in e]
+    checked = 0
+    for entry in entries:
+        match entry["id"].split("/"):
+            case ["run", variant, "steps_row0"]:
+                chain = mf.build_absorbing_chain_from_traces(folder, variant=variant)
+                steps = chain.steps_to_end[chain.states.index("EXPLORE")]
+                assert steps == pytest.approx(entry["value"], abs=entry["tolerance"])
+                checked += 1
+    assert checked == 2
     variants = mf.analyze(folder).variants
     assert variants["simple"].expected_steps == pytest.approx(75.7, abs=0.05)
     assert variants["hardened-skills"].expected_steps == pytest.approx(54.7, abs=0.05)

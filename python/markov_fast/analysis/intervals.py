@@ -84,15 +84,14 @@ def bounds(
     error: float,
     df: int,
     varied: int,
-    least_error: float,
     level: float = LEVEL,
 ) -> tuple[float, float]:
     """The wider, on each side, of the t interval and the percentile interval scaled to match it.
 
     Only `varied` units differ from the rest. Two more like them are allowed for, as Bonett and
-    Price do for paired proportions; with none, `least_error` stands in for the standard `error`.
+    Price do for paired proportions, by enlarging the standard `error`.
     """
-    error = error * math.sqrt(1 + 2 / varied) if varied and error > 0 else least_error
+    error *= math.sqrt(1 + 2 / varied) if varied else 1
     below = above = reach = t_quantile(level, df) * error
     if varied and replicates is not None:
         replicates = replicates[np.isfinite(replicates)]
@@ -217,6 +216,6 @@ class Resampler:
             return Estimate(value, _ONE_UNIT, _ONE_UNIT)
         error = math.sqrt(float((influence**2).sum()) + unseen)
         low, high = bounds(
-            value, drawn, error=error, df=min(units) - 1, varied=varied, least_error=error
+            value, drawn, error=error, df=min(units) - 1, varied=varied
         )
         return Estimate(value, low, high)

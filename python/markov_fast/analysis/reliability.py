@@ -47,24 +47,27 @@ def success_within(budgets: list[int], steps: Values, passed: Values, weights: F
     return shares
 
 
-def tries(judged: Values, passed: Values, most: int | None = None) -> tuple[Tries, ...]:
-    """From each task's counts of runs, for every k that at least half of the tasks reach."""
-    judged, passed = judged[judged > 0], passed[judged > 0]
-    most = most_tries(judged) if most is None else most
+def tries(
+    judged: Values, passed: Values, reach: Values | None = None, most: int | None = None
+) -> tuple[Tries, ...]:
+    """From each task's counts of runs. A task counts for each k up to its `reach`."""
+    reach = judged if reach is None else reach
+    most = most_tries(reach) if most is None else most
+    judged, passed, reach = judged[reach > 0], passed[reach > 0], reach[reach > 0]
     found = []
     none_pass, all_pass = np.ones(judged.size), np.ones(judged.size)
     for drawn in range(most):
         left = np.maximum(judged - drawn, 1)
         none_pass *= np.maximum(judged - passed - drawn, 0) / left
         all_pass *= np.maximum(passed - drawn, 0) / left
-        enough = judged > drawn
+        enough = reach > drawn
         means = 1 - float(none_pass[enough].mean()), float(all_pass[enough].mean())
         found.append(Tries(drawn + 1, int(enough.sum()), *means))
     return tuple(found)
 
 
 def most_tries(judged: Values) -> int:
-    """Zero where no task is repeated; at least two where any is."""
+    """The k that half of the tasks reach: zero if none is repeated, else at least two."""
     judged = judged[judged > 0]
     if not judged.size or judged.max() < 2:
         return 0

@@ -27,6 +27,11 @@ impl PyDraws {
         Self(py.detach(|| Draws::permutations(&strata, replicates, seed)))
     }
 
+    #[staticmethod]
+    fn flips(py: Python<'_>, units: usize, replicates: usize, seed: u64) -> Self {
+        Self(py.detach(|| Draws::flips(units, replicates, seed)))
+    }
+
     fn sums<'py>(
         &self,
         py: Python<'py>,

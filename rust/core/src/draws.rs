@@ -47,6 +47,16 @@ impl Draws {
         })
     }
 
+    /// Each unit weighs 1 or 0, by the toss of a coin.
+    pub fn flips(units: usize, replicates: usize, seed: u64) -> Self {
+        Self::new(units, replicates, !seed, |random, weights| {
+            for weights in weights.chunks_mut(64) {
+                let bits = random.next_u64();
+                weights.iter_mut().zip(0..).for_each(|(weight, at)| *weight = (bits >> at) as u8 & 1);
+            }
+        })
+    }
+
     fn new(
         units: usize,
         replicates: usize,

@@ -1,0 +1,1 @@
+"""One variant against another. docs/comparing.md gives the methods."""

@@ -1,0 +1,163 @@
+"""`compare`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Unpack, overload
+
+from markov_fast.analysis.comparison.behaviour import Behaviour
+from markov_fast.analysis.comparison.design import ALPHA
+from markov_fast.analysis.comparison.difference import Difference
+from markov_fast.analysis.comparison.gate import Gate
+from markov_fast.analysis.comparison.pair import METRICS, Pair
+from markov_fast.analysis.comparison.result import Both, Comparison, Comparisons
+from markov_fast.analysis.comparison.summary import summary
+from markov_fast.analysis.intervals import checked_seed
+from markov_fast.analysis.loaded import describe
+from markov_fast.analysis.metrics import RunSums
+from markov_fast.analysis.plain import Figure, Undefined
+from markov_fast.analysis.pooling import StateGroups
+from markov_fast.archive import Archive
+from markov_fast.archive.loading import LoadOptions, as_archive
+from markov_fast.archive.sources import Source
+from markov_fast.chain.counts import choose_variant
+from markov_fast.errors import InputError
+
+# Past this, no corrected p-value of the permutation tests could reach 0.05 with room to spare.
+MOST_CANDIDATES = 100
+
+
+@overload
+def compare(
+    source_or_archive: Source | Archive,
+    baseline: str,
+    candidate: str,
+    *,
+    seed: int = 0,
+    fail_if: str | Iterable[str] = (),
+    **options: Unpack[LoadOptions],
+) -> Comparison: ...
+@overload
+def compare(
+    source_or_archive: Source | Archive,
+    baseline: str,
+    candidate: list[str] | tuple[str, ...] | None = None,
+    *,
+    seed: int = 0,
+    fail_if: str | Iterable[str] = (),
+    **options: Unpack[LoadOptions],
+) -> Comparison | Comparisons: ...
+def compare(
+    source_or_archive: Source | Archive,
+    baseline: str,
+    candidate: str | list[str] | tuple[str, ...] | None = None,
+    *,
+    seed: int = 0,
+    fail_if: str | Iterable[str] = (),
+    **options: Unpack[LoadOptions],
+) -> Comparison | Comparisons:
+    """Says how a candidate differs from the baseline, and how sure that is.
+
+    Args:
+        candidate: One variant, a list, or None for all the others. Several give `Comparisons`,
+            corrected for their number.
+        seed: Fixes the resampling.
+        fail_if: Gates such as `"steps>+10%"`. The result's `failed` says whether any failed.
+        options: Those of `load`.
+    """
+    seed, archive = checked_seed(seed), as_archive(source_or_archive, **options)
+    baseline = choose_variant(baseline, archive.variants)
+    candidates = _candidates(archive, baseline, candidate)
+    sums, loaded, tables = RunSums(archive), describe(archive), archive.counts().to_dict()
+    rules = [fail_if] if isinstance(fail_if, str) else fail_if
+    gates = [Gate.parse(rule, [*METRICS, *sums.clusters]) for rule in rules]
+    level, found = 1 - ALPHA / len(candidates), []
+    for name in candidates:
+        pair = Pair(archive, (baseline, name), sums, seed, level)
+        design, groups = pair.design, StateGroups.of(archive, tables[baseline], tables[name])
+        behaviour = Behaviour(archive, groups, design, level)
+        metrics, clusters, by_state = pair.metrics(), pair.clusters(), behaviour.steps_by_state()
+        found.append(
+            Comparison(
+                baseline=baseline,
+                candidate=name,
+                summary=(),
+                design=design.name,
+                too_few_runs=not design.is_enough,
+                paired_tasks=0 if design.name == "unpaired" else design.tasks,
+                unmatched_tasks=pair.unmatched_tasks(),
+                runs=Both(*(side.runs.size for side in design.poolings)),
+                seed=seed,
+                level=round(level, 12),
+                metrics=metrics,
+                clusters=clusters,
+                cost_parts=pair.cost_parts(),
+                tries=pair.tries(),
+                success_by_budget=pair.success_by_budget(),
+                fingerprint=behaviour.fingerprint(),
+                transitions=behaviour.transitions(len(candidates)),
+                steps_by_state=by_state,
+                steps_by_transition=behaviour.steps_by_transition(),
+                examples=pair.examples(by_state),
+                gates=tuple(gate.check(name, clusters | metrics) for gate in gates),
+                input=loaded,
+                _archive=archive,
+            )
+        )
+    told = tuple(replace(each, summary=summary(each)) for each in _corrected(found))
+    return told[0] if len(told) == 1 else Comparisons(told)
+
+
+def _candidates(archive: Archive, baseline: str, given: object) -> list[str]:
+    if given is None:
+        given = [name for name in archive.variants if name != baseline]
+    names = given if isinstance(given, list | tuple) else [given]
+    chosen = list(dict.fromkeys(choose_variant(name, archive.variants) for name in names))
+    if not chosen:
+        raise InputError(
+            f"there is nothing to compare {baseline!r} with. Tell variants apart with NAME=PATH "
+            "or --by (in Python, {name: path} or by=)."
+        )
+    if baseline in chosen:
+        raise InputError(f"{baseline!r} is both the baseline and a candidate.")
+    if len(chosen) > MOST_CANDIDATES:
+        raise InputError(f"{len(chosen):,} candidates is past the limit of {MOST_CANDIDATES}.")
+    return chosen
+
+
+def _corrected(comparisons: list[Comparison]) -> list[Comparison]:
+    """Each figure's tests are one family, over the candidates."""
+
+    def judged(figures: Sequence[dict[str, Difference]]) -> list[dict[str, Difference]]:
+        copies = [dict(each) for each in figures]
+        for key in figures[0]:
+            for each, p in zip(copies, holm([each[key].p_value for each in figures]), strict=True):
+                if not isinstance(p, Undefined):
+                    each[key] = each[key].judged(p)
+        return copies
+
+    corrections = zip(
+        comparisons,
+        judged([each.metrics for each in comparisons]),
+        judged([each.clusters for each in comparisons]),
+        holm([each.fingerprint.p_value for each in comparisons]),
+        strict=True,
+    )
+    return [
+        replace(
+            each,
+            metrics=metrics,
+            clusters=clusters,
+            fingerprint=replace(each.fingerprint, p_adjusted=p),
+        )
+        for each, metrics, clusters, p in corrections
+    ]
+
+
+def holm(p_values: Sequence[Figure]) -> list[Figure]:
+    adjusted, so_far = list(p_values), 0.0
+    tested = sorted((p, at) for at, p in enumerate(p_values) if not isinstance(p, Undefined))
+    for rank, (p, at) in enumerate(tested):
+        adjusted[at] = so_far = min(max(so_far, p * (len(tested) - rank)), 1.0)
+    return adjusted

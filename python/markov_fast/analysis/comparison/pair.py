@@ -1,0 +1,150 @@
+"""Measures one candidate against the baseline."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from markov_fast.analysis.comparison.design import Design, design_for
+from markov_fast.analysis.comparison.difference import Change, Difference, difference
+from markov_fast.analysis.comparison.result import Both, BudgetPair, CostParts, Example, Unmatched
+from markov_fast.analysis.intervals import Values
+from markov_fast.analysis.metrics import NO_STEPS, RunSums
+from markov_fast.analysis.plain import Undefined
+from markov_fast.analysis.reliability import Tries, budgets_for, most_tries, success_within, tries
+from markov_fast.archive import Archive
+
+METRICS = ("success", "steps", "cost", "score", "thrash_score", "limit_share")
+_MOST_EXAMPLES = 3
+_MOST_TASKS_NAMED = 10
+
+
+class Pair:
+    def __init__(
+        self, archive: Archive, names: tuple[str, str], sums: RunSums, seed: int, level: float
+    ) -> None:
+        self._archive, self._names, self._sums = archive, names, sums
+        self._seed, self._level, self._runs = seed, level, archive._runs
+        self._members = archive._members[names[0]], archive._members[names[1]]
+        self.design = design_for(self._members, self._runs.task, seed, archive._threads)
+        self._ones = np.ones(len(self._runs.task))
+        self._judged = self._design_where(self._runs.judged)
+        self._priced = self._design_where(~np.isnan(self._runs.cost_usd))
+
+    def metrics(self) -> dict[str, Difference]:
+        runs, rounds = self._runs, self._sums.rounds
+        no_rounds = Undefined(self._sums.no_thrash_score.reason + " on at least one side")
+        return {
+            "success": self._mean(self._judged, runs.passed, "a verdict", 1),
+            "steps": self._mean(self.design, runs.steps, "steps"),
+            "cost": self._mean(self._priced, runs.cost_usd, "a cost"),
+            "score": self._mean(self._design_where(~np.isnan(runs.score)), runs.score, "a score"),
+            "thrash_score": difference(self.design, rounds, rounds > 0, self._level, no_rounds),
+            "limit_share": self._mean(self.design, runs.limited, "an end", 1),
+        }
+
+    def clusters(self) -> dict[str, Difference]:
+        return {
+            name: difference(self.design, inside, self._runs.steps, self._level, NO_STEPS, 1)
+            for name, inside in self._sums.clusters.items()
+        }
+
+    def cost_parts(self) -> CostParts | None:
+        if self._priced is None:
+            return None
+        columns = self._runs.cost_usd, self._runs.steps, self._ones
+        totals = np.array([side.sum(*columns).sum(axis=0) for side in self._priced.poolings])
+        cost, steps = totals[:, 0] / totals[:, 2], totals[:, 1] / totals[:, 2]
+        if not steps.all():
+            return None
+        price = cost / steps
+        return CostParts(float(np.diff(steps)[0] * price.mean()), float(np.diff(price)[0] * steps.mean()))
+
+    def unmatched_tasks(self) -> Both[Unmatched]:
+        found = []
+        for members, pooling in zip(self._members, self.design.poolings, strict=True):
+            is_used = np.zeros(len(self._ones), bool)
+            is_used[pooling.runs] = True
+            left = members[~is_used[members]]
+            firsts = left[np.unique(self._runs.task[left], return_index=True)[1]]
+            names = [self._archive._core.names_of(run) for run in firsts[:_MOST_TASKS_NAMED]]
+            found.append(Unmatched(len(firsts), tuple(task or run for run, task in names)))
+        return Both(*found)
+
+    def tries(self) -> Both[tuple[Tries, ...]]:
+        """Each k is taken over the tasks where both sides have that many runs."""
+        if self._judged is None:
+            return Both((), ())
+        task, width = self._runs.task, int(self._runs.task.max()) + 1
+        sides = [side.runs for side in self._judged.poolings]
+        judged = [np.bincount(task[runs], None, width) for runs in sides]
+        passed = [np.bincount(task[runs], self._runs.passed[runs], width) for runs in sides]
+        is_paired = self._judged.name != "unpaired"
+        reach = [np.minimum(*judged)] * 2 if is_paired else judged
+        most = min(map(most_tries, reach))
+        return Both(*(tries(*side, most) for side in zip(judged, passed, reach, strict=True)))
+
+    def success_by_budget(self) -> tuple[BudgetPair, ...]:
+        if self._judged is None:
+            return ()
+        steps, passed, sides = self._runs.steps, self._runs.passed, self._judged.poolings
+        budgets = budgets_for(np.concatenate([steps[side.runs] for side in sides]))
+        first, second = (
+            success_within(budgets, steps[side.runs], passed[side.runs], side.weights).tolist()
+            for side in sides
+        )
+        return tuple(map(BudgetPair, budgets, first, second))
+
+    def examples(self, by_state: dict[str, Change]) -> tuple[Example, ...]:
+        """Where the side with more steps outspends the other most, in the state that leads."""
+        deltas = {state: found.delta or 0.0 for state, found in by_state.items()}
+        sign = np.sign(sum(deltas.values()))
+        state = max(deltas, key=lambda name: sign * deltas[name], default=None)
+        archive, task = self._archive, self._runs.task
+        if not sign or state not in archive.states:
+            return ()
+        spent = archive._core.steps_in(archive._codes([state]), archive._threads).astype(np.int64)
+        lighter, heavier = (side.runs for side in self.design.poolings[:: int(sign)])
+        # For each task, the other side's run with the fewest such steps.
+        lighter = lighter[np.lexsort((spent[lighter], task[lighter]))]
+        tasks, firsts = np.unique(task[lighter], return_index=True)
+        other = np.full(int(task.max()) + 1, -1)
+        other[tasks] = lighter[firsts]
+        others = other[task[heavier]]
+        excess = spent[heavier] - np.where(others < 0, 0, spent[others])
+        best = np.lexsort((task[heavier], -excess))[:_MOST_EXAMPLES]
+        return tuple(
+            self._example(state, spent, int(heavier[at]), int(others[at]))
+            for at in best
+            if excess[at] > 0
+        )
+
+    def _example(self, state: str, spent: Values, run: int, other: int) -> Example:
+        run_id, task_id = self._archive._core.names_of(run)
+        return Example(
+            variant=self._archive.variants[self._runs.variant[run]],
+            run_id=run_id,
+            task_id=task_id,
+            state=state,
+            steps_in_state=int(spent[run]),
+            steps=int(self._runs.steps[run]),
+            other_run_id=None if other < 0 else self._archive._core.names_of(other)[0],
+            other_steps_in_state=None if other < 0 else int(spent[other]),
+            _runs=(run,) if other < 0 else (run, other),
+        )
+
+    def _design_where(self, is_known: Values) -> Design | None:
+        """Over those of the compared runs that have a figure."""
+        first, second = (side.runs[is_known[side.runs]] for side in self.design.poolings)
+        if not (first.size and second.size):
+            return None
+        if first.size + second.size == sum(side.runs.size for side in self.design.poolings):
+            return self.design
+        return design_for((first, second), self._runs.task, self._seed, self._archive._threads)
+
+    def _mean(
+        self, design: Design | None, values: Values, what: str, most: float = np.inf
+    ) -> Difference:
+        missing = Undefined(f"at least one side has no run with {what}")
+        if design is None:
+            return Difference.unavailable(missing)
+        return difference(design, values, self._ones, self._level, missing, most)

@@ -1,0 +1,86 @@
+"""`markov-fast compare`."""
+
+import glob
+import os
+import sys
+from collections.abc import Sequence
+
+import click
+
+from markov_fast.cli.output import note, show, show_json, warn
+from markov_fast.cli.reading import Reader, json_option, reading_options, seed_option, sources
+
+
+@click.command()
+@click.argument("words", metavar="[PATH | NAME=PATH]... [BASELINE [CANDIDATE]...]", nargs=-1)
+@click.option("--baseline", "-b", metavar="NAME", help="Default: the first variant.")
+@click.option(
+    "--candidate", "-c", "candidates", metavar="NAME", multiple=True, help="Default: all others."
+)
+@click.option(
+    "--fail-if",
+    metavar="RULE",
+    multiple=True,
+    help="Exit with 1 if the interval clears a bound: 'steps>+10%', 'success<-5pp', 'cost>+0.25'.",
+)
+@reading_options
+@seed_option
+@json_option
+def compare(
+    words: Sequence[str],
+    baseline: str | None,
+    candidates: Sequence[str],
+    fail_if: Sequence[str],
+    reader: Reader,
+    seed: int,
+    as_json: bool,
+) -> None:
+    """Say how variants differ from a baseline, and how sure that is.
+
+    \b
+      markov-fast compare runs/ --baseline v1 --candidate v2
+      markov-fast compare old=runs/monday new=runs/tuesday --fail-if 'steps>+10%'
+    """
+    from markov_fast.analysis.comparison.compare import compare
+    from markov_fast.analysis.comparison.result import Comparisons
+
+    paths, names = (words, []) if baseline is not None else _split(words)
+    archive = reader.load(paths)
+    if baseline is None and not names:
+        given = [getattr(source, "variant", None) for source in sources(paths)]
+        others = [name for name in (*given, *archive.variants) if name not in candidates]
+        names = [name for name in others if name in archive.variants][:1] or [*archive.variants][:1]
+        if len(archive.variants) > 1 and not any(given):
+            note(f"The baseline is {names[0]}. Choose another with --baseline.")
+    chosen = [*names[1:], *candidates] or None
+    result = compare(
+        archive, "".join(names[:1]) if baseline is None else baseline, chosen, seed=seed, fail_if=fail_if
+    )
+    comparisons = result.comparisons if isinstance(result, Comparisons) else [result]
+    if as_json:
+        show_json(result.to_dict())
+    else:
+        from markov_fast.report.terminal.comparison import comparisons_view
+
+        show(comparisons_view(comparisons))
+    for message in comparisons[0].input.warnings[len(archive._reading.warnings) :]:
+        warn(message)
+    for comparison in comparisons:
+        for gate in comparison.gates:
+            if gate.status == "too few runs":
+                warn(f"{gate.rule} was not applied to {comparison.candidate}: too few runs.")
+    if result.failed:
+        sys.exit(1)
+
+
+def _split(words: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Variants' names are the words from the first, after a path, that names no file."""
+
+    def is_path(word: str) -> bool:
+        paths = word, word.partition("=")[2]
+        return any(os.path.lexists(path) or glob.has_magic(path) for path in paths) or (
+            "=" in word and "/" in word
+        )
+
+    count = next((at for at, word in enumerate(words) if at and not is_path(word)), len(words))
+    return list(words[:count]), list(words[count:])
