@@ -21,6 +21,8 @@ _HOMES = {
     "Analysis": "analysis.result",
     "Archive": "archive",
     "Chain": "chain",
+    "Comparison": "analysis.comparison.result",
+    "Comparisons": "analysis.comparison.result",
     "Counts": "chain",
     "Monitor": "analysis.monitor",
     "Rule": "taxonomy",
@@ -28,6 +30,7 @@ _HOMES = {
     "analyze": "analysis.analyze",
     "bootstrap_chain": "chain",
     "build_absorbing_chain_from_traces": "archive",
+    "compare": "analysis.comparison.compare",
     "count": "archive",
     "load": "archive",
     "state_intervals": "analysis.state_intervals",
@@ -38,6 +41,8 @@ __all__ = [
     "Archive",
     "Chain",
     "ChainError",
+    "Comparison",
+    "Comparisons",
     "ConvergenceError",
     "Counts",
     "InputError",
@@ -51,6 +56,7 @@ __all__ = [
     "analyze",
     "bootstrap_chain",
     "build_absorbing_chain_from_traces",
+    "compare",
     "count",
     "load",
     "state_intervals",
@@ -58,6 +64,8 @@ __all__ = [
 
 if TYPE_CHECKING:
     from markov_fast.analysis.analyze import analyze
+    from markov_fast.analysis.comparison.compare import compare
+    from markov_fast.analysis.comparison.result import Comparison, Comparisons
     from markov_fast.analysis.monitor import Monitor
     from markov_fast.analysis.result import Analysis
     from markov_fast.analysis.state_intervals import state_intervals

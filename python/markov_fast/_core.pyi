@@ -1,7 +1,6 @@
 from collections.abc import Callable
-from typing import Any, Final, Literal, Self, TypeAlias, final
 from os import PathLike
-from typing import Any, Final, Self, TypeAlias, final
+from typing import Any, Final, Literal, Self, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray

@@ -215,7 +215,5 @@ class Resampler:
         if min(units) < 2:
             return Estimate(value, _ONE_UNIT, _ONE_UNIT)
         error = math.sqrt(float((influence**2).sum()) + unseen)
-        low, high = bounds(
-            value, drawn, error=error, df=min(units) - 1, varied=varied
-        )
+        low, high = bounds(value, drawn, error=error, df=min(units) - 1, varied=varied)
         return Estimate(value, low, high)

@@ -12,7 +12,8 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
 def number(value: Figure, digits: int = 1, sign: bool = False) -> str:
     if isinstance(value, Undefined):
         return UNKNOWN
-    return f"{value:{'+' * sign}z,.{digits}f}".replace("-", "−")
+    # A signed figure keeps its sign however small, so that an interval shows whether it holds zero.
+    return f"{value + 0.0:{'+' if sign else 'z'},.{digits}f}".replace("-", "−")
 
 
 def percent(share: Figure, digits: int = 1) -> str:

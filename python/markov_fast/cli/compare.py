@@ -54,7 +54,11 @@ def compare(
             note(f"The baseline is {names[0]}. Choose another with --baseline.")
     chosen = [*names[1:], *candidates] or None
     result = compare(
-        archive, "".join(names[:1]) if baseline is None else baseline, chosen, seed=seed, fail_if=fail_if
+        archive,
+        "".join(names[:1]) if baseline is None else baseline,
+        chosen,
+        seed=seed,
+        fail_if=fail_if,
     )
     comparisons = result.comparisons if isinstance(result, Comparisons) else [result]
     if as_json:

@@ -26,7 +26,9 @@ mod _core {
     use crate::{bootstrap::PyTaskSample, chain::PySolver};
 
     #[pymodule_export]
-    use crate::{diagnose::PyExaminer, diagnose::run_surprise, diagnose::state_codes, loops::PyMonitor};
+    use crate::{
+        diagnose::PyExaminer, diagnose::run_surprise, diagnose::state_codes, loops::PyMonitor,
+    };
 
     #[pymodule_export]
     use crate::tables::{conversion_note, read_table};

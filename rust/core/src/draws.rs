@@ -52,7 +52,10 @@ impl Draws {
         Self::new(units, replicates, !seed, |random, weights| {
             for weights in weights.chunks_mut(64) {
                 let bits = random.next_u64();
-                weights.iter_mut().zip(0..).for_each(|(weight, at)| *weight = (bits >> at) as u8 & 1);
+                weights
+                    .iter_mut()
+                    .zip(0..)
+                    .for_each(|(weight, at)| *weight = (bits >> at) as u8 & 1);
             }
         })
     }

@@ -61,12 +61,14 @@ class Behaviour:
         self._archive, self._groups, self._design, self._level = archive, groups, design, level
         self._sources, self._targets = (*groups.names, START), (*groups.names, *ENDS)
         self._sums = design.sums(self._features)
-        self._null = self._square(design.permuted(self._features)) if design.is_enough else None
         self._observed = self._square((self._sums.drawn[0][:1], self._sums.drawn[1][:1]))
 
     def fingerprint(self) -> Fingerprint:
         distance = float(_distances(self._observed)[0])
-        p_value = TOO_FEW if self._null is None else self._design.p_value(_distances(self._null))
+        if not self._design.is_enough:
+            return Fingerprint(distance, TOO_FEW, TOO_FEW)
+        permuted = self._square(self._design.permuted(self._features))
+        p_value = self._design.p_value(_distances(permuted))
         return Fingerprint(distance, p_value, p_value)
 
     def transitions(self, candidates: int) -> tuple[Transition, ...]:
@@ -75,9 +77,13 @@ class Behaviour:
         visits = sum(_visits(side)[0] for side in self._observed) / np.float64(2)
         sources, targets = np.nonzero(first + second > 0)
         adjusted: list[Figure] = [TOO_FEW] * len(sources)
-        if self._null is not None:
-            null_first, null_second = (_chances(side)[:, sources, targets] for side in self._null)
-            p_values = _step_down(np.nan_to_num(null_second - null_first))
+
+        def parts(values: Floats) -> Sides:
+            cells = values.reshape(-1, *first.shape)
+            return cells[:, sources, targets], cells.sum(axis=2)[:, sources]
+
+        if self._design.is_enough:
+            p_values = _step_down(self._design.permuted_gaps(self._features, parts, self._sums))
             least = self._design.smallest_p
             adjusted = [min(max(p, least) * candidates, 1.0) for p in p_values.tolist()]
         found = []
@@ -147,7 +153,7 @@ def _visits(cells: Floats) -> Floats:
 
 
 def _distances(sides: Sides) -> Floats:
-    """Each row's total variation, weighted by its traffic. A row on one side only differs wholly."""
+    """Each row's total variation, weighted by traffic. A row on one side only differs wholly."""
     first, second = sides
     apart = np.nan_to_num(np.abs(_chances(second) - _chances(first)).sum(axis=2) / 2, nan=1)
     traffic = _visits(first) + _visits(second)

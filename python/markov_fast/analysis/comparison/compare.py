@@ -109,10 +109,10 @@ def compare(
     return told[0] if len(told) == 1 else Comparisons(told)
 
 
-def _candidates(archive: Archive, baseline: str, given: object) -> list[str]:
+def _candidates(archive: Archive, baseline: str, given: str | Sequence[str] | None) -> list[str]:
     if given is None:
         given = [name for name in archive.variants if name != baseline]
-    names = given if isinstance(given, list | tuple) else [given]
+    names = given if isinstance(given, list | tuple) else [str(given)]
     chosen = list(dict.fromkeys(choose_variant(name, archive.variants) for name in names))
     if not chosen:
         raise InputError(

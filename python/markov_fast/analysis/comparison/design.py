@@ -49,6 +49,8 @@ class Pooling:
 
 Features: TypeAlias = Callable[[Pooling], Floats]
 """Gives `[unit, feature]`."""
+Scaling: TypeAlias = Callable[[int, Floats], Floats]
+"""Transforms the features of side 0 or 1."""
 Sides: TypeAlias = tuple[Floats, Floats]
 """The baseline's and the candidate's."""
 RunSides: TypeAlias = tuple[Values, Values]
@@ -88,12 +90,32 @@ class Design(ABC):
         return Sums((first, second), (drawn[:, : first.shape[1]], drawn[:, first.shape[1] :]))
 
     @abstractmethod
-    def permuted(self, features: Features) -> Sides:
+    def permuted(self, features: Features, scaling: Scaling = lambda _, values: values) -> Sides:
         """Row 0 is as observed, and the others have the labels permuted."""
+
+    def permuted_gaps(
+        self, features: Features, parts: Callable[[Floats], Sides], sums: Sums
+    ) -> Floats:
+        """As `permuted`, for the gaps between the sides' ratios, up to a constant factor.
+
+        `parts` gives numerators and denominators from features. What changes sides is each unit's
+        residual from the common ratio, on its own side's scale. Permuting the raw sums would call
+        a ratio different whenever the denominators are.
+        """
+        totals = [parts(side[:1]) for side in sums.drawn]
+        common = (totals[0][0] + totals[1][0]) / (totals[0][1] + totals[1][1])
+
+        def residuals(side: int, values: Floats) -> Floats:
+            above, below = parts(values)
+            scaled: Floats = (above - common * below) / totals[side][1]
+            return scaled * self.poolings[side].weights.sum()
+
+        first, second = self.permuted(features, residuals)
+        return second - first
 
     def p_value(self, statistics: Floats) -> float:
         """For a statistic of `permuted` sums that grows with the difference."""
-        as_extreme = ~(statistics < statistics[0] * (1 - 1e-9) - 1e-14)
+        as_extreme = ~(statistics < statistics[0] - 1e-9 * statistics.max() - 1e-12)
         return max(float(as_extreme.mean()), self.smallest_p)
 
     @cached_property
@@ -106,7 +128,9 @@ class Paired(Design):
 
     name = "paired"
 
-    def __init__(self, runs: RunSides, tasks: RunSides, count: int, seed: int, threads: int | None) -> None:
+    def __init__(
+        self, runs: RunSides, tasks: RunSides, count: int, seed: int, threads: int | None
+    ) -> None:
         super().__init__(seed, threads)
         blocks, size = dealt(count, MOST_UNITS, seed), min(count, MOST_UNITS)
         first, second = (
@@ -117,8 +141,8 @@ class Paired(Design):
         self.tasks, self.df, self.shrinkage = count, size - 1, (size - 1) / size
         self.smallest_p = 0.5 ** min(size - 1, 60)
 
-    def permuted(self, features: Features) -> Sides:
-        first, second = (features(pooling) for pooling in self.poolings)
+    def permuted(self, features: Features, scaling: Scaling = lambda _, values: values) -> Sides:
+        first, second = (scaling(side, features(self.poolings[side])) for side in (0, 1))
         moved = np.pad(self._flips.sums(second - first, self._threads), ((1, 0), (0, 0)))
         return first.sum(axis=0) + moved, second.sum(axis=0) - moved
 
@@ -146,7 +170,12 @@ class Unpaired(Design):
     """A unit belongs to one side; a permutation shuffles the sides within each stratum."""
 
     def __init__(
-        self, name: str, tasks: int, strata: list[tuple[_Group, _Group]], seed: int, threads: int | None
+        self,
+        name: str,
+        tasks: int,
+        strata: list[tuple[_Group, _Group]],
+        seed: int,
+        threads: int | None,
     ) -> None:
         super().__init__(seed, threads)
         self.name, self.tasks, self._strata = name, tasks, strata
@@ -165,11 +194,12 @@ class Unpaired(Design):
         # With equal sides, each arrangement has a mirror image that is as extreme.
         self.smallest_p = (1 + all(a == b for a, b in counts)) / arrangements
 
-    def permuted(self, features: Features) -> Sides:
+    def permuted(self, features: Features, scaling: Scaling = lambda _, values: values) -> Sides:
         pooling, strata, draws = self._exchangeable
         values = features(pooling)
         sizes = [size for size, _ in strata]
         is_first = np.concatenate([np.arange(size) < chosen for size, chosen in strata])
+        values = np.where(is_first[:, None], scaling(0, values), scaling(1, values))
         as_first = values / np.repeat([chosen for _, chosen in strata], sizes)[:, None]
         as_second = values / np.repeat([size - chosen for size, chosen in strata], sizes)[:, None]
         both = np.hstack([as_first, as_second])

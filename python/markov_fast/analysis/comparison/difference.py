@@ -108,8 +108,8 @@ def difference(
     )
     if not design.is_enough:
         return found
-    null_first, null_second = (quotients(s[:, 0], s[:, 1]) for s in design.permuted(features))
-    p_value = design.p_value(np.abs(null_second - null_first))
+    gaps = design.permuted_gaps(features, lambda both: (both[:, :1], both[:, 1:]), sums)
+    p_value = design.p_value(np.abs(gaps[:, 0]))
     needed = _more_needed(absolute.value, error, min(design.sizes), level)
     return replace(found, p_value=p_value, verdict="undecided", more_needed=needed)
 

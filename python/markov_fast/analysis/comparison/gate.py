@@ -61,17 +61,19 @@ class Gate:
     def check(self, candidate: str, figures: Mapping[str, Difference]) -> GateResult:
         found = figures[self.figure]
         if found.verdict == "too few runs":
-            return GateResult(self.rule, "too few runs", "too few runs to apply it")
+            return GateResult(self.rule, "too few runs", "not applied, for too few runs")
         change = found.relative if self.is_relative else found
         low, high = change.low, change.high
         if isinstance(low, Undefined) or isinstance(high, Undefined):
             reason = low.reason if isinstance(low, Undefined) else "it has no interval"
-            raise InputError(f"the gate {self.rule!r} cannot be applied to {candidate!r}: {reason}.")
+            raise InputError(
+                f"the gate {self.rule!r} cannot be applied to {candidate!r}: {reason}."
+            )
         if self.is_relative:
             span = f"{number(low * 100, sign=True)}% to {number(high * 100, sign=True)}%"
-            span += " of the baseline"
         else:
             span = f"{shown_change(self.figure, low)} to {shown_change(self.figure, high)}"
         is_failed = low > self.bound if self.is_upper else high < self.bound
-        reason = f"the interval, {span}, {'clears' if is_failed else 'does not clear'} the bound"
-        return GateResult(self.rule, "failed" if is_failed else "passed", reason)
+        if is_failed:
+            return GateResult(self.rule, "failed", f"failed, as all of {span} is past the bound")
+        return GateResult(self.rule, "passed", f"passed, as not all of {span} is past the bound")

@@ -57,7 +57,9 @@ class Pair:
         if not steps.all():
             return None
         price = cost / steps
-        return CostParts(float(np.diff(steps)[0] * price.mean()), float(np.diff(price)[0] * steps.mean()))
+        return CostParts(
+            float(np.diff(steps)[0] * price.mean()), float(np.diff(price)[0] * steps.mean())
+        )
 
     def unmatched_tasks(self) -> Both[Unmatched]:
         found = []

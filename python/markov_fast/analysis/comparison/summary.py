@@ -125,7 +125,7 @@ def _scope(comparison: Comparison) -> Iterator[str]:
             "would look like a worse variant."
         )
         if comparison.metrics["steps"].tasks == 1:
-            yield "One side has a single task, so its runs were resampled; it holds for that task only."
+            yield "One side has one task, so its runs were resampled; it holds for that task only."
     elif comparison.design == "within tasks":
         count = comparison.paired_tasks
         these = "that task" if count == 1 else f"those {count} tasks"

@@ -28,7 +28,7 @@ def comparisons_view(comparisons: Sequence[Comparison]) -> Group:
         parts.extend(_sections(comparison))
     if gates := [(each.candidate, gate) for each in comparisons for gate in each.gates]:
         lines = (
-            text(f"{gate.rule} {gate.status} for {name}: {gate.reason}.", _GATE_STYLES[gate.status])
+            text(f"{gate.rule} on {name}: {gate.reason}.", _GATE_STYLES[gate.status])
             for name, gate in gates
         )
         parts.append(section("Gates", bullets(lines)))
@@ -112,7 +112,8 @@ def _by_state(comparison: Comparison) -> RenderableType:
 
 def _examples(comparison: Comparison) -> Iterator[str]:
     for example in comparison.examples:
-        line = f"{example.run_id}: {example.steps_in_state} of {example.steps} steps in {example.state}"
+        line = f"{example.run_id}: {example.steps_in_state} of {example.steps} steps"
+        line += f" in {example.state}"
         if example.other_run_id is not None:
             line += f"; the other variant took {example.other_steps_in_state} on that task"
         yield line
