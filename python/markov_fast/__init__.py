@@ -25,6 +25,7 @@ _HOMES = {
     "Comparisons": "analysis.comparison.result",
     "Counts": "chain",
     "Monitor": "analysis.monitor",
+    "Router": "router",
     "Rule": "taxonomy",
     "Taxonomy": "taxonomy",
     "analyze": "analysis.analyze",
@@ -49,6 +50,7 @@ __all__ = [
     "MarkovError",
     "MarkovWarning",
     "Monitor",
+    "Router",
     "Rule",
     "SourceNotFoundError",
     "Taxonomy",
@@ -71,6 +73,7 @@ if TYPE_CHECKING:
     from markov_fast.analysis.state_intervals import state_intervals
     from markov_fast.archive import Archive, build_absorbing_chain_from_traces, count, load
     from markov_fast.chain import Chain, Counts, bootstrap_chain
+    from markov_fast.router import Router
     from markov_fast.taxonomy import Rule, Taxonomy
 else:
 

@@ -12,6 +12,7 @@ from markov_fast.cli.classify import classify
 from markov_fast.cli.compare import compare
 from markov_fast.cli.demo import demo
 from markov_fast.cli.output import fail, warn
+from markov_fast.cli.route import route
 from markov_fast.errors import MarkovError, MarkovWarning
 
 
@@ -47,3 +48,4 @@ main.add_command(analyze)
 main.add_command(compare)
 main.add_command(classify)
 main.add_command(demo)
+main.add_command(route)

@@ -9,6 +9,7 @@ mod diagnose;
 mod draws;
 mod loops;
 mod read;
+mod route;
 mod tables;
 mod taxonomy;
 
@@ -38,6 +39,9 @@ mod _core {
 
     #[pymodule_export]
     use crate::taxonomy::PyClassifier;
+
+    #[pymodule_export]
+    use crate::route::{PyDecision, PyExamples, PyRouter};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

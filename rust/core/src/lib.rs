@@ -11,6 +11,7 @@ pub mod loops;
 mod memory;
 pub mod parallel;
 pub mod resample;
+pub mod route;
 pub mod solve;
 pub mod sources;
 pub mod sums;

@@ -1,0 +1,351 @@
+"""`Router`."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
+
+from markov_fast import _core
+from markov_fast._files import replacing
+from markov_fast._text import printable
+from markov_fast.analysis.plain import SCHEMA_VERSION
+from markov_fast.errors import InputError, SourceNotFoundError
+from markov_fast.router import arguments
+from markov_fast.router.arguments import Classifier
+from markov_fast.router.decision import Decision
+
+if TYPE_CHECKING:
+    from markov_fast.router.calibration import Calibration
+    from markov_fast.router.evaluation import Evaluation
+    from markov_fast.router.outcomes import Columns, Outcomes, OutcomeSource
+
+_SETTINGS = ("threshold", "min_support", "fallback", "use_history")
+_MIN_SUPPORT = 10
+
+
+class Options(TypedDict, total=False):
+    """The options of `Router`."""
+
+    threshold: float
+    min_support: int
+    fallback: str | None
+    destinations: Iterable[str] | None
+    use_history: bool
+    classifier: Classifier | None
+
+
+class TrialOptions(TypedDict, total=False):
+    """The options of `Router.evaluate` and `Router.calibrate`."""
+
+    by: Literal["text", "category"] | None
+    """What requests are routed by. The default is text, if there is any."""
+    held_out: bool | None
+    """True scores the router as it is, and False cross-validates its settings. The default is
+    False for a router that has learned nothing, or exactly these outcomes."""
+    folds: int
+    seed: int
+    columns: Columns | None
+
+
+class Router:
+    """Picks a destination from counts, and falls back when they are not enough.
+
+    One router can route and learn on many threads at once.
+
+    Args:
+        threshold: The least score that routes directly.
+        min_support: The fewest outcomes that a table needs to be trusted.
+        fallback: Who gets every other request.
+        destinations: A fixed catalogue. The default is the destinations seen.
+        use_history: Whether the coordinator's past choices may decide where reviews are too few.
+        classifier: Stands in for the word counts. It maps a text to `{label: probability}`,
+            `(label, probability)`, a label or None; a label is a category or a destination.
+    """
+
+    def __init__(
+        self,
+        *,
+        threshold: float = 0.65,
+        min_support: int = _MIN_SUPPORT,
+        fallback: str | None = "Coordinator",
+        destinations: Iterable[str] | None = None,
+        use_history: bool = False,
+        classifier: Classifier | None = None,
+    ) -> None:
+        if classifier is not None and not callable(classifier):
+            raise InputError(f"classifier must be a function of a text, not {classifier!r}.")
+        self._core = _core.Router(
+            arguments.settings(threshold, min_support, fallback, use_history),
+            None if destinations is None else arguments.strings(destinations, "destinations"),
+        )
+        self.classifier = classifier
+
+    @classmethod
+    def fit(
+        cls,
+        source: OutcomeSource,
+        *,
+        columns: Columns | None = None,
+        reviewed: bool | None = None,
+        **options: Unpack[Options],
+    ) -> Self:
+        """A router that has learned a table of outcomes, or the delegations in an archive.
+
+        Args:
+            source: A CSV, JSON Lines or Parquet file, a frame, or dicts, with `destination` and
+                `text` or `category`; or an `Archive`, or the path of traces.
+            columns: Your name for any column that is not recognised. None leaves one unread.
+            reviewed: Whether rows are reviewed outcomes or history, where no `reviewed` column
+                says. Tables are taken as reviewed; delegations and logs with `decided_by` are not.
+            options: As for `Router`. With no reviewed row, `use_history` defaults to True.
+        """
+        from markov_fast.router.outcomes import read_outcomes
+
+        return cls._fitted(read_outcomes(source, columns, reviewed), options)
+
+    @classmethod
+    def _fitted(cls, outcomes: Outcomes, options: Options) -> Self:
+        options.setdefault("use_history", not outcomes.reviewed and outcomes.history > 0)
+        router = cls(**options)
+        router._core = router._core.taught(outcomes.core)
+        return router
+
+    @classmethod
+    def from_phrases(cls, phrases: Mapping[str, Iterable[str]], **options: Unpack[Options]) -> Self:
+        """Starts cold from a few example requests for each destination.
+
+        With fewer than ten in all, `min_support` defaults to their number.
+        """
+        pairs = [
+            (destination, text)
+            for destination, texts in phrases.items()
+            for text in arguments.strings(texts, f"the phrases of {destination!r}")
+        ]
+        if not pairs:
+            raise InputError("there are no phrases to start from.")
+        options.setdefault("min_support", min(_MIN_SUPPORT, len(pairs)))
+        router = cls(**options)
+        for destination, text in pairs:
+            router.learn(destination, text=text)
+        return router
+
+    def route(
+        self,
+        text: str | None = None,
+        *,
+        category: str | None = None,
+        previous: str | None = None,
+        allowed: Iterable[str] | None = None,
+    ) -> Decision:
+        """Decides where a request goes. A route never grants permission.
+
+        Args:
+            text: The request. Beside a category, it is read only if that does not route.
+            category: The request's kind, if you know it.
+            previous: Who had the turn before, in a conversation.
+            allowed: The only destinations that may be returned, the fallback included.
+        """
+        names = None if allowed is None else arguments.strings(allowed, "allowed")
+        if self.classifier is None:
+            try:
+                return Decision(self._core.route(text, category, previous, names, None))
+            except TypeError:
+                pass  # Checking first would slow every sound request.
+        text, category, previous = arguments.request(text, category, previous)
+        labels = None
+        if self.classifier is not None and text is not None:
+            if category is not None:
+                answer = self._core.route(None, category, previous, names, None)
+                if answer.direct:
+                    return Decision(answer)
+            labels = arguments.labels(self.classifier, text)
+        return Decision(self._core.route(text, category, previous, names, labels))
+
+    def learn(
+        self,
+        destination: str,
+        *,
+        category: str | None = None,
+        previous: str | None = None,
+        text: str | None = None,
+        count: int = 1,
+        reviewed: bool = True,
+    ) -> None:
+        """Counts where a request belonged, or with `reviewed=False`, where a coordinator sent it.
+
+        A count of 0 only adds the destination to the catalogue.
+        """
+        self._record(destination, (text, category, previous), count, reviewed, forgets=False)
+
+    def forget(
+        self,
+        destination: str,
+        *,
+        category: str | None = None,
+        previous: str | None = None,
+        text: str | None = None,
+        count: int = 1,
+        reviewed: bool = True,
+    ) -> None:
+        """Undoes `learn`. If the counts do not hold the outcome, it raises and changes nothing."""
+        self._record(destination, (text, category, previous), count, reviewed, forgets=True)
+
+    def _record(
+        self, name: object, request: tuple[object, ...], count: int, reviewed: bool, forgets: bool
+    ) -> None:
+        if isinstance(name, Decision):
+            raise InputError(
+                "a router does not learn from its own decisions. Have the outcome reviewed, and "
+                "give the name of the destination where the request belonged."
+            )
+        if not isinstance(name, str):
+            raise InputError(f"destination must be a string, not {type(name).__name__}.")
+        count = arguments.whole(count, "count")
+        self._core.record(name, arguments.request(*request), count, bool(reviewed), forgets)
+
+    def evaluate(self, source: OutcomeSource, **options: Unpack[TrialOptions]) -> Evaluation:
+        """Scores routing on labelled requests, never splitting a conversation. Changes nothing.
+
+        A fitted router is scored as it is. One that has learned nothing, or exactly these
+        outcomes, is cross-validated on them instead.
+        """
+        from markov_fast.router.evaluation import evaluate
+        from markov_fast.router.trial import run_trial
+
+        return evaluate(run_trial(self, source, options, compares=True))
+
+    def calibrate(
+        self,
+        source: OutcomeSource,
+        *,
+        target_accuracy: float | None = None,
+        coverage: float | None = None,
+        **options: Unpack[TrialOptions],
+    ) -> Calibration:
+        """Sets the threshold from requests that are held out, as in `evaluate`.
+
+        Args:
+            source: Labelled requests, as for `fit`.
+            target_accuracy: Route as many requests as possible with this share of them right.
+            coverage: Or else route this share of the requests that are in scope.
+        """
+        from markov_fast.router.calibration import Target, calibrate
+        from markov_fast.router.trial import run_trial
+
+        target = Target.of(target_accuracy, coverage)
+        calibration = calibrate(run_trial(self, source, options, compares=False), target)
+        self.threshold = calibration.threshold
+        return calibration
+
+    def disagreements(self) -> list[dict[str, Any]]:
+        """Categories, cells and words that history mostly sent elsewhere than reviews did."""
+        found: list[dict[str, Any]] = json.loads(self._core.disagreements())
+        return found
+
+    def summary(self) -> dict[str, Any]:
+        """The settings and what has been learned, as plain JSON data."""
+        return {
+            "schema_version": SCHEMA_VERSION,
+            **self._settings,
+            "destinations": list(self.destinations),
+            "reviewed": json.loads(self._core.summary(True)),
+            "history": json.loads(self._core.summary(False)),
+            "disagreements": self.disagreements(),
+        }
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes one JSON file, whole or not at all. A classifier is not saved."""
+        document = self._core.to_json()
+        with replacing(path) as file:
+            file.write(document)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], *, classifier: Classifier | None = None) -> Self:
+        """Reads what `save` wrote."""
+        try:
+            document = Path(path).expanduser().read_bytes()
+        except FileNotFoundError:
+            raise SourceNotFoundError(f"{path}: no such router file. Check the path.") from None
+        except OSError as error:
+            raise InputError(f"{path}: cannot be read: {error.strerror}.") from error
+        router = cls(classifier=classifier)
+        router._core = _core.Router.from_json(document, printable(str(path)))
+        return router
+
+    @property
+    def destinations(self) -> tuple[str, ...]:
+        """The catalogue, in alphabetical order."""
+        return tuple(self._core.destinations())
+
+    @property
+    def threshold(self) -> float:
+        return self._core.settings()[0]
+
+    @threshold.setter
+    def threshold(self, threshold: float) -> None:
+        self._configure(threshold=threshold)
+
+    @property
+    def min_support(self) -> int:
+        return self._core.settings()[1]
+
+    @min_support.setter
+    def min_support(self, min_support: int) -> None:
+        self._configure(min_support=min_support)
+
+    @property
+    def fallback(self) -> str | None:
+        return self._core.settings()[2]
+
+    @fallback.setter
+    def fallback(self, fallback: str | None) -> None:
+        self._configure(fallback=fallback)
+
+    @property
+    def use_history(self) -> bool:
+        return self._core.settings()[3]
+
+    @use_history.setter
+    def use_history(self, use_history: bool) -> None:
+        self._configure(use_history=use_history)
+
+    @property
+    def _settings(self) -> dict[str, object]:
+        return dict(zip(_SETTINGS, self._core.settings(), strict=True))
+
+    def _configure(self, **changes: object) -> None:
+        self._core.configure(arguments.settings(**self._settings | changes))
+
+    def __add__(self, other: Router) -> Self:
+        """The counts of both, with the settings of the first."""
+        return self.__copy__().__iadd__(other)
+
+    def __radd__(self, other: Literal[0]) -> Self:
+        """Lets `sum` merge routers."""
+        return self.__copy__() if other == 0 else NotImplemented
+
+    def __iadd__(self, other: Router) -> Self:
+        if not isinstance(other, Router):
+            return NotImplemented
+        self._core.absorb(other._core)
+        return self
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _core=self._core.copy())
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_core": self._core.to_json()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _core=_core.Router.from_json(state["_core"], "the pickle"))
+
+    def __repr__(self) -> str:
+        return (
+            f"<Router to {len(self.destinations)} destination(s) at threshold "
+            f"{self.threshold:.3g}, else to {self.fallback!r}>"
+        )

@@ -1,0 +1,153 @@
+//! The columns of a table of outcomes.
+
+use arrow_array::{ArrayRef, RecordBatch};
+use arrow_schema::Schema;
+
+use super::{quoted, refuse};
+use crate::tables::cells::{self, BadCell};
+use crate::tables::columns::same_spelling;
+use crate::tables::text::Text;
+use crate::{Error, Result};
+
+/// Our own name first, then other usual ones, best first.
+const SPELLINGS: [&[&str]; 9] = [
+    &["destination", "specialist", "agent", "route", "subagent_type", "label", "target"],
+    &["text", "request", "utterance", "query", "prompt", "message", "question", "input"],
+    &["category", "intent"],
+    &["previous_destination", "previous", "previous_agent", "prev_agent", "last_agent"],
+    &["dialogue_id", "conversation_id", "dialog_id", "session_id", "thread_id", "run_id"],
+    &["turn", "turn_id", "turn_index", "seq", "step"],
+    &["count"],
+    &["reviewed"],
+    &["decided_by"],
+];
+
+/// The header that each of our names stands for in one table.
+pub struct Columns<'a> {
+    origin: &'a str,
+    found: Vec<(&'static str, usize)>,
+    headers: Vec<String>,
+}
+
+impl<'a> Columns<'a> {
+    /// `chosen` maps our names to headers, or to `None` to leave a column unread.
+    pub fn new(
+        origin: &'a str,
+        schema: &Schema,
+        chosen: &[(String, Option<String>)],
+    ) -> Result<Self> {
+        let headers: Vec<_> = schema.fields().iter().map(|field| field.name().clone()).collect();
+        let mut columns = Self { origin, found: Vec::new(), headers };
+        let ours = SPELLINGS.map(|spellings| spellings[0]);
+        for (name, header) in chosen {
+            let Some(own) = ours.into_iter().find(|own| own == name) else {
+                let (name, ours) = (quoted(name), ours.join(", "));
+                return refuse(format!("columns: {name} is not one of ours, which are: {ours}."));
+            };
+            if let Some(header) = header {
+                let at = columns.find(header).ok_or_else(|| columns.lacks(&quoted(header)))?;
+                columns.found.push((own, at));
+            }
+        }
+        for spellings in SPELLINGS.iter().filter(|it| chosen.iter().all(|own| own.0 != it[0])) {
+            let is_free = |at: &usize| columns.found.iter().all(|taken| taken.1 != *at);
+            let at = spellings.iter().filter_map(|it| columns.find(it)).find(is_free);
+            columns.found.extend(at.map(|at| (spellings[0], at)));
+        }
+        // In a log of decisions, `count` is a decision's evidence, not a row's weight.
+        if columns.find("denominator").is_some() {
+            columns.found.retain(|column| column.0 != "count");
+        }
+        Ok(columns)
+    }
+
+    pub fn find(&self, header: &str) -> Option<usize> {
+        let exact = self.headers.iter().position(|known| known == header);
+        exact.or_else(|| self.headers.iter().position(|known| same_spelling(known, header)))
+    }
+
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.found.iter().find(|column| column.0 == name).map(|column| column.1)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.position(name).is_some()
+    }
+
+    /// Our names that stand for another header.
+    pub fn renamed(&self) -> impl Iterator<Item = (String, String)> {
+        let pairs = self.found.iter().map(|&(name, at)| (name, &self.headers[at]));
+        pairs.filter(|(name, header)| name != header).map(|(a, b)| (a.to_owned(), b.clone()))
+    }
+
+    pub fn lacks(&self, what: &str) -> Error {
+        let headers: Vec<_> = self.headers.iter().take(30).map(|it| quoted(it)).collect();
+        Error::Input(format!(
+            "{}: no column for {what} among {}. A router learns from `destination` with `text` or \
+             `category`; map other headers with the columns option, as in destination=team.",
+            self.origin,
+            if headers.is_empty() { "none".to_owned() } else { headers.join(", ") }
+        ))
+    }
+
+    /// `first_row` is the number of rows before the batch that `bad` is about.
+    pub fn fault(&self, at: usize, first_row: usize, bad: BadCell) -> Error {
+        let row = bad.row.map_or_else(String::new, |row| format!("row {}, ", first_row + row + 1));
+        let header = quoted(&self.headers[at]);
+        Error::Input(format!("{}: {row}column {header} {}.", self.origin, bad.problem))
+    }
+
+    /// Reads one column of all batches. A missing one holds the default in every row.
+    pub fn read<T: Default>(
+        &self,
+        at: Option<usize>,
+        batches: &[RecordBatch],
+        parse: impl Fn(&ArrayRef) -> Result<Vec<T>, BadCell>,
+    ) -> Result<Vec<T>> {
+        let mut cells = Vec::new();
+        for batch in batches {
+            let done = cells.len();
+            match at {
+                Some(at) => {
+                    cells.extend(parse(batch.column(at)).map_err(|it| self.fault(at, done, it))?);
+                }
+                None => cells.resize_with(done + batch.num_rows(), T::default),
+            }
+        }
+        Ok(cells)
+    }
+}
+
+/// Trimmed, with `None` for a blank.
+pub fn texts(array: &ArrayRef) -> Result<Vec<Option<String>>, BadCell> {
+    let (text, mut spare) = (Text::new(array)?, Vec::new());
+    let cell = |row| {
+        let cell = String::from_utf8_lossy(text.get(row, &mut spare)?);
+        Some(cell.trim()).filter(|cell| !cell.is_empty()).map(str::to_owned)
+    };
+    Ok((0..text.rows()).map(cell).collect())
+}
+
+pub fn numbers(array: &ArrayRef) -> Result<Vec<Option<f64>>, BadCell> {
+    let mut numbers = Vec::new();
+    cells::numbers(array, &mut numbers)?;
+    Ok(numbers.into_iter().map(|number| Some(number).filter(|it| !it.is_nan())).collect())
+}
+
+pub fn counts(array: &ArrayRef) -> Result<Vec<Option<u64>>, BadCell> {
+    let whole = |(row, number): (usize, Option<f64>)| match number {
+        Some(number) if number >= 0.0 && number.fract() == 0.0 => Ok(Some(number as u64)),
+        Some(number) => Err(BadCell::at(row, format!("holds {number}, not a count"))),
+        None => Err(BadCell::at(row, "is empty, but must hold a count")),
+    };
+    numbers(array)?.into_iter().enumerate().map(whole).collect()
+}
+
+/// A blank is a no.
+pub fn flags(array: &ArrayRef) -> Result<Vec<Option<bool>>, BadCell> {
+    let flag = |(row, word): (usize, Option<String>)| {
+        let flag = cells::yes_or_no(word.unwrap_or_default().as_bytes());
+        flag.map(|flag| flag.or(Some(false))).map_err(|problem| BadCell::at(row, problem))
+    };
+    texts(array)?.into_iter().enumerate().map(flag).collect()
+}

@@ -1,0 +1,249 @@
+//! Outcomes read from tables, with every row that is not used accounted for.
+
+use std::collections::BTreeMap;
+
+use arrow_array::{RecordBatch, RecordBatchReader};
+use hashbrown::{HashMap, HashSet};
+use serde::Serialize;
+
+use super::columns::{self, Columns};
+use super::{Outcome, delegations, quoted, refuse};
+use crate::Result;
+use crate::tables::cells::yes_or_no;
+use crate::tables::columns::same_spelling;
+
+/// Marks a request that belongs to no destination, and should fall back.
+const OUT_OF_SCOPE: &str = "out_of_scope";
+
+/// How to read a table.
+pub struct Reading {
+    pub columns: Vec<(String, Option<String>)>,
+    /// Stands in for a missing `reviewed` column.
+    pub reviewed: Option<bool>,
+}
+
+/// A row as its table gives it.
+#[derive(Default)]
+pub struct Row {
+    pub position: usize,
+    pub destination: Option<String>,
+    pub text: Option<String>,
+    pub category: Option<String>,
+    pub previous: Option<String>,
+    pub conversation: Option<String>,
+    pub turn: Option<f64>,
+    pub count: Option<u64>,
+    pub reviewed: Option<bool>,
+    pub decided_by: Option<String>,
+}
+
+pub struct Example {
+    pub destination: String,
+    pub text: Option<String>,
+    pub category: Option<String>,
+    pub previous: Option<String>,
+    /// Numbered from 0. A row that names none is a conversation of its own.
+    pub conversation: u32,
+    pub is_alone: bool,
+    pub count: u64,
+    pub reviewed: bool,
+    pub in_scope: bool,
+}
+
+impl Example {
+    pub fn outcome(&self) -> Outcome<'_> {
+        Outcome {
+            destination: &self.destination,
+            category: self.category.as_deref(),
+            previous: self.previous.as_deref(),
+            text: self.text.as_deref(),
+            count: self.count,
+            reviewed: self.reviewed,
+        }
+    }
+}
+
+#[derive(Default, Serialize)]
+pub struct Report {
+    reviewed: u64,
+    history: u64,
+    out_of_scope: u64,
+    has_text: bool,
+    columns: BTreeMap<String, String>,
+    warnings: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Examples {
+    pub(super) rows: Vec<Example>,
+    conversations: u32,
+    named_conversations: HashMap<String, u32>,
+    report: Report,
+}
+
+fn table_rows(columns: &Columns<'_>, batches: &[RecordBatch]) -> Result<Vec<Row>> {
+    if !columns.has("text") && !columns.has("category") {
+        return Err(columns.lacks("the text or the category"));
+    }
+    let total = batches.iter().map(RecordBatch::num_rows).sum();
+    let mut rows: Vec<_> = (0..total).map(|position| Row { position, ..Row::default() }).collect();
+    macro_rules! fill {
+        ($field:ident, $name:literal, $parse:ident) => {
+            let cells = columns.read(columns.position($name), batches, columns::$parse)?;
+            rows.iter_mut().zip(cells).for_each(|(row, cell)| row.$field = cell);
+        };
+    }
+    fill!(destination, "destination", texts);
+    fill!(text, "text", texts);
+    fill!(category, "category", texts);
+    fill!(previous, "previous_destination", texts);
+    fill!(conversation, "dialogue_id", texts);
+    fill!(count, "count", counts);
+    fill!(reviewed, "reviewed", flags);
+    fill!(decided_by, "decided_by", texts);
+    if columns.has("dialogue_id") {
+        fill!(turn, "turn", numbers);
+    }
+    Ok(rows)
+}
+
+/// Reads `NA`, `null` and the like as no previous destination, unless one is really called that.
+fn clear_missing_previous(rows: &mut [Row]) {
+    let names: HashSet<_> = rows.iter().filter_map(|row| row.destination.as_ref()).collect();
+    let is_missing =
+        |name: &String| !names.contains(name) && yes_or_no(name.as_bytes()) == Ok(None);
+    let missing: Vec<_> =
+        rows.iter().map(|it| it.previous.as_ref().is_some_and(is_missing)).collect();
+    drop(names);
+    rows.iter_mut().zip(missing).filter(|it| it.1).for_each(|(row, _)| row.previous = None);
+}
+
+fn is_out_of_scope(destination: &str) -> bool {
+    destination.starts_with(['o', 'O']) && same_spelling(destination, OUT_OF_SCOPE)
+}
+
+impl Examples {
+    /// Adds a table of outcomes, or the delegations in a table of events.
+    pub fn add(
+        &mut self,
+        origin: &str,
+        table: impl RecordBatchReader,
+        reading: &Reading,
+    ) -> Result<()> {
+        let schema = table.schema();
+        let batches = table.collect::<Result<Vec<_>, _>>();
+        let batches = batches.or_else(|cause| refuse(format!("{origin}: {cause}")))?;
+        let columns = Columns::new(origin, &schema, &reading.columns)?;
+        let is_events = columns.find("tool_name").is_some() && !columns.has("destination");
+        let mut rows = if is_events {
+            delegations::rows(origin, &columns, &batches)?
+        } else if columns.has("destination") {
+            self.report.columns.extend(columns.renamed());
+            table_rows(&columns, &batches)?
+        } else {
+            return Err(columns.lacks("the destination"));
+        };
+        clear_missing_previous(&mut rows);
+        let is_log = is_events || columns.has("decided_by");
+        let infers_previous = is_events
+            || !(columns.has("previous_destination")
+                || reading.columns.iter().any(|chosen| chosen.0 == "previous_destination"));
+        self.take(origin, rows, reading.reviewed.unwrap_or(!is_log), infers_previous);
+        Ok(())
+    }
+
+    fn conversation(&mut self, name: Option<&str>) -> u32 {
+        let next = self.conversations;
+        let number =
+            name.map_or(next, |it| *self.named_conversations.entry_ref(it).or_insert(next));
+        self.conversations += u32::from(number == next);
+        number
+    }
+
+    fn take(&mut self, origin: &str, rows: Vec<Row>, are_reviewed: bool, infers_previous: bool) {
+        let numbered = |row: Row| (self.conversation(row.conversation.as_deref()), row);
+        let mut rows: Vec<_> = rows.into_iter().map(numbered).collect();
+        let turn = |row: &Row| row.turn.unwrap_or(f64::INFINITY);
+        rows.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| turn(&a.1).total_cmp(&turn(&b.1))));
+        let mut skipped: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+        let mut last: Option<(u32, String)> = None;
+        for (conversation, mut row) in rows {
+            let mut skip = |why| skipped.entry(why).or_default().push(row.position + 1);
+            let Some(destination) = row.destination else {
+                skip("no destination");
+                continue;
+            };
+            let in_scope = !is_out_of_scope(&destination);
+            if infers_previous && row.conversation.is_some() {
+                row.previous = last.clone().filter(|it| it.0 == conversation).map(|it| it.1);
+                if in_scope {
+                    last = Some((conversation, destination.clone()));
+                }
+            }
+            let is_own = row.decided_by.is_some_and(|it| it.eq_ignore_ascii_case("router"));
+            if is_own && row.reviewed != Some(true) {
+                skip("decided by a router and not reviewed");
+            } else if row.text.is_none() && row.category.is_none() {
+                skip("neither text nor category");
+            } else {
+                self.push(Example {
+                    destination,
+                    text: row.text,
+                    category: row.category,
+                    previous: row.previous,
+                    conversation,
+                    is_alone: row.conversation.is_none(),
+                    count: row.count.unwrap_or(1),
+                    reviewed: row.reviewed.unwrap_or(are_reviewed),
+                    in_scope,
+                });
+            }
+        }
+        for (why, rows) in skipped {
+            let (count, first) = (rows.len(), rows.iter().min().unwrap_or(&0));
+            let warning = format!("{origin}: skipped {count} row(s), from row {first}: {why}.");
+            self.report.warnings.push(warning);
+        }
+    }
+
+    fn push(&mut self, example: Example) {
+        let total = match (example.in_scope, example.reviewed) {
+            (false, _) => &mut self.report.out_of_scope,
+            (true, true) => &mut self.report.reviewed,
+            (true, false) => &mut self.report.history,
+        };
+        *total = total.saturating_add(example.count);
+        self.report.has_text |= example.text.is_some();
+        self.rows.push(example);
+    }
+
+    /// Call once, after the last table.
+    pub fn finish(&mut self) -> Result<()> {
+        if self.rows.is_empty() {
+            let why = self.report.warnings.join(" ");
+            return refuse(format!("there are no outcomes to use. {why}").trim_end());
+        }
+        let names: HashSet<_> = self.outcomes().map(|outcome| outcome.destination).collect();
+        let mut names: Vec<_> =
+            names.into_iter().map(|it| (it.to_lowercase(), quoted(it))).collect();
+        names.sort();
+        if let Some([(_, a), (_, b)]) = names.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+            let warning =
+                format!("{a} and {b} differ only in case, and count as two destinations.");
+            self.report.warnings.push(warning);
+        }
+        Ok(())
+    }
+
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+
+    pub fn texts(&self) -> Vec<Option<&str>> {
+        self.rows.iter().map(|row| row.text.as_deref()).collect()
+    }
+
+    pub(super) fn outcomes(&self) -> impl Iterator<Item = Outcome<'_>> {
+        self.rows.iter().filter(|row| row.in_scope).map(Example::outcome)
+    }
+}

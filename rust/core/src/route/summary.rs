@@ -1,0 +1,163 @@
+//! What a router has learned, for people to read.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::Router;
+use super::features::{Kind, readable};
+use super::ledger::Ledger;
+use super::rank::alphabetical;
+use super::tally::{FIRST_TURN, Tally};
+use super::words::owner_of;
+
+const TYPICAL_WORDS: usize = 6;
+const DISPUTED_WORDS: usize = 20;
+/// Fewer texts than this, on either side, say nothing about where a word belongs.
+const WORD_SUPPORT: u64 = 3;
+
+#[derive(Serialize)]
+pub struct Cell<'a> {
+    category: &'a str,
+    previous: Option<&'a str>,
+    destination: &'a str,
+    score: f64,
+    count: u32,
+    support: u64,
+    denominator: u64,
+}
+
+#[derive(Serialize)]
+struct Destination<'a> {
+    name: &'a str,
+    texts: u32,
+    categorised: u32,
+    words: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Summary<'a> {
+    destinations: Vec<Destination<'a>>,
+    cells: Vec<Cell<'a>>,
+}
+
+#[derive(Serialize)]
+pub struct Disagreement<'a> {
+    category: Option<&'a str>,
+    previous: Option<&'a str>,
+    word: Option<String>,
+    reviewed: &'a str,
+    history: &'a str,
+    reviewed_counts: BTreeMap<String, u32>,
+    history_counts: BTreeMap<String, u32>,
+}
+
+/// Each category's counts, then its cells, in order.
+fn tables(ledger: &Ledger) -> BTreeMap<(&str, Option<&str>), &Tally> {
+    let mut tables = BTreeMap::new();
+    for (category, table) in &ledger.categories {
+        tables.insert((category.as_str(), None), &table.all);
+        for (previous, cell) in table.after.iter().filter(|cell| cell.0 != FIRST_TURN) {
+            tables.insert((category.as_str(), Some(previous.as_str())), cell);
+        }
+    }
+    tables
+}
+
+fn by_destination(tables: &Tally) -> Tally {
+    let mut tally = Tally::default();
+    tables.entries().iter().for_each(|&(table, n)| tally.change(owner_of(table).0, n.into()));
+    tally
+}
+
+impl Router {
+    fn commonest(&self, tally: &Tally) -> Option<(u32, u32)> {
+        tally
+            .entries()
+            .iter()
+            .copied()
+            .min_by(|a, b| b.1.cmp(&a.1).then_with(|| alphabetical(self.name(a.0), self.name(b.0))))
+    }
+
+    pub fn summary(&self, reviewed: bool) -> Summary<'_> {
+        let ledger = self.ledger(reviewed);
+        let mut words = self.typical_words(ledger);
+        let catalogue = self.numbers().filter(|&number| self.is_in_catalogue(ledger, number));
+        let mut destinations: Vec<_> = catalogue
+            .map(|number| Destination {
+                name: self.name(number),
+                texts: ledger.texts.all.get(number),
+                categorised: ledger.categorised.get(number),
+                words: std::mem::take(&mut words[number as usize]),
+            })
+            .collect();
+        destinations.sort_by(|a, b| alphabetical(a.name, b.name));
+        let cells = tables(ledger).into_iter().filter_map(|((category, previous), tally)| {
+            let ((number, count), support) = (self.commonest(tally)?, tally.total());
+            let denominator = support + destinations.len() as u64;
+            let score = (f64::from(count) + 1.0) / denominator as f64;
+            let destination = self.name(number);
+            Some(Cell { category, previous, destination, score, count, support, denominator })
+        });
+        Summary { cells: cells.collect(), destinations }
+    }
+
+    /// By destination: the words that are both common in its texts and rare in the others'.
+    fn typical_words(&self, ledger: &Ledger) -> Vec<Vec<String>> {
+        let mut ranked = vec![Vec::new(); self.names.len()];
+        for entry in ledger.words.entries.values().filter(|entry| entry.kind == Kind::Word) {
+            let tally = by_destination(&entry.tables);
+            let total = tally.total() as f64;
+            for &(number, count) in tally.entries() {
+                let count = f64::from(count);
+                ranked[number as usize].push((count * (count / total).powi(3), &entry.text));
+            }
+        }
+        let best = |mut words: Vec<(f64, &Box<str>)>| {
+            words.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.cmp(b.1)));
+            words.iter().take(TYPICAL_WORDS).map(|word| readable(word.1)).collect()
+        };
+        ranked.into_iter().map(best).collect()
+    }
+
+    /// `None` where the coordinator's habit is among the reviewers' best, ties included.
+    fn compare(&self, reviewed: &Tally, history: &Tally) -> Option<Disagreement<'_>> {
+        let ((right, most), (usual, _)) = (self.commonest(reviewed)?, self.commonest(history)?);
+        let differs = reviewed.get(usual) < most && history.get(right) < history.get(usual);
+        differs.then(|| Disagreement {
+            category: None,
+            previous: None,
+            word: None,
+            reviewed: self.name(right),
+            history: self.name(usual),
+            reviewed_counts: self.named(reviewed),
+            history_counts: self.named(history),
+        })
+    }
+
+    /// Categories, cells and words whose commonest destination differs between the two ledgers.
+    pub fn disagreements(&self) -> Vec<Disagreement<'_>> {
+        let history = tables(&self.history);
+        let cells = tables(&self.reviewed).into_iter().filter_map(|(key, reviewed)| {
+            let found = self.compare(reviewed, history.get(&key)?)?;
+            Some(Disagreement { category: Some(key.0), previous: key.1, ..found })
+        });
+        let words = self.reviewed.words.entries.iter().filter(|it| it.1.kind == Kind::Word);
+        let words = words.filter_map(|(key, entry)| {
+            let other = self.history.words.entries.get(key)?;
+            let sides = [&entry.tables, &other.tables].map(by_destination);
+            // A word that goes everywhere, like "the", has a commonest destination only by chance.
+            let is_telling = |side: &Tally| {
+                let most = self.commonest(side).map_or(0, |it| u64::from(it.1));
+                most >= WORD_SUPPORT && 3 * most >= 2 * side.total()
+            };
+            let found =
+                sides.iter().all(is_telling).then(|| self.compare(&sides[0], &sides[1]))??;
+            let weight = sides[0].total().min(sides[1].total());
+            Some((weight, Disagreement { word: Some(readable(&entry.text)), ..found }))
+        });
+        let mut words: Vec<_> = words.collect();
+        words.sort_by(|a, b| b.0.cmp(&a.0).then_with(|| a.1.word.cmp(&b.1.word)));
+        cells.chain(words.into_iter().take(DISPUTED_WORDS).map(|word| word.1)).collect()
+    }
+}
