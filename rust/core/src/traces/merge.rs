@@ -222,7 +222,9 @@ fn share_out_forks(runs: &mut [Run]) -> HashSet<usize> {
         runs[index].calls.retain(|call| {
             let owner = call.origin.map(|origin| *owners.entry(origin).or_insert(index as u32));
             let other = owner.filter(|&owner| owner as usize != index);
-            ancestors.extend(other);
+            if let Some(other) = other {
+                ancestors.insert(other);
+            }
             other.is_none()
         });
         if ancestors.is_empty() {

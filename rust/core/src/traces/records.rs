@@ -10,7 +10,7 @@ use super::json::{Fault, Json, MAX_DEPTH, MAX_VALUES, Tape};
 
 pub const MAX_RECORD_BYTES: usize = 512 << 20;
 /// Small enough to stay in the processor's cache between reading and parsing.
-const WINDOW_BYTES: usize = 128 << 10;
+const WINDOW_BYTES: usize = 256 << 10;
 
 /// Where in its file something is.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -70,6 +70,8 @@ pub struct Records<'a> {
     buffers: &'a mut Buffers,
     start: usize,
     end: usize,
+    /// Where the window's last line starts, if it has several. That line is likely incomplete.
+    last_line: Option<usize>,
     exhausted: bool,
     /// Why the source ended early. What came before is still served.
     failure: Option<io::Error>,
@@ -90,6 +92,7 @@ impl<'a> Records<'a> {
             buffers,
             start: 0,
             end: 0,
+            last_line: None,
             exhausted: false,
             failure: None,
             line: 1,
@@ -119,6 +122,9 @@ impl<'a> Records<'a> {
     }
 
     fn record(&mut self) -> Next<'_> {
+        if self.last_line == Some(self.start) {
+            self.refill();
+        }
         let parsed = loop {
             match self.buffers.tape.parse(&self.buffers.window[self.start..self.end]) {
                 Err(Fault::Cut) if self.refill() => {}
@@ -220,6 +226,7 @@ impl<'a> Records<'a> {
                 Err(error) => (self.failure, self.exhausted) = (Some(error), true),
             }
         }
+        self.last_line = memchr::memrchr(b'\n', &window[kept..self.end]).map(|at| kept + at + 1);
         // The kept bytes have moved, so a record in them must be parsed again in any case.
         self.end > 0
     }

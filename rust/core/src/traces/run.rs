@@ -15,6 +15,7 @@ use super::records::Place;
 /// Ids at least this long are taken to be random, and so to mean the same thing in any file.
 pub const RANDOM_ID_BYTES: usize = 16;
 
+#[inline]
 pub fn hash(parts: &[&[u8]]) -> u64 {
     parts.iter().fold(0, |seed, part| xxh3_64_with_seed(part, seed))
 }

@@ -10,6 +10,8 @@ use super::prelude::*;
 pub const SESSION: &str = "claude_code_session";
 pub const STREAM: &str = "claude_code_stream";
 
+const USUAL_CALLS: usize = 100;
+
 /// A file usually holds one session, but logs get appended to and joined.
 #[derive(Default)]
 pub struct ClaudeCode<const STREAMED: bool> {
@@ -143,11 +145,11 @@ impl Session {
             run,
             has_main_agent: false,
             has_only_result: false,
-            replies: HashMap::new(),
+            replies: HashMap::with_capacity(USUAL_CALLS),
             sidechains: HashMap::new(),
             last_subagent: None,
             messages: Vec::new(),
-            origins: HashSet::new(),
+            origins: HashSet::with_capacity(USUAL_CALLS),
             abandoned: HashSet::new(),
         }
     }
@@ -177,8 +179,9 @@ impl Session {
         self.has_only_result = false;
         let agent = self.agent(line);
         let [content, id, usage, model] = line.message.pick(["content", "id", "usage", "model"]);
-        let message = hash(&[id.or(line.uuid).raw()]);
-        if line.kind.is("assistant") && !model.is("<synthetic>") {
+        let is_reply = line.kind.is("assistant");
+        let message = if is_reply { hash(&[id.or(line.uuid).raw()]) } else { 0 };
+        if is_reply && !model.is("<synthetic>") {
             if agent.is_none() || !self.has_main_agent {
                 self.run.note_model(model);
             }
@@ -208,8 +211,8 @@ impl Session {
                 && let Some(call) = self.run.answer(&id)
             {
                 let failed = is_error.is_true();
-                let text = content.first().get("text").or(content);
-                let exit_code = text.raw().strip_prefix(b"Exit code ").filter(|_| failed);
+                let text = failed.then(|| content.first().get("text").or(content));
+                let exit_code = text.and_then(|text| text.raw().strip_prefix(b"Exit code "));
                 call.settle(Some(failed), exit_code.and_then(leading_int), content);
                 call.ended_at(line.timestamp.time());
             }
@@ -254,7 +257,9 @@ impl Session {
 
     fn into_run(self) -> Run {
         let (mut run, mut indices) = (self.run, 0..);
-        run.calls.retain(|_| indices.next().is_some_and(|index| !self.abandoned.contains(&index)));
+        if !self.abandoned.is_empty() {
+            run.calls.retain(|_| indices.next().is_some_and(|i| !self.abandoned.contains(&i)));
+        }
         if let Some(agent) = self.last_subagent.filter(|_| !self.has_main_agent) {
             run.calls.iter_mut().for_each(|call| call.agent = None);
             // These files hold a summary of the context, not work.

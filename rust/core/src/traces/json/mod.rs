@@ -56,22 +56,27 @@ impl<'a> Json<'a> {
         }
     }
 
+    #[inline]
     pub fn exists(self) -> bool {
         self.kind() != Kind::Null
     }
 
+    #[inline]
     pub fn is_object(self) -> bool {
         self.kind() == Kind::Object
     }
 
+    #[inline]
     pub fn is_list(self) -> bool {
         self.kind() == Kind::List
     }
 
+    #[inline]
     pub fn is_text(self) -> bool {
         matches!(self.kind(), Kind::Text | Kind::EscapedText)
     }
 
+    #[inline]
     pub fn is_true(self) -> bool {
         self.kind() == Kind::True
     }
@@ -91,10 +96,12 @@ impl<'a> Json<'a> {
         self.raw().len() <= 6 * word.len() && self.string() == word
     }
 
+    #[inline]
     pub fn is_any(self, words: &[&str]) -> bool {
         words.iter().any(|word| self.is(word))
     }
 
+    #[inline]
     pub fn or(self, other: Self) -> Self {
         if self.exists() { self } else { other }
     }
@@ -108,10 +115,12 @@ impl<'a> Json<'a> {
         })
     }
 
+    #[inline]
     pub fn items(self) -> impl Iterator<Item = Self> {
         self.children(Kind::List)
     }
 
+    #[inline]
     pub fn first(self) -> Self {
         self.items().next().unwrap_or_default()
     }
@@ -141,22 +150,26 @@ impl<'a> Json<'a> {
     #[inline(always)]
     pub fn pick<const N: usize>(self, keys: [&str; N]) -> [Self; N] {
         let mut values = [Self::default(); N];
-        for (name, value) in self.members() {
-            let decoded;
-            let name = if name.kind() == Kind::Text {
-                name.raw()
+        let mut at = if self.is_object() { 1 } else { self.nodes.len() };
+        while let Some([name, value]) = self.nodes.get(at..at + 2) {
+            let (key, next) = (at, at + 1 + value.size as usize);
+            let position = if name.kind == Kind::Text {
+                let name = &self.text[name.start as usize..name.end as usize];
+                position(&keys, name)
             } else {
-                decoded = name.string();
-                decoded.as_bytes()
+                Self { nodes: &self.nodes[key..=key], ..self }.escaped_position(&keys)
             };
-            for index in 0..N {
-                if keys[index].as_bytes() == name {
-                    values[index] = value;
-                    break;
-                }
+            if let Some(slot) = values.get_mut(position) {
+                *slot = Self { nodes: &self.nodes[key + 1..next], ..self };
             }
+            at = next;
         }
         values
+    }
+
+    #[cold]
+    fn escaped_position(self, keys: &[&str]) -> usize {
+        position(keys, self.string().as_bytes())
     }
 
     pub fn bool(self) -> Option<bool> {
@@ -169,8 +182,15 @@ impl<'a> Json<'a> {
     }
 
     /// As [`Self::float`], but exact above 2^53.
+    #[inline]
     pub fn int(self) -> Option<i64> {
-        self.number().or_else(|| self.float().map(|number| number as i64))
+        match self.raw() {
+            [] => None,
+            digits if digits.len() <= 18 && digits.iter().all(u8::is_ascii_digit) => {
+                Some(digits.iter().fold(0, |sum, digit| 10 * sum + i64::from(digit - b'0')))
+            }
+            _ => self.number().or_else(|| self.float().map(|number| number as i64)),
+        }
     }
 
     fn number<T: std::str::FromStr>(self) -> Option<T> {
@@ -252,6 +272,16 @@ impl<'a> Json<'a> {
             _ => out.extend(self.raw()),
         }
     }
+}
+
+/// Past the end if `name` is none of them. Inlined, constant keys become a few integer compares.
+#[inline(always)]
+fn position(keys: &[&str], name: &[u8]) -> usize {
+    let mut index = 0;
+    while index < keys.len() && keys[index].as_bytes() != name {
+        index += 1;
+    }
+    index
 }
 
 fn owned_text(bytes: Vec<u8>) -> String {

@@ -1,6 +1,7 @@
 //! Checks the structure of one JSON value and notes where its parts are, copying nothing.
 
-use super::{Json, scan};
+use super::Json;
+use super::scan::{self, Strings};
 
 pub const MAX_DEPTH: usize = 256;
 pub const MAX_VALUES: usize = 32_000_000;
@@ -54,8 +55,25 @@ impl Tape {
     /// Parses the value that `text` starts with; `text` must be under 4 GiB. After a fault the
     /// tape holds the parts before it, which is enough to tell what a damaged file was.
     pub fn parse(&mut self, text: &[u8]) -> Result<Extent, Fault> {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(strings) = scan::Avx2::detect() {
+            // SAFETY: `detect` has found both features.
+            return unsafe { self.parse_with_avx2(text, strings) };
+        }
+        self.parse_with(text, scan::Portable)
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx2,bmi1")]
+    fn parse_with_avx2(&mut self, text: &[u8], strings: scan::Avx2) -> Result<Extent, Fault> {
+        self.parse_with(text, strings)
+    }
+
+    #[inline(always)]
+    fn parse_with(&mut self, text: &[u8], strings: impl Strings) -> Result<Extent, Fault> {
         self.nodes.clear();
-        let mut parser = Parser { text, nodes: &mut self.nodes, at: 0, newlines: 0, open: TOP };
+        let nodes = &mut self.nodes;
+        let mut parser = Parser { text, strings, nodes, at: 0, newlines: 0, open: TOP };
         let parsed = parser.value();
         while parser.open != TOP {
             parser.close();
@@ -69,15 +87,16 @@ impl Tape {
     }
 }
 
-struct Parser<'a> {
+struct Parser<'a, S> {
     text: &'a [u8],
+    strings: S,
     nodes: &'a mut Vec<Node>,
     at: usize,
     newlines: u64,
     open: u32,
 }
 
-impl Parser<'_> {
+impl<S: Strings> Parser<'_, S> {
     #[inline(always)]
     fn value(&mut self) -> Result<(), Fault> {
         let (mut depth, mut closer) = (0, 0);
@@ -142,13 +161,14 @@ impl Parser<'_> {
 
     #[inline(always)]
     fn require(&mut self, byte: u8) -> Result<(), Fault> {
-        if self.token()? == byte { Ok(()) } else { Err(Fault::Invalid(self.newlines)) }
+        let is_next = self.text.get(self.at) == Some(&byte) || self.token()? == byte;
+        if is_next { Ok(()) } else { Err(Fault::Invalid(self.newlines)) }
     }
 
     #[inline(always)]
     fn string(&mut self) -> Result<(), Fault> {
         let start = self.at + 1;
-        let (end, escapes) = scan::string_end(self.text, start).ok_or(Fault::Cut)?;
+        let (end, escapes) = self.strings.end(self.text, self.at).ok_or(Fault::Cut)?;
         if self.text[end] != b'"' {
             return Err(Fault::Invalid(self.newlines));
         }
@@ -161,21 +181,32 @@ impl Parser<'_> {
     #[inline(always)]
     fn scalar(&mut self) -> Result<(), Fault> {
         let rest = &self.text[self.at..];
+        let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        let (length, kind) = match rest {
+            _ if digits > 0 && matches!(rest.get(digits), Some(b',' | b'}')) => {
+                (digits, Kind::Number)
+            }
+            [b'f', b'a', b'l', b's', b'e', ..] => (5, Kind::False),
+            [b't', b'r', b'u', b'e', ..] => (4, Kind::True),
+            [b'n', b'u', b'l', b'l', ..] => (4, Kind::Null),
+            _ => Self::rare_scalar(rest, self.newlines)?,
+        };
+        let start = self.at as u32;
+        self.at += length;
+        self.nodes.push(Node { start, end: self.at as u32, size: 1, kind });
+        Ok(())
+    }
+
+    fn rare_scalar(rest: &[u8], newlines: u64) -> Result<(usize, Kind), Fault> {
         let inside = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'-' | b'.');
         let word = &rest[..rest.iter().position(|byte| !inside(byte)).ok_or(Fault::Cut)?];
         let numeric = |byte: &u8| matches!(byte, b'0'..=b'9' | b'+' | b'-' | b'.' | b'e' | b'E');
-        let kind = match word {
-            b"true" => Kind::True,
-            b"false" => Kind::False,
-            // Python writes the last three.
-            b"null" | b"NaN" | b"Infinity" | b"-Infinity" => Kind::Null,
-            [b'0'..=b'9' | b'-', ..] if word.iter().all(numeric) => Kind::Number,
-            _ => return Err(Fault::Invalid(self.newlines)),
-        };
-        let start = self.at as u32;
-        self.at += word.len();
-        self.nodes.push(Node { start, end: self.at as u32, size: 1, kind });
-        Ok(())
+        match word {
+            // Python writes these.
+            b"NaN" | b"Infinity" | b"-Infinity" => Ok((word.len(), Kind::Null)),
+            [b'0'..=b'9' | b'-', ..] if word.iter().all(numeric) => Ok((word.len(), Kind::Number)),
+            _ => Err(Fault::Invalid(newlines)),
+        }
     }
 
     #[inline(always)]
