@@ -74,7 +74,7 @@ class Behaviour:
     def transitions(self, candidates: int) -> tuple[Transition, ...]:
         """Those that either side makes from a state that both visit, the most affecting first."""
         first, second = (_chances(side)[0] for side in self._observed)
-        visits = sum(_visits(side)[0] for side in self._observed) / np.float64(2)
+        visits = (_visits(self._observed[0])[0] + _visits(self._observed[1])[0]) / 2
         sources, targets = np.nonzero(first + second > 0)
         adjusted: list[Figure] = [TOO_FEW] * len(sources)
 

@@ -111,7 +111,8 @@ class Design(ABC):
             return scaled * self.poolings[side].weights.sum()
 
         first, second = self.permuted(features, residuals)
-        return second - first
+        gaps: Floats = second - first
+        return gaps
 
     def p_value(self, statistics: Floats) -> float:
         """For a statistic of `permuted` sums that grows with the difference."""

@@ -1,0 +1,155 @@
+"""How often `compare` is wrong, on real runs: `python -m benches.calibration ARCHIVES`.
+
+ARCHIVES is a folder that holds `swebench_verified` and `tau_airline`.
+"""
+
+from __future__ import annotations
+
+import argparse
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+import markov_fast as mf
+
+ALPHA = 0.05
+MINI, SWE_AGENT = "mini-swe-agent+gemini-3-pro", "swe-agent+claude-3.5-sonnet"
+Random = np.random.Generator
+
+
+@dataclass(frozen=True)
+class Run:
+    task: str
+    states: tuple[str, ...]
+    passed: bool | None
+    cost: float | None
+
+
+Sides = tuple[list[Run], list[Run]]
+
+
+def read(folder: Path, taxonomy: str) -> dict[str, list[Run]]:
+    archive, states, found = mf.load(folder, taxonomy=taxonomy), defaultdict(list), {}
+    for event in archive.events().select(["run_id", "state"]).to_pylist():
+        states[event["run_id"]].append(event["state"])
+    for row in archive.runs().to_pylist():
+        run = Run(row["task_id"], tuple(states[row["run_id"]]), row["passed"], row["cost_usd"])
+        found.setdefault(row["variant"], []).append(run)
+    return found
+
+
+def compare(sides: Sides, seed: int) -> mf.Comparison:
+    runs = sides[0] + sides[1]
+    events = {
+        "run_id": np.repeat(np.arange(len(runs)), [len(run.states) for run in runs]),
+        "state": [state for run in runs for state in run.states],
+    }
+    facts = {
+        "run_id": np.arange(len(runs)),
+        "variant": ["a"] * len(sides[0]) + ["b"] * len(sides[1]),
+        "task_id": [run.task for run in runs],
+        "passed": [run.passed for run in runs],
+        "cost_usd": pa.array([run.cost for run in runs], pa.float64()),
+    }
+    with warnings.catch_warnings(action="ignore", category=mf.MarkovWarning):
+        return mf.compare(pa.table(events), "a", "b", runs=pa.table(facts), seed=seed, threads=1)
+
+
+def split_tasks(runs: list[Run], random: Random) -> Sides:
+    shuffled = [runs[at] for at in random.permutation(len(runs))]
+    return shuffled[::2], shuffled[1::2]
+
+
+def split_trials(runs: list[Run], random: Random) -> Sides:
+    shuffled = sorted((runs[at] for at in random.permutation(len(runs))), key=lambda run: run.task)
+    return shuffled[::2], shuffled[1::2]
+
+
+def plant_retests(run: Run, random: Random) -> Run:
+    """One test in four is followed by another edit and test; a run costs 30% more; a fifth of the
+    passes fail."""
+    laps = (("EDIT", "TEST") * (s == "TEST" and random.random() < 0.25) for s in run.states)
+    states = tuple(s for state, lap in zip(run.states, laps, strict=True) for s in (state, *lap))
+    passed = run.passed and random.random() > 0.2
+    return replace(run, states=states, passed=passed, cost=run.cost and run.cost * 1.3)
+
+
+def plant_repeats(run: Run, random: Random) -> Run:
+    """Three calls in ten are made twice; half of the passes fail."""
+    states = tuple(s for state in run.states for s in [state] * (1 + (random.random() < 0.3)))
+    return replace(run, states=states, passed=run.passed and random.random() > 0.5)
+
+
+def rejections(comparison: mf.Comparison) -> Iterator[tuple[str, bool]]:
+    for name, found in (comparison.metrics | comparison.clusters).items():
+        if found.verdict != "not available" and name != "limit_share":
+            yield name, found.p_value <= ALPHA
+    yield "fingerprint", comparison.fingerprint.p_value <= ALPHA
+    yield "any transition", any(transition.changed for transition in comparison.transitions)
+
+
+def rejection_rates(
+    runs: list[Run],
+    split: Callable[[list[Run], Random], Sides],
+    repeats: int,
+    plant: Callable[[Run, Random], Run] | None = None,
+) -> dict[str, float]:
+    random, hits = np.random.default_rng(0), defaultdict(list)
+    for seed in range(repeats):
+        first, second = split(runs, random)
+        second = [plant(run, random) for run in second] if plant else second
+        for name, is_rejected in rejections(compare((first, second), seed)):
+            hits[name].append(is_rejected)
+    return {name: float(np.mean(found)) for name, found in hits.items()}
+
+
+def changes(comparison: mf.Comparison) -> dict[str, Any]:
+    figures = comparison.metrics | comparison.clusters
+    figures = {name: found for name, found in figures.items() if found.verdict != "not available"}
+    del figures["limit_share"]
+    return figures | {f"steps in {s}": found for s, found in comparison.steps_by_state.items()}
+
+
+def coverage(first: list[Run], second: list[Run], tasks: int, repeats: int) -> dict[str, float]:
+    """Of the difference over all shared tasks, by intervals from a sample of them."""
+    partner = {run.task: run for run in second}
+    pairs = [(run, partner[run.task]) for run in first if run.task in partner]
+    truth = {name: found.delta for name, found in changes(compare((first, second), 0)).items()}
+    random, hits = np.random.default_rng(0), defaultdict(list)
+    for seed in range(repeats):
+        drawn = [pairs[at] for at in random.integers(len(pairs), size=tasks)]
+        a, b = ([replace(pair[s], task=str(n)) for n, pair in enumerate(drawn)] for s in (0, 1))
+        for name, found in changes(compare((a, b), seed)).items():
+            hits[name].append(found.low <= truth[name] <= found.high)
+    return {name: float(np.mean(found)) for name, found in hits.items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("archives", type=Path)
+    parser.add_argument("--repeats", type=int, default=2000)
+    options = parser.parse_args()
+    repeats, fewer = options.repeats, options.repeats // 5
+    swebench = read(options.archives / "swebench_verified", "coding")
+    (airline,) = read(options.archives / "tau_airline", "tools").values()
+    columns = {
+        "False alarms, by task": rejection_rates(swebench[MINI], split_tasks, repeats),
+        "Found, by task": rejection_rates(swebench[MINI], split_tasks, fewer, plant_retests),
+        "False alarms, by trial": rejection_rates(airline, split_trials, repeats),
+        "Found, by trial": rejection_rates(airline, split_trials, fewer, plant_repeats),
+        "Coverage, 30 tasks": coverage(swebench[SWE_AGENT], swebench[MINI], 30, repeats),
+    }
+    print("| Figure |", " | ".join(columns), "|\n|---|" + "--:|" * len(columns))
+    for name in dict.fromkeys(name for column in columns.values() for name in column):
+        cells = (f"{column[name]:.1%}" if name in column else "" for column in columns.values())
+        print(f"| {name} |", " | ".join(cells), "|")
+
+
+if __name__ == "__main__":
+    main()
