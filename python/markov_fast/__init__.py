@@ -32,6 +32,7 @@ _HOMES = {
     "bootstrap_chain": "chain",
     "build_absorbing_chain_from_traces": "archive",
     "compare": "analysis.comparison.compare",
+    "convert": "archive.convert",
     "count": "archive",
     "load": "archive",
     "state_intervals": "analysis.state_intervals",
@@ -59,6 +60,7 @@ __all__ = [
     "bootstrap_chain",
     "build_absorbing_chain_from_traces",
     "compare",
+    "convert",
     "count",
     "load",
     "state_intervals",
@@ -72,6 +74,7 @@ if TYPE_CHECKING:
     from markov_fast.analysis.result import Analysis
     from markov_fast.analysis.state_intervals import state_intervals
     from markov_fast.archive import Archive, build_absorbing_chain_from_traces, count, load
+    from markov_fast.archive.convert import convert
     from markov_fast.chain import Chain, Counts, bootstrap_chain
     from markov_fast.router import Router
     from markov_fast.taxonomy import Rule, Taxonomy

@@ -6,7 +6,7 @@ from typing import TypedDict, Unpack
 
 from markov_fast import _core
 from markov_fast.archive.archive import Archive
-from markov_fast.archive.request import Columns, Reading, Request, checked_threads, provenance
+from markov_fast.archive.request import Columns, Request, checked_threads, provenance
 from markov_fast.archive.sources import Source
 from markov_fast.chain import Counts
 from markov_fast.errors import InputError
@@ -22,6 +22,7 @@ class LoadOptions(TypedDict, total=False):
     by: str | None
     details: bool
     threads: int | None
+    strict: bool
 
 
 def load(
@@ -33,12 +34,13 @@ def load(
     by: str | None = "variant",
     details: bool = True,
     threads: int | None = None,
+    strict: bool = False,
 ) -> Archive:
     """Reads runs and classifies their calls.
 
     Args:
         source: A path, glob or folder; a table with the Arrow stream interface; a list of those;
-            or `{variant: source}`.
+            an iterable of dicts, one a call; or `{variant: source}`.
         runs: A table with a row for each run, which gives verdicts and other facts.
         taxonomy: A `Taxonomy`, a built-in one's name, a TOML path or a function of
             `(tool, input)`. By default a `state` column is used as it is, or else `coding`.
@@ -47,11 +49,11 @@ def load(
         by: The column whose values are compared as variants. None pools all runs.
         details: Whether to keep call text and source positions.
         threads: How many to use. The default is every core.
+        strict: Whether a file or row that has to be skipped is an error, and not a warning.
     """
-    request = Request.of(source, runs, taxonomy, columns, by, threads)
+    request = Request.of(source, runs, taxonomy, columns, by, threads, strict)
     core, report = _core.load(request, bool(details))
-    reading = Reading.parse(report)
-    reading.warn()
+    reading = request.reading(report)
     return Archive(core, request.taxonomy_of(core.states, reading), reading, request.threads)
 
 
@@ -63,15 +65,17 @@ def count(
     columns: Columns | None = None,
     by: str | None = "variant",
     threads: int | None = None,
+    strict: bool = False,
 ) -> Counts:
     """Counts transitions, keeping no events while each run arrives in order. See `load`."""
     if isinstance(source, Archive):
-        archive = as_archive(source, runs=runs, taxonomy=taxonomy, columns=columns, threads=threads)
+        archive = as_archive(
+            source, runs=runs, taxonomy=taxonomy, columns=columns, threads=threads, strict=strict
+        )
         return (archive if by == "variant" else archive._regrouped(by)).counts()
-    request = Request.of(source, runs, taxonomy, columns, by, threads)
+    request = Request.of(source, runs, taxonomy, columns, by, threads, strict)
     arrays, report = _core.count(request)
-    reading = Reading.parse(report)
-    reading.warn()
+    reading = request.reading(report)
     return Counts._from_core(arrays, provenance(request.taxonomy_of(arrays[0], reading), reading))
 
 
@@ -84,6 +88,8 @@ def as_archive(source: Source | Archive, **options: Unpack[LoadOptions]) -> Arch
     for option in ("runs", "taxonomy", "columns"):
         if options.get(option) is not None:
             raise InputError(f"{option}= cannot change an archive. Give it to load() instead.")
+    if options.get("strict"):
+        source._reading.require_whole()
     archive = source._regrouped(options["by"]) if "by" in options else source
     threads = checked_threads(options.get("threads"))
     if threads is None:

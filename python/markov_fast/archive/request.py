@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from sys import _getframe
 from typing import TypeAlias
 
 from markov_fast import _core
+from markov_fast.archive.conversion import restored_taxonomy, saved_options
 from markov_fast.archive.sources import Place, Source, places
 from markov_fast.chain.counts import Provenance
 from markov_fast.errors import InputError, MarkovWarning
@@ -23,6 +25,7 @@ Progress: TypeAlias = Callable[[int, int], object]
 Columns: TypeAlias = Mapping[str, str | None]
 
 _MOST_THREADS = 1024
+_MOST_LISTED = 10
 _PACKAGE = str(Path(__file__).parents[1])
 _progress: ContextVar[Progress | None] = ContextVar("progress", default=None)
 
@@ -43,6 +46,9 @@ class Skipped:
     place: str | None
     reason: str
 
+    def __str__(self) -> str:
+        return f"{', '.join(filter(None, (self.file, self.place)))}: {self.reason}"
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -57,19 +63,19 @@ class Reading:
     warnings: tuple[str, ...]
     skipped: tuple[Skipped, ...]
     unknown: tuple[str, ...]
+    has_ready_states: bool
+    taxonomy_is_chosen: bool
+    by: str | None
+    paths: tuple[str, ...]
+    """The files and folders that were read, if reading them again would give all of it."""
 
-    @classmethod
-    def parse(cls, report: str) -> Reading:
-        fields = json.loads(report)
-        return cls(
-            files=fields["files"],
-            columns=dict(fields["columns"]),
-            classified=fields["classified"],
-            subagent_steps=fields["subagent_steps"],
-            warnings=tuple(fields["warnings"]),
-            skipped=tuple(Skipped(**entry) for entry in fields["skipped"]),
-            unknown=tuple(fields["unknown"]),
-        )
+    def require_whole(self) -> None:
+        if self.skipped:
+            lines = [f"  {skipped}" for skipped in self.skipped[:_MOST_LISTED]]
+            lines += [f"  and {len(self.skipped) - _MOST_LISTED:,} more"] * (
+                len(lines) < len(self.skipped)
+            )
+            raise InputError("\n".join(["strict reading allows nothing to be skipped:", *lines]))
 
     def warn(self) -> None:
         """Issues the warnings at the first caller outside this package."""
@@ -78,7 +84,8 @@ class Reading:
             if not frame.f_code.co_filename.startswith(_PACKAGE):
                 break
             level += 1
-        for message in self.warnings:
+        more = f" ({len(self.skipped) - 1:,} more were skipped too)" * (len(self.skipped) > 1)
+        for message in (*self.warnings, *(f"Skipped {first}{more}." for first in self.skipped[:1])):
             warnings.warn(message, MarkovWarning, stacklevel=level)
 
 
@@ -91,6 +98,7 @@ class Request:
     columns: list[tuple[str, str | None]]
     by: str | None
     threads: int | None
+    strict: bool
     progress: Progress | None
 
     @classmethod
@@ -102,17 +110,47 @@ class Request:
         columns: Columns | None,
         by: str | None,
         threads: int | None,
+        strict: bool = False,
     ) -> Request:
+        sources = places(source)
+        saved = saved_options(sources)
+        if taxonomy is None and saved.get("taxonomy"):
+            taxonomy = restored_taxonomy(saved["taxonomy"], sources[0].name)
+        if by == "variant" and not any(place.variant for place in sources):
+            by = saved.get("by") or by
         return cls(
             taxonomy=resolve("coding" if taxonomy is None else taxonomy),
             taxonomy_is_chosen=taxonomy is not None,
             columns=_checked_columns({} if columns is None else columns),
             by=checked_by(by),
             threads=checked_threads(threads),
-            sources=places(source),
+            strict=bool(strict),
+            sources=sources,
             runs=[] if runs is None else places(runs, "runs"),
             progress=_progress.get(),
         )
+
+    def reading(self, report: str) -> Reading:
+        """Takes in the core's report: warns of what it says, or raises if that is asked for."""
+        fields = json.loads(report)
+        can_repeat = not fields["has_converted"] and all(p.stream is None for p in self.sources)
+        reading = Reading(
+            files=fields["files"],
+            columns=dict(fields["columns"]),
+            classified=fields["classified"],
+            subagent_steps=fields["subagent_steps"],
+            warnings=tuple(fields["warnings"]),
+            skipped=tuple(Skipped(**entry) for entry in fields["skipped"]),
+            unknown=tuple(fields["unknown"]),
+            has_ready_states=fields["has_ready_states"],
+            taxonomy_is_chosen=self.taxonomy_is_chosen,
+            by=self.by,
+            paths=tuple(os.path.realpath(place.name) for place in self.sources if can_repeat),
+        )
+        if self.strict:
+            reading.require_whole()
+        reading.warn()
+        return reading
 
     @property
     def classifier(self) -> _core.Classifier:

@@ -6,9 +6,11 @@ import glob
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
+from markov_fast.archive.records import from_columns, from_pandas, from_records
 from markov_fast.errors import InputError, SourceNotFoundError
 
 
@@ -52,17 +54,36 @@ def _places(source: object, option: str, variant: str | None) -> Iterator[Place]
         yield from _paths(os.fsdecode(source), variant)
     elif (stream := _stream(source)) is not None:
         yield Place(f"the {type(source).__name__} given as {option}", stream, variant=variant)
+    elif isinstance(source, Mapping) and _holds_columns(source):
+        yield Place(
+            f"the dict given as {option}", _stream(from_columns(source, option)), variant=variant
+        )
     elif isinstance(source, Mapping):
         for name, part in source.items():
             yield from _places(part, f"{option}[{name!r}]", str(name))
     elif isinstance(source, Iterable):
-        for position, part in enumerate(source):
-            yield from _places(part, f"{option}[{position}]", variant)
+        yield from _items(iter(source), option, variant)
     else:
         raise InputError(
             f"{option} must be a path, a glob, a folder, a table with the Arrow stream interface "
-            f"or a list of those, not {type(source).__name__}."
+            f"or a list of those, or an iterable of dicts, not {type(source).__name__}."
         )
+
+
+def _holds_columns(source: Mapping[Any, Any]) -> bool:
+    """Tells `{"run_id": [...]}` from `{variant: [path]}`."""
+    return "run_id" in source and all(
+        hasattr(values, "__len__") and not isinstance(values, str) for values in source.values()
+    )
+
+
+def _items(items: Iterator[object], option: str, variant: str | None) -> Iterator[Place]:
+    for position, item in enumerate(items):
+        if position == 0 and isinstance(item, Mapping):
+            table = from_records(chain([item], items), option)
+            yield Place(f"the dicts given as {option}", _stream(table), variant=variant)
+            return
+        yield from _places(item, f"{option}[{position}]", variant)
 
 
 def _paths(text: str, variant: str | None) -> Iterator[Place]:
@@ -81,7 +102,7 @@ def _paths(text: str, variant: str | None) -> Iterator[Place]:
 def _stream(table: Any) -> object:
     library = type(table).__module__.partition(".")[0]
     if library == "pandas" and hasattr(table, "columns"):
-        table = _from_pandas(table)
+        table = from_pandas(table)
     elif library == "polars" and hasattr(table, "collect"):
         table = table.collect()
     elif library == "pyarrow" and hasattr(table, "scanner"):
@@ -91,35 +112,3 @@ def _stream(table: Any) -> object:
         return export and export()
     except Exception as error:
         raise InputError(f"the {type(table).__name__} cannot be read as Arrow: {error}") from error
-
-
-def _from_pandas(frame: Any) -> ArrowStream:
-    """Converts column by column, so that one of mixed objects becomes text instead of an error."""
-    import json
-
-    import pyarrow as pa
-
-    def as_text(value: object) -> str:
-        nested = isinstance(value, Mapping | list | tuple)
-        return json.dumps(value, ensure_ascii=False, default=str) if nested else str(value)
-
-    def convert(column: Any) -> Any:
-        try:
-            array = pa.array(column, from_pandas=True)
-            if not (column.dtype == object and pa.types.is_nested(array.type)):
-                return array
-        except (pa.ArrowException, OverflowError, UnicodeError):
-            pass
-        texts = column.astype(object).map(
-            lambda value: as_text(value).encode(errors="replace").decode(), na_action="ignore"
-        )
-        return pa.array(texts, pa.large_string(), from_pandas=True)
-
-    columns = [(str(name), convert(column)) for name, column in frame.items()]
-    columns += [
-        (str(name), convert(frame.index.get_level_values(level).to_series()))
-        for level, name in enumerate(frame.index.names)
-        if name is not None and name not in frame.columns
-    ]
-    table: ArrowStream = pa.table([c for _, c in columns], names=[name for name, _ in columns])
-    return table

@@ -10,6 +10,7 @@ from markov_fast import __version__
 from markov_fast.cli.analyze import analyze
 from markov_fast.cli.classify import classify
 from markov_fast.cli.compare import compare
+from markov_fast.cli.convert import convert
 from markov_fast.cli.demo import demo
 from markov_fast.cli.output import fail, warn
 from markov_fast.cli.route import route
@@ -47,5 +48,6 @@ def main() -> None:
 main.add_command(analyze)
 main.add_command(compare)
 main.add_command(classify)
+main.add_command(convert)
 main.add_command(demo)
 main.add_command(route)

@@ -42,6 +42,7 @@ _OPTIONS = (
         help="Your name for a column, as in run_id=trace. OURS= leaves it unread.",
     ),
     click.option("--threads", type=click.IntRange(1), metavar="N", help="Default: every core."),
+    click.option("--strict", is_flag=True, help="Stop if any file or row has to be skipped."),
 )
 
 
@@ -54,6 +55,7 @@ class Reader:
     by: str
     columns: Sequence[str]
     threads: int | None
+    strict: bool
 
     @property
     def options(self) -> LoadOptions:
@@ -65,6 +67,7 @@ class Reader:
             "by": self.by,
             "columns": dict(pair.split("=", 1) for pair in self.columns),
             "threads": self.threads,
+            "strict": self.strict,
         }
 
     def load(self, paths: Sequence[str]) -> Archive:

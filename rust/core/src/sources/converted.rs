@@ -14,6 +14,7 @@ use crate::{Error, Result};
 
 pub const FORMAT_VERSION: u32 = 1;
 const VERSION_KEY: &str = "markov_fast.format_version";
+const DEFAULT_TAXONOMY: &str = "coding";
 const NOTE_KEY: &str = "markov_fast.conversion";
 
 #[derive(Deserialize)]
@@ -22,17 +23,20 @@ struct Note {
     id: String,
     /// The paths that were read, from the tables' folder. Empty where they cannot be read again.
     sources: Vec<PathBuf>,
-    /// The default taxonomy gave the states.
-    classified_by_default: bool,
+    taxonomy: Option<String>,
 }
 
 fn note(schema: &Schema) -> Option<Note> {
     serde_json::from_str(schema.metadata().get(NOTE_KEY)?).ok()
 }
 
+pub fn is_converted(schema: &Schema) -> bool {
+    schema.metadata().contains_key(NOTE_KEY)
+}
+
 /// Whether a table's calls are to be classified again, which finds more than their states.
 pub fn is_classified_again(schema: &Schema) -> bool {
-    note(schema).is_some_and(|note| note.classified_by_default)
+    note(schema).is_some_and(|note| note.taxonomy.as_deref() == Some(DEFAULT_TAXONOMY))
 }
 
 /// The note of a file as JSON, if `convert` wrote it.
@@ -40,7 +44,7 @@ pub fn conversion_note(path: &Path) -> Option<String> {
     let table = open_columnar(path.is_file().then_some(path)?).ok()??;
     let metadata = table.schema().metadata();
     check_version(table.name(), table.schema()).ok()?;
-    metadata.get(NOTE_KEY).cloned()
+    note(table.schema()).and(metadata.get(NOTE_KEY).cloned())
 }
 
 fn check_version(name: &str, schema: &Schema) -> Result<()> {
@@ -100,6 +104,6 @@ pub fn check(
         }
         !is_copy
     });
-    report.has_converted = tables.iter().any(|table| note(table.input.table.schema()).is_some());
+    report.has_converted = tables.iter().any(|table| is_converted(table.input.table.schema()));
     Ok(())
 }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use arrow_schema::{DataType, Field, Schema};
 
+use super::converted::is_converted;
 use super::damage::Watched;
 use super::walk::Found;
 use super::{Holds, Input, Report, Skipped};
@@ -155,7 +156,11 @@ impl<'a> Candidates<'a> {
                     report.skipped.extend(faults);
                     chosen.push((file, input));
                 }
-                Role::Lacking if is_meant || !plain::is_named_as_json(&file.path) => {
+                Role::Lacking
+                    if is_meant
+                        || plain::is_named_as_delimited(&file.path)
+                        || input.damage.is_some() =>
+                {
                     let reason = "it lacks a run_id column, or one of tool_name and state".into();
                     report.skipped.push(Skipped {
                         file: input.table.name().into(),
@@ -262,6 +267,7 @@ fn role(schema: &Schema, file: &Found, member: Option<&str>, columns: &Overrides
     let own_name = member.and_then(holds_by_name).or_else(|| named_as(&file.path, 0));
     let is_json = plain::is_named_as_json(&file.path);
     match own_name.or_else(|| named_as(&file.path, file.depth)) {
+        Some(Holds::Runs) if is_converted(schema) && own_name.is_some() => Role::Runs,
         Some(Holds::Runs) if !is_stepwise && (has_key || own_name.is_some() && !is_json) => {
             Role::Runs
         }

@@ -13,7 +13,7 @@ use super::{Report, Skipped};
 use crate::{Error, Result, Workers};
 
 /// Housekeeping of version control, package managers and table writers: never data.
-const IGNORED: [&str; 12] = [
+const IGNORED: [&str; 13] = [
     ".git",
     ".venv",
     "node_modules",
@@ -26,6 +26,8 @@ const IGNORED: [&str; 12] = [
     "_temporary",
     ".ipynb_checkpoints",
     ".markov-convert",
+    // Where Claude Code keeps long outputs, which may quote any trace or table.
+    "tool-results",
 ];
 const HIVE_NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 

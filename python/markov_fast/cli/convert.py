@@ -1,0 +1,36 @@
+"""`markov-fast convert`."""
+
+from collections.abc import Sequence
+
+import click
+
+from markov_fast.cli.output import note, show, show_json
+from markov_fast.cli.reading import Reader, json_option, reading_options
+
+
+@click.command()
+@click.argument("paths", metavar="[PATH | NAME=PATH]...", nargs=-1)
+@click.option("-o", "--out", metavar="DIR", required=True, help="The folder to write into.")
+@reading_options
+@json_option
+def convert(paths: Sequence[str], out: str, reader: Reader, as_json: bool) -> None:
+    """Save runs as events.parquet and runs.parquet, for pandas, DuckDB or a quicker analysis.
+
+    Both replace those of an earlier conversion at one instant. Other files in DIR are left alone.
+    """
+    from markov_fast.analysis.loaded import describe
+    from markov_fast.analysis.plain import SCHEMA_VERSION, to_dict
+    from markov_fast.archive.conversion import EVENTS, RUNS
+    from markov_fast.archive.convert import checked_folder, convert
+
+    checked_folder(out)
+    archive = reader.load(paths)
+    folder, loaded = convert(archive, out), describe(archive)
+    if as_json:
+        written = {"events": str(folder / EVENTS), "runs": str(folder / RUNS)}
+        show_json({"schema_version": SCHEMA_VERSION, "input": to_dict(loaded), "output": written})
+    else:
+        from markov_fast.report.terminal.loaded import loaded_view
+
+        show(loaded_view(loaded))
+        note(f"Wrote {folder / EVENTS} and {folder / RUNS}.")
