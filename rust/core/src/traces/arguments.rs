@@ -9,31 +9,35 @@ use super::run::hash;
 const NARRATION: &[&str] = &["description", "thought", "summary", "security_risk", "justification"];
 const EDITOR_VERBS: &[&str] = &["view", "create", "str_replace", "insert", "undo_edit"];
 
-pub struct Arguments {
+pub struct Arguments<'a> {
     /// The command, path or pattern, or else compact JSON.
-    pub input: String,
+    pub input: Cow<'a, str>,
     /// Of all the arguments, where `input` leaves some out.
     pub hash: Option<u64>,
     /// The tool reads, searches or edits files, so its output is no report of a check.
     pub on_file: bool,
 }
 
-impl Arguments {
+impl<'a> Arguments<'a> {
     pub fn command(text: impl Into<String>) -> Self {
-        Self { input: text.into(), hash: None, on_file: false }
+        Self { input: Cow::Owned(text.into()), hash: None, on_file: false }
     }
 
     /// `arguments` is an object, JSON inside a string, or plain text.
-    pub fn of(tool: &str, arguments: Json<'_>, hashed: bool) -> Self {
+    pub fn of(tool: &str, arguments: Json<'a>, hashed: bool) -> Self {
         if arguments.is_text() {
             let text = arguments.string();
             return match Document::parse(text.as_bytes()) {
-                Some(inner) => Self::of(tool, inner.root(), hashed),
+                Some(inner) => {
+                    let Arguments { input, hash, on_file } =
+                        Arguments::of(tool, inner.root(), hashed);
+                    Self { input: input.into_owned().into(), hash, on_file }
+                }
                 None => Self::command(text),
             };
         }
         let (input, on_file) = main_argument(tool, arguments);
-        Self { input: input.into_owned(), hash: hashed.then(|| hash_all(arguments)), on_file }
+        Self { input, hash: hashed.then(|| hash_all(arguments)), on_file }
     }
 }
 
@@ -52,7 +56,8 @@ fn main_argument<'a>(tool: &str, arguments: Json<'a>) -> (Cow<'a, str>, bool) {
         return (command_line(command).into(), false);
     }
     let named = |words: &[&str]| words.iter().any(|word| tool.eq_ignore_ascii_case(word));
-    let path = path.or(arguments.any(&["absolute_path", "notebook_path", "dir_path", "filePath"]));
+    let other_paths = ["absolute_path", "notebook_path", "dir_path", "filePath"];
+    let path = if path.exists() { path } else { arguments.any(&other_paths) };
     let pattern =
         pattern.or(if named(&["grep", "glob"]) { arguments.get("query") } else { pattern });
     let target = match (pattern.is_text(), path.is_text()) {
@@ -63,9 +68,13 @@ fn main_argument<'a>(tool: &str, arguments: Json<'a>) -> (Cow<'a, str>, bool) {
     };
     if let Some(target) = target {
         // A tool such as `run_tests` takes a path too.
-        let tool = tool.to_ascii_lowercase();
         let file_words = ["read", "edit", "write", "grep", "glob", "search", "replace", "view"];
-        return (target, file_words.iter().any(|word| tool.contains(word)));
+        let has = |word: &&str| {
+            tool.as_bytes()
+                .windows(word.len())
+                .any(|part| part.eq_ignore_ascii_case(word.as_bytes()))
+        };
+        return (target, file_words.iter().any(has));
     }
     let text = if named(&["apply_patch"]) {
         arguments.any(&["input", "patch"])

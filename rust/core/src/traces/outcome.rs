@@ -135,9 +135,10 @@ const LINES: &[(Says, &str)] = &[
     (Says::Passed, r"\s*(Tests:?\s.*\d+ passed|\d+ passing)"),
 ];
 
-/// Every line above holds one of these, and a search for them is many times quicker.
-const KEYWORDS: &str = "FAIL|fail|Fail|rror|ERR|xception|Traceback|panic|Segm|not found|\
-                        No module|\\*\\*\\* |passed|passing|OK|: ok|SUCCESS";
+/// Every line of trouble above holds one of these, and a search for them is many times quicker.
+/// A word under four bytes would slow that search severalfold.
+const KEYWORDS: &str =
+    r"FAIL|fail|Fail|rror|ERRO|ERR!|xception|Traceback|panic|Segm|not found|No module|\*\*\* ";
 
 fn compile<P: AsRef<str>>(patterns: &[P]) -> Regex {
     let bytes = syntax::Config::new().unicode(false).utf8(false);
@@ -150,12 +151,17 @@ static LINE: LazyLock<Regex> = LazyLock::new(|| {
     compile(&LINES.iter().map(|(_, pattern)| format!("^(?:{pattern})")).collect::<Vec<_>>())
 });
 
+fn says(line: &str) -> Option<Says> {
+    let head = &line.as_bytes()[..line.len().min(LINE_BYTES)];
+    LINE.find(head).map(|found| LINES[found.pattern()].0)
+}
+
 /// The last line of each kind.
 #[derive(Default)]
 struct Evidence<'a> {
     failed: Option<&'a str>,
     cause: Option<&'a str>,
-    passed_since_cause: bool,
+    after_cause: &'a str,
     mention: Option<&'a str>,
 }
 
@@ -165,15 +171,11 @@ impl<'a> Evidence<'a> {
         while let Some(keyword) = KEYWORD.find(rest) {
             let start = rest[..keyword.start()].rfind('\n').map_or(0, |newline| newline + 1);
             let (line, after) = rest[start..].split_once('\n').unwrap_or((&rest[start..], ""));
-            let head = &line.as_bytes()[..line.len().min(LINE_BYTES)];
-            match LINE.find(head).map(|found| LINES[found.pattern()].0) {
+            match says(line) {
                 Some(Says::Failed) => evidence.failed = Some(line),
-                Some(Says::Cause) => {
-                    (evidence.cause, evidence.passed_since_cause) = (Some(line), false);
-                }
-                Some(Says::Passed) => evidence.passed_since_cause = true,
+                Some(Says::Cause) => (evidence.cause, evidence.after_cause) = (Some(line), after),
                 None if says_something(line) => evidence.mention = Some(line),
-                None => {}
+                Some(Says::Passed) | None => {}
             }
             rest = after;
         }
@@ -181,7 +183,8 @@ impl<'a> Evidence<'a> {
     }
 
     fn shows_failure(&self) -> bool {
-        self.failed.is_some() || self.cause.is_some() && !self.passed_since_cause
+        let passed = |line| matches!(says(line), Some(Says::Passed));
+        self.failed.is_some() || self.cause.is_some() && !self.after_cause.lines().any(passed)
     }
 
     fn signature(&self, output: &str) -> String {
@@ -200,7 +203,7 @@ fn says_something(line: &str) -> bool {
 }
 
 fn masked(line: &str) -> String {
-    let mut signature = String::new();
+    let mut signature = String::with_capacity(line.len().min(SIGNATURE_CHARS));
     for word in line.trim_matches(['=', '_', ' ']).split_whitespace().take(SIGNATURE_CHARS) {
         if !signature.is_empty() {
             signature.push(' ');
@@ -208,10 +211,10 @@ fn masked(line: &str) -> String {
         // What follows the path of a test, `::test_name`, tells failures apart.
         let (head, name) = word.split_at(word.find("::").unwrap_or(word.len()));
         let is_path = head.contains(['/', '\\']) && head.len() > 1 && !head.contains("</");
-        let mut in_number = false;
+        let (mut in_number, has_hex) = (false, word.contains("0x"));
         signature.push_str(if is_path { "<path>" } else { "" });
         for character in if is_path { name } else { word }.chars().take(SIGNATURE_CHARS) {
-            let hex = word.contains("0x") && (character.is_ascii_hexdigit() || character == 'x');
+            let hex = has_hex && (character.is_ascii_hexdigit() || character == 'x');
             let digit = character.is_ascii_digit() || in_number && hex;
             if !(digit && in_number) {
                 signature.push(if digit { 'N' } else { character });
@@ -219,7 +222,8 @@ fn masked(line: &str) -> String {
             in_number = digit;
         }
     }
-    signature.chars().take(SIGNATURE_CHARS).collect()
+    signature.truncate(signature.char_indices().nth(SIGNATURE_CHARS).map_or(usize::MAX, |c| c.0));
+    signature
 }
 
 fn without_colours(output: &str) -> Cow<'_, str> {

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use bytes::{Bytes, BytesMut};
 use hashbrown::HashMap;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -21,8 +22,9 @@ pub fn hash(parts: &[&[u8]]) -> u64 {
 }
 
 pub struct Call {
-    pub tool: String,
-    pub input: String,
+    /// The tool's name and then its input, in a block that neighbouring calls share.
+    text: Bytes,
+    tool_bytes: usize,
     /// `None` for the main agent.
     pub agent: Option<Arc<str>>,
     pub file: Arc<Path>,
@@ -45,6 +47,14 @@ pub struct Call {
 }
 
 impl Call {
+    pub fn tool(&self) -> &[u8] {
+        &self.text[..self.tool_bytes]
+    }
+
+    pub fn input(&self) -> &[u8] {
+        &self.text[self.tool_bytes..]
+    }
+
     /// Records the result.
     pub fn settle<'a>(
         &mut self,
@@ -155,6 +165,7 @@ pub struct Run {
     pub calls: Vec<Call>,
     pub links: Links,
     outputs: bool,
+    text: BytesMut,
     unanswered: HashMap<u64, usize>,
 }
 
@@ -177,6 +188,7 @@ impl Run {
             calls: Vec::new(),
             links: Links::default(),
             outputs,
+            text: BytesMut::new(),
             unanswered: HashMap::new(),
         }
     }
@@ -219,15 +231,29 @@ impl Run {
         self.call_with(id, tool, Arguments::of(tool, arguments, self.outputs), place)
     }
 
-    pub fn call_with(&mut self, id: &[u8], tool: &str, with: Arguments, place: Place) -> &mut Call {
+    pub fn call_with(
+        &mut self,
+        id: &[u8],
+        tool: &str,
+        with: Arguments<'_>,
+        place: Place,
+    ) -> &mut Call {
         let index = self.calls.len();
+        let (id, bytes) = (hash(&[id]), tool.len() + with.input.len());
+        if self.text.capacity() < bytes {
+            self.text = BytesMut::with_capacity(bytes + 256 * index.min(16));
+        }
+        self.text.extend_from_slice(tool.as_bytes());
+        self.text.extend_from_slice(with.input.as_bytes());
         self.calls.push(Call {
-            key: hash(&[id, tool.as_bytes(), with.input.as_bytes()]),
+            key: xxh3_64_with_seed(&self.text, id),
             origin: None,
-            tool: tool.to_owned(),
-            arguments: self.outputs.then(|| with.hash.unwrap_or(hash(&[with.input.as_bytes()]))),
+            text: self.text.split().freeze(),
+            tool_bytes: tool.len(),
+            arguments: self
+                .outputs
+                .then(|| with.hash.unwrap_or_else(|| hash(&[with.input.as_bytes()]))),
             on_file: with.on_file,
-            input: with.input,
             agent: None,
             file: self.file.clone(),
             place,
@@ -237,7 +263,7 @@ impl Run {
             is_error: Some(false),
             exit_code: None,
             outcome: None,
-            shadowed: self.unanswered.insert(hash(&[id]), index),
+            shadowed: self.unanswered.insert(id, index),
         });
         &mut self.calls[index]
     }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
-use arrow_array::builder::StringBuilder;
+use arrow_array::builder::{BinaryBuilder, StringBuilder};
 use arrow_array::{
     ArrayRef, BooleanArray, DictionaryArray, Float64Array, Int32Array, Int64Array, RecordBatch,
     StringArray, TimestampNanosecondArray, UInt64Array,
@@ -13,7 +13,7 @@ use hashbrown::HashMap;
 use super::run::{Call, Run, Tokens};
 use crate::{Error, Result, Workers};
 
-const BATCH_ROWS: usize = 8192;
+const BATCH_ROWS: usize = 2048;
 /// Text columns have 32-bit offsets.
 const BATCH_BYTES: usize = 256 << 20;
 
@@ -45,7 +45,7 @@ pub fn build(mut runs: Vec<Run>, workers: &Workers<'_>) -> Result<(Vec<RecordBat
 fn text_bytes(call: &Call) -> usize {
     const POSITION_AND_SIGNATURE: usize = 700;
     let agent = call.agent.as_ref().map_or(0, |agent| agent.len());
-    call.input.len() + call.tool.len() + agent + POSITION_AND_SIGNATURE
+    call.input().len() + call.tool().len() + agent + POSITION_AND_SIGNATURE
 }
 
 fn column<A: arrow_array::Array + FromIterator<T> + 'static, R, T>(
@@ -74,11 +74,12 @@ fn repeating<R>(
     Arc::new(DictionaryArray::new(Int32Array::from(keys), Arc::new(values.finish())))
 }
 
-fn texts<'a>(values: impl Iterator<Item = &'a str> + Clone) -> ArrayRef {
+fn texts<'a>(values: impl Iterator<Item = &'a [u8]> + Clone) -> Result<ArrayRef> {
     let (rows, bytes) = values.clone().fold((0, 0), |sum, text| (sum.0 + 1, sum.1 + text.len()));
-    let mut builder = StringBuilder::with_capacity(rows, bytes);
+    let mut builder = BinaryBuilder::with_capacity(rows, bytes);
     values.for_each(|text| builder.append_value(text));
-    Arc::new(builder.finish())
+    let texts = StringArray::try_from_binary(builder.finish());
+    Ok(Arc::new(texts.map_err(|error| Error::Input(error.to_string()))?))
 }
 
 fn table(columns: impl IntoIterator<Item = (&'static str, ArrayRef)>) -> Result<RecordBatch> {
@@ -111,8 +112,8 @@ fn events_table(runs: &[Run]) -> Result<RecordBatch> {
         ("run_id", repeating(&rows, |a, b| std::ptr::eq(a.0, b.0), |row| row.0.name.clone())),
         ("agent_id", column::<StringArray, _, _>(&calls, |call| call.agent.as_deref())),
         ("seq", Arc::new(Int64Array::from(sequence))),
-        ("tool_name", texts(calls.iter().map(|call| &*call.tool))),
-        ("tool_input", texts(calls.iter().map(|call| &*call.input))),
+        ("tool_name", texts(calls.iter().map(|call| call.tool()))?),
+        ("tool_input", texts(calls.iter().map(|call| call.input()))?),
         ("is_error", column::<BooleanArray, _, _>(&calls, |call| call.is_error)),
         ("check_failed", column::<BooleanArray, _, _>(&outcomes, |o| o.map(|o| o.check_failed))),
         ("exit_code", column::<Int32Array, _, _>(&calls, |call| call.exit_code)),

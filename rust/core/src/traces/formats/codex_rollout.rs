@@ -140,7 +140,7 @@ fn settle(call: &mut Call, output: Json<'_>) {
 
 /// Newer versions call tools from JavaScript: `await tools.exec_command({cmd: "ls"})`. The commands
 /// that are written out, one a line, or else the patch; `None` for a script with neither.
-fn commands_in_script(script: &str) -> Option<Arguments> {
+fn commands_in_script(script: &str) -> Option<Arguments<'static>> {
     let commands = script.split("tools.").skip(1).filter_map(|call| {
         let arguments = call.strip_prefix("exec_command").or(call.strip_prefix("shell_command"))?;
         let key = ["cmd", "command"].iter().filter_map(|key| arguments.find(key)).min()?;

@@ -155,7 +155,7 @@ impl<'a> Transcript<'a> {
                 let is_json = arguments.input.starts_with('{');
                 let text =
                     if is_json { String::from_utf8_lossy(text.raw()) } else { text.string() };
-                arguments.input = arguments.input.replacen(&*value.string(), &text, 1);
+                arguments.input = arguments.input.replacen(&*value.string(), &text, 1).into();
             }
         }
         run.call_with(made.get("id").raw(), &tool, arguments, place)

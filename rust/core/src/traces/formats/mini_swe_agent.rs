@@ -73,14 +73,18 @@ pub fn conversation(messages: &[Json<'_>], place: &dyn Fn(usize) -> Place, found
 }
 
 /// A reply's commands, with their ids. Version 2 saves them three times over.
-fn commands<'a>(reply: Json<'a>, next: Json<'_>, uses_tools: bool) -> Vec<(&'a [u8], Arguments)> {
+fn commands<'a>(
+    reply: Json<'a>,
+    next: Json<'_>,
+    uses_tools: bool,
+) -> Vec<(&'a [u8], Arguments<'a>)> {
     let actions = reply.at("extra.actions");
     if actions.first().exists() {
         let command = |action: Json<'_>| Arguments::command(action.get("command").string());
         return actions.items().map(|a| (a.get("tool_call_id").raw(), command(a))).collect();
     }
     if uses_tools {
-        let command = |call: Json<'_>| Arguments::of("bash", call.at("function.arguments"), false);
+        let command = |call: Json<'a>| Arguments::of("bash", call.at("function.arguments"), false);
         return reply.get("tool_calls").items().map(|c| (c.get("id").raw(), command(c))).collect();
     }
     let (text, answer) = (reply.get("content").content(), next.get("content").content());

@@ -108,7 +108,7 @@ fn event(run: &mut Run, event: Json<'_>, place: Place) {
         let mut arguments = Arguments::of(&tool, args, true);
         if action.is_any(&["read", "edit", "write"]) {
             let verb = if action.is("read") { "view".into() } else { editor_verb(args) };
-            arguments.input = format!("{verb} {}", args.get("path").string());
+            arguments.input = format!("{verb} {}", args.get("path").string()).into();
             arguments.on_file = true;
         }
         let call = run.call_with(event.get("id").raw(), &tool, arguments, place);

@@ -5,6 +5,7 @@
 
 mod parse;
 mod scan;
+mod time;
 
 use std::borrow::Cow;
 
@@ -203,23 +204,6 @@ impl<'a> Json<'a> {
         self.pick(keys).into_iter().filter_map(Self::int).reduce(i64::saturating_add)
     }
 
-    /// Nanoseconds since 1970, from ISO 8601 (UTC unless it says otherwise) or from a count of
-    /// seconds, milli-, micro- or nanoseconds, told apart by size.
-    pub fn time(self) -> Option<i64> {
-        let raw = self.raw();
-        if raw.get(4) == Some(&b'-') {
-            return arrow_cast::parse::string_to_timestamp_nanos(str::from_utf8(raw).ok()?).ok();
-        }
-        let whole = self.int()?;
-        let scale = match whole.unsigned_abs().checked_ilog10().unwrap_or(0) {
-            0..11 => 1_000_000_000,
-            11..14 => 1_000_000,
-            14..17 => 1_000,
-            _ => 1,
-        };
-        whole.checked_mul(scale)?.checked_add((self.float()?.fract() * scale as f64) as i64)
-    }
-
     /// A string's text, any other value as compact JSON, and nothing for `null`.
     pub fn string(self) -> Cow<'a, str> {
         match self.kind() {
@@ -348,15 +332,5 @@ mod tests {
         for text in [r#"{"a" 1}"#, "[1 2]", "[1,]", r#"{"a":1]"#, "[tru]", "{1:2}", "[\"a\nb\"]"] {
             assert_eq!(Tape::default().parse(text.as_bytes()).err(), Some(Fault::Invalid(0)));
         }
-    }
-
-    #[test]
-    fn times_come_in_every_unit() {
-        let text = br#"["1970-01-02T00:00:00", "1970-01-02T01:00:00+01:00", 86400.5,
-            1781296601000, 1781296601000000, "1781296601000000001", "soon"]"#;
-        let times: Vec<_> = Document::parse(text).unwrap().root().items().map(Json::time).collect();
-        let (day, late) = (86_400_000_000_000, 1_781_296_601_000_000_000);
-        let known = [day, day, day + 500_000_000, late, late, late + 1].map(Some);
-        assert_eq!(times, [&known[..], &[None]].concat());
     }
 }

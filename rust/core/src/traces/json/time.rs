@@ -1,0 +1,55 @@
+//! Points in time, however a trace writes them.
+
+use chrono::NaiveDate;
+
+use super::Json;
+
+impl Json<'_> {
+    /// Nanoseconds since 1970, from ISO 8601 (UTC unless it says otherwise) or from a count of
+    /// seconds, milli-, micro- or nanoseconds, told apart by size.
+    pub fn time(self) -> Option<i64> {
+        let raw = self.raw();
+        if raw.get(4) == Some(&b'-') {
+            let any =
+                || arrow_cast::parse::string_to_timestamp_nanos(str::from_utf8(raw).ok()?).ok();
+            return from_javascript(raw).or_else(any);
+        }
+        let whole = self.int()?;
+        let scale = match whole.unsigned_abs().checked_ilog10().unwrap_or(0) {
+            0..11 => 1_000_000_000,
+            11..14 => 1_000_000,
+            14..17 => 1_000,
+            _ => 1,
+        };
+        whole.checked_mul(scale)?.checked_add((self.float()?.fract() * scale as f64) as i64)
+    }
+}
+
+/// The one spelling that most lines of most traces have: `2026-01-31T12:00:00.000Z`.
+fn from_javascript(text: &[u8]) -> Option<i64> {
+    const SHAPE: &[u8; 24] = b"0000-00-00T00:00:00.000Z";
+    let text: &[u8; 24] = text.try_into().ok()?;
+    let fits =
+        |i: usize| if SHAPE[i] == b'0' { text[i].is_ascii_digit() } else { text[i] == SHAPE[i] };
+    (0..24).all(fits).then_some(())?;
+    let two = |at: usize| u32::from(text[at] - b'0') * 10 + u32::from(text[at + 1] - b'0');
+    let date = NaiveDate::from_ymd_opt((two(0) * 100 + two(2)) as i32, two(5), two(8))?;
+    let milliseconds = two(20) * 10 + u32::from(text[22] - b'0');
+    date.and_hms_milli_opt(two(11), two(14), two(17), milliseconds)?.and_utc().timestamp_nanos_opt()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{Document, Json};
+
+    #[test]
+    fn times_come_in_every_unit() {
+        let text = br#"["1970-01-02T00:00:00", "1970-01-02T01:00:00+01:00", "1970-01-02T00:00:00.123Z", 86400.5,
+            1781296601000, 1781296601000000, "1781296601000000001", "soon"]"#;
+        let times: Vec<_> = Document::parse(text).unwrap().root().items().map(Json::time).collect();
+        let (day, late) = (86_400_000_000_000, 1_781_296_601_000_000_000);
+        let known =
+            [day, day, day + 123_000_000, day + 500_000_000, late, late, late + 1].map(Some);
+        assert_eq!(times, [&known[..], &[None]].concat());
+    }
+}
