@@ -1,0 +1,17 @@
+//! Any bytes are read, skipped or left alone: never an error, and never two of these by mistake.
+
+#![no_main]
+
+use std::path::Path;
+
+use markov_core::traces::{self, Options, outcome::Outcome};
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let read = traces::parse(Path::new("input"), bytes, &Options { outputs: true }).unwrap();
+    let calls: usize = read.events.iter().map(|batch| batch.num_rows()).sum();
+    assert!(calls == 0 || read.runs.num_rows() > 0);
+    assert!(read.unclaimed.is_empty() || read.runs.num_rows() + read.skipped.len() == 0);
+
+    let outcome = Outcome::new("", &String::from_utf8_lossy(bytes), true, None);
+    assert!(outcome.signature.is_some());
+});
