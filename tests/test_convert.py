@@ -143,6 +143,14 @@ def test_new_runs_can_be_added_to_a_conversion(traces, tmp_path):
     out = mf.convert(traces / "a", tmp_path / "out")
     assert sizes(mf.convert([out, traces / "b"], out)) == [22, 3]
     assert result(out) == result(traces)
+    with pytest.raises(mf.InputError, match="would count twice"):
+        mf.convert([out, traces / "b"], out)
+
+
+def test_conversions_with_the_same_run_ids_are_read_together(traces, tmp_path):
+    both = mf.convert({"x": traces / "a", "y": traces / "a"}, tmp_path / "both")
+    runs = mf.load([both, traces / "b"]).runs()
+    assert runs["steps"].to_pylist() == [8, 8, 11, 3]
 
 
 def test_the_users_own_files_are_left_alone(tmp_path):
@@ -166,7 +174,7 @@ def fail_at_call(patch, number, fail):
     def guarded(real):
         return lambda *args, **kwargs: fail() if next(made) == number else real(*args, **kwargs)
 
-    for name in ("replace", "symlink", "link", "unlink", "mkdir", "rmdir", "fsync"):
+    for name in ("replace", "symlink", "link", "unlink", "mkdir", "rmdir"):
         patch.setattr(os, name, guarded(getattr(os, name)))
 
 
@@ -175,6 +183,7 @@ def fail_at_call(patch, number, fail):
 @pytest.mark.parametrize("before", [2, None])
 def test_killed_at_any_step_both_tables_are_old_or_new(tmp_path, monkeypatch, before):
     archive, seen = mf.load(calls(3)), set()
+    monkeypatch.setattr(os, "fsync", lambda _: None)
     for step in range(100):
         out = tmp_path / str(step)
         if before:

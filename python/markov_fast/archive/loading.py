@@ -53,7 +53,7 @@ def load(
     """
     request = Request.of(source, runs, taxonomy, columns, by, threads, strict)
     core, report = _core.load(request, bool(details))
-    reading = request.reading(report)
+    reading = request.reading(report, core.states, core.variants)
     return Archive(core, request.taxonomy_of(core.states, reading), reading, request.threads)
 
 
@@ -75,7 +75,7 @@ def count(
         return (archive if by == "variant" else archive._regrouped(by)).counts()
     request = Request.of(source, runs, taxonomy, columns, by, threads, strict)
     arrays, report = _core.count(request)
-    reading = request.reading(report)
+    reading = request.reading(report, arrays[0], [name for name, _ in arrays[1]])
     return Counts._from_core(arrays, provenance(request.taxonomy_of(arrays[0], reading), reading))
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import unicodedata
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -130,7 +131,7 @@ class Request:
             progress=_progress.get(),
         )
 
-    def reading(self, report: str) -> Reading:
+    def reading(self, report: str, states: Sequence[str], variants: Sequence[str]) -> Reading:
         """Takes in the core's report: warns of what it says, or raises if that is asked for."""
         fields = json.loads(report)
         can_repeat = not fields["has_converted"] and all(p.stream is None for p in self.sources)
@@ -139,7 +140,11 @@ class Request:
             columns=dict(fields["columns"]),
             classified=fields["classified"],
             subagent_steps=fields["subagent_steps"],
-            warnings=tuple(fields["warnings"]),
+            warnings=(
+                *fields["warnings"],
+                *_lookalikes("states", states if fields["has_ready_states"] else ()),
+                *_lookalikes("variants", variants),
+            ),
             skipped=tuple(Skipped(**entry) for entry in fields["skipped"]),
             unknown=tuple(fields["unknown"]),
             has_ready_states=fields["has_ready_states"],
@@ -160,6 +165,19 @@ class Request:
         """The taxonomy that gives roles and clusters to the states that were read."""
         is_used = reading.classified or self.taxonomy_is_chosen
         return self.taxonomy if is_used else for_states(states)
+
+
+def _lookalikes(kind: str, names: Sequence[str]) -> Iterator[str]:
+    """Warns of the first two names that a person would read as one."""
+    seen: dict[str, str] = {}
+    for name in names:
+        key = unicodedata.normalize("NFKC", name).casefold().strip().rstrip(".")
+        if (other := seen.setdefault(key, name)) != name:
+            yield (
+                f"The {kind} {other!a} and {name!a} differ only in how they are typed, but count "
+                "as two. If they are one, spell it one way."
+            )
+            return
 
 
 def provenance(taxonomy: Taxonomy | None, reading: Reading) -> Provenance:

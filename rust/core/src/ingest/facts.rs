@@ -148,7 +148,8 @@ impl Facts {
             return Ok(true);
         }
         let is_listed = source.input.holds != Holds::Runs && (run as usize) < self.listed;
-        if is_listed && self.overruled.contains(&label) {
+        if is_listed && (self.overruled.contains(&label) || source.input.holds == Holds::TraceRuns)
+        {
             return Ok(false);
         }
         let names = self.names[label as usize].names();

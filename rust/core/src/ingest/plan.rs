@@ -124,6 +124,7 @@ impl<'a> Plan<'a> {
             // Trace readers make run ids unique themselves; their variant and task only describe.
             let identifies = |&&(label, column): &&(Label, Column)| match source.input.holds {
                 Holds::Events => source.mapping.has(column),
+                _ if source.input.is_converted() => source.mapping.has(column),
                 _ => label == Label::Variant && source.input.variant.is_some(),
             };
             source.key = KEY_LABELS.iter().filter(identifies).map(|&(label, _)| label).collect();

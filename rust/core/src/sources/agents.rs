@@ -78,7 +78,7 @@ impl Agents<'_> {
         paths.map(|path| Path::new(path.unwrap_or_default()))
     }
 
-    /// The runs come first, since a run is joined to its verdict when it is first seen.
+    /// The runs, then the events.
     pub fn into_inputs(self) -> Result<[Input; 2]> {
         let runs = self.described_runs().map_err(|error| Error::Input(error.to_string()))?;
         Ok([(Holds::TraceRuns, vec![runs]), (Holds::TraceEvents, self.events)].map(

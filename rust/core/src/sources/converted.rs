@@ -1,18 +1,23 @@
 //! What the tables that `convert` wrote say of themselves.
 
+use std::collections::BTreeMap;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use arrow_schema::Schema;
-use hashbrown::HashMap;
+use hashbrown::HashSet;
 use serde::Deserialize;
 
-use super::Report;
 use super::files::{Candidate, Role};
 use super::walk::Walk;
+use super::{Holds, Input, Report};
+use crate::tables::cells::quote;
+use crate::tables::columns::Column;
 use crate::tables::open_columnar;
 use crate::{Error, Result};
 
 pub const FORMAT_VERSION: u32 = 1;
+const TABLES: [&str; 2] = ["events.parquet", "runs.parquet"];
 const VERSION_KEY: &str = "markov_fast.format_version";
 const DEFAULT_TAXONOMY: &str = "coding";
 const NOTE_KEY: &str = "markov_fast.conversion";
@@ -67,43 +72,75 @@ pub fn check(
     has_others: bool,
     report: &mut Report,
 ) -> Result<()> {
-    let (mut notes, mut has_others) = (HashMap::new(), has_others);
-    for Candidate { file, input, role, .. } in tables.iter() {
+    let mut has_others = has_others;
+    let mut pairs = BTreeMap::<_, Vec<_>>::new();
+    for (position, &Candidate { file, ref input, role, .. }) in tables.iter().enumerate() {
         check_version(input.table.name(), input.table.schema())?;
-        let Some(note) = note(input.table.schema()) else {
-            has_others |= *role == Role::Events;
-            continue;
-        };
-        let name = file.path.file_name().unwrap_or_default();
-        let folder = file.path.parent().unwrap_or(&file.path);
-        if name != "events.parquet" && name != "runs.parquet" {
-            continue;
+        let is_in_place = TABLES.iter().any(|name| file.path.ends_with(name));
+        match note(input.table.schema()) {
+            Some(note) if is_in_place => {
+                let folder = file.path.parent().unwrap_or(&file.path);
+                pairs.entry((folder, &file.variant)).or_default().push((position, note));
+            }
+            _ => has_others |= role == Role::Events,
         }
-        let id = note.id.clone();
-        if notes.insert(folder, note).is_some_and(|other| other.id != id) {
+    }
+    let mut copies = Vec::new();
+    for ((folder, variant), pair) in pairs {
+        let [(events, note), (runs, other)] = &pair[..] else { continue };
+        let shown = if folder.as_os_str().is_empty() { Path::new(".") } else { folder }.display();
+        if note.id != other.id {
             return Err(Error::Input(format!(
-                "{}: events.parquet and runs.parquet come from different conversions. Run \
-                 `markov-fast convert` again.",
-                folder.display()
+                "{shown}: events.parquet and runs.parquet come from different conversions. Run \
+                 `markov-fast convert` again."
+            )));
+        }
+        let is_read = |source| walk.covers(&folder.join(source), variant);
+        if has_others && !note.sources.is_empty() && note.sources.iter().all(is_read) {
+            copies.extend([*events, *runs]);
+            report.warnings.push(format!(
+                "The tables in {shown} were left out: they were converted from files that are \
+                 read here too."
+            ));
+        }
+        for table in [*events, *runs] {
+            if tables[table].role == Role::Runs {
+                tables[table].role = Role::OwnRuns;
+            }
+        }
+    }
+    let mut positions = 0..;
+    tables.retain(|_| positions.next().is_some_and(|position| !copies.contains(&position)));
+    report.has_converted = tables.iter().any(|table| table.input.is_converted());
+    Ok(())
+}
+
+/// Refuses a run that is there both as a trace and converted, which would count twice.
+pub fn check_distinct(inputs: &[Input]) -> Result<()> {
+    let of_runs = |converted| {
+        inputs.iter().filter(move |i| i.holds == Holds::TraceRuns && i.is_converted() == converted)
+    };
+    if of_runs(true).next().is_none() || of_runs(false).next().is_none() {
+        return Ok(());
+    }
+    let runs = |input: &Input| -> Result<Vec<_>> {
+        let files = input.texts(Column::SourceFile)?.into_iter();
+        let files = files.map(|file| fs::canonicalize(file?).ok());
+        let runs = input.texts(Column::RunId)?.into_iter().zip(files);
+        Ok(runs.filter_map(|(id, file)| Some((id?, file?, input.variant.clone()))).collect())
+    };
+    let traced = of_runs(false).map(runs).collect::<Result<Vec<_>>>()?;
+    let traced: HashSet<_> = traced.into_iter().flatten().collect();
+    for input in of_runs(true) {
+        if let Some((id, file, _)) = runs(input)?.iter().find(|&run| traced.contains(run)) {
+            return Err(Error::Input(format!(
+                "run {} would count twice: it is in {}, and in {}, which was converted from that. \
+                 Read only one of them.",
+                quote(id.as_bytes()),
+                file.display(),
+                input.table.name()
             )));
         }
     }
-    tables.retain(|Candidate { file, input, .. }| {
-        let folder = file.path.parent().unwrap_or(&file.path);
-        let is_copy = has_others
-            && !file.is_named
-            && note(input.table.schema()).is_some_and(|Note { sources, .. }| {
-                let is_read = |source| walk.covers(&folder.join(source), &file.variant);
-                !sources.is_empty() && sources.iter().all(is_read)
-            });
-        if is_copy && notes.remove(folder).is_some() {
-            report.warnings.push(format!(
-                "The tables in {} were left out: they were converted from files that are read here too.",
-                std::path::absolute(&file.path).unwrap_or_default().parent().unwrap_or(folder).display()
-            ));
-        }
-        !is_copy
-    });
-    report.has_converted = tables.iter().any(|table| is_converted(table.input.table.schema()));
     Ok(())
 }

@@ -6,6 +6,7 @@ use arrow_schema::{DataType, Field, Schema};
 
 use super::converted::is_converted;
 use super::damage::Watched;
+use super::verdicts::report_table;
 use super::walk::Found;
 use super::{Holds, Input, Report, Skipped};
 use crate::tables::columns::{Column, Mapping, Overrides};
@@ -20,6 +21,8 @@ const LARGE_BYTES: u64 = 1 << 20;
 pub enum Role {
     Stranger,
     Runs,
+    /// The runs of a conversion, beside its events.
+    OwnRuns,
     /// It seems meant to hold events, but lacks a column that they need.
     Lacking,
     Events,
@@ -147,6 +150,7 @@ impl<'a> Candidates<'a> {
                 && input.table.rows() == Some(1)
                 && !report.files.is_empty();
             match role {
+                Role::OwnRuns => chosen.push((file, Input { holds: Holds::TraceRuns, ..input })),
                 Role::Runs if has_chosen_runs => {}
                 Role::Runs if has_events || is_meant => {
                     report.skipped.extend(faults);
@@ -205,6 +209,7 @@ impl<'a> Candidate<'a> {
 /// The tables that the user gave as `runs`. One that cannot be read is an error.
 pub fn open_runs(
     files: &[Found],
+    sources: &[Input],
     columns: &Overrides,
     report: &mut Report,
     workers: &Workers<'_>,
@@ -214,6 +219,15 @@ pub fn open_runs(
         let mut tables = Vec::from_iter(open_columnar(&file.path)?);
         if tables.is_empty() && (file.is_named || is_named_as_text_table(&file.path)) {
             let mut lists = plain::open(&file.path, plain::Options::any(columns), workers)?;
+            // The keys of `{id: {"resolved": true}}` are tasks for traces, and else runs.
+            let has_traces = sources.iter().any(|input| input.holds == Holds::TraceRuns);
+            let has_ids = lists.iter().any(|l| l.schema().index_of(Column::RunId.name()).is_ok());
+            if (has_traces || !has_ids)
+                && let Some(table) = report_table(file, sources, workers)?
+            {
+                lists.clear();
+                tables.push(table);
+            }
             if lists.len() > 1 {
                 lists
                     .retain(|list| role(list.schema(), file, list.member(), columns) == Role::Runs);

@@ -1,9 +1,11 @@
 //! One table, and what it is known to hold.
 
-use super::converted::is_classified_again;
+use super::converted::{is_classified_again, is_converted};
 use super::damage::Damage;
+use crate::Result;
 use crate::tables::Table;
 use crate::tables::columns::{Column, Mapping, Overrides, same_spelling};
+use crate::tables::text::Text;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Holds {
@@ -11,7 +13,7 @@ pub enum Holds {
     Runs,
     /// The calls found in agent traces.
     TraceEvents,
-    /// What those traces say of their runs. Like events, these are joined to a runs table.
+    /// What those traces, or a conversion, say of their runs. Like events, these are joined to a runs table.
     TraceRuns,
 }
 
@@ -59,8 +61,28 @@ impl Input {
         match self.holds {
             Holds::Events => Some("events table"),
             Holds::Runs => Some("runs table"),
+            Holds::TraceRuns if self.is_converted() => Some("runs table"),
             Holds::TraceEvents | Holds::TraceRuns => None,
         }
+    }
+
+    /// Whether `convert` wrote this. Its runs are then told apart as those of an events table are.
+    pub fn is_converted(&self) -> bool {
+        is_converted(self.table.schema())
+    }
+
+    /// One of our own columns of a small table, which is empty if the table lacks it.
+    pub(super) fn texts(&self, column: Column) -> Result<Vec<Option<String>>> {
+        let Ok(position) = self.table.schema().index_of(column.name()) else { return Ok(vec![]) };
+        let (position, mut texts) = ([position], Vec::new());
+        for part in self.table.parts(&position)? {
+            for batch in part?.batches {
+                let batch = batch?;
+                let text = Text::new(&batch.columns[0]).ok();
+                texts.extend((0..batch.rows).map(|row| text.as_ref()?.string(row)));
+            }
+        }
+        Ok(texts)
     }
 
     pub(super) fn damage(&self) -> Option<&str> {
@@ -73,7 +95,8 @@ impl Input {
 
     pub fn mapping(&self, overrides: &Overrides) -> Mapping {
         let constants: Vec<_> = self.constants.iter().map(|(name, _)| name.as_str()).collect();
-        let is_ours = matches!(self.holds, Holds::TraceEvents | Holds::TraceRuns);
+        let is_ours =
+            matches!(self.holds, Holds::TraceEvents | Holds::TraceRuns) && !self.is_converted();
         let overrides = if is_ours { &Overrides::default() } else { overrides };
         let mut mapping =
             Mapping::new(self.table.schema(), &constants, overrides, self.holds == Holds::Runs);

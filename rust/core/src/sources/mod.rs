@@ -6,6 +6,7 @@ mod damage;
 mod files;
 mod input;
 mod report;
+mod verdicts;
 mod walk;
 mod whole;
 
@@ -60,7 +61,11 @@ pub struct Inputs {
 pub fn open(request: Request<'_>, workers: &Workers<'_>) -> Result<Inputs> {
     let (mut report, columns) = (Report::default(), request.columns);
     let (mut walk, mut tables) = list(request.sources, Holds::Events, &mut report, workers)?;
+    let skipped_sources = report.skipped.len();
     let (runs_walk, runs) = list(request.runs, Holds::Runs, &mut report, workers)?;
+    if let Some(skipped) = report.skipped.get(skipped_sources) {
+        return Err(Error::Input(format!("{skipped}, so the runs cannot be read.")));
+    }
     let has_chosen_runs = !(runs_walk.is_unused() && runs.is_empty());
     walk.leave_out(&runs_walk);
 
@@ -80,13 +85,17 @@ pub fn open(request: Request<'_>, workers: &Workers<'_>) -> Result<Inputs> {
     if request.by == Some(FOLDER) {
         name_folders(&mut files, &mut agents);
     }
+    // A run is joined to its verdict when it is first seen, so what describes it comes first.
+    files.sort_by_key(|(_, input)| input.holds != Holds::TraceRuns);
     tables.extend(files.into_iter().map(|(_, input)| input));
     for traces in agents {
         tables.extend(traces.into_inputs()?);
     }
 
+    converted::check_distinct(&tables)?;
+
     if has_chosen_runs {
-        let files = files::open_runs(&runs_walk.files, columns, &mut report, workers)?;
+        let files = files::open_runs(&runs_walk.files, &tables, columns, &mut report, workers)?;
         if files.is_empty() && runs.is_empty() {
             return Err(Error::Input("runs: there is no table there.".into()));
         }
@@ -130,12 +139,15 @@ fn name_folders(files: &mut [(&Found, Input)], agents: &mut [Agents<'_>]) {
     for traces in agents {
         traces.folders = folders.by_ref().take(traces.paths().count()).collect();
     }
-    // A runs table lies in the folder of its events, whose runs may have no events at all.
+    // A run without events is in the folder of the events beside its table.
     let (events, runs) = files.split_at_mut(tables);
     for (file, input) in runs {
-        let beside = events.iter().find(|(other, _)| other.path.parent() == file.path.parent());
-        if let Some(folder) = beside.and_then(|(_, events)| events.constant_named(FOLDER)) {
-            input.add_constant(FOLDER, Some(folder.to_owned()));
+        for (_, events) in events.iter_mut().filter(|e| e.0.path.parent() == file.path.parent()) {
+            if input.table.schema().index_of(FOLDER).is_ok() {
+                events.constants.retain(|(name, _)| name != FOLDER);
+            } else if input.constant_named(FOLDER).is_none() {
+                input.add_constant(FOLDER, events.constant_named(FOLDER).map(str::to_owned));
+            }
         }
     }
 }

@@ -100,6 +100,18 @@ pub fn read(files: &[PathBuf], options: &Options, workers: &Workers<'_>) -> Resu
     Ok(Traces { formats, unclaimed, ..assemble(found, workers)? })
 }
 
+/// The verdicts of a SWE-bench report by task, and whether it fails the tasks that it omits.
+pub fn task_verdicts(
+    file: &Path,
+    workers: &Workers<'_>,
+) -> Result<Option<(hashbrown::HashMap<String, bool>, bool)>> {
+    let mut reading = Reading::new(false, false, workers);
+    reading.file(file, &mut Buffers::default());
+    let mut found = reading.finish()?;
+    let is_whole = found.verdicts.len() == 1 && found.take_skipped().is_empty();
+    Ok(found.verdicts.pop().filter(|_| is_whole).and_then(verdicts::Verdicts::by_task))
+}
+
 /// As [`read`], for the bytes of one file. Nothing is read from disk.
 pub fn parse(name: &Path, bytes: &[u8], options: &Options) -> Result<Traces> {
     let workers = Workers::new(Some(1));

@@ -36,6 +36,15 @@ pub struct Verdicts {
     content: Content,
 }
 
+impl Verdicts {
+    pub fn by_task(self) -> Option<(HashMap<String, bool>, bool)> {
+        match self.content {
+            Content::Tasks { passed, others_failed } => Some((passed, others_failed)),
+            Content::Trial(_) | Content::Summary => None,
+        }
+    }
+}
+
 enum Content {
     /// A SWE-bench report. One that lists only the passes fails every other task.
     Tasks { passed: HashMap<String, bool>, others_failed: bool },

@@ -140,6 +140,7 @@ fn split(piece: &Piece, layout: &Layout) -> Split {
     let width = headers.iter().rposition(|header| !header.is_empty()).map_or(0, |last| last + 1);
     let input =
         headers.iter().position(|header| Column::spelled(header) == Some(Column::ToolInput));
+    let input = input.filter(|_| !layout.is_padded);
     let (mut rows, mut row) = (Rows::new(&text, layout.dialect, piece.line), Row::default());
     let (mut block, mut faults, mut first_short_line) =
         (BlockBuilder::default(), Faults::default(), None);
@@ -191,10 +192,10 @@ fn next_row_is_whole(rows: &Rows<'_>, width: usize) -> bool {
     rows.clone().next_into(&mut next) && next.cells.len() >= width
 }
 
-/// A ruled line, or the header again, as where files were joined.
+/// A ruled line or a fence, or the header again, as where files were joined.
 #[inline]
 fn is_decoration(first: &str, cells: &[Cow<'_, str>], headers: &[String]) -> bool {
-    let is_rule = |cell: &str| cell.bytes().all(|byte| b"-=:+ ".contains(&byte));
+    let is_rule = |cell: &str| cell.bytes().all(|byte| b"-=:+` \t".contains(&byte));
     let is_header = |(cell, header): (&Cow<'_, str>, &String)| same_spelling(cell, header);
     let starts_as_header =
         headers.iter().find(|h| !h.is_empty()).is_some_and(|h| h.eq_ignore_ascii_case(first));
@@ -206,7 +207,9 @@ fn is_decoration(first: &str, cells: &[Cow<'_, str>], headers: &[String]) -> boo
 #[inline]
 fn is_note(first: &str, cells: &[Cow<'_, str>], width: usize) -> bool {
     first.starts_with("# ")
-        || width > 2 && cells[1..].iter().all(|cell| cell.is_empty()) && first.contains(' ')
+        || width > 2
+            && cells[1..].iter().all(|cell| trimmed(cell).is_empty())
+            && first.contains(' ')
 }
 
 fn is_total(first: &str, cells: &[Cow<'_, str>]) -> bool {

@@ -26,7 +26,8 @@ pub fn starts_as_json(head: &[u8], is_named_so: bool) -> bool {
         (bytes.next(), bytes.next()),
         (Some(b'{'), Some(b'"' | b'}')) | (Some(b'['), Some(b'{' | b'[' | b']'))
     );
-    let has_records = || head.split(|&byte| byte == b'\n').take(20).any(|l| l.starts_with(b"{"));
+    let has_records =
+        || head.split(|&byte| byte == b'\n').take(20).any(|l| matches!(l, [b'{' | b'[', ..]));
     starts || is_named_so && (has_records() || head.trim_ascii_start().starts_with(b"["))
 }
 
@@ -39,6 +40,7 @@ pub fn read(
     let mut buffers = Buffers::default();
     let (mut records, mut rows) = (Records::new(text, &mut buffers), Builder::new("line"));
     let (mut document, mut faults, mut damaged) = (Vec::new(), Faults::default(), 0);
+    let (mut is_first, mut withheld) = (true, None);
     for count in 0.. {
         match records.next() {
             Next::End => break,
@@ -53,8 +55,11 @@ pub fn read(
             Next::Record(Record { json, place }) => {
                 damaged = 0;
                 // Only a record that turns out to be alone is the whole document.
-                document = match (count, &place) {
-                    (0, Place::Line(_)) => tables_in(json, options),
+                if let Some(line) = withheld.take() {
+                    faults.at_line(line, "a whole table, where the other records are rows");
+                }
+                document = match (std::mem::take(&mut is_first), &place) {
+                    (true, Place::Line(_)) => tables_in(json, options),
                     _ => Vec::new(),
                 };
                 let number = match place {
@@ -65,8 +70,9 @@ pub fn read(
                     }
                     Place::Path(_) => count + 1,
                 };
-                if document.is_empty() || json.raw().len() < BLOCK_BYTES {
-                    rows.record(json, number, None);
+                match document.is_empty() {
+                    true => rows.record(json, number, None),
+                    false => withheld = Some(number),
                 }
             }
         }
@@ -99,10 +105,12 @@ fn tables_in(document: Json<'_>, options: Options<'_>) -> Vec<Builder> {
     let values = || document.members().map(|(_, value)| value);
     let [columns, data] = document.pick(["columns", "data"]);
     let mut table = Builder::new("item");
-    if columns.first().is_text() && data.is_list() {
+    if is_row(document) || values().next().is_none() {
+        return Vec::new();
+    } else if columns.first().is_text() && data.is_list() {
         table.list(columns, 0);
         data.items().zip(1..).for_each(|(row, number)| table.list(row, number));
-    } else if values().any(|value| value.first().is_object()) && !is_row(document) {
+    } else if values().any(|value| value.first().is_object()) {
         let lists = document.members().filter(|(_, list)| list.first().is_object());
         let table = |(key, list): (Json<'_>, Json<'_>)| {
             let mut table = Builder::new("item");
@@ -113,6 +121,17 @@ fn tables_in(document: Json<'_>, options: Options<'_>) -> Vec<Builder> {
         return lists.map(table).collect();
     } else if values().all(Json::is_list) {
         table.columns(document.members().map(|(key, list)| (key, list.items())).collect());
+    } else if document
+        .members()
+        .all(|(key, value)| value.bool().is_some() && meaning(key).is_none())
+    {
+        let [id, passed] =
+            [Column::RunId, Column::Passed].map(|column| table.column(column.name()));
+        for ((key, verdict), number) in document.members().zip(1..) {
+            table.set(id, key);
+            table.set(passed, verdict);
+            table.end_row(number);
+        }
     } else if !values().all(Json::is_object) {
         return Vec::new();
     } else if has_columns_outside(document, options) {
@@ -126,8 +145,13 @@ fn tables_in(document: Json<'_>, options: Options<'_>) -> Vec<Builder> {
 }
 
 fn is_row(record: Json<'_>) -> bool {
-    let is_call = |key: Json<'_>| matches!(meaning(key), Some(Column::ToolName | Column::State));
-    record.members().any(|(key, value)| value.is_text() && is_call(key))
+    let is_telling = |key: Json<'_>| {
+        matches!(
+            meaning(key),
+            Some(Column::RunId | Column::TaskId | Column::ToolName | Column::State)
+        )
+    };
+    record.members().any(|(key, value)| value.label().is_some() && is_telling(key))
 }
 
 fn meaning(key: Json<'_>) -> Option<Column> {

@@ -13,12 +13,15 @@ const SAMPLE_ROWS: usize = 60;
 pub struct Layout {
     pub dialect: Dialect,
     pub headers: Vec<String>,
+    /// Spaces around the cells line them up, and are no part of them.
+    pub is_padded: bool,
     /// The lines that the header and all above it take.
     pub lines: u64,
 }
 
 struct Sampled {
     cells: Vec<String>,
+    is_padded: bool,
     next_line: u64,
 }
 
@@ -60,7 +63,8 @@ fn sample(head: &str, dialect: Dialect) -> Vec<Sampled> {
     let (mut rows, mut row, mut sample) = (Rows::new(head, dialect, 1), Row::default(), Vec::new());
     while sample.len() < SAMPLE_ROWS && rows.next_into(&mut row) {
         let cells = row.cells.iter().map(|cell| trimmed(cell).to_owned()).collect();
-        let sampled = Sampled { cells, next_line: rows.line };
+        let is_padded = row.cells.iter().any(|cell| cell.starts_with(' ') || cell.ends_with(' '));
+        let sampled = Sampled { cells, is_padded, next_line: rows.line };
         if sampled.filled() > 0 && !(row.line == 1 && declared_separator(head).is_some()) {
             sample.push(sampled);
         }
@@ -109,5 +113,8 @@ fn judge(head: &str, dialect: Dialect, columns: &Overrides) -> Option<((usize, u
         *first = first.trim_start_matches(['#', ' ']).to_owned();
     }
     let evenness = if usual > 1 { as_wide_as(usual) } else { 0 };
-    Some(((known, evenness), Layout { dialect, headers, lines: header.next_line - 1 }))
+    Some((
+        (known, evenness),
+        Layout { dialect, headers, is_padded: header.is_padded, lines: header.next_line - 1 },
+    ))
 }

@@ -17,7 +17,14 @@ pub fn read(word: &str) -> Option<Reading<f64>> {
     };
     let is_adorned = !word.bytes().all(|byte| byte.is_ascii_digit() || b".,-".contains(&byte));
     let bare = is_adorned.then(|| {
-        let word = word.replace("US$", "").replace("USD", "").replace('$', "");
+        let narrow = |c: char| match c {
+            '！'..='～' => char::from_u32(u32::from(c) - 0xFEE0).unwrap_or(c),
+            _ => c,
+        };
+        let word = String::from_iter(word.chars().map(narrow))
+            .replace("US$", "")
+            .replace("USD", "")
+            .replace('$', "");
         word.trim().trim_start_matches('\'').replace('−', "-").replace("- ", "-")
     });
     let under = |mark| Some(sign * parse(bare.as_deref().unwrap_or(word), mark)? / scale);

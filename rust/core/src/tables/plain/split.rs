@@ -137,7 +137,7 @@ impl<'a> Rows<'a> {
                 row.has_open_quote |= matches!(quoted, Some(Quoted::Unclosed));
                 let length = bytes[open..].iter().position(|&byte| dialect.ends_cell(byte));
                 let end = length.map_or(bytes.len(), |length| open + length);
-                row.cells.push(self.text[open..end].trim_ascii_end().into());
+                row.cells.push(self.text[self.at..end].trim_end_matches('\r').into());
                 end
             };
             self.at = bytes.len().min(end + 1);

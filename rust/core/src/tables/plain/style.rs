@@ -282,3 +282,10 @@ pub fn rounded_id(sheet: &Sheet, column: usize) -> Option<Problem> {
         Some(cell.holds("an id that a spreadsheet has rounded. Export the column as text"))
     })
 }
+
+/// Whether every id is like `17.0`, as pandas writes whole numbers in a column with a gap.
+pub fn has_float_ids(sheet: &Sheet, column: usize) -> bool {
+    let is_float = |word: &str| word.strip_suffix(".0").is_some_and(|n| n.parse::<i64>().is_ok());
+    !sheet.blocks.is_empty()
+        && sheet.blocks.iter().all(|block| words(block, column).iter().flatten().all(is_float))
+}

@@ -6,7 +6,7 @@ use arrow_schema::{DataType, Field, Schema};
 
 use super::numbers::{COMMA, POINT};
 use super::store::Sheet;
-use super::style::{Problem, Style, Survey, rounded_id};
+use super::style::{Problem, Style, Survey, has_float_ids, rounded_id};
 use crate::tables::cells::quote;
 use crate::tables::columns::{Column, Mapping, Overrides};
 use crate::tables::{BATCH_ROWS, Lazy, Part, Table, slices};
@@ -125,6 +125,8 @@ impl PlainTable {
             styles.push((column, at, style));
         }
         for column in [Column::RunId, Column::TaskId] {
+            let floats = filled(column).filter(|&at| has_float_ids(&self.sheet, at));
+            styles.extend(floats.map(|at| (column, at, Ok((Style::Whole(POINT), None)))));
             let problem = filled(column).and_then(|at| Some((at, rounded_id(&self.sheet, at)?)));
             styles.extend(problem.map(|(at, problem)| (column, at, Err(problem))));
         }
