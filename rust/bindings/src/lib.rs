@@ -5,6 +5,7 @@ mod arrow;
 mod bootstrap;
 mod call;
 mod chain;
+mod compat;
 mod diagnose;
 mod draws;
 mod loops;
@@ -19,6 +20,9 @@ use pyo3::prelude::*;
 mod _core {
     #[pymodule_export]
     use crate::{archive::PyArchive, arrow::PyTable, read::count, read::load};
+
+    #[pymodule_export]
+    use crate::compat::{classify_rows, distinct_rows, journal_runs};
 
     #[pymodule_export]
     use crate::draws::{PyDraws, shuffled};

@@ -2,6 +2,7 @@
 
 pub mod archive;
 pub mod classify;
+pub mod compat;
 pub mod count;
 pub mod diagnose;
 pub mod draws;

@@ -4,6 +4,7 @@
 //! `verdicts` are joined, `merge` makes each call count once, and `tables` builds the columns.
 
 mod arguments;
+pub mod compat;
 mod file;
 mod formats;
 mod found;
