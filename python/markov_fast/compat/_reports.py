@@ -46,7 +46,8 @@ def findings(
     parts = [
         "# Markov findings",
         f"A trace is the calls that share a variant and {_text(key)}. Expected steps and "
-        f"amplification assume a start in {start}. P(success) is the share of item rows that passed.",
+        f"amplification assume a start in {start}. P(success) is the share of item rows "
+        "that passed.",
         _table(["Variant", "Traces", "Calls", "Expected steps", "P(success)", "Note"], summary),
         "## Loop amplification",
         "Expected visits to each state in one trace.",

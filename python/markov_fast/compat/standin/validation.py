@@ -60,7 +60,7 @@ def run_second_order_test(classified_df: pd.DataFrame, states: Iterable[Any]) ->
 
 
 def run_stationarity_test(classified_df: pd.DataFrame, states: Iterable[Any]) -> dict[str, Any]:
-    """How far the first half of each variant's calls is from the second, and from other variants."""
+    """How far apart the two halves of each variant's calls are, and how far apart variants are."""
     states = list(states)
     rows, within, wholes = [], [], []
     for variant, traces in _traces(classified_df).by_variant().items():
