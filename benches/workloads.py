@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from benches import checks
+from benches import checks, compat
 from benches.spec import REAL_RUNS
 from benches.trials import FLOOR, OURS, Call, Check, Input, Trial, call
 
@@ -103,6 +103,16 @@ def sparse(name: str, title: str, target: float, file: str, size: int, **shape: 
     return workload(f"W5b-{name}", f"Solve {title}", target, ours, SPARSE)
 
 
+def stand_in(percent: float, target: float | None, compiled: bool = False) -> Workload:
+    writer = call("compat:write_frames", distinct=percent / 100)
+    given = Input(f"compat{percent:g}.arrow", writer, 10**6, least=2000)
+    ours = Trial(OURS, given, call("compat:ours", compiled=compiled), compat.check)
+    how = "Taxonomy" if compiled else "function"
+    title = f"Stand-in, 1M calls, {percent:g}% distinct, {how}"
+    peers = {"pandas-apply": call("compat:with_pandas")}
+    return workload(f"compat-{percent:g}-{how.lower()}", title, target, ours, peers)
+
+
 W1 = counting(events("w1.arrow", 20))
 PARQUET = counting(events("w1.parquet", 20))
 W2 = by_rules(events("w2.arrow", 5, raw=True))
@@ -134,4 +144,8 @@ WORKLOADS = [
     sparse("stiff", "100k states, stiff", 1.5, "stiff100k.npz", 10**5, **STIFF),
     sparse("clustered", "100k states, clustered", 3, "sticky100k.npz", 10**5, sticky=True, **STIFF),
     workload("analyze", "Analyse 20M calls in full", 1, ANALYZE, POLARS_CLASSIFYING, checks.counts),
+    stand_in(67, 4),
+    stand_in(2.5, 20),
+    stand_in(67, None, compiled=True),
+    stand_in(2.5, None, compiled=True),
 ]

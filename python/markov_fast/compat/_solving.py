@@ -15,7 +15,7 @@ def fundamental_matrix(Q: Floats) -> Floats:
     exits = 1 - Q.sum(axis=1, keepdims=True)
     if not (Q.size and (Q >= 0).all() and (exits > -_ROUNDING).all()):
         # Not a chain, as after a what-if edit of one cell: the core would refuse it.
-        return np.linalg.inv(np.eye(len(Q)) - Q)
+        return np.asarray(np.linalg.inv(np.eye(len(Q)) - Q), np.float64)
     N = Chain(Q, np.where(exits < _ROUNDING, 0, exits)).fundamental
     if not np.isfinite(N).all():
         raise np.linalg.LinAlgError("Singular matrix: from some state of Q, no run ever ends.")

@@ -59,7 +59,8 @@ class Traces:
 
     @cached_property
     def starts(self) -> Integers:
-        return self.lengths.cumsum() - self.lengths
+        starts: Integers = self.lengths.cumsum() - self.lengths
+        return starts
 
     def by_variant(self) -> dict[Any, Traces]:
         """In sorted order."""

@@ -89,7 +89,7 @@ def _nodes(
     edge, align = (1 + 1.4 * _NODE_WIDTH, "left") if side else (-1.4 * _NODE_WIDTH, "right")
     ax.text(edge, -0.22, "To" if side else "From", ha=align, va="center", color=MUTED)
     heights = totals * (_BANDS / totals.sum())
-    for at in np.flatnonzero(totals):
+    for at in np.flatnonzero(totals).tolist():
         corner = (1 if side else -_NODE_WIDTH, tops[at])
         ax.add_patch(Rectangle(corner, _NODE_WIDTH, heights[at], color=fills[at], lw=0.5))
         label = f"{names[at]} ({totals[at]:,.0f})"
