@@ -11,12 +11,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 import markov_fast as mf
+from markov_fast.analysis.comparison.behaviour import Behaviour
+from markov_fast.analysis.comparison.difference import Change, Difference
+from markov_fast.analysis.comparison.pair import Pair
+from markov_fast.analysis.metrics import RunSums
+from markov_fast.analysis.pooling import StateGroups
 
 ALPHA = 0.05
 MINI, SWE_AGENT = "mini-swe-agent+gemini-3-pro", "swe-agent+claude-3.5-sonnet"
@@ -44,7 +48,8 @@ def read(folder: Path, taxonomy: str) -> dict[str, list[Run]]:
     return found
 
 
-def compare(sides: Sides, seed: int) -> mf.Comparison:
+def compare(sides: Sides, seed: int) -> tuple[dict[str, Difference], Behaviour]:
+    """The parts of `mf.compare` that make claims; the rest would triple the study's time."""
     runs = sides[0] + sides[1]
     events = {
         "run_id": np.repeat(np.arange(len(runs)), [len(run.states) for run in runs]),
@@ -58,7 +63,15 @@ def compare(sides: Sides, seed: int) -> mf.Comparison:
         "cost_usd": pa.array([run.cost for run in runs], pa.float64()),
     }
     with warnings.catch_warnings(action="ignore", category=mf.MarkovWarning):
-        return mf.compare(pa.table(events), "a", "b", runs=pa.table(facts), seed=seed, threads=1)
+        archive = mf.load(pa.table(events), runs=pa.table(facts), threads=1)
+    pair = Pair(archive, ("a", "b"), RunSums(archive), seed, 1 - ALPHA)
+    groups = StateGroups.of(archive, *archive.counts().to_dict().values())
+    figures = {
+        name: found
+        for name, found in (pair.metrics() | pair.clusters()).items()
+        if found.verdict != "not available" and name != "limit_share"
+    }
+    return figures, Behaviour(archive, groups, pair.design, 1 - ALPHA)
 
 
 def split_tasks(runs: list[Run], random: Random) -> Sides:
@@ -72,26 +85,26 @@ def split_trials(runs: list[Run], random: Random) -> Sides:
 
 
 def plant_retests(run: Run, random: Random) -> Run:
-    """One test in four is followed by another edit and test; a run costs 30% more; a fifth of the
-    passes fail."""
-    laps = (("EDIT", "TEST") * (s == "TEST" and random.random() < 0.25) for s in run.states)
+    """Three tests in ten are followed by another edit and test; one run in five begins by
+    inspecting a JAR; a run costs 30% more; a fifth of the passes fail."""
+    laps = (("EDIT", "TEST") * (s == "TEST" and random.random() < 0.3) for s in run.states)
     states = tuple(s for state, lap in zip(run.states, laps, strict=True) for s in (state, *lap))
+    states = ("JAR_INSPECT",) * (random.random() < 0.2) + states
     passed = run.passed and random.random() > 0.2
     return replace(run, states=states, passed=passed, cost=run.cost and run.cost * 1.3)
 
 
 def plant_repeats(run: Run, random: Random) -> Run:
-    """Three calls in ten are made twice; half of the passes fail."""
+    """Three calls in ten are made twice; three in five passes fail."""
     states = tuple(s for state in run.states for s in [state] * (1 + (random.random() < 0.3)))
-    return replace(run, states=states, passed=run.passed and random.random() > 0.5)
+    return replace(run, states=states, passed=run.passed and random.random() > 0.6)
 
 
-def rejections(comparison: mf.Comparison) -> Iterator[tuple[str, bool]]:
-    for name, found in (comparison.metrics | comparison.clusters).items():
-        if found.verdict != "not available" and name != "limit_share":
-            yield name, found.p_value <= ALPHA
-    yield "fingerprint", comparison.fingerprint.p_value <= ALPHA
-    yield "any transition", any(transition.changed for transition in comparison.transitions)
+def rejections(sides: Sides, seed: int) -> Iterator[tuple[str, bool]]:
+    figures, behaviour = compare(sides, seed)
+    yield from ((name, found.p_value <= ALPHA) for name, found in figures.items())
+    yield "fingerprint", behaviour.fingerprint().p_value <= ALPHA
+    yield "any transition", any(transition.changed for transition in behaviour.transitions(1))
 
 
 def rejection_rates(
@@ -104,28 +117,26 @@ def rejection_rates(
     for seed in range(repeats):
         first, second = split(runs, random)
         second = [plant(run, random) for run in second] if plant else second
-        for name, is_rejected in rejections(compare((first, second), seed)):
+        for name, is_rejected in rejections((first, second), seed):
             hits[name].append(is_rejected)
     return {name: float(np.mean(found)) for name, found in hits.items()}
 
 
-def changes(comparison: mf.Comparison) -> dict[str, Any]:
-    figures = comparison.metrics | comparison.clusters
-    figures = {name: found for name, found in figures.items() if found.verdict != "not available"}
-    del figures["limit_share"]
-    return figures | {f"steps in {s}": found for s, found in comparison.steps_by_state.items()}
+def changes(sides: Sides, seed: int) -> dict[str, Change]:
+    figures, behaviour = compare(sides, seed)
+    return figures | {f"steps in {s}": found for s, found in behaviour.steps_by_state().items()}
 
 
 def coverage(first: list[Run], second: list[Run], tasks: int, repeats: int) -> dict[str, float]:
     """Of the difference over all shared tasks, by intervals from a sample of them."""
     partner = {run.task: run for run in second}
     pairs = [(run, partner[run.task]) for run in first if run.task in partner]
-    truth = {name: found.delta for name, found in changes(compare((first, second), 0)).items()}
+    truth = {name: found.delta for name, found in changes((first, second), 0).items()}
     random, hits = np.random.default_rng(0), defaultdict(list)
     for seed in range(repeats):
         drawn = [pairs[at] for at in random.integers(len(pairs), size=tasks)]
         a, b = ([replace(pair[s], task=str(n)) for n, pair in enumerate(drawn)] for s in (0, 1))
-        for name, found in changes(compare((a, b), seed)).items():
+        for name, found in changes((a, b), seed).items():
             hits[name].append(found.low <= truth[name] <= found.high)
     return {name: float(np.mean(found)) for name, found in hits.items()}
 

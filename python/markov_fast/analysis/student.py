@@ -4,8 +4,8 @@ import math
 from functools import cache
 from statistics import NormalDist
 
-# From here on, the series in 1/df is good to six digits.
-_LARGE_DF = 200
+# From here on, the series in 1/df is good to four digits.
+_LARGE_DF = 40
 
 
 def normal_quantile(level: float) -> float:

@@ -2,7 +2,6 @@
 //!
 //! Each replicate has its own generator, so the thread count never changes a result.
 
-use ndarray::linalg::general_mat_mul;
 use ndarray::{Array2, ArrayView2, Axis};
 use rand_core::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
@@ -79,7 +78,11 @@ impl Draws {
 
     /// For each replicate, the weighted sum of the rows of `values`, which has one for each unit.
     pub fn sums(&self, values: ArrayView2<'_, f64>, workers: &Workers<'_>) -> Result<Array2<f64>> {
+        // Most cells of a transition matrix are never used.
+        let is_used = |&column: &usize| values.column(column).iter().any(|&value| value != 0.0);
+        let used: Vec<_> = (0..values.ncols()).filter(is_used).collect();
         let mut sums = Array2::zeros((self.weights.nrows(), values.ncols()));
+        let values = values.select(Axis(1), &used);
         let alone = Workers::new(Some(1));
         let is_small = self.weights.len() * values.ncols() < SERIAL_WORK;
         let tasks = self
@@ -87,7 +90,10 @@ impl Draws {
             .axis_chunks_iter(Axis(0), REPLICATES_A_TASK)
             .zip(sums.axis_chunks_iter_mut(Axis(0), REPLICATES_A_TASK));
         if is_small { &alone } else { workers }.map(tasks, |(weights, mut sums)| {
-            general_mat_mul(1.0, &weights.mapv(f64::from), &values, 0.0, &mut sums);
+            let products = weights.mapv(f64::from).dot(&values);
+            for (&column, products) in used.iter().zip(products.columns()) {
+                sums.column_mut(column).assign(&products);
+            }
             Ok(())
         })?;
         Ok(sums)

@@ -25,7 +25,7 @@ from markov_fast.chain.counts import choose_variant
 from markov_fast.errors import InputError
 
 # Past this, no corrected p-value of the permutation tests could reach 0.05 with room to spare.
-MOST_CANDIDATES = 100
+MOST_CANDIDATES = 50
 
 
 @overload

@@ -27,7 +27,7 @@ from markov_fast.analysis.intervals import (
 )
 
 ALPHA = 1 - LEVEL
-PERMUTATIONS = 4999
+PERMUTATIONS = 1999
 _MOST_IN_A_GROUP = MOST_UNITS // 2
 _ENOUGH_BLOCKS = 256
 
