@@ -172,6 +172,8 @@ def test_the_demos_planted_differences_are_found():
     assert knowledge.level == 0.975
     assert knowledge.metrics["steps"].verdict == knowledge.clusters["JAR"].verdict == "lower"
     assert knowledge.examples[0].state == "JAR_INSPECT"
+    assert {advice.variant for advice in knowledge.advice} == {"baseline"}
+    assert (terse.advice[0].variant, terse.advice[0].name) == ("terse", "never_verified")
     assert terse.metrics["success"].verdict == "lower"
     assert ("EDIT", "FAILURE") in {(t.from_, t.to) for t in terse.transitions if t.changed}
 

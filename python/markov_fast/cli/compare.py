@@ -8,7 +8,14 @@ from collections.abc import Sequence
 import click
 
 from markov_fast.cli.output import note, show, show_json, warn
-from markov_fast.cli.reading import Reader, json_option, reading_options, seed_option, sources
+from markov_fast.cli.reading import (
+    Reader,
+    json_option,
+    knowledge_option,
+    reading_options,
+    seed_option,
+    sources,
+)
 
 
 @click.command()
@@ -24,6 +31,7 @@ from markov_fast.cli.reading import Reader, json_option, reading_options, seed_o
     help="Exit with 1 if the interval clears a bound: 'steps>+10%', 'success<-5pp', 'cost>+0.25'.",
 )
 @reading_options
+@knowledge_option
 @seed_option
 @json_option
 def compare(
@@ -32,6 +40,7 @@ def compare(
     candidates: Sequence[str],
     fail_if: Sequence[str],
     reader: Reader,
+    knowledge: Sequence[str],
     seed: int,
     as_json: bool,
 ) -> None:
@@ -59,6 +68,7 @@ def compare(
         chosen,
         seed=seed,
         fail_if=fail_if,
+        knowledge=knowledge,
     )
     comparisons = result.comparisons if isinstance(result, Comparisons) else [result]
     if as_json:

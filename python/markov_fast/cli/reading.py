@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from markov_fast.cli.output import note
+
 if TYPE_CHECKING:
     from markov_fast.archive import Archive
     from markov_fast.archive.loading import LoadOptions
@@ -20,6 +22,9 @@ Command = Callable[..., Any]
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 seed_option = click.option(
     "--seed", type=click.IntRange(0, 2**64 - 1), default=0, metavar="N", help="For resampling."
+)
+knowledge_option = click.option(
+    "--knowledge", metavar="GLOB", multiple=True, help="Files that the agent was given to read."
 )
 _OPTIONS = (
     click.option("--runs", metavar="FILE", multiple=True, help="A table of runs, with verdicts."),
@@ -74,8 +79,9 @@ class Reader:
         from markov_fast.archive import load
         from markov_fast.report.terminal.progress import progress_bar
 
+        chosen = sources(paths) or histories()
         with progress_bar():
-            return load(sources(paths), **self.options)
+            return load(chosen, **self.options)
 
 
 def reading_options(command: Command) -> Command:
@@ -102,6 +108,17 @@ def sources(paths: Sequence[str]) -> list[object]:
         is_named = equals and name and path and not is_path and not name.startswith(("/", "~", "."))
         return Named(name, path) if is_named else argument
 
-    if not paths:
-        raise click.UsageError("give a PATH to read.")
     return [source(argument) for argument in paths]
+
+
+def histories() -> list[object]:
+    from markov_fast.archive.histories import local_histories
+
+    found = local_histories()
+    if not found:
+        raise click.UsageError(
+            "no history of Claude Code, Codex or Gemini CLI was found. Give a PATH to read."
+        )
+    for agent, folder in found.items():
+        note(f"Reading the history of {agent} in {folder}")
+    return list(found.values())

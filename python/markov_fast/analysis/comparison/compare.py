@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Unpack, overload
 
+from markov_fast.analysis.comparison.advice import Adviser
 from markov_fast.analysis.comparison.behaviour import Behaviour
 from markov_fast.analysis.comparison.design import ALPHA
 from markov_fast.analysis.comparison.difference import Difference
@@ -13,6 +14,7 @@ from markov_fast.analysis.comparison.gate import Gate
 from markov_fast.analysis.comparison.pair import METRICS, Pair
 from markov_fast.analysis.comparison.result import Both, Comparison, Comparisons
 from markov_fast.analysis.comparison.summary import summary
+from markov_fast.analysis.diagnosis.settings import Globs, Settings
 from markov_fast.analysis.intervals import checked_seed
 from markov_fast.analysis.loaded import describe
 from markov_fast.analysis.metrics import RunSums
@@ -36,6 +38,7 @@ def compare(
     *,
     seed: int = 0,
     fail_if: str | Iterable[str] = (),
+    knowledge: Globs | None = None,
     **options: Unpack[LoadOptions],
 ) -> Comparison: ...
 @overload
@@ -46,6 +49,7 @@ def compare(
     *,
     seed: int = 0,
     fail_if: str | Iterable[str] = (),
+    knowledge: Globs | None = None,
     **options: Unpack[LoadOptions],
 ) -> Comparison | Comparisons: ...
 def compare(
@@ -55,6 +59,7 @@ def compare(
     *,
     seed: int = 0,
     fail_if: str | Iterable[str] = (),
+    knowledge: Globs | None = None,
     **options: Unpack[LoadOptions],
 ) -> Comparison | Comparisons:
     """Says how a candidate differs from the baseline, and how sure that is.
@@ -64,12 +69,15 @@ def compare(
             corrected for their number.
         seed: Fixes the resampling.
         fail_if: Gates such as `"steps>+10%"`. The result's `failed` says whether any failed.
+        knowledge: Patterns for the files that the agents were given to read, as for `analyze`.
         options: Those of `load`.
     """
-    seed, archive = checked_seed(seed), as_archive(source_or_archive, **options)
+    seed, settings = checked_seed(seed), Settings.checked(None, knowledge)
+    archive = as_archive(source_or_archive, **options)
     baseline = choose_variant(baseline, archive.variants)
     candidates = _candidates(archive, baseline, candidate)
-    sums, loaded, tables = RunSums(archive), describe(archive), archive.counts().to_dict()
+    sums, loaded, counts = RunSums(archive), describe(archive), archive.counts()
+    tables, adviser = counts.to_dict(), Adviser(archive, counts, sums, settings, seed)
     rules = [fail_if] if isinstance(fail_if, str) else fail_if
     gates = [Gate.parse(rule, [*METRICS, *sums.clusters]) for rule in rules]
     level, found = 1 - ALPHA / len(candidates), []
@@ -100,6 +108,7 @@ def compare(
                 steps_by_state=by_state,
                 steps_by_transition=behaviour.steps_by_transition(),
                 examples=pair.examples(by_state),
+                advice=adviser.advise(baseline, name) if design.is_enough else (),
                 gates=tuple(gate.check(name, clusters | metrics) for gate in gates),
                 input=loaded,
                 _archive=archive,

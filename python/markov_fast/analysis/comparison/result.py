@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
+from markov_fast.analysis.comparison.advice import Advice
 from markov_fast.analysis.comparison.behaviour import Fingerprint, Transition, TransitionSteps
 from markov_fast.analysis.comparison.difference import Change, Difference
 from markov_fast.analysis.comparison.gate import GateResult
@@ -95,6 +96,7 @@ class Comparison(_Result):
     steps_by_state: dict[str, Change]
     steps_by_transition: tuple[TransitionSteps, ...]
     examples: tuple[Example, ...]
+    advice: tuple[Advice, ...]
     gates: tuple[GateResult, ...]
     input: Loaded
     _archive: Archive = field(compare=False)

@@ -46,6 +46,8 @@ def _sections(comparison: Comparison) -> Iterator[RenderableType]:
         return
     if comparison.metrics["steps"].verdict != "undecided" and comparison.examples:
         yield section("Runs that show it", bullets(_examples(comparison)))
+    if comparison.advice:
+        yield section("What to change", bullets(_advice(comparison)))
     if any(transition.changed for transition in comparison.transitions):
         note = "`steps` is its part of the change in steps: accounting, not cause"
         yield section("Transitions that changed", _transitions(comparison), note=note)
@@ -117,6 +119,13 @@ def _examples(comparison: Comparison) -> Iterator[str]:
         if example.other_run_id is not None:
             line += f"; the other variant took {example.other_steps_in_state} on that task"
         yield line
+
+
+def _advice(comparison: Comparison) -> Iterator[Text]:
+    for advice in comparison.advice:
+        stake = f"{number(advice.steps)} steps a run against {number(advice.other_steps)}"
+        line = text(f"{advice.title} in {advice.variant}: {stake}. ", "bold")
+        yield line.append_text(text(advice.remedy.text, "not bold"))
 
 
 def _transitions(comparison: Comparison) -> RenderableType:
