@@ -44,7 +44,7 @@ def prepared(given, scale):
     return path
 
 
-def test_trial(benchmark, measurements, pytestconfig, trial):
+def test_trial(request, measurements, pytestconfig, trial):
     if trial.needs and not trial.needs.exists():
         pytest.skip(f"the real runs are not in {trial.needs}")
     scale = pytestconfig.getoption("scale")
@@ -52,8 +52,10 @@ def test_trial(benchmark, measurements, pytestconfig, trial):
     with started(trial.call, *([path] if path else [])) as contender:
         # The first call also warms the page cache and compiles Numba's kernels.
         heap = contender.run_watching_heap()
-        benchmark.group = path.name if path else "start-up"
         contender.run()
+        # Asked for late, since it adds an error of its own to a trial that fails before using it.
+        benchmark = request.getfixturevalue("benchmark")
+        benchmark.group = path.name if path else "start-up"
         allowed = pytestconfig.getoption("seconds") * min(scale, 1)
         rounds = round(allowed / contender.times[-1][0])
         benchmark.pedantic(contender.run, rounds=min(max(rounds, FEWEST_ROUNDS), MOST_ROUNDS) - 1)

@@ -7,11 +7,11 @@ use rand_core::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-/// Replicates summed together: four AVX2 registers.
-pub(super) const LANES: usize = 32;
+/// Replicates summed together: eight AVX2 registers.
+pub(super) const LANES: usize = 64;
 /// Replicates whose draws share a table. More would push it out of the cache while drawing.
 const DRAWN_TOGETHER: usize = 8;
-const TILE: usize = 1 << u8::BITS;
+const TILE: usize = 128;
 
 #[derive(Default)]
 pub(super) struct TaskCounts {
@@ -45,7 +45,7 @@ fn generator(seed: u64, replicate: usize) -> Pcg64Mcg {
 fn two_below(random: &mut Pcg64Mcg, bound: usize) -> [usize; 2] {
     let first = u128::from(random.next_u64()) * bound as u128;
     let second = u128::from(first as u64) * bound as u128;
-    [first, second].map(|digits| (digits >> 64) as usize)
+    [(first >> 64) as usize, (second >> 64) as usize]
 }
 
 impl Draws {
@@ -60,7 +60,9 @@ impl Draws {
                 // A byte is enough: the chance of drawing one task 256 times is under 1e-500.
                 let mut draw = |task: usize| table[task][lane] += 1;
                 for _ in 0..tasks / 2 {
-                    two_below(&mut random, tasks).into_iter().for_each(&mut draw);
+                    let [one, other] = two_below(&mut random, tasks);
+                    draw(one);
+                    draw(other);
                 }
                 if tasks % 2 == 1 {
                     draw(two_below(&mut random, tasks)[0]);
@@ -118,25 +120,33 @@ impl TaskCounts {
 
     /// Each lane is summed in one order, without fused operations, so any width gives equal bits.
     #[inline(always)]
+    #[expect(clippy::needless_range_loop, reason = "a zip is not always inlined, or vectorised")]
     fn add_portably(&self, draws: &Draws, totals: &mut [[f64; LANES]]) {
         let mut weights = Weights([[0.0; LANES]; TILE]);
         for (tile, first) in self.tiles.iter().zip((0..).step_by(TILE)) {
-            for (table, lane) in draws.0.iter().zip((0..).step_by(DRAWN_TOGETHER)) {
-                for (weights, drawn) in weights.0.iter_mut().zip(&table[first..first + TILE]) {
-                    weights[lane..lane + DRAWN_TOGETHER].copy_from_slice(&drawn.map(f32::from));
+            for (group, table) in draws.0.iter().enumerate() {
+                let table = &table[first..first + TILE];
+                for task in 0..TILE {
+                    let (drawn, mut converted) = (table[task], [0.0; DRAWN_TOGETHER]);
+                    for lane in 0..DRAWN_TOGETHER {
+                        converted[lane] = f32::from(drawn[lane]);
+                    }
+                    weights.0[task].as_chunks_mut().0[group] = converted;
                 }
             }
-            let mut rest = &tile.entries[..];
+            let mut next = 0;
             for &(cell, length) in &tile.cells {
-                let (entries, later) = rest.split_at(length as usize);
-                rest = later;
                 let mut sums = [0.0_f32; LANES];
-                for &(task, count) in entries {
-                    let weights = &weights.0[usize::from(task)];
-                    sums.iter_mut().zip(weights).for_each(|(sum, weight)| *sum += count * weight);
+                for &(task, count) in &tile.entries[next..next + length as usize] {
+                    for lane in 0..LANES {
+                        sums[lane] += count * weights.0[usize::from(task) % TILE][lane];
+                    }
                 }
-                let totals = totals[cell as usize].iter_mut();
-                totals.zip(sums).for_each(|(total, sum)| *total += f64::from(sum));
+                next += length as usize;
+                let totals = &mut totals[cell as usize];
+                for lane in 0..LANES {
+                    totals[lane] += f64::from(sums[lane]);
+                }
             }
         }
     }
@@ -164,7 +174,7 @@ mod tests {
 
     #[test]
     fn totals_equal_those_of_the_drawn_tasks_added_one_by_one() {
-        for tasks in [1, 2, 255, 256, 257, 1001] {
+        for tasks in [1, 2, TILE - 1, TILE, TILE + 1, 1001] {
             let (rows, counts, draws) = sample(tasks, 50);
             let mut totals = [[0.0; LANES]; CELLS];
             counts.add_drawn(&draws, &mut totals);

@@ -61,14 +61,11 @@ fn sweep_over<const FETCH_AHEAD: bool>(
     let (offsets, weights) = (&offsets[..=values.len()], &weights[..columns.len()]);
     for state in states {
         let mut sum = source(state);
-        let span = offsets[state] as usize..offsets[state + 1] as usize;
-        for (at, (&to, &weight)) in
-            span.clone().zip(columns[span.clone()].iter().zip(&weights[span]))
-        {
+        for at in offsets[state] as usize..offsets[state + 1] as usize {
             if FETCH_AHEAD && let Some(&later) = columns.get(at + ENTRIES_AHEAD) {
                 prefetch(values, later as usize);
             }
-            sum += Pair::both(weight) * values[to as usize];
+            sum += Pair::both(weights[at]) * values[columns[at] as usize];
         }
         let value = sum / Pair::both(diagonal[state]);
         values[state] = value;
