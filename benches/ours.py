@@ -4,11 +4,21 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
 import markov_fast as mf
-from benches.spec import FALLBACK, RESAMPLES, RULES, STATES, TOOLS, runs_path, session_result
+from benches.spec import (
+    FALLBACK,
+    INPUT_KEYS,
+    RESAMPLES,
+    RULES,
+    STATES,
+    TOOLS,
+    runs_path,
+    session_result,
+)
 
 
 def count(path: Path, taxonomy: Any = None, threads: int | None = None) -> dict[str, Any]:
@@ -43,7 +53,8 @@ def sessions(folder: Path, threads: int | None = None) -> np.ndarray:
     ]
     events = archive.events()
     failed = events["tool_name"].filter(events["is_error"]).value_counts().to_pylist()
-    size = pc.sum(pc.binary_length(events["tool_input"])).as_py()
+    is_plain = pc.is_in(events["tool_name"], pa.array(list(INPUT_KEYS)))
+    size = pc.sum(pc.binary_length(events["tool_input"]).filter(is_plain)).as_py()
     return session_result(pairs, ((tool["values"], tool["counts"]) for tool in failed), size)
 
 

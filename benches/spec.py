@@ -11,6 +11,8 @@ import numpy as np
 STATES = ("ORIENT", "READ", "EDIT", "BUILD", "TEST", "JAR_INSPECT", "SEARCH", "META", "SHELL")
 VARIANTS = ("baseline", "hardened", "knowledge", "structured")
 TOOLS = ("Bash", "Edit", "Glob", "Grep", "LS", "Read", "Task", "TodoWrite", "WebSearch", "Write")
+# The sessions' tools whose input is a command or a path, by its key.
+INPUT_KEYS = {"Bash": "command", "Read": "file_path", "Edit": "file_path"}
 START, SUCCESS, FAILURE, SIZE = 9, 10, 11, 12
 SHAPE = (len(VARIANTS), SIZE, SIZE)
 CELLS = len(VARIANTS) * SIZE * SIZE
@@ -61,7 +63,7 @@ def truth_path(path: Path) -> Path:
 def session_result(
     pairs: Iterable[tuple[str | None, str, int]], failures: Iterable[tuple[str, int]], size: int
 ) -> np.ndarray:
-    """Tool-to-tool counts (None is START), each tool's failures and the inputs' bytes, in a row."""
+    """Tool-to-tool counts (None is START), each tool's failures and the size, in one row."""
     counts = np.zeros((len(TOOLS) + 1, len(TOOLS) + 1), np.int64)
     for source, target, n in pairs:
         counts[len(TOOLS) if source is None else TOOLS.index(source), TOOLS.index(target)] += n

@@ -9,7 +9,7 @@ import numpy as np
 
 from benches.inputs.calls import WORDS, tool_calls
 from benches.inputs.runs import sample_runs
-from benches.spec import TOOLS, truth_path
+from benches.spec import INPUT_KEYS, TOOLS, truth_path
 
 FAILING_SHARE = 0.1
 
@@ -17,7 +17,8 @@ FAILING_SHARE = 0.1
 def write_sessions(folder: Path, megabytes: int, seed: int = 1) -> None:
     """Write JSONL sessions, one file per run.
 
-    The truth is a tool-to-tool count matrix, the failed calls of each tool, and the inputs' bytes.
+    The truth is a tool-to-tool count matrix, the failed calls of each tool, and the bytes in
+    commands and paths.
     """
     rng = np.random.default_rng(seed)
     folder.mkdir(parents=True, exist_ok=True)
@@ -45,9 +46,8 @@ def write_sessions(folder: Path, megabytes: int, seed: int = 1) -> None:
             tool, value = next(calls)
             truth[previous, TOOLS.index(tool)] += 1
             previous = TOOLS.index(tool)
-            key = {"Bash": "command", "Read": "file_path", "Edit": "file_path"}.get(tool, "query")
-            arguments = {key: value}
-            input_bytes += len(value.encode())
+            arguments = {INPUT_KEYS.get(tool, "query"): value}
+            input_bytes += len(value.encode()) if tool in INPUT_KEYS else 0
             if tool in ("Edit", "Write"):
                 arguments |= {"old_string": text(5.5, 1), "new_string": text(5.8, 1)}
             call_id = f"toolu_{session[:8]}{step:016d}"

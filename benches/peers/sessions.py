@@ -49,7 +49,7 @@ def parse_sessions(paths: Sequence[Path], by_role: bool) -> Array:
             for block in orjson.loads(line)["message"]["content"]:
                 if block["type"] == "tool_use":
                     given = block["input"]
-                    text = given.get("command") or given.get("file_path") or given["query"]
+                    text = given.get("command") or given.get("file_path") or ""
                     size += len(text.encode())
                     pairs[previous, block["name"]] += 1
                     previous = tools[block["id"]] = block["name"]
@@ -74,7 +74,7 @@ def from_groups(rows: Sequence[tuple[Any, ...]]) -> Array:
 def duckdb_sessions(folder: Path) -> Array:
     block = (
         "STRUCT(type VARCHAR, id VARCHAR, name VARCHAR, tool_use_id VARCHAR, is_error BOOLEAN,"
-        " input STRUCT(command VARCHAR, file_path VARCHAR, query VARCHAR))"
+        " input STRUCT(command VARCHAR, file_path VARCHAR))"
     )
     query = f"""
         WITH blocks AS MATERIALIZED (
@@ -84,7 +84,7 @@ def duckdb_sessions(folder: Path) -> Array:
         ), calls AS (
             SELECT lag(b.name) OVER (PARTITION BY sessionId ORDER BY timestamp) AS source,
                    b.name AS target, b.id AS id,
-                   strlen(coalesce(b.input.command, b.input.file_path, b.input.query)) AS size
+                   strlen(coalesce(b.input.command, b.input.file_path, '')) AS size
             FROM blocks WHERE b.type = 'tool_use'
         ), failures AS (SELECT b.tool_use_id AS failed FROM blocks WHERE b.is_error)
         SELECT source, target, count(*), count(failed), sum(size)
@@ -94,7 +94,7 @@ def duckdb_sessions(folder: Path) -> Array:
 
 
 def polars_sessions(folder: Path, prefilter: bool) -> Array:
-    keys = ("command", "file_path", "query")
+    keys = ("command", "file_path")
     fields: Any = dict.fromkeys(("type", "id", "name", "tool_use_id"), pl.String)
     fields |= {"is_error": pl.Boolean, "input": pl.Struct(dict.fromkeys(keys, pl.String))}
     message = pl.Struct({"content": pl.List(pl.Struct(fields))})
