@@ -47,25 +47,8 @@ def test_arguments_may_be_a_mapping_a_list_or_missing():
 
 
 ATOMS = [
-    r"a",
-    r"b",
-    r"é",
-    r".",
-    r"\d",
-    r"\w",
-    r"\W",
-    r"\s",
-    r"\b",
-    r"^",
-    r"\Z",
-    r"[ab]",
-    r"[^a]",
-    r"\<",
-    r"[a-c\n]",
-    r"(?i:A)",
-    r"(?s:.)",
-    r"(?m:^)",
-    r"(?m:$)",
+    *("a", "b", "é", ".", "^", "[ab]", "[^a]", "(?i:A)", "(?s:.)", "(?m:^)", "(?m:$)"),
+    *(r"\d", r"\w", r"\W", r"\s", r"\b", r"\Z", r"\<", r"[a-c\n]"),
 ]
 BODIES = st.recursive(
     st.sampled_from(ATOMS),
@@ -224,6 +207,15 @@ def test_a_function_is_called_once_for_each_distinct_call():
     calls = [(f"tool{n % 3}", str(n % 2000)) for n in range(30_000)] + [("ab", "c"), ("a", "bc")]
     assert states_of(calls, function) == [by_length(*call) or "OTHER" for call in calls]
     assert asked == Counter(set(calls))
+
+
+def test_a_function_may_refer_to_a_name_that_is_bound_later():
+    def function(tool, text):
+        return "SHELL" if tool == "Bash" else later
+
+    assert states_of([("Bash", "ls")], function) == ["SHELL"]
+    later = "TOOL"
+    assert states_of([("Read", "a")], function) == ["TOOL"]
 
 
 def test_a_failing_function_is_reported_with_its_call():

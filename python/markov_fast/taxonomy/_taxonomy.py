@@ -4,8 +4,8 @@ import json
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
-from types import CodeType, MappingProxyType
+from functools import cache, cached_property, partial
+from types import CellType, CodeType, MappingProxyType
 from typing import Any, NoReturn, Self, TypeAlias
 
 from markov_fast import _core
@@ -45,8 +45,6 @@ class Taxonomy:
     With `extends`, the rules given here are tried before that taxonomy's, and the other arguments
     add to it. Each argument means what the key of that name does in a taxonomy file.
     """
-
-    __slots__ = ("_classifier", "_definition", "_function", "_knowledge")
 
     _classifier: _core.Classifier
     _definition: Definition
@@ -167,7 +165,7 @@ class Taxonomy:
             polling=bool(traits & _POLLING),
         )
 
-    @property
+    @cached_property
     def _digest(self) -> str:
         """A hash of whatever decides states, the same in any process."""
         from hashlib import sha256
@@ -243,7 +241,8 @@ def _identity(value: Any, depth: int = 0) -> Any:
     if isinstance(getattr(value, "__self__", None), Taxonomy):
         return value.__self__._digest
     if hasattr(value, "__code__"):
-        cells = tuple(cell.cell_contents for cell in value.__closure__ or ())
+        # Reading a cell that is not yet bound would raise.
+        cells = tuple(it.cell_contents for it in value.__closure__ or () if it != CellType())
         return [inner(value.__code__), inner(value.__defaults__), inner(cells)]
     return type(value).__qualname__
 
