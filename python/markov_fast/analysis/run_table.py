@@ -71,7 +71,7 @@ def run_table(archive: Archive, diagnoses: Mapping[str, Diagnosis]) -> pa.Table:
     import pyarrow as pa
 
     runs, taxonomy, threads = archive._runs, archive.taxonomy, archive._threads
-    counts, _ = survey(examiner_of(archive), np.arange(runs.steps.size, dtype=np.uint32))
+    counts, *_ = survey(examiner_of(archive), np.arange(runs.steps.size, dtype=np.uint32))
     steps, is_empty = np.maximum(runs.steps, 1), runs.steps == 0
     checks, changes = archive._role("check"), archive._role("change")
     everywhere, of_variants = np.ones_like(is_empty), [diagnoses[v] for v in archive.variants]

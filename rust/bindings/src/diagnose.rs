@@ -13,6 +13,8 @@ use crate::call::{run, to_json};
 
 type Array<'py, T> = Bound<'py, PyArray1<T>>;
 type Numbers<'py> = PyReadonlyArray1<'py, u32>;
+/// The names of the columns, their values, the errors, and the totals as JSON.
+type SurveyFields<'py> = (Vec<String>, Array<'py, u32>, (Array<'py, u32>, Array<'py, u16>), String);
 
 #[pyclass(frozen, name = "Examiner", module = "markov_fast._core")]
 pub struct PyExaminer {
@@ -32,11 +34,11 @@ impl PyExaminer {
         Self { inner: py.detach(|| Examiner::new(archive.0.clone(), &Roles::new(roles))), threads }
     }
 
-    /// The names of the columns, their values, and the totals as JSON.
-    fn survey<'py>(&self, runs: Numbers<'py>) -> PyResult<(Vec<String>, Array<'py, u32>, String)> {
+    fn survey<'py>(&self, runs: Numbers<'py>) -> PyResult<SurveyFields<'py>> {
         let (py, runs) = (runs.py(), runs.as_slice()?);
         let survey = run(py, self.threads, None, |workers| self.inner.survey(runs, workers))?;
-        Ok((survey.names, survey.columns.into_pyarray(py), to_json(&survey.totals)?))
+        let errors = (survey.errors.0.into_pyarray(py), survey.errors.1.into_pyarray(py));
+        Ok((survey.names, survey.columns.into_pyarray(py), errors, to_json(&survey.totals)?))
     }
 
     /// As JSON.
@@ -46,12 +48,6 @@ impl PyExaminer {
 
     fn keys<'py>(&self, runs: Numbers<'py>) -> PyResult<Array<'py, u64>> {
         Ok(self.inner.keys(runs.as_slice()?).into_pyarray(runs.py()))
-    }
-
-    fn errors_in<'py>(&self, runs: Numbers<'py>, states: [u16; 3]) -> PyResult<Array<'py, u32>> {
-        let (py, runs) = (runs.py(), runs.as_slice()?);
-        let errors = run(py, self.threads, None, |w| self.inner.errors_in(runs, states, w))?;
-        Ok(errors.into_flattened().into_pyarray(py))
     }
 
     fn knowledge_reads<'py>(

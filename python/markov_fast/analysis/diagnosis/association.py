@@ -7,12 +7,10 @@ from typing import Literal
 
 import numpy as np
 
-from markov_fast.analysis.diagnosis.cohort import Cohort
+from markov_fast.analysis.diagnosis.cohort import FEWEST_A_SIDE, Cohort, summable
 from markov_fast.analysis.diagnosis.wording import between, percent
 from markov_fast.analysis.intervals import Values
 from markov_fast.analysis.plain import Figure, Undefined
-
-_FEWEST_A_SIDE = 5
 
 
 @dataclass(frozen=True)
@@ -75,14 +73,19 @@ def _gap(
 ) -> Gap | Undefined:
     if not known.any():
         return Undefined(f"no run has {what}")
-    sides = affected & known, others & known
-    for side, name in zip(sides, ("with", "without"), strict=True):
-        if np.count_nonzero(side) < _FEWEST_A_SIDE:
-            return Undefined(f"fewer than {_FEWEST_A_SIDE} runs {name} it have {what}")
-    estimate = cohort.resampler.contrast(values, *sides)
+    resampler, counted = cohort.resampler, known & (affected | others)
+    cells = 2 * resampler.units + others
+    runs, sums = (
+        np.bincount(cells, weights, 2 * resampler.size).reshape(-1, 2).T
+        for weights in (counted, summable(np.where(counted, values, 0)))
+    )
+    for side, name in zip(runs, ("with", "without"), strict=True):
+        if side.sum() < FEWEST_A_SIDE:
+            return Undefined(f"fewer than {FEWEST_A_SIDE} runs {name} it have {what}")
+    estimate = resampler._estimate(list(zip(sums, runs, strict=True)), None)
     if values.dtype == bool:
         estimate = estimate.within(-1, 1)
-    first, second = (float(values[side].mean()) for side in sides)
+    first, second = (sums.sum(axis=1) / runs.sum(axis=1)).tolist()
     return Gap(first, second, first - second, estimate.low, estimate.high)
 
 

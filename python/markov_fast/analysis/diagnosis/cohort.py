@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,8 +23,8 @@ if TYPE_CHECKING:
 
 EXAMPLES = 3
 _CALL_WIDTH = 120
-# A signal fires, and two kinds of run are told apart, only on this many runs.
-FEWEST_RUNS = 10
+# The runs that it takes for a signal to fire, and for two kinds of run to be compared.
+FEWEST_RUNS, FEWEST_A_SIDE = 10, 5
 
 Evidence: TypeAlias = dict[str, Any]
 Place: TypeAlias = tuple[int, int] | tuple[int, int, str | None]
@@ -46,10 +47,21 @@ def examiner_of(archive: Archive) -> _core.Examiner:
     return _core.Examiner(archive._core, roles, archive._threads)
 
 
-def survey(examiner: _core.Examiner, runs: Values) -> tuple[dict[str, Values], dict[str, Any]]:
-    """The core's counts for each of these runs, by name, and its totals over them."""
-    names, columns, totals = examiner.survey(runs)
-    return dict(zip(names, columns.reshape(len(names), -1), strict=True)), json.loads(totals)
+def survey(
+    examiner: _core.Examiner, runs: Values
+) -> tuple[dict[str, Values], tuple[Values, Values], dict[str, Any]]:
+    """Counts for each run, by name; the row and the state of each failed call; and totals."""
+    names, values, errors, totals = examiner.survey(runs)
+    return dict(zip(names, values.reshape(len(names), -1), strict=True)), errors, json.loads(totals)
+
+
+def summable(values: Values) -> Values:
+    """Rounded just enough that every sum of them is exact, and so alike in any row order."""
+    if values.dtype.kind != "f":
+        return values
+    scale = 53 - math.frexp(float(np.abs(values).max()))[1] - values.size.bit_length()
+    rounded: Values = np.ldexp(np.round(np.ldexp(values, scale)), -scale)
+    return rounded
 
 
 class Cohort:
@@ -77,7 +89,7 @@ class Cohort:
         self.passed, self.judged = self.ended_in("SUCCESS"), ~self.ended_in("UNKNOWN")
         self.groups = StateGroups.of(archive, counts)
         self.places = np.array(self.groups.of_state, np.uint8)
-        self.columns, self.totals = survey(examiner, self.runs)
+        self.columns, self.errors, self.totals = survey(examiner, self.runs)
         self.state_steps = np.array([sum(counts.get(s, {}).values()) for s in archive.states], int)
         self.total_steps = int(self.state_steps.sum())
 

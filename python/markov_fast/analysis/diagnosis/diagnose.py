@@ -10,7 +10,7 @@ import numpy as np
 from markov_fast import _core
 from markov_fast.analysis.diagnosis.association import Thrashing, thrashing
 from markov_fast.analysis.diagnosis.catalogue import LOOPS
-from markov_fast.analysis.diagnosis.cohort import FEWEST_RUNS, Cohort, examiner_of
+from markov_fast.analysis.diagnosis.cohort import FEWEST_RUNS, Cohort, examiner_of, summable
 from markov_fast.analysis.diagnosis.early import EarlyPrediction, predict_early
 from markov_fast.analysis.diagnosis.findings import Finding, rank_findings
 from markov_fast.analysis.diagnosis.fit import ModelFit, assess_fit
@@ -80,8 +80,7 @@ def _wasted_repair_share(cohort: Cohort) -> Estimate:
     if missing := cohort.lacks(("check", "change")) or cohort.lacks_verdicts_of_checks:
         return Estimate.undefined(Undefined(f"it needs {missing}"))
     shares = cohort.columns["wasted_steps"] / np.maximum(cohort.steps, 1)
-    # On this grid sums are exact, and so alike in any row order.
-    return cohort.resampler.ratio(np.round(shares * 2**30) / 2**30, cohort.steps > 0).within(0, 1)
+    return cohort.resampler.ratio(summable(shares), cohort.steps > 0).within(0, 1)
 
 
 def _summary(cohort: Cohort, findings: tuple[Finding, ...], signals: tuple[Signal, ...]) -> str:

@@ -16,7 +16,7 @@ _STEPS = (5, 10, 20)
 # The best checkpoint gives the verdict, so the intervals must hold together.
 _JOINT_LEVEL = 1 - (1 - LEVEL) / len(_STEPS)
 _FOLDS = 5
-_MOST_A_SIDE = 2000
+_MOST_A_SIDE = 1000
 # How many observations the pooled row is worth.
 _PRIOR = 10.0
 _USEFUL_AUC = 0.75

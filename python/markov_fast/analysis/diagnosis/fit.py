@@ -9,13 +9,13 @@ import numpy as np
 from markov_fast.analysis.diagnosis.cohort import FEWEST_RUNS, Cohort
 from markov_fast.analysis.diagnosis.sides import Sides
 from markov_fast.analysis.diagnosis.wording import percent
-from markov_fast.analysis.intervals import LEVEL, renumbered
+from markov_fast.analysis.intervals import LEVEL, Values, renumbered
 from markov_fast.analysis.plain import Figure, Undefined
 from markov_fast.analysis.student import t_quantile
 from markov_fast.analysis.wording import counted
 from markov_fast.chain import Chain
 
-# Orders are scored on a sample of about this many steps, but on no fewer runs than this.
+# The fit is judged on a sample of about this many steps, but on no fewer runs than this.
 _SAMPLE_STEPS, _SAMPLE_RUNS = 100_000, 50
 
 
@@ -53,7 +53,9 @@ class ModelFit:
 def assess_fit(cohort: Cohort, chain: Chain) -> ModelFit | Undefined:
     if np.count_nonzero(cohort.steps) < FEWEST_RUNS:
         return Undefined(f"it takes {FEWEST_RUNS} runs with calls")
-    order, bits, scored = _choose_order(cohort)
+    most = max(_SAMPLE_RUNS, _SAMPLE_STEPS * cohort.runs.size // cohort.total_steps)
+    rows = cohort.sample(np.arange(cohort.runs.size), most)
+    order, bits = _choose_order(cohort, rows)
     share: Figure = Undefined("no order predicts better than the states' frequencies")
     sentence = "A step says nothing about the next, so a chain adds nothing to plain counts."
     if order:
@@ -64,7 +66,7 @@ def assess_fit(cohort: Cohort, chain: Chain) -> ModelFit | Undefined:
                 f"Order {order} predicts best; first order captures {percent(share)} of its gain."
             )
 
-    drift = _drift(cohort)
+    drift = _drift(cohort, rows)
     for it in drift.transitions[:1]:
         sentence += (
             f" Runs drift: {it.from_} leads to {it.to} {percent(it.early)} of the time in the "
@@ -79,13 +81,11 @@ def assess_fit(cohort: Cohort, chain: Chain) -> ModelFit | Undefined:
             f" Trust its means, not its tails: it gives lengths an SD of {model_spread:.1f}, and "
             f"the runs {spread:.1f}."
         )
-    return ModelFit(sentence, order, bits, share, scored, drift, spread, model_spread)
+    return ModelFit(sentence, order, bits, share, rows.size, drift, spread, model_spread)
 
 
-def _choose_order(cohort: Cohort) -> tuple[int, tuple[float, ...], int]:
-    """The lowest order that is not clearly worse than the best; each order's loss; the runs."""
-    most = max(_SAMPLE_RUNS, _SAMPLE_STEPS * cohort.runs.size // cohort.total_steps)
-    rows = cohort.sample(np.arange(cohort.runs.size), most)
+def _choose_order(cohort: Cohort, rows: Values) -> tuple[int, tuple[float, ...]]:
+    """The lowest order that is not clearly worse than the best, and each order's loss."""
     units, count = renumbered(cohort.resampler.units[rows])
     if count < 2:
         units, count = np.arange(rows.size), rows.size
@@ -96,13 +96,13 @@ def _choose_order(cohort: Cohort) -> tuple[int, tuple[float, ...], int]:
     transitions = int(cohort.steps[rows].sum()) + rows.size
     # On runs that are all alike there is no noise, and smoothing alone favours higher orders.
     order = int(np.argmax(excess.mean(axis=1) <= np.maximum(noise, 0.002 * transitions / count)))
-    return order, tuple((losses.sum(axis=1) / transitions).tolist()), rows.size
+    return order, tuple((losses.sum(axis=1) / transitions).tolist())
 
 
-def _drift(cohort: Cohort) -> Drift:
+def _drift(cohort: Cohort, rows: Values) -> Drift:
     # A share of each run's own length would look ahead, and find drift in a true chain.
     cut = max(1, round(cohort.total_steps / int(np.count_nonzero(cohort.steps)) / 2))
-    sides = Sides.of_steps(cohort, cut)
+    sides = Sides.of_steps(cohort, rows, cut)
     phases = (
         Phase(it.source, it.target, it.first, it.second, it.p_adjusted) for it in sides.shifts()
     )

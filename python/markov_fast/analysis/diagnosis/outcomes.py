@@ -7,14 +7,12 @@ from typing import Literal
 
 import numpy as np
 
-from markov_fast.analysis.diagnosis.cohort import FEWEST_RUNS, Cohort
+from markov_fast.analysis.diagnosis.cohort import FEWEST_A_SIDE, FEWEST_RUNS, Cohort
 from markov_fast.analysis.diagnosis.sides import Sides
 from markov_fast.analysis.diagnosis.wording import between, percent
 from markov_fast.analysis.intervals import Estimate, Floats
 from markov_fast.analysis.plain import Figure, Undefined
 from markov_fast.analysis.wording import counted, listed, number
-
-_FEWEST_A_SIDE = 5
 
 
 @dataclass(frozen=True)
@@ -69,8 +67,8 @@ def contrast_outcomes(cohort: Cohort) -> Outcomes | Undefined:
     failed = cohort.judged & ~cohort.passed
     weights, tasks, is_paired = _weights(cohort)
     sizes = [int(np.count_nonzero(side & (weights > 0))) for side in (cohort.passed, failed)]
-    if min(sizes) < _FEWEST_A_SIDE:
-        return Undefined(f"it takes {_FEWEST_A_SIDE} runs that passed and as many that failed")
+    if min(sizes) < FEWEST_A_SIDE:
+        return Undefined(f"it takes {FEWEST_A_SIDE} runs that passed and as many that failed")
     sides = Sides.of_runs(cohort, failed, weights)
     success, failure = map(Side, sizes, sides.mean_steps())
     total, parts = sides.extra_steps()

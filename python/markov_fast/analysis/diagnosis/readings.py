@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from markov_fast.analysis.plain import Undefined
 from markov_fast.analysis.student import normal_quantile
 from markov_fast.analysis.wording import counted, listed
 from markov_fast.taxonomy import Taxonomy
+
+_Paths: TypeAlias = tuple[list[int], list[Values]]
 
 _FEWEST_ERRORS, _LEAST_FLAGGED = 20, 0.9
 
@@ -138,28 +141,25 @@ def _median(cohort: Cohort, shares: Values, among: Values) -> Estimate:
     return Estimate(median, float(ordered[rank - 1]), float(ordered[-rank]))
 
 
-def _error_paths(cohort: Cohort) -> tuple[list[int], Values] | str:
+def _error_paths(cohort: Cohort) -> _Paths | str:
     """The three states that fail most, and each run's failures in them."""
     if missing := cohort.lacks((), needs_states=True):
         return missing
     flagged = int(cohort.columns["judged_steps"].sum()) / cohort.total_steps
     if flagged < _LEAST_FLAGGED:
         return f"error flags on {_LEAST_FLAGGED:.0%} of steps; {percent(flagged)} have one"
-    errors = np.array(cohort.totals["errors"])
+    rows, states = cohort.errors
+    errors = np.bincount(states, minlength=3)
     if errors.sum() < _FEWEST_ERRORS:
         return f"{_FEWEST_ERRORS} failed calls; there are {errors.sum()}"
     worst = np.argsort(-errors, kind="stable")[:3].tolist()
-    padded = worst + [len(errors)] * (3 - len(worst))
-    return worst, cohort.examiner.errors_in(cohort.runs, padded).reshape(-1, 3).T
+    return worst, [np.bincount(rows[states == it], minlength=cohort.runs.size) for it in worst]
 
 
-def _many_error_paths(
-    paths: tuple[list[int], Values] | str, cohort: Cohort, threshold: float
-) -> Reading | str:
+def _many_error_paths(paths: _Paths | str, cohort: Cohort, threshold: float) -> Reading | str:
     if isinstance(paths, str):
         return paths
     (worst, (first, second, third)), errors = paths, cohort.columns["errors"]
-    names = listed([cohort.archive.states[state] for state in worst])
     return Reading(
         cohort.resampler.ratio(third, errors).within(0, 1),
         errors > 0,
@@ -167,16 +167,15 @@ def _many_error_paths(
         first + second + third,
         lambda evidence, _: evidence["failing"],
         lambda value: (
-            f"{names} each give at least {percent(value)} of the failed calls"
+            f"{listed([cohort.archive.states[state] for state in worst])} each give at least "
+            f"{percent(value)} of the failed calls"
             if value
             else "Calls fail in fewer than three states"
         ),
     )
 
 
-def _dominant_failure_path(
-    paths: tuple[list[int], Values] | str, cohort: Cohort, threshold: float
-) -> Reading | str:
+def _dominant_failure_path(paths: _Paths | str, cohort: Cohort, threshold: float) -> Reading | str:
     if isinstance(paths, str):
         return paths
     state, in_state, errors = paths[0][0], paths[1][0], cohort.columns["errors"]

@@ -11,7 +11,7 @@ from markov_fast.analysis.diagnosis.cohort import Cohort
 from markov_fast.analysis.intervals import LEVEL, Estimate, Floats, Resampler, Values
 
 # More tasks than this are summed in this many blocks, whose tables fit in the cache.
-_MOST_BLOCKS = 256
+_MOST_BLOCKS = 128
 _LEAST_EXPECTED = 5
 
 
@@ -26,6 +26,12 @@ class Shift:
     p_adjusted: float
 
 
+def _blocks(cohort: Cohort, units: Values) -> tuple[Values, int]:
+    """A block for each of these units, and the number of blocks."""
+    count = min(cohort.resampler.size, _MOST_BLOCKS)
+    return (np.arange(cohort.resampler.size, dtype=np.uint32) % np.uint32(count))[units], count
+
+
 class Sides:
     """Counts by block of tasks, side, source and target.
 
@@ -33,28 +39,24 @@ class Sides:
     """
 
     def __init__(self, states: tuple[str, ...], counts: Floats) -> None:
-        self.states, self._counts = states, counts
+        self.states, self._counts = states, counts.reshape(-1, 2, len(states) + 1, len(states) + 1)
 
     @classmethod
     def of_runs(cls, cohort: Cohort, is_second: Values, weights: Floats) -> Sides:
-        return cls._tallied(cohort, is_second, weights, None)
+        blocks, count = _blocks(cohort, cohort.resampler.units)
+        tables, states = blocks * np.uint32(2) + is_second, cohort.groups.names
+        shape = 2 * count, len(states) + 1
+        return cls(
+            states, cohort.examiner.tally(cohort.runs, tables, weights, cohort.places, shape, None)
+        )
 
     @classmethod
-    def of_steps(cls, cohort: Cohort, cut: int) -> Sides:
-        """The first `cut` steps of each run against the rest."""
-        return cls._tallied(cohort, None, np.ones(cohort.runs.size), cut)
-
-    @classmethod
-    def _tallied(
-        cls, cohort: Cohort, is_second: Values | None, weights: Floats, cut: int | None
-    ) -> Sides:
-        states, places = cohort.groups.names, cohort.places
-        side, blocks = len(states) + 1, min(cohort.resampler.size, _MOST_BLOCKS)
-        tables, count = cohort.resampler.units.astype(np.uint32) % np.uint32(blocks), blocks
-        if is_second is not None:
-            tables, count = tables * np.uint32(2) + is_second, 2 * blocks
-        counts = cohort.examiner.tally(cohort.runs, tables, weights, places, (count, side), cut)
-        return cls(states, counts.reshape(blocks, 2, side, side))
+    def of_steps(cls, cohort: Cohort, rows: Values, cut: int) -> Sides:
+        """The first `cut` steps of some runs against their later ones."""
+        blocks, count = _blocks(cohort, cohort.resampler.units[rows])
+        runs, weights, states = cohort.runs[rows], np.ones(rows.size), cohort.groups.names
+        shape = count, len(states) + 1
+        return cls(states, cohort.examiner.tally(runs, blocks, weights, cohort.places, shape, cut))
 
     def mean_steps(self) -> list[float]:
         steps = self._counts.sum(axis=(0, 3))

@@ -4,7 +4,9 @@ use serde::Serialize;
 
 use super::Examiner;
 use super::profile::Profiler;
-use crate::loops::{Episode, Finder, Step, role};
+use crate::loops::bits::each;
+use crate::loops::stretch::Calls;
+use crate::loops::{Episode, Finder};
 
 /// More than is shown, so that a key which the cut splits can still be masked.
 const CALL_CHARS: usize = 1000;
@@ -18,7 +20,7 @@ pub struct Evidence {
     pub task_id: Option<String>,
     /// By first step, each with the start of the call that it ends on, if that was kept.
     pub episodes: Vec<(Episode, Option<String>)>,
-    /// The longest series of fix laps, and the longest unbroken stretches.
+    /// The longest series of fix laps, and of successive searches and explorations.
     pub fixing: Span,
     pub searching: Span,
     pub exploring: Span,
@@ -28,27 +30,30 @@ pub struct Evidence {
 
 impl Examiner {
     pub fn evidence(&self, run: u32) -> Evidence {
-        let steps: Vec<_> = self.steps(run).collect();
         let (mut finder, mut profiler) = (Finder::default(), Profiler::default());
-        for &step in &steps {
-            finder.observe(step);
-            profiler.observe(step);
-        }
+        let [mut searches, mut explores, mut errors] = [const { Vec::new() }; 3];
+        self.walk(run, &mut Calls::default(), |steps| {
+            finder.observe(steps);
+            profiler.observe(steps);
+            let numbers = |set| each(set).map(|place| steps.first + place);
+            searches.extend(numbers(steps.searches));
+            explores.extend(numbers(steps.explores));
+            errors.extend(numbers(steps.failed));
+        });
         finder.finish();
         let (_, chain) = profiler.finish();
         let with_call = |&episode: &Episode| (episode, self.call(run, episode.last));
-        let mut episodes: Vec<_> = finder.episodes().iter().map(with_call).collect();
-        episodes.sort_by_key(|(episode, _)| (episode.first, episode.last));
-        let errors = || (0..steps.len() as u32).filter(|&at| steps[at as usize].failed());
+        let mut episodes: Vec<_> = finder.record.episodes.iter().map(with_call).collect();
+        episodes.sort_by_key(|(episode, _)| (episode.first, episode.last, episode.kind));
         let (runs, text) = (&*self.archive.runs, |id| String::from_utf8_lossy(id).into_owned());
         Evidence {
             run_id: text(runs.ids.get(run as usize)),
             task_id: runs.tasks.get(run as usize).map(text),
             episodes,
             fixing: (chain.laps > 0).then_some((chain.first, chain.last)),
-            searching: longest_stretch(&steps, role::SEARCH),
-            exploring: longest_stretch(&steps, role::EXPLORE),
-            failing: errors().next().zip(errors().next_back()),
+            searching: longest_series(&searches),
+            exploring: longest_series(&explores),
+            failing: ends(&errors),
         }
     }
 
@@ -63,14 +68,11 @@ impl Examiner {
     }
 }
 
-fn longest_stretch(steps: &[Step], role: u8) -> Span {
-    let (mut first, mut longest) = (0, None);
-    for (step, at) in steps.iter().zip(0..) {
-        if !step.has(role) {
-            first = at + 1;
-        } else if longest.is_none_or(|(from, to)| at - first > to - from) {
-            longest = Some((first, at));
-        }
-    }
-    longest
+fn ends(steps: &[u32]) -> Span {
+    Some((*steps.first()?, *steps.last()?))
+}
+
+/// The earliest, if several are as long.
+fn longest_series(steps: &[u32]) -> Span {
+    ends(steps.chunk_by(|step, next| step + 1 == *next).rev().max_by_key(|series| series.len())?)
 }

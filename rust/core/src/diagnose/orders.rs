@@ -9,6 +9,8 @@ const FOLDS: usize = 5;
 const HIGHEST_ORDER: usize = 4;
 /// How many observations the next lower order's prediction is worth.
 const PRIOR: f64 = 10.0;
+/// Few enough that their product cannot underflow.
+const CHANCES_A_LOGARITHM: usize = 6;
 /// Stands before a run's first step, and after its last, whatever the verdict.
 const EDGE: u16 = u16::MAX;
 
@@ -20,6 +22,7 @@ struct Pairs {
 }
 
 impl Pairs {
+    #[inline(always)]
     fn add(&mut self, context: u32, state: u16, fold: usize) -> u32 {
         let key = u64::from(context) << 16 | u64::from(state);
         let number = *self.numbers.entry(key).or_insert_with(|| {
@@ -30,6 +33,7 @@ impl Pairs {
         number
     }
 
+    #[inline]
     fn outside(&self, number: u32, fold: usize) -> f64 {
         let counts = &self.counts[number as usize];
         f64::from(counts.iter().sum::<u32>() - counts[fold])
@@ -57,7 +61,7 @@ impl Examiner {
             let states = runs.iter().map(|&run| self.archive.states_of(run as usize));
             states.zip(units.iter().map(|&unit| unit as usize % FOLDS))
         };
-        let mut is_seen = vec![false; self.roles.len()];
+        let mut is_seen = vec![false; self.archive.states.len()];
         paths().flat_map(|path| path.0).for_each(|&state| is_seen[usize::from(state)] = true);
         let choices = 1 + is_seen.iter().filter(|&&seen| seen).count();
         let uniform = Prediction { context: 0, outcome: 0, chance: 1.0 / choices as f64 };
@@ -76,10 +80,13 @@ impl Examiner {
                 }
             }
             let of_runs = paths().zip(&mut predictions).map(|((_, fold), predictions)| {
-                let bits = predictions.iter_mut().map(|it| {
-                    it.chance = (outcomes.outside(it.outcome, fold) + PRIOR * it.chance)
-                        / (contexts.outside(it.context, fold) + PRIOR);
-                    -it.chance.log2()
+                let bits = predictions.chunks_mut(CHANCES_A_LOGARITHM).map(|predictions| {
+                    let chances = predictions.iter_mut().map(|it| {
+                        it.chance = (outcomes.outside(it.outcome, fold) + PRIOR * it.chance)
+                            / (contexts.outside(it.context, fold) + PRIOR);
+                        it.chance
+                    });
+                    -chances.product::<f64>().log2()
                 });
                 bits.sum()
             });

@@ -1,6 +1,7 @@
 //! The counts of one run from which the signals are made.
 
-use crate::loops::{Step, role};
+use crate::loops::bits::{Follower, before, each};
+use crate::loops::stretch::Stretch;
 
 macro_rules! counts {
     ($($(#[$doc:meta])* $field:ident,)*) => {
@@ -12,8 +13,9 @@ macro_rules! counts {
         impl Profile {
             pub const NAMES: &[&str] = &[$(stringify!($field)),*];
 
-            pub fn values(&self) -> impl Iterator<Item = u32> {
-                [$(self.$field),*].into_iter()
+            #[inline]
+            pub fn values(&self) -> [u32; Self::NAMES.len()] {
+                [$(self.$field),*]
             }
         }
     };
@@ -45,15 +47,14 @@ counts! {
     final_steps,
 }
 
-/// Makes a [`Profile`], a step at a time.
+/// Makes a [`Profile`], a stretch at a time.
 #[derive(Default)]
 pub struct Profiler {
     profile: Profile,
     steps: u32,
-    previous_roles: u8,
-    has_changed: bool,
-    /// There has been a change since the latest check.
-    is_unchecked: bool,
+    /// Whether the latest step searched, and whether it explored, as the lowest bit.
+    previous: [u64; 2],
+    round_ends: Follower,
     last_check: u32,
     /// The latest check failed.
     is_failing: bool,
@@ -73,31 +74,45 @@ pub struct Chain {
 
 impl Profiler {
     #[inline]
-    pub fn observe(&mut self, step: Step) {
-        let (profile, at) = (&mut self.profile, self.steps);
-        let entered = step.roles & !self.previous_roles;
-        profile.search_steps += u32::from(step.has(role::SEARCH));
-        profile.search_entries += u32::from(entered & role::SEARCH != 0);
-        profile.explore_steps += u32::from(step.has(role::EXPLORE));
-        profile.explore_entries += u32::from(entered & role::EXPLORE != 0);
-        profile.knowledge_steps += u32::from(step.has(role::KNOWLEDGE));
-        profile.errors += u32::from(step.failed());
-        profile.judged_steps += u32::from(step.is_judged());
-        (self.previous_roles, self.steps) = (step.roles, at + 1);
-        if step.has(role::CHECK) {
-            profile.checks += 1;
-            profile.judged_checks += u32::from(step.is_judged());
-            (self.last_check, self.is_failing, self.is_unchecked) = (at, step.failed(), false);
-        } else if step.is_change() && !self.is_unchecked {
-            if !self.has_changed {
-                (profile.steps_before_change, self.has_changed) = (at, true);
+    pub fn observe(&mut self, steps: &Stretch<'_>) {
+        let (profile, [searched, explored]) = (&mut self.profile, self.previous);
+        let entries = |set: u64, previous: u64| (set & !(set << 1 | previous)).count_ones();
+        self.previous = [steps.searches >> (steps.len - 1), steps.explores >> (steps.len - 1)];
+        profile.search_steps += steps.searches.count_ones();
+        profile.search_entries += entries(steps.searches, searched);
+        profile.explore_steps += steps.explores.count_ones();
+        profile.explore_entries += entries(steps.explores, explored);
+        profile.knowledge_steps += steps.consults.count_ones();
+        profile.errors += steps.failed.count_ones();
+        profile.judged_steps += steps.judged.count_ones();
+        profile.checks += steps.checks.count_ones();
+        profile.judged_checks += (steps.checks & steps.judged).count_ones();
+        if profile.steps_before_change == self.steps {
+            profile.steps_before_change += steps.changes.trailing_zeros().min(steps.len);
+        }
+        self.steps += steps.len;
+
+        let stops = steps.checks | steps.changes;
+        let round_ends = self.round_ends.follow(steps.checks, stops) & steps.changes;
+        if (steps.checks & steps.failed != 0) | self.is_failing | (self.chain.laps > 0) {
+            for place in each(round_ends) {
+                self.note_checks(steps, steps.checks & before(place));
+                self.end_round();
+                self.answer_round(steps.first + place);
             }
-            self.end_round();
-            self.is_unchecked = true;
-            self.answer_round(at);
+        }
+        self.note_checks(steps, steps.checks);
+    }
+
+    #[inline]
+    fn note_checks(&mut self, steps: &Stretch<'_>, checks: u64) {
+        if let Some(last) = checks.checked_ilog2() {
+            (self.last_check, self.is_failing) =
+                (steps.first + last, steps.failed >> last & 1 != 0);
         }
     }
 
+    #[inline]
     fn end_round(&mut self) {
         if let Some(before) = self.failed_before.take() {
             self.profile.wasted_steps += u32::from(self.is_failing) * (self.last_check - before);
@@ -105,6 +120,7 @@ impl Profiler {
         }
     }
 
+    #[inline]
     fn answer_round(&mut self, change: u32) {
         if !self.is_failing {
             self.chain.laps = 0;
@@ -120,6 +136,7 @@ impl Profiler {
         self.extend_chain(change);
     }
 
+    #[inline]
     fn extend_chain(&mut self, last: u32) {
         self.chain.last = last;
         if self.chain.laps >= self.longest.laps {
@@ -128,15 +145,13 @@ impl Profiler {
     }
 
     /// The profile, and the longest series of fix laps.
+    #[inline]
     pub fn finish(mut self) -> (Profile, Chain) {
-        if self.is_unchecked {
+        if self.round_ends.is_waiting {
+            self.end_round();
+        } else if self.profile.steps_before_change < self.steps {
             let checked = if self.profile.checks == 0 { 0 } else { self.last_check + 1 };
             self.profile.unverified_steps = self.steps - checked;
-        } else {
-            self.end_round();
-        }
-        if !self.has_changed {
-            self.profile.steps_before_change = self.steps;
         }
         if self.is_failing && self.chain.laps > 0 {
             self.profile.final_laps = self.chain.laps;

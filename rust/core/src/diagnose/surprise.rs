@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 
-use super::each_run;
+use super::RUNS_A_TASK;
 use crate::archive::Archive;
 use crate::count::Counts;
 use crate::{Result, Workers};
@@ -17,13 +17,17 @@ pub fn surprise(archive: &Archive, workers: &Workers<'_>) -> Result<Vec<f64>> {
             bits.extend(row.iter().map(|c| ((c.from, c.to), (total / c.count as f64).log2())));
         }
     }
-    let (start, runs) = (archive.states.len() as u32, 0..archive.runs.len() as u32);
-    each_run(&runs.collect::<Vec<_>>(), workers, |run| {
-        let run = run as usize;
-        let (bits, states) = (&bits[archive.groups.of_run[run] as usize], archive.states_of(run));
-        let end = start + archive.runs.ends[run] as u32;
-        let path = states.iter().map(|&state| u32::from(state)).chain([end]);
-        let (_, sum) = path.fold((start, 0.0), |(from, sum), to| (to, sum + bits[&(from, to)]));
-        sum / (states.len() + 1) as f64
-    })
+    let (start, mut means) = (archive.states.len() as u32, vec![0.0; archive.runs.len()]);
+    workers.map(means.chunks_mut(RUNS_A_TASK).enumerate(), |(task, means)| {
+        for (run, mean) in (task * RUNS_A_TASK..).zip(means) {
+            let (bits, states) =
+                (&bits[archive.groups.of_run[run] as usize], archive.states_of(run));
+            let end = start + archive.runs.ends[run] as u32;
+            let path = states.iter().map(|&state| u32::from(state)).chain([end]);
+            let (_, sum) = path.fold((start, 0.0), |(from, sum), to| (to, sum + bits[&(from, to)]));
+            *mean = sum / (states.len() + 1) as f64;
+        }
+        Ok(())
+    })?;
+    Ok(means)
 }

@@ -4,7 +4,9 @@ use serde::{Serialize, Serializer};
 
 use super::profile::{Profile, Profiler};
 use super::{Examiner, RUNS_A_TASK};
-use crate::loops::{Finder, Kind, role};
+use crate::loops::bits::each;
+use crate::loops::stretch::{Calls, Stretch};
+use crate::loops::{Finder, Kind};
 use crate::memory::large_vec;
 use crate::{Result, Workers};
 
@@ -14,14 +16,14 @@ pub struct Survey {
     pub names: Vec<String>,
     /// For each name in turn, a value for each run.
     pub columns: Vec<u32>,
+    /// For each failed call, its run's place in the list, and its state.
+    pub errors: (Vec<u32>, Vec<u16>),
     pub totals: Totals,
 }
 
 /// Sums over the runs.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Totals {
-    /// By state code.
-    pub errors: Vec<u64>,
     pub steps_with_call: u64,
     pub steps_with_output: u64,
     pub failed_checks: u64,
@@ -39,21 +41,17 @@ fn by_name<S: Serializer>(sums: &[i128; KINDS], serializer: S) -> Result<S::Ok, 
 }
 
 impl Totals {
-    fn new(states: usize) -> Self {
-        Self {
-            errors: vec![0; states],
-            steps_with_call: 0,
-            steps_with_output: 0,
-            failed_checks: 0,
-            signed_failed_checks: 0,
-            runs_with_call_costs: 0,
-            runs_with_spread_cost: 0,
-            picodollars: [0; KINDS],
+    #[inline]
+    fn add(&mut self, steps: &Stretch<'_>) {
+        self.steps_with_call += u64::from(steps.with_call.count_ones());
+        self.steps_with_output += u64::from(steps.with_output.count_ones());
+        for place in each(steps.failed & steps.checks) {
+            self.failed_checks += 1;
+            self.signed_failed_checks += u64::from(steps.of.signatures[place as usize] != 0);
         }
     }
 
     fn plus(mut self, other: &Self) -> Self {
-        self.errors.iter_mut().zip(&other.errors).for_each(|(sum, more)| *sum += more);
         self.picodollars.iter_mut().zip(other.picodollars).for_each(|(sum, more)| *sum += more);
         self.steps_with_call += other.steps_with_call;
         self.steps_with_output += other.steps_with_output;
@@ -76,76 +74,84 @@ impl Examiner {
         for column in columns.chunks_mut(runs.len().max(1)) {
             tasks.iter_mut().zip(column.chunks_mut(RUNS_A_TASK)).for_each(|(t, c)| t.1.push(c));
         }
-        let no_totals = || Totals::new(self.roles.len());
-        let scratch = || (Finder::default(), no_totals());
-        let (_, scratches) = workers.map_with(tasks, scratch, |(finder, totals), mut task| {
-            for (row, &run) in task.0.iter().enumerate() {
-                let profile = self.walk(run, finder, totals);
-                let (mut episodes, mut steps) = ([0; KINDS], [0; KINDS + 1]);
-                if !finder.episodes().is_empty() {
-                    finder.episodes().iter().for_each(|found| episodes[found.kind as usize] += 1);
-                    finder.marks().iter().for_each(|&mark| steps[place(mark)] += 1);
-                }
-                self.add_costs(run, finder.marks(), steps, totals);
-                let mut cells = task.1.iter_mut();
-                profile.values().chain(episodes).chain(steps).for_each(|value| {
-                    cells.next().into_iter().for_each(|column| column[row] = value);
-                });
-            }
-            Ok(())
-        })?;
-        let totals = scratches.iter().fold(no_totals(), |sum, (_, totals)| sum.plus(totals));
-        Ok(Survey { names, columns, totals })
+        let (errors, totals) = workers.map_with(
+            tasks.into_iter().enumerate(),
+            Totals::default,
+            |totals, (task, (runs, mut columns))| {
+                Ok(self.survey_some(runs, task * RUNS_A_TASK, &mut columns, totals))
+            },
+        )?;
+        let totals = totals.iter().fold(Totals::default(), Totals::plus);
+        Ok(Survey { names, columns, errors: errors.into_iter().flatten().unzip(), totals })
     }
 
-    fn walk(&self, run: u32, finder: &mut Finder, totals: &mut Totals) -> Profile {
-        let mut profiler = Profiler::default();
-        finder.restart();
-        for step in self.steps(run) {
-            finder.observe(step);
-            profiler.observe(step);
-            if step.failed() {
-                totals.errors[usize::from(step.state)] += 1;
-                totals.failed_checks += u64::from(step.has(role::CHECK));
-                totals.signed_failed_checks +=
-                    u64::from(step.has(role::CHECK) & (step.signature != 0));
+    /// Returns the failed calls.
+    fn survey_some(
+        &self,
+        runs: &[u32],
+        first_row: usize,
+        columns: &mut [&mut [u32]],
+        totals: &mut Totals,
+    ) -> Vec<(u32, u16)> {
+        let (mut finder, mut calls, mut errors) = (Finder::default(), Calls::default(), Vec::new());
+        let events = &*self.archive.events;
+        for (row, &run) in runs.iter().enumerate() {
+            self.fetch_ahead(&events.states, runs, row);
+            self.fetch_ahead(&events.flags, runs, row);
+            for hashes in [&events.calls, &events.outputs, &events.signatures] {
+                self.fetch_ahead(hashes, runs, row);
+            }
+            let mut profiler = Profiler::default();
+            finder.restart();
+            self.walk(run, &mut calls, |steps| {
+                finder.observe(steps);
+                profiler.observe(steps);
+                totals.add(steps);
+                for place in each(steps.failed) {
+                    errors.push(((first_row + row) as u32, steps.of.states[place as usize]));
+                }
+            });
+            finder.finish();
+
+            let (mut episodes, mut steps) = ([0; KINDS], [0; KINDS]);
+            finder.record.episodes.iter().for_each(|found| episodes[found.kind as usize] += 1);
+            for marks in finder.record.steps() {
+                (0..KINDS).for_each(|kind| steps[kind] += marks[kind].count_ones());
+            }
+            self.add_costs(run, &finder, steps, totals);
+            let (own, of_loops) = columns.split_at_mut(Profile::NAMES.len());
+            for (column, &value) in own.iter_mut().zip(&profiler.finish().0.values()) {
+                column[row] = value;
+            }
+            for (column, &value) in of_loops.iter_mut().zip([episodes, steps].as_flattened()) {
+                column[row] = value;
             }
         }
-        finder.finish();
-        let known = |hashes: &[u32]| {
-            let hashes = hashes.get(self.archive.runs.span(run as usize)).unwrap_or_default();
-            u64::from(hashes.iter().map(|&hash| u32::from(hash != 0)).sum::<u32>())
-        };
-        totals.steps_with_call += known(&self.archive.events.calls);
-        totals.steps_with_output += known(&self.archive.events.outputs);
-        profiler.finish().0
+        errors
     }
 
-    fn add_costs(
-        &self,
-        run: u32,
-        marks: &[Option<Kind>],
-        steps: [u32; KINDS + 1],
-        totals: &mut Totals,
-    ) {
-        let (runs, mut dollars) = (&*self.archive.runs, [0.0; KINDS + 1]);
-        let of_calls = self.costs.as_ref().map_or(&[][..], |costs| &costs[runs.span(run as usize)]);
+    #[inline]
+    fn add_costs(&self, run: u32, finder: &Finder, steps: [u32; KINDS], totals: &mut Totals) {
+        let (runs, mut dollars) = (&*self.archive.runs, [0.0; KINDS]);
+        let span = runs.span(run as usize);
+        let of_calls = self.costs.as_ref().map_or(&[][..], |costs| &costs[span.clone()]);
         if of_calls.iter().any(|cost| cost.is_finite()) {
-            let priced = marks.iter().zip(of_calls).filter(|(_, cost)| cost.is_finite());
-            priced.for_each(|(&mark, cost)| dollars[place(mark)] += cost);
+            for (marks, costs) in finder.record.steps().zip(of_calls.chunks(64)) {
+                for (sum, marks) in dollars.iter_mut().zip(marks) {
+                    let costs = each(marks).map(|place| costs[place as usize]);
+                    *sum += costs.filter(|cost| cost.is_finite()).sum::<f64>();
+                }
+            }
             totals.runs_with_call_costs += 1;
         } else if runs.costs[run as usize].is_finite() {
-            let a_step = runs.costs[run as usize] / marks.len().max(1) as f64;
-            dollars = steps.map(|steps| f64::from(steps) * a_step);
+            let a_step = runs.costs[run as usize] / span.len().max(1) as f64;
+            (0..KINDS).for_each(|kind| dollars[kind] = f64::from(steps[kind]) * a_step);
             totals.runs_with_spread_cost += 1;
+        } else {
+            return;
         }
         for (sum, dollars) in totals.picodollars.iter_mut().zip(dollars) {
             *sum += i128::from((dollars * 1e12 + 0.5) as i64);
         }
     }
-}
-
-/// A kind's place in a tally, whose last place is for steps in no loop.
-fn place(mark: Option<Kind>) -> usize {
-    mark.map_or(KINDS, |kind| kind as usize)
 }

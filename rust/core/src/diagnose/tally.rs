@@ -30,6 +30,7 @@ impl Examiner {
         let (_, sums) =
             workers.map_with((0..runs.len()).step_by(RUNS_A_TASK), empty, |sums, first| {
                 for row in first..runs.len().min(first + RUNS_A_TASK) {
+                    self.fetch_ahead(&self.archive.events.states, runs, row);
                     let table = &mut sums[wanted.tables[row] as usize * size..][..size];
                     let weight = (wanted.weights[row] * UNIT + 0.5) as u64;
                     let states = self.archive.states_of(runs[row] as usize);

@@ -1,40 +1,44 @@
 //! Search, read, search, read, with nothing tried: friction loops.
 
+use super::bits::{Follower, Latest, before, each};
 use super::record::{Kind, Record};
-use super::step::{Step, role};
+use super::stretch::Stretch;
 
 const LAPS: u32 = 3;
 
 #[derive(Default)]
 pub struct Friction {
-    /// The first search since the last change or check.
-    first: u32,
+    after_search: Follower,
+    /// Tells the first search after a change or check from later ones.
+    later_search: Follower,
+    first_searches: Latest,
+    /// One past the search that began the latest series of laps.
+    series: u32,
     laps: u32,
-    is_searching: bool,
-    episode: usize,
+    pub latest: Option<usize>,
 }
 
 impl Friction {
-    /// Returns the episode, if this step is the read that ends its third lap or a later one.
     #[inline]
-    pub fn observe(&mut self, step: Step, at: u32, record: &mut Record) -> Option<usize> {
-        // No branches on the common path: which kind of step comes next cannot be predicted.
-        let goes_on = !step.has(role::CHANGE | role::CHECK);
-        let searches = step.has(role::SEARCH);
-        let ends_lap = goes_on & self.is_searching & !searches & step.has(role::EXPLORE);
-        let is_idle = (self.laps == 0) & !self.is_searching;
-        self.first = self.first.max(u32::from(is_idle) * at);
-        self.laps = (self.laps + u32::from(ends_lap)) * u32::from(goes_on);
-        self.is_searching = goes_on & !ends_lap & (self.is_searching | searches);
-        (self.laps * u32::from(ends_lap) >= LAPS).then(|| self.add_lap(at, record))
-    }
-
-    #[cold]
-    fn add_lap(&mut self, at: u32, record: &mut Record) -> usize {
-        if self.laps == LAPS {
-            self.episode = record.begin(Kind::Friction, self.first);
+    pub fn observe(&mut self, steps: &Stretch<'_>, record: &mut Record) {
+        let tries = steps.attempts | steps.checks;
+        let searches = steps.searches & !tries;
+        let reads = steps.explores & !searches & !tries;
+        let firsts = searches & !self.later_search.follow(searches, searches | tries);
+        for place in each(self.after_search.follow(searches, searches | reads | tries) & reads) {
+            let series = self.first_searches.with(firsts & before(place), steps.first);
+            (self.laps, self.series) = (self.laps * u32::from(series == self.series) + 1, series);
+            if self.laps >= LAPS {
+                let continued = self.latest.filter(|_| self.laps > LAPS);
+                let episode = continued.unwrap_or_else(|| record.begin(Kind::Friction, series - 1));
+                record.extend(
+                    episode,
+                    (record.episodes[episode].last, steps.first + place),
+                    self.laps,
+                );
+                self.latest = Some(episode);
+            }
         }
-        record.extend(self.episode, record.episodes[self.episode].last..=at, self.laps);
-        self.episode
+        self.first_searches.add(firsts, steps.first);
     }
 }

@@ -1,41 +1,42 @@
-//! Finds loops within a run, one step at a time, so that archives and live agents share the code.
+//! Finds loops within a run as its steps arrive, so that archives and live agents share the code.
 
+pub(crate) mod bits;
 mod friction;
 mod monitor;
 mod record;
 mod repairs;
 mod repeats;
-mod step;
+mod roles;
+pub(crate) mod stretch;
 #[cfg(test)]
 mod tests;
 
 pub use monitor::Monitor;
 pub use record::{Episode, Kind};
-pub use step::{Roles, Step, role};
+pub use roles::{Roles, role};
 
 use friction::Friction;
 use record::Record;
 use repairs::Repairs;
 use repeats::Repeats;
+use stretch::Stretch;
 
+/// What it finds does not depend on how a run is cut into stretches.
 #[derive(Default)]
-pub struct Finder {
-    record: Record,
+pub(crate) struct Finder {
+    pub record: Record,
     repairs: Repairs,
     repeats: Repeats,
     friction: Friction,
 }
 
 impl Finder {
-    /// Takes a run's next step. Returns the failure, degenerate or friction loop, in that order of
-    /// preference, of which the step completes a lap.
-    #[inline]
-    pub fn observe(&mut self, step: Step) -> Option<Episode> {
-        let at = self.record.add_step();
-        let failure = self.repairs.observe(step, at, &mut self.record);
-        let degenerate = self.repeats.observe(step, at, &mut self.record);
-        let friction = self.friction.observe(step, at, &mut self.record);
-        failure.or(degenerate).or(friction).map(|episode| self.record.episodes[episode])
+    /// Takes a run's next steps.
+    pub fn observe(&mut self, steps: &Stretch<'_>) {
+        self.record.reach(steps.first + steps.len);
+        self.repairs.observe(steps, &mut self.record);
+        self.repeats.observe(steps, &mut self.record);
+        self.friction.observe(steps, &mut self.record);
     }
 
     /// Ends the run. Only now is it known what kind its last repair lap was.
@@ -48,15 +49,5 @@ impl Finder {
         self.record.clear();
         (self.repairs, self.friction) = Default::default();
         self.repeats.restart();
-    }
-
-    /// In the order they were found.
-    pub fn episodes(&self) -> &[Episode] {
-        &self.record.episodes
-    }
-
-    /// For each step, the one kind of loop that it counts towards.
-    pub fn marks(&self) -> &[Option<Kind>] {
-        &self.record.marks
     }
 }

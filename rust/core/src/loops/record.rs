@@ -1,8 +1,10 @@
 //! The loops found so far in one run.
 
-use std::ops::RangeInclusive;
-
 use serde::Serialize;
+
+use super::bits::before;
+
+const KINDS: usize = Kind::NAMES.len();
 
 /// A step inside several loops counts towards the greatest kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -31,7 +33,8 @@ pub struct Episode {
 #[derive(Default)]
 pub struct Record {
     pub episodes: Vec<Episode>,
-    pub marks: Vec<Option<Kind>>,
+    /// For each 64 steps, those in loops of each kind.
+    marks: Vec<[u64; KINDS]>,
 }
 
 impl Record {
@@ -40,26 +43,40 @@ impl Record {
         self.marks.clear();
     }
 
-    /// Returns the new step's number.
+    /// Makes room for a run of this many steps.
     #[inline]
-    pub fn add_step(&mut self) -> u32 {
-        self.marks.push(None);
-        self.marks.len() as u32 - 1
+    pub fn reach(&mut self, steps: u32) {
+        self.marks.resize(steps.div_ceil(64) as usize, [0; KINDS]);
     }
 
     /// Opens an episode of no laps yet, and returns its place in `episodes`.
+    #[inline]
     pub fn begin(&mut self, kind: Kind, first: u32) -> usize {
         self.episodes.push(Episode { kind, first, last: first, laps: 0 });
         self.episodes.len() - 1
     }
 
-    /// Adds `steps` to an episode, which has then made at least `laps` laps.
-    pub fn extend(&mut self, episode: usize, steps: RangeInclusive<u32>, laps: u32) {
+    /// Adds the steps from `first` to `last` to an episode, which has then made at least `laps`.
+    #[inline]
+    pub fn extend(&mut self, episode: usize, (first, last): (u32, u32), laps: u32) {
         let episode = &mut self.episodes[episode];
-        episode.last = episode.last.max(*steps.end());
+        episode.last = episode.last.max(last);
         episode.laps = episode.laps.max(laps);
-        for mark in &mut self.marks[*steps.start() as usize..=*steps.end() as usize] {
-            *mark = Some(mark.map_or(episode.kind, |kind| kind.max(episode.kind)));
+        for word in first / 64..last / 64 + 1 {
+            let steps = before(last + 1 - word * 64) & !before(first.saturating_sub(word * 64));
+            self.marks[word as usize][episode.kind as usize] |= steps;
         }
+    }
+
+    /// For each 64 steps, those that count towards each kind. No step counts twice.
+    #[inline]
+    pub fn steps(&self) -> impl Iterator<Item = [u64; KINDS]> {
+        self.marks.iter().copied().map(|mut marks| {
+            let mut taken = 0;
+            for steps in marks.iter_mut().rev() {
+                (*steps, taken) = (*steps & !taken, *steps | taken);
+            }
+            marks
+        })
     }
 }

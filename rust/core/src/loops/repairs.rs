@@ -3,8 +3,9 @@
 //! A lap leads from one round of checks to the next. Whole rounds are compared, or a build that
 //! passes would hide the test after it that still fails.
 
+use super::bits::{Follower, Latest, before, each};
 use super::record::{Kind, Record};
-use super::step::{Step, role};
+use super::stretch::Stretch;
 
 /// How many of a round's latest failures are remembered.
 const FAILURES: usize = 4;
@@ -21,6 +22,7 @@ struct Round {
 }
 
 impl Round {
+    #[inline]
     fn has_failed(&self) -> bool {
         self.errors != [0; FAILURES]
     }
@@ -42,7 +44,6 @@ impl Round {
         if error.is_some() || !self.has_failed() {
             self.anchor = at;
         }
-        self.is_judged |= is_judged;
     }
 }
 
@@ -52,56 +53,90 @@ pub struct Repairs {
     before: Option<Round>,
     /// `None` from a change to the next check.
     current: Option<Round>,
-    /// One past the latest step that read or searched.
+    round_ends: Follower,
+    reads: Latest,
+    /// One past the latest read or search that a change has followed, as of the round's start.
     read_until: u32,
-    /// The same, as it stood at the latest change.
-    read_before_change: u32,
+    /// The same, as of the end of the latest stretch.
+    read_until_so_far: u32,
     /// The episode of the latest lap.
-    latest: Option<usize>,
+    pub latest: Option<usize>,
 }
 
 impl Repairs {
-    /// Returns the failure episode, if this step is a check that fails as it did before a change.
     #[inline]
-    pub fn observe(&mut self, step: Step, at: u32, record: &mut Record) -> Option<usize> {
-        let reads = step.has(role::EXPLORE | role::SEARCH | role::KNOWLEDGE);
-        self.read_until = self.read_until.max(u32::from(reads) * (at + 1));
-        if step.has(role::CHECK) {
-            return self.check(step, at, record);
-        }
-        if step.is_change() {
+    pub fn observe(&mut self, steps: &Stretch<'_>, record: &mut Record) {
+        let mut checks = steps.checks;
+        for end in each(self.round_ends.follow(checks, checks | steps.changes) & steps.changes) {
+            self.add_checks(steps, checks & before(end), record);
             self.end_round(record);
-            self.read_before_change = self.read_until;
+            checks &= !before(end);
         }
-        None
+        self.add_checks(steps, checks, record);
+        self.read_until_so_far = self.read_until(steps, steps.len);
+        self.reads.add(reads(steps), steps.first);
     }
 
-    fn check(&mut self, step: Step, at: u32, record: &mut Record) -> Option<usize> {
+    #[inline]
+    fn read_until(&self, steps: &Stretch<'_>, place: u32) -> u32 {
+        let changes = steps.changes & before(place);
+        let at_change =
+            self.reads.with(reads(steps) & before(64 - changes.leading_zeros()), steps.first);
+        if changes == 0 { self.read_until_so_far } else { at_change }
+    }
+
+    /// `checks` have no change between them.
+    #[inline(always)]
+    fn add_checks(&mut self, steps: &Stretch<'_>, checks: u64, record: &mut Record) {
+        if checks == 0 {
+            return;
+        }
+        self.read_until = self.read_until(steps, checks.trailing_zeros());
+        let round = self.current.get_or_insert_default();
+        round.is_judged |= checks & steps.judged != 0;
+        if (checks & steps.failed == 0) & !round.has_failed() {
+            round.anchor = steps.first + checks.ilog2();
+        } else {
+            each(checks).for_each(|place| self.add_check(steps, place, record));
+        }
+    }
+
+    fn add_check(&mut self, steps: &Stretch<'_>, place: u32, record: &mut Record) {
+        let (of, at) = (steps.of, place as usize);
         // Lacking a signature the call stands in for it, and lacking that the state.
-        let call = if step.call == 0 { u32::from(step.state) + 1 } else { step.call };
-        let error =
-            step.failed().then_some(if step.signature == 0 { call } else { step.signature });
-        self.current.get_or_insert_default().add(call, error, step.is_judged(), at);
-        let error = error?;
-        let before = self.before.take_if(|before| before.errors.contains(&error))?;
-        Some(self.add_lap(Kind::Failure, before.anchor, at, record))
+        let call = if of.calls[at] == 0 { u32::from(of.states[at]) + 1 } else { of.calls[at] };
+        let signature = if of.signatures[at] == 0 { call } else { of.signatures[at] };
+        let error = (steps.failed >> place & 1 != 0).then_some(signature);
+        let (is_judged, step) = (steps.judged >> place & 1 != 0, steps.first + place);
+        self.current.get_or_insert_default().add(call, error, is_judged, step);
+        let recurs = |before: &mut Round| error.is_some_and(|error| before.errors.contains(&error));
+        if let Some(before) = self.before.take_if(recurs) {
+            self.add_lap(Kind::Failure, before.anchor, step, record);
+        }
     }
 
+    #[inline]
     pub fn end_round(&mut self, record: &mut Record) {
         let Some(round) = self.current.take() else { return };
         if let Some(before) = self.before.replace(round) {
-            let looked = self.read_before_change > before.anchor + 1;
+            let looked = self.read_until > before.anchor + 1;
             let is_diagnostic = before.has_failed() & looked & round.is_judged;
             let kind = if is_diagnostic { Kind::Diagnostic } else { Kind::Productive };
             self.add_lap(kind, before.anchor, round.anchor, record);
         }
     }
 
-    fn add_lap(&mut self, kind: Kind, from: u32, to: u32, record: &mut Record) -> usize {
+    #[inline]
+    fn add_lap(&mut self, kind: Kind, from: u32, to: u32, record: &mut Record) {
         let continued = self.latest.filter(|&latest| record.episodes[latest].kind == kind);
         let episode = continued.unwrap_or_else(|| record.begin(kind, from));
         // The check that sets a loop off would have run anyway, so it is not one of its steps.
-        record.extend(episode, from + 1..=to, record.episodes[episode].laps + 1);
-        *self.latest.insert(episode)
+        record.extend(episode, (from + 1, to), record.episodes[episode].laps + 1);
+        self.latest = Some(episode);
     }
+}
+
+#[inline]
+fn reads(steps: &Stretch<'_>) -> u64 {
+    steps.explores | steps.searches | steps.consults
 }

@@ -1,7 +1,8 @@
 //! The same call with the same result, again and again: degenerate loops.
 
+use super::bits::{Latest, before, each};
 use super::record::{Kind, Record};
-use super::step::{Step, role};
+use super::stretch::{LONGEST, Stretch, places};
 use crate::archive::flags;
 
 const TIMES: u32 = 3;
@@ -9,70 +10,98 @@ const TIMES: u32 = 3;
 const WINDOW: usize = 16;
 /// Without outputs, calls that look alike may not be (two parts of one file), so only close ones
 /// count.
-const BLIND_WINDOW: u32 = 2;
+const BLIND_WINDOW: usize = 2;
 
 #[derive(Clone, Copy, Default)]
-struct Sighting {
+struct Repeat {
+    step: u32,
     first: u32,
-    latest: u32,
     times: u32,
 }
 
-#[derive(Default)]
 pub struct Repeats {
-    /// Each recent call, at the place of its latest step; zero where there is none.
-    keys: [u32; WINDOW],
-    sightings: [Sighting; WINDOW],
-    /// Calls before this step are forgotten, since the world may have changed.
-    horizon: u32,
-    latest: Option<usize>,
+    /// Of the steps just before a stretch, and then of the stretch.
+    keys: [u32; WINDOW + LONGEST],
+    /// The run's repeats so far, in order.
+    repeats: Vec<Repeat>,
+    /// Waits and new changes. Calls before one are forgotten, since the world may have changed.
+    news: Latest,
+    pub latest: Option<usize>,
+}
+
+impl Default for Repeats {
+    fn default() -> Self {
+        let keys = [0; WINDOW + LONGEST];
+        Self { keys, repeats: Vec::new(), news: Latest::default(), latest: None }
+    }
 }
 
 impl Repeats {
     pub fn restart(&mut self) {
-        (self.keys, self.horizon, self.latest) = ([0; WINDOW], 0, None);
+        self.repeats.clear();
+        (self.news, self.latest) = Default::default();
     }
 
-    /// Returns the episode, if this step makes a call for at least the third time.
     #[inline]
-    pub fn observe(&mut self, step: Step, at: u32, record: &mut Record) -> Option<usize> {
-        let alters = step.has(role::CHANGE) & !step.failed();
-        let polls = step.flags & flags::POLLING != 0;
+    pub fn observe(&mut self, steps: &Stretch<'_>, record: &mut Record) {
+        let alters = steps.attempts & !steps.failed;
+        let mut news = steps.polls | alters;
         // The input of an edit is often just the path, so only its output can show a repeat.
-        let is_exempt = polls | ((step.output == 0) & (alters | (step.call == 0)));
-        let key = u32::from(!is_exempt) * key_of(step);
-        let is_seen = (key != 0) & self.keys.iter().fold(false, |seen, &k| seen | (k == key));
-        let earlier = if is_seen { self.recall(key, step, at) } else { None };
-
-        let is_news = polls | (alters & earlier.is_none());
-        self.horizon = self.horizon.max(u32::from(is_news) * at);
-        let (first, times) = earlier.map_or((at, 1), |earlier| (earlier.first, earlier.times + 1));
-        self.keys[at as usize % WINDOW] = key;
-        self.sightings[at as usize % WINDOW] = Sighting { first, latest: at, times };
-
-        let earlier = earlier.filter(|_| times >= TIMES)?;
-        let overlapping = self.latest.filter(|&latest| record.episodes[latest].last >= first);
-        let episode = overlapping.unwrap_or_else(|| record.begin(Kind::Degenerate, first));
-        record.episodes[episode].first = record.episodes[episode].first.min(first);
-        // Only the repeats are the loop's steps: neither the first call nor those between.
-        record.extend(episode, earlier.latest..=earlier.latest, times);
-        record.extend(episode, at..=at, times);
-        Some(*self.latest.insert(episode))
+        let candidates = (steps.with_output | (steps.with_call & !alters)) & !steps.polls;
+        self.write_keys(steps);
+        let alike = match steps.with_output {
+            0 => self.alike::<BLIND_WINDOW>(),
+            _ => self.alike::<WINDOW>(),
+        };
+        for place in each(alike & candidates) {
+            let (at, step) = (WINDOW + place as usize, steps.first + place);
+            let window = if steps.with_output >> place & 1 == 0 { BLIND_WINDOW } else { WINDOW };
+            let horizon = self.news.with(news & before(place), steps.first).saturating_sub(1);
+            let mut gaps = 1..=window.min((step - horizon) as usize);
+            if let Some(gap) = gaps.find(|gap| self.keys[at - gap] == self.keys[at]) {
+                news &= !(1 << place);
+                self.add_repeat(step - gap as u32, step, record);
+            }
+        }
+        self.keys.copy_within(steps.len as usize..steps.len as usize + WINDOW, 0);
+        self.news.add(news, steps.first);
     }
 
-    fn recall(&mut self, key: u32, step: Step, at: u32) -> Option<Sighting> {
-        let place = self.keys.iter().position(|&known| known == key)?;
-        self.keys[place] = 0;
-        let earlier = self.sightings[place];
-        let is_near = step.output != 0 || at - earlier.latest <= BLIND_WINDOW;
-        (is_near && earlier.latest >= self.horizon).then_some(earlier)
+    #[inline]
+    fn write_keys(&mut self, steps: &Stretch<'_>) {
+        let of = steps.of;
+        for (at, key) in self.keys[WINDOW..].iter_mut().enumerate() {
+            let failure = u32::from(of.flags[at] & (flags::ERROR | flags::CHECK_FAILED)) << 16;
+            let result = of.outputs[at].rotate_left(7) ^ of.signatures[at].rotate_left(19);
+            *key = of.calls[at] ^ u32::from(of.states[at]) ^ failure ^ result;
+        }
     }
-}
 
-/// Never zero.
-#[inline]
-fn key_of(step: Step) -> u32 {
-    let result = step.output ^ step.signature.rotate_left(11) ^ u32::from(step.failed());
-    let call = step.call ^ u32::from(step.state);
-    (call.wrapping_mul(0x9E37_79B1) ^ result).max(1)
+    /// The steps whose key is that of one of the `REACH` before them.
+    #[inline]
+    fn alike<const REACH: usize>(&self) -> u64 {
+        places(|at| {
+            let mut is_alike = false;
+            for earlier in 0..REACH {
+                is_alike |= self.keys[WINDOW + at] == self.keys[WINDOW + at - 1 - earlier];
+            }
+            is_alike
+        })
+    }
+
+    fn add_repeat(&mut self, earlier: u32, step: u32, record: &mut Record) {
+        let recent = self.repeats.iter().rev().take_while(|repeat| repeat.step >= earlier).last();
+        let known = recent.filter(|repeat| repeat.step == earlier);
+        let (first, times) = known.map_or((earlier, 2), |repeat| (repeat.first, repeat.times + 1));
+        self.repeats.push(Repeat { step, first, times });
+        if times >= TIMES {
+            let overlapping = self.latest.filter(|&latest| record.episodes[latest].last >= first);
+            let episode = overlapping.unwrap_or_else(|| record.begin(Kind::Degenerate, first));
+            record.episodes[episode].first = record.episodes[episode].first.min(first);
+            // Only the repeats are the loop's steps: neither the first call nor those between.
+            record.extend(episode, (earlier, earlier), times);
+            record.extend(episode, (step, step), times);
+            self.latest = Some(episode);
+        }
+    }
 }

@@ -1,10 +1,15 @@
+use rand_core::{Rng, SeedableRng};
+use rand_pcg::Pcg64;
+
 use super::Kind::{Degenerate, Diagnostic, Failure, Friction, Productive};
+use super::stretch::Calls;
 use super::*;
 use crate::archive::flags;
 
-/// A word is a role (read, search, edit, build, test, wait) and a name for the call; `!x` fails
+/// A word is a role (read, search, edit, housekeeping, wait, meta, or else a check)
+/// and a name for the call; `!x` fails
 /// with signature x, and `=x` gives the output x.
-fn step(word: &str) -> Step {
+fn write(word: &str, calls: &mut Calls, at: usize) {
     let hash = |text: &str| xxhash_rust::xxh3::xxh3_64(text.as_bytes()) as u32;
     let (call, output) = word.split_once('=').map_or((word, 0), |(call, out)| (call, hash(out)));
     let (call, error) = call.split_once('!').map_or((call, None), |(call, e)| (call, Some(e)));
@@ -14,33 +19,50 @@ fn step(word: &str) -> Step {
         "e" => (role::CHANGE, 0),
         "h" => (role::CHANGE, flags::HOUSEKEEPING),
         "w" => (0, flags::POLLING),
+        "m" => (0, 0),
         _ => (role::CHECK, 0),
     };
-    Step {
-        state: roles.into(),
-        roles,
-        flags: traits | flags::ERROR_KNOWN | error.map_or(0, |_| flags::ERROR),
-        call: hash(call),
-        output,
-        signature: error.filter(|error| !error.is_empty()).map_or(0, hash),
-    }
+    (calls.states[at], calls.roles[at]) = (roles.into(), roles);
+    calls.flags[at] = traits | flags::ERROR_KNOWN | error.map_or(0, |_| flags::ERROR);
+    (calls.calls[at], calls.outputs[at]) = (hash(call), output);
+    calls.signatures[at] = error.filter(|error| !error.is_empty()).map_or(0, hash);
 }
 
-fn finder(run: &str) -> Finder {
-    let mut finder = Finder::default();
-    for word in ["t!a", "e", "r", "r", "s"] {
-        finder.observe(step(word));
+/// The episodes, and the steps that count towards each kind.
+fn find(run: &str, longest: usize) -> (Vec<(Kind, u32, u32, u32)>, Vec<[u64; 5]>) {
+    let (mut finder, mut calls) = (Finder::default(), Calls::default());
+    // The run before must leave no trace.
+    for run in ["t!a e r r r=a r=a s", run] {
+        finder.restart();
+        for (at, words) in run.split(' ').collect::<Vec<_>>().chunks(longest).enumerate() {
+            words.iter().enumerate().for_each(|(at, word)| write(word, &mut calls, at));
+            finder.observe(&Stretch::new(&calls, (at * longest) as u32, words.len() as u32));
+        }
+        finder.finish();
     }
-    finder.restart();
-    for word in run.split(' ') {
-        finder.observe(step(word));
-    }
-    finder.finish();
-    finder
+    let found = finder.record.episodes.iter();
+    let mut episodes: Vec<_> = found.map(|e| (e.kind, e.first, e.last, e.laps)).collect();
+    episodes.sort_by_key(|&(kind, first, ..)| (first, kind));
+    (episodes, finder.record.steps().collect())
 }
 
 fn episodes(run: &str) -> Vec<(Kind, u32, u32, u32)> {
-    finder(run).episodes().iter().map(|e| (e.kind, e.first, e.last, e.laps)).collect()
+    assert_eq!(find(run, 1), find(run, 64));
+    find(run, 1).0
+}
+
+#[test]
+fn stretches_of_any_length_give_the_same_loops() {
+    let words =
+        ["r", "r=a", "r1=b", "s", "s=a", "s1", "m", "t", "t!a", "b!b", "e", "e=a", "e!", "h", "w"];
+    let mut random = Pcg64::seed_from_u64(0);
+    for case in 0..2000 {
+        // Leaving the later words out makes for long loops.
+        let choices = 4 + case % (words.len() - 3);
+        let run: Vec<_> = (0..150).map(|_| words[random.next_u32() as usize % choices]).collect();
+        let run = run.join(" ");
+        assert_eq!(find(&run, 1), find(&run, 64 - case % 2 * (case % 61)), "{run}");
+    }
 }
 
 #[test]
@@ -102,9 +124,6 @@ fn friction_takes_three_laps_with_nothing_tried() {
 
 #[test]
 fn each_step_counts_towards_one_kind() {
-    let (friction, productive) = (Some(Friction), Some(Productive));
-    let expected = [[None].as_slice(), &[friction; 6], &[productive; 2]].concat();
-    assert_eq!(finder("t s1 r1 s2 r2 s3 r3 e t").marks(), expected);
-    let repeat = Some(Degenerate);
-    assert_eq!(finder("r r1 r r2 r").marks(), [None, None, repeat, None, repeat]);
+    assert_eq!(find("t s1 r1 s2 r2 s3 r3 e t", 64).1, [[0b1_1000_0000, 0, 0b111_1110, 0, 0]]);
+    assert_eq!(find("r r1 r r2 r", 64).1, [[0, 0, 0, 0b1_0100, 0]]);
 }

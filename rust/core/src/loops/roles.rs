@@ -1,8 +1,6 @@
-//! What diagnosis knows about one call.
+//! What diagnosis knows a state by.
 
 use std::collections::HashMap;
-
-use crate::archive::flags;
 
 /// Roles, as bits.
 pub mod role {
@@ -38,45 +36,5 @@ impl Roles {
 
     pub fn of(&self, state: &str) -> u8 {
         self.0.get(state).copied().unwrap_or(0)
-    }
-}
-
-/// A hash of zero is unknown.
-#[derive(Clone, Copy, Default)]
-pub struct Step {
-    pub state: u16,
-    pub roles: u8,
-    pub flags: u8,
-    pub call: u32,
-    pub output: u32,
-    pub signature: u32,
-}
-
-impl Step {
-    #[inline]
-    pub fn has(self, roles: u8) -> bool {
-        self.roles & roles != 0
-    }
-
-    /// Changed the work: a rejected edit does not, nor does tidying up.
-    #[inline]
-    pub fn is_change(self) -> bool {
-        self.has(role::CHANGE) & (self.flags & (flags::HOUSEKEEPING | flags::ERROR) == 0)
-    }
-
-    #[inline]
-    pub fn failed(self) -> bool {
-        self.says(flags::ERROR, flags::CHECK_FAILED)
-    }
-
-    /// Whether [`Self::failed`] is a fact and not a want of one.
-    #[inline]
-    pub fn is_judged(self) -> bool {
-        self.says(flags::ERROR_KNOWN, flags::CHECK_KNOWN)
-    }
-
-    #[inline]
-    fn says(self, of_any_call: u8, of_a_check: u8) -> bool {
-        self.flags & (of_any_call | (u8::from(self.has(role::CHECK)) * of_a_check)) != 0
     }
 }
