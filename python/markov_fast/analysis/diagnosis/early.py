@@ -80,7 +80,8 @@ def _checkpoint(cohort: Cohort, codes: Values, starts: Values, step: int) -> Che
     scores = _held_out_scores(prefixes, len(names) + 1, failed, units % _FOLDS)
 
     auc, influence = _auc(scores, failed)
-    error = math.sqrt(float((np.bincount(units, influence) ** 2).sum()) * count / (count - 1))
+    # Each run also helps to score the other folds, which doubles the variance of a weak AUC.
+    error = math.sqrt(2 * float((np.bincount(units, influence) ** 2).sum()) * count / (count - 1))
     reach = t_quantile(_JOINT_LEVEL, count - 1) * max(error, 1 / min(passes.size, failures.size))
     hindsight = _auc(cohort.steps[rows], failed)[0]
     return Checkpoint(step, rows.size, auc, max(auc - reach, 0.0), min(auc + reach, 1.0), hindsight)
