@@ -7,6 +7,7 @@ mod codex_rollout;
 mod gemini_cli;
 mod inspect;
 mod journal;
+mod markov_agent;
 mod messages;
 mod mini_swe_agent;
 mod openhands;
@@ -69,6 +70,7 @@ const fn entry<F: Format + Default + 'static>(name: &'static str, title: &'stati
 pub static REGISTRY: &[Entry] = &[
     entry::<claude_code::ClaudeCode<true>>(claude_code::STREAM, "Claude Code stream-json"),
     entry::<claude_code::ClaudeCode<false>>(claude_code::SESSION, "Claude Code sessions"),
+    entry::<markov_agent::Agent>(markov_agent::FORMAT, "markov runs"),
     entry::<codex_rollout::Rollout>(codex_rollout::FORMAT, "Codex rollouts"),
     entry::<codex_exec::Exec>(codex_exec::FORMAT, "Codex exec --json"),
     entry::<gemini_cli::Gemini>(gemini_cli::FORMAT, "Gemini CLI"),

@@ -1,0 +1,3 @@
+from markov_fast.agent.command import main
+
+main(prog_name="markov")

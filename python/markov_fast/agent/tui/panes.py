@@ -1,0 +1,143 @@
+"""The parts of the main screen. What a model or command wrote is never read as markup."""
+
+from pathlib import Path
+from typing import Any, ClassVar
+
+from rich.text import Text
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalScroll
+from textual.content import Content
+from textual.message import Message
+from textual.widgets import DataTable, Static, TextArea
+
+from markov_fast.agent.coding import CodingState
+from markov_fast.agent.display import cost, inert, spending
+from markov_fast.agent.runtime import Usage
+from markov_fast.agent.trace import Step
+
+_HEADING = "bold $text-primary"
+
+
+class _Pane(VerticalScroll):
+    def __init__(self) -> None:
+        super().__init__()
+        self._body = Static()
+
+    def compose(self) -> ComposeResult:
+        yield self._body
+
+    def _write(self, lines: list[tuple[str, str]]) -> None:
+        styled = (Content.styled(inert(text), style) for text, style in lines)
+        self._body.update(Content("\n").join(styled))
+
+
+class StatePane(_Pane):
+    """Each field of the state, with the lines that this step removed and added."""
+
+    BORDER_TITLE = "State"
+
+    def show(self, before: dict[str, Any], after: dict[str, Any]) -> None:
+        lines, changed = [], []
+        for name in dict.fromkeys([*CodingState.model_fields, *after]):
+            old, new = _entries(before.get(name)), _entries(after.get(name))
+            heading = name.replace("_", " ").capitalize()
+            if old != new:
+                changed.append(heading.lower())
+            lines.append((heading, _HEADING if old or new else "$text-muted"))
+            lines += [(f"- {entry}", "$text-error") for entry in old if entry not in new]
+            lines += [(f"  {e}", "") if e in old else (f"+ {e}", "$text-success") for e in new]
+        self._write(lines)
+        self.border_subtitle = Content(inert(f"changed: {', '.join(changed)}" if changed else ""))
+
+
+def _entries(value: Any) -> list[str]:
+    if isinstance(value, dict):
+        return [f"{key}: {item}" for key, item in value.items()]
+    if isinstance(value, list):
+        return [str(item) for item in value]
+    return [str(value)] if value else []
+
+
+class StepPane(_Pane):
+    """The request, and the step's command with its output, or its reply."""
+
+    def show(self, step: Step | None, steps: int, folder: Path) -> None:
+        if step is None:
+            self.border_title = "markov"
+            welcome = f"Type a task below. Commands run in\n{folder}\n\n"
+            welcome += "The model sees no history, only the state on the left and its last result."
+            self._write([(welcome, "$text-muted")])
+            return
+        self.border_title = f"Step {step.number} of {steps}"
+        request = step.request.text
+        lines = [(f"> {request if len(request) < 200 else request[:200] + '…'}\n", "$text-muted")]
+        if step.command is None:
+            lines += [("Reply", _HEADING), (step.reply or "", "")]
+        else:
+            lines.append((f"$ {step.command}", "bold"))
+        if step.warning:
+            lines.append((step.warning, "$text-warning"))
+        if result := step.result:
+            ending = result.note or f"exit code {result.exit_code} in {result.seconds:.1f} s"
+            lines.append((ending, "$text-success" if result.exit_code == 0 else "$text-error"))
+            lines.append((result.output.replace("\r\n", "\n").rstrip(), ""))
+        self._write(lines)
+        self.scroll_home(animate=False)
+
+
+class Timeline(DataTable[Text]):
+    """One row a step. The cursor chooses the step that the panes show."""
+
+    BORDER_TITLE = "Timeline"
+    _COLUMNS = (("Step", 4), ("Tokens in", 9), ("Out", 6), ("Cost", 8), ("Result", 7))
+
+    def __init__(self) -> None:
+        super().__init__(cursor_type="row")
+
+    def put(self, step: Step) -> None:
+        if not self.columns:
+            for name, width in self._COLUMNS:
+                self.add_column(Text(name, justify="right"), width=width)
+            self.add_column("Action", width=200)
+        usage, result = step.usage, step.result
+        price = "?" if usage.cost_usd is None else cost(usage)
+        figures = [str(step.number), f"{usage.input_tokens:,}", f"{usage.output_tokens:,}", price]
+        if result is None:
+            ending = "running" if step.command else "reply"
+        elif step.warning:
+            ending = "loop"
+        elif result.exit_code is None:
+            ending = "stopped" if result.ran else "not run"
+        else:
+            ending = f"exit {result.exit_code}" if result.exit_code else "ok"
+        said = " ".join((step.command or step.reply or "").split())[:200]
+        cells = [*(Text(text, justify="right") for text in [*figures, ending]), Text(inert(said))]
+        if step.number > self.row_count:
+            self.add_row(*cells, key=str(step.number))
+        else:
+            for column, cell in zip(self.columns, cells, strict=True):
+                self.update_cell(str(step.number), column, cell)
+
+    def total(self, usage: Usage) -> None:
+        self.border_subtitle = Content(f"Total: {spending(usage)}")
+
+
+class TaskInput(TextArea):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+j,shift+enter", "new_line", show=False)]
+
+    class Submitted(Message):
+        pass
+
+    def __init__(self) -> None:
+        hint = "What shall I do? Enter sends, ctrl+j adds a line."
+        super().__init__(placeholder=hint, highlight_cursor_line=False)
+
+    def on_key(self, event: events.Key) -> None:
+        if event.key == "enter":
+            event.prevent_default().stop()
+            self.post_message(self.Submitted())
+
+    def action_new_line(self) -> None:
+        self.insert("\n")

@@ -1,0 +1,111 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from click.testing import CliRunner
+from scripted import Raw, act, reply
+
+from markov_fast.agent import extra
+from markov_fast.agent.command import main
+from markov_fast.agent.settings import Settings
+
+KEY = "sk-secret-0123456789abcd"
+
+
+@pytest.fixture
+def markov(project, server):
+    def invoke(*arguments, **options):
+        usual = ["--working-dir", str(project), "--model", server.model(), "--no-sandbox"]
+        return CliRunner().invoke(main, [*usual, *arguments], catch_exceptions=False, **options)
+
+    return invoke
+
+
+def test_only_the_reply_goes_to_standard_output(markov, server, home):
+    Settings().save({"model": "mistral:saved", "keys": {"OPENAI_API_KEY": KEY}})
+    del os.environ["OPENAI_API_KEY"]
+    server.script = [act(r"printf '\033[2J'; cat ~/.markov/config.json"), reply("Done.\x1b[2J")]
+    result = markov("--no-confirm", "-p", "Look")
+    assert (result.exit_code, result.stdout) == (0, "Done.\\x1b[2J\n")
+    assert "UNCONFINED" in result.stderr
+    assert "2 steps; tokens 2,000 in, 200 out, $0.0070" in result.stderr
+    assert server.seen[0].headers["authorization"] == f"Bearer {KEY}"
+    (saved,) = (home / ".markov" / "runs").iterdir()
+    assert KEY not in result.stderr + saved.read_text() + server.seen[1].text
+    assert saved.stat().st_mode & 0o777 == 0o600
+    assert Settings().model == "mistral:saved"
+
+
+def test_commands_are_confirmed_and_silence_is_no_consent(markov, server, project):
+    server.script = [act("touch a"), act("touch b"), act("touch c")]
+    result = markov("-p", "Touch", input="y\nn\n")
+    assert [(project / name).exists() for name in "abc"] == [True, False, False]
+    assert result.exit_code == 2
+    assert "--no-confirm" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "code"),
+    [
+        (["--max-steps", "1"], "step_limit", 1),
+        (["--max-cost", "0.001"], "cost_limit", 1),
+        ([], "model_error", 2),
+    ],
+)
+def test_a_stop_sets_the_exit_code(markov, server, arguments, status, code):
+    server.script = [act("true"), Raw(404)]
+    result = markov("--no-confirm", "--json", "-p", "Go", *arguments)
+    assert (json.loads(result.stdout)["status"], result.exit_code) == (status, code)
+
+
+def test_the_time_limit_kills_a_command(markov, server):
+    server.script = [act("sleep 60")]
+    result = markov("--no-confirm", "--max-time", "1", "-p", "Wait")
+    assert result.exit_code == 1
+    assert "Stopped at the limit of 1 s" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        (["-p", "Go"], "No key for mistral:mistral-large-4. Set MISTRAL_API_KEY"),
+        (["-p"], "needs a task"),
+        (["--resume", "nothing"], "no run named nothing"),
+        (["--model", "gpt"], "provider:model-id"),
+        (["--max-cost", "nan"], "above zero"),
+        ([], "needs a terminal"),
+    ],
+)
+def test_bad_usage_is_explained(arguments, advice):
+    result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+    assert result.exit_code == 2
+    assert advice in result.stderr
+
+
+def test_a_missing_extra_says_how_to_install_it(markov, monkeypatch):
+    monkeypatch.setattr(extra, "find_spec", lambda _: None)
+    assert "pip install 'markov_fast[agent]'" in markov("-p", "Go").stderr
+
+
+def test_help_needs_nothing_heavy():
+    code = "import sys, markov_fast.agent.command; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"pydantic", "textual", "rich", "numpy"} & set(modules)
+
+
+def test_a_killed_process_resumes_with_its_model_and_state(server, project):
+    server.script = [act("touch started; sleep 2", task="outlive"), act("true"), reply("Done.")]
+    usual = ["--working-dir", str(project), "--no-confirm"]
+    command = [sys.executable, "-m", "markov_fast.agent", "--model", server.model(), "-p", "Go"]
+    with subprocess.Popen([*command, *usual]) as process:
+        while not (project / "started").exists() and process.poll() is None:
+            time.sleep(0.02)
+        process.kill()
+    assert process.returncode == -signal.SIGKILL
+    result = CliRunner().invoke(main, [*usual, "--resume", "-p"], catch_exceptions=False)
+    assert result.stdout == "Done.\n"
+    assert all(text in server.seen[1].text for text in ("outlive", "interrupted"))
