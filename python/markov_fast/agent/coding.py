@@ -90,9 +90,8 @@ class CodingAgent:
     on_step: Callable[[Step], None] = lambda _: None
     instructions: str = ""
     specialist: str | None = None
-    state_type: type[CodingState] = CodingState
 
-    def turn(self, request: str, budget: Budget) -> Outcome:
+    def turn(self, request: str, budget: Budget, state: CodingState | None = None) -> Outcome:
         """Work on `request` until a reply or a stop. An empty one resumes the last."""
         trace = self.trace
         trace.redact = self.shell.redact
@@ -103,7 +102,7 @@ class CodingAgent:
             raise InputError("there is no unfinished task to carry on; give a new one")
         status, message = "error", ""
         try:
-            status, message = "replied", _Turn(self, budget).work()
+            status, message = "replied", _Turn(self, budget).work(state)
         except Stopped as stop:
             status, message = stop.reason, str(stop)
         except KeyboardInterrupt:
@@ -136,12 +135,12 @@ class _Turn:
             if step.command and step.result:
                 self._watch(step.command, step.result)
 
-    def work(self) -> str:
+    def work(self, state: CodingState | None) -> str:
         agent, trace = self._agent, self._trace
         assert trace.request
         last = trace.steps[-1] if trace.steps else None
         try:
-            state = agent.state_type.model_validate(last.state if last else {})
+            state = state or CodingState.model_validate(last.state if last else {})
         except ValueError as error:
             raise InputError(f"{trace.path} holds an unusable state: {explain(error)}") from None
         for _ in run(

@@ -31,6 +31,7 @@ class Header(_Record):
     version: int = VERSION
     id: str
     working_dir: str
+    team: str | None = None
 
 
 class Request(_Record):
@@ -91,10 +92,10 @@ class Step:
 class Trace:
     """The steps of one run, and the file that keeps them. It is made at the first record."""
 
-    def __init__(self, working_dir: Path, *, folder: Path | None = None) -> None:
+    def __init__(self, working_dir: Path, *, team: str | None = None) -> None:
         name = f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
-        self.path = (folder or private_folder("runs")) / f"{name}.jsonl"
-        self.working_dir = working_dir
+        self.path = private_folder("runs") / f"{name}.jsonl"
+        self.working_dir, self._team = working_dir, team
         self.steps: list[Step] = []
         self.request: Request | None = None
         self.unanswered: list[Step] | None = None
@@ -121,7 +122,7 @@ class Trace:
         file = self._file
         if file is None:
             file = self._open()
-            self.add(Header(id=self.path.stem, working_dir=str(self.working_dir)))
+            self.add(Header(id=self.path.stem, working_dir=str(self.working_dir), team=self._team))
         line = self.redact(json.dumps(record.model_dump(mode="json")))
         file.write(line.encode() + b"\n")
         file.flush()
@@ -147,6 +148,9 @@ class Trace:
             raise InputError(f"{self.path} is not a run saved by markov")
         if header.version > VERSION:
             raise InputError(f"{self.path} is version {header.version}: upgrade markov_fast")
+        if header.team is not None:
+            # One agent would carry on without its specialist's restrictions.
+            raise InputError(f"{self.path} is a team's run, which cannot be resumed")
         self.working_dir = Path(header.working_dir)
         whole = 0
         for number, line in enumerate(file, 1):
@@ -203,6 +207,9 @@ def _find(name: str, working_dir: Path) -> Path:
                 return path
         raise InputError(f"no run named {name} in {runs}")
     for path in sorted(runs.glob("*.jsonl"), key=lambda path: -path.stat().st_mtime):
-        if (header := _header(path)) and header.working_dir == str(working_dir):
+        if (header := _header(path)) and (header.working_dir, header.team) == (
+            str(working_dir),
+            None,
+        ):
             return path
     raise InputError(f"no run to resume for {working_dir}")

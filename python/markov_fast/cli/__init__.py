@@ -14,6 +14,7 @@ from markov_fast.cli.convert import convert
 from markov_fast.cli.demo import demo
 from markov_fast.cli.output import fail, warn
 from markov_fast.cli.route import route
+from markov_fast.cli.team import team
 from markov_fast.errors import MarkovError, MarkovWarning
 
 
@@ -51,3 +52,4 @@ main.add_command(classify)
 main.add_command(convert)
 main.add_command(demo)
 main.add_command(route)
+main.add_command(team)
