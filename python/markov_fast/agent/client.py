@@ -101,6 +101,9 @@ class ModelClient:
         settings = ModelSettings(timeout=self._timeout)
         if self._id.provider in ("openai", "anthropic", "openrouter", "local"):
             settings["max_retries"] = 0
+        if self._id.provider == "anthropic":
+            # It needs a bound, and the default is the model's own, far beyond any one step.
+            settings["max_tokens"] = 16_000
         if self._id.provider == "local":
             # Small models need their output constrained. Hosted providers' strict schemas cannot
             # express a map, so those models follow the prompt instead.
