@@ -134,8 +134,11 @@ impl Reading<'_> {
             tokens.input.into_iter().chain(tokens.output).reduce(i64::saturating_add);
         let method = |id: &Option<String>| self.methods.get(id.as_ref()?).cloned();
         out.attribution_method = self.call_ids.iter().map(method).collect();
-        (out.tool_name, out.attributed_cost_usd) =
-            run.calls.into_iter().map(|call| (call.tool, call.cost_usd)).unzip();
+        (out.tool_name, out.attributed_cost_usd) = run
+            .calls
+            .iter()
+            .map(|call| (String::from_utf8_lossy(call.tool()).into_owned(), call.cost_usd))
+            .unzip();
         (out.id, out.variant, out.item) = (run.links.session, run.variant, run.task);
         (out.model, out.status, out.cost_usd) = (run.model, run.exit_status, run.cost_usd);
         out
