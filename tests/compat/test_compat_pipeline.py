@@ -132,3 +132,13 @@ def test_unspecified_names_import_and_then_say_so():
     for function in (cost_weighted_explore, main, anything):
         with pytest.raises(NotImplementedError, match=f"{function.__name__} is unspecified"):
             function(1, key=2)
+
+
+@pytest.mark.parametrize("states", [[], ["Z"]])
+def test_discovery_mode_where_no_label_is_a_state(tmp_path, monkeypatch, states):
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *args, **options: None)
+    pipeline = act.MarkovAnalysisPipeline(by_tool, states, tmp_path, tmp_path)
+    results = pipeline.run(raw("ABAB"), items(True))
+    assert results["amplification"] == {"v": dict.fromkeys(states, 0)}
+    assert results["classified_df"]["semantic_state"].tolist() == list("ABAB")
+    assert act.run_second_order_test(results["classified_df"], states)["n_pairs_tested"] == 0

@@ -17,6 +17,11 @@ def study(real_data):
     return calls, items, json.loads((folder / "expected_v3.json").read_text())
 
 
+@pytest.fixture(autouse=True)
+def _skip_rendering(monkeypatch):
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *args, **options: None)
+
+
 def pipeline_figures(study, folder, prefix, **options):
     calls, items, expected = study
     states = expected["states"]

@@ -29,4 +29,4 @@ def install() -> None:
             _sys.modules[f"{name}.{part}"] = _import_module(f"{standin.__name__}.{part}")
     # Workers of `multiprocessing` inherit the path, but not the modules.
     if _SHIMS not in _sys.path:
-        _sys.path.append(_SHIMS)
+        _sys.path.insert(1, _SHIMS)

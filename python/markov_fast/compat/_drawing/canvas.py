@@ -23,6 +23,8 @@ _STYLE = {
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 11,
+    "figure.constrained_layout.h_pad": 0.08,
+    "figure.constrained_layout.w_pad": 0.12,
     "figure.titlesize": 13,
     "figure.titleweight": "bold",
     "font.size": 9.5,
@@ -78,7 +80,7 @@ def wrapped(name: object, width: int, lines: int = 1) -> str:
     text, room = printable(" ".join(str(name).split())), width * lines
     if len(text) > room:
         text = f"{text[: room // 2]}…{text[len(text) - (room - 1) // 2 :]}"
-    return "\n".join(textwrap.wrap(text, width))
+    return "\n".join(textwrap.wrap(text, width, break_on_hyphens=False))
 
 
 def inches(labels: Iterable[str]) -> float:

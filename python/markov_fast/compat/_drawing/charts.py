@@ -28,7 +28,7 @@ def outlook(
         (f"Expected steps{start}", results["expected_steps"], ",.1f", "no calls"),
         ("P(success)", results["p_success"], ".3f", "no verdicts"),
     ]
-    with drawing(stem, title, 8.5 + inches(labels), 1.3 + 0.5 * len(variants)) as figure:
+    with drawing(stem, title, 8.5 + inches(labels), 1.6 + 0.5 * len(variants)) as figure:
         axes = figure.subplots(1, 2, sharey=True)
         for ax, (heading, values, style, absent) in zip(axes, panels, strict=True):
             known = [values.get(variant, math.nan) for variant in variants]
