@@ -41,6 +41,21 @@ def test_each_distinct_call_is_classified_once(dtype):
     pd.testing.assert_frame_equal(frame, before)
 
 
+@pytest.mark.parametrize("stretch", [1, 40])
+def test_many_distinct_calls_in_several_chunks(stretch):
+    numbers = np.random.default_rng(0).integers(0, 12_000, 30_000 // stretch).repeat(stretch)
+    frame = pd.DataFrame({"tool_name": numbers % 2, "tool_target": numbers // 2}).astype("string")
+    asked = []
+
+    def classify(tool, target):
+        asked.append(2 * int(target) + int(tool))
+        return asked[-1] or None
+
+    out = act.apply_classify(pd.concat([frame.iloc[:9000], frame.iloc[9000:]]), classify)
+    assert asked == list(dict.fromkeys(numbers))
+    assert_array_equal(out["semantic_state"], numbers[numbers > 0])
+
+
 def test_targets_that_are_not_text_reach_the_function_as_they_are():
     targets = [{"a": 1}, Path("p"), 7, "7", "\ud800", {"a": 1}, np.nan]
     frame = pd.DataFrame({"tool_name": "T", "tool_target": pd.Series(targets, dtype=object)})

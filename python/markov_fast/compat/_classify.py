@@ -8,7 +8,15 @@ import numpy as np
 import pandas as pd
 
 from markov_fast import _core
-from markov_fast.compat._frames import Integers, as_keys, as_text, distinct, stream, values_at
+from markov_fast.compat._frames import (
+    Integers,
+    as_keys,
+    as_text,
+    distinct,
+    marked,
+    stream,
+    values_at,
+)
 from markov_fast.errors import InputError
 from markov_fast.taxonomy import Taxonomy
 
@@ -46,7 +54,7 @@ def _by_function(
 ) -> tuple[Integers, list[Any]]:
     tool_keys = as_keys(tools)
     call_of_row, first_rows = distinct(tool_keys, as_keys(targets))
-    tool_of_call, first_calls = distinct(tool_keys.take(first_rows))
+    tool_of_call, first_calls = distinct(tool_keys.filter(marked(first_rows, len(tools))))
     names = np.fromiter(values_at(tools, first_rows[first_calls]), object)
     is_wanted = np.array([name not in excluded for name in names], bool)
     calls = np.flatnonzero(is_wanted[tool_of_call])
@@ -58,7 +66,6 @@ def _by_function(
 
 
 def _pieces(series: pd.Series, rows: Integers) -> Iterator[list[Any]]:
-    """The values at ascending `rows`. Slicing first spares Arrow from joining all its chunks."""
     for at in range(0, len(rows), _CALLS_AT_ONCE):
         piece = rows[at : at + _CALLS_AT_ONCE]
         yield values_at(series.iloc[int(piece[0]) : int(piece[-1]) + 1], piece - piece[0])

@@ -76,13 +76,32 @@ def distinct(*columns: pa.Array) -> tuple[Integers, Integers]:
     return _core.distinct_rows(stream(*columns))
 
 
+def marked(rows: Integers, size: int) -> Flags:
+    """`rows` as a mask. Given positions, Arrow would first join all the chunks of a column."""
+    mask = np.zeros(size, bool)
+    mask[rows] = True
+    return mask
+
+
 def values_at(series: pd.Series, rows: Integers) -> list[Any]:
-    """The values as Python objects, with empty text for nulls."""
-    chosen = series.iloc[rows]
-    values = chosen.to_numpy(dtype=object, copy=True)
-    values[chosen.isna().to_numpy()] = ""
+    """The values at ascending `rows` as Python objects, with empty text for nulls."""
+    chosen = series.array[marked(rows, len(series))]
+    values = np.array(chosen.astype(object), object)
+    values[chosen.isna()] = ""
     listed: list[Any] = values.tolist()
     return listed
+
+
+def rows_where(frame: pd.DataFrame, is_kept: Flags) -> pd.DataFrame:
+    """`frame[is_kept]`. That gathers text row by row, where a column's own filter copies spans."""
+    index = frame.index[is_kept]
+    columns = {
+        at: pd.Series(series.array[is_kept], index, series.dtype, copy=False)
+        for at, (_, series) in enumerate(frame.items())
+    }
+    kept = pd.DataFrame(columns, index, copy=False)
+    kept.columns, kept.attrs = frame.columns, frame.attrs
+    return kept
 
 
 def verdicts(items: pd.DataFrame) -> Floats:

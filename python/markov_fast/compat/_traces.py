@@ -116,15 +116,15 @@ def in_order(variants: Iterable[Any], variant_order: Iterable[Any] | None) -> li
 
 def _read(frame: pd.DataFrame, key: Hashable, rows: slice | Integers) -> Traces:
     variants, keys, labels = (column(frame, name).iloc[rows] for name in ("variant", key, STATE))
-    columns = [as_keys(series) for series in (variants, keys, labels)]
-    if any(array.null_count for array in columns):
-        no_variant, no_key, no_label = (np.asarray(array.is_null()) for array in columns)
+    columns = [as_keys(variants), as_keys(keys)]
+    steps, names = pd.factorize(labels)
+    if (no_label := steps < 0).any() or any(array.null_count for array in columns):
+        no_variant, no_key = (np.asarray(array.is_null()) for array in columns)
         if lost := np.count_nonzero((no_variant | no_key) & ~no_label):
             warn(f"{lost:,} call(s) have no variant or no {key}, and were left out.")
         return _read(frame, key, np.arange(len(frame))[rows][~(no_variant | no_key | no_label)])
 
-    trace, first_rows = distinct(*columns[:2])
-    steps, first_steps = distinct(columns[2])
+    trace, first_rows = distinct(*columns)
     seq = _sequence(frame, rows, len(trace))
     order = _order(trace, seq)
     if not has_warned(_MERGED) and _merges_runs(frame, key, rows, trace, first_rows, seq, order):
@@ -136,7 +136,7 @@ def _read(frame: pd.DataFrame, key: Hashable, rows: slice | Integers) -> Traces:
             "that names each run. The validation tests use that column whenever it exists.",
         )
     return Traces(
-        values_at(labels, first_steps),
+        names.tolist(),
         steps[order],
         np.bincount(trace),
         np.fromiter(values_at(variants, first_rows), object),
@@ -176,9 +176,9 @@ def _merges_runs(
     seq: Integers,
     order: slice | Integers,
 ) -> bool:
-    """By the columns that name runs or, without them, by a `global_seq` that repeats."""
+    """By the columns that name runs, or else by a `global_seq` that repeats."""
     names = [name for name in _RUN_COLUMNS if name != key and has_column(frame, name)]
-    if names:
+    if names and key != "trace_id":
         columns: list[pa.Array] = [as_keys(column(frame, name).iloc[rows]) for name in names]
         run = distinct(*columns)[0]
         return bool((run != run[first_rows][trace]).any())

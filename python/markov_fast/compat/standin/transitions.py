@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from markov_fast.compat._classify import Classifier, classify
 from markov_fast.compat._counting import normalized, pair_counts
-from markov_fast.compat._frames import STATE, Floats, column
+from markov_fast.compat._frames import STATE, Floats, column, rows_where
 from markov_fast.compat._traces import Traces
 
 
@@ -31,7 +31,7 @@ def apply_classify(
     codes, labels = classify(tools, targets, classify_fn, set(excluded_tools))
     is_kept = codes >= 0
     if not is_kept.all():
-        df, codes = df[is_kept], codes[is_kept]
+        df, codes = rows_where(df, is_kept), codes[is_kept]
     return df.assign(**{STATE: pd.Series(labels or [""]).array.take(codes)})
 
 
