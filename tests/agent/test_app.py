@@ -59,7 +59,7 @@ async def test_steps_show_their_changes_and_can_be_scrubbed(make_app, server):
         assert shown(app, "#mode") == "UNCONFINED"
         await send(pilot, "Look")
         await until(pilot, lambda: "Replied" in shown(app, "#status"))
-        assert "- a: old\n+ a: new\n  b: same" in shown(app, "StatePane Static")
+        assert "- a: old\n+ a: new\n· b: same" in shown(app, "StatePane Static")
         assert "All [b]done" in shown(app, "StepPane Static")
         timeline = app.query_one("Timeline")
         assert list(map(str, timeline.get_row_at(0)))[:5] == ["1", "1,000", "100", "$0.0035", "ok"]
@@ -67,6 +67,9 @@ async def test_steps_show_their_changes_and_can_be_scrubbed(make_app, server):
         await pilot.press("pageup")
         assert "+ a: old" in shown(app, "StatePane Static")
         assert shown(app, "StepPane Static").endswith("\n[red]seen[/]")
+    async with (resumed := make_app()).run_test() as pilot:
+        await pilot.pause()
+        assert resumed.query_one("StepPane").border_title == "Step 2 of 2"
 
 
 @piloted

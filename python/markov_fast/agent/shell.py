@@ -74,6 +74,8 @@ class Shell:
             raise InputError("the agent needs bash, which is not on the PATH")
         self._bash, self._settings, self._policy = bash, settings, policy
         self._bubblewrap = find_bubblewrap() if policy.sandbox else None
+        if self._bubblewrap and self.folder == self.folder.parent:
+            raise InputError("a sandbox around / would confine nothing; work in a project's folder")
         self.is_sandboxed = self._bubblewrap is not None
         self.confirms = not self.is_sandboxed if policy.confirm is None else policy.confirm
         self.approve = approve

@@ -62,6 +62,8 @@ def guarded() -> Iterator[None]:
     except (MarkovError, OSError) as error:
         say(f"Error: {error}")
         sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(exit_code("cancelled"))
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)

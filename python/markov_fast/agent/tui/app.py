@@ -83,9 +83,11 @@ class MarkovApp(App[None]):
             self.theme = self._settings.theme
         self._saved_theme = self.theme
         self.theme_changed_signal.subscribe(self, self._save_theme)
+        self._timeline.lay_out()
         for step in self._steps:
             self._timeline.put(step)
         self._timeline.total(self._trace.usage)
+        self._timeline.move_cursor(row=len(self._steps) - 1)
         self._show(len(self._steps) - 1)
         self._show_idle()
 
@@ -159,9 +161,11 @@ class MarkovApp(App[None]):
         """Called on the turn's thread, which waits for the answer."""
         assert self._budget
         answer: Future[bool | None] = Future()
+        self._post(self._say, "Waiting for your answer…")
         self._post(lambda: self.push_screen(ConfirmDialog(command), answer.set_result))
         while not wait([answer], 0.05).done:
             self._budget.checkpoint()
+        self._post(self._say, "Running…")
         if answer.result() is None:
             self._budget.cancel()
         return bool(answer.result())
@@ -191,7 +195,7 @@ class MarkovApp(App[None]):
             self._say(f"Replied after {counted(steps, 'step')}.")
 
     def _show(self, index: int) -> None:
-        step = self._steps[index] if index >= 0 else None
+        step = self._steps[index] if self._steps else None
         before = self._steps[index - 1].state if index > 0 else {}
         self._state_pane.show(before, step.state if step else {})
         self._step_pane.show(step, len(self._steps), self._shell.folder)

@@ -42,7 +42,7 @@ class SettingsDialog(ModalScreen[str | None]):
             for variable in KEY_VARIABLES.values():
                 with Horizontal(classes="row"):
                     yield Label(variable, classes="name")
-                    yield Input(password=True, id=variable, compact=True)
+                    yield Input(password=True, placeholder="paste a key", id=variable, compact=True)
                     source = inert(self._settings.describe_key(variable))
                     yield Label(Content(source), classes="source")
             yield Static(

@@ -28,28 +28,43 @@ class _Pane(VerticalScroll):
     def compose(self) -> ComposeResult:
         yield self._body
 
-    def _write(self, lines: list[tuple[str, str]]) -> None:
-        styled = (Content.styled(inert(text), style) for text, style in lines)
-        self._body.update(Content("\n").join(styled))
-
 
 class StatePane(_Pane):
     """Each field of the state, with the lines that this step removed and added."""
 
     BORDER_TITLE = "State"
+    _STYLES: ClassVar = {"-": "$text-error", "+": "$text-success", "·": ""}
+    _states: tuple[dict[str, Any], dict[str, Any]] = ({}, {})
+
+    def on_resize(self) -> None:
+        self.show(*self._states)
 
     def show(self, before: dict[str, Any], after: dict[str, Any]) -> None:
-        lines, changed = [], []
+        self._states = before, after
+        width = max(self.scrollable_content_region.width - 2, 8)
+        lines: list[Content] = []
+        changed, changed_rows = [], []
         for name in dict.fromkeys([*CodingState.model_fields, *after]):
             old, new = _entries(before.get(name)), _entries(after.get(name))
-            heading = name.replace("_", " ").capitalize()
+            heading = inert(name.replace("_", " "))
             if old != new:
-                changed.append(heading.lower())
-            lines.append((heading, _HEADING if old or new else "$text-muted"))
-            lines += [(f"- {entry}", "$text-error") for entry in old if entry not in new]
-            lines += [(f"  {e}", "") if e in old else (f"+ {e}", "$text-success") for e in new]
-        self._write(lines)
-        self.border_subtitle = Content(inert(f"changed: {', '.join(changed)}" if changed else ""))
+                changed.append(heading)
+            lines.append(Content.styled(heading.capitalize(), _HEADING if new else "dim"))
+            entries = [("-", entry) for entry in old if entry not in new]
+            entries += [("·" if entry in old else "+", entry) for entry in new]
+            for mark, entry in entries:
+                for row, part in enumerate(Content(inert(entry)).wrap(width)):
+                    if mark != "·":
+                        changed_rows.append(len(lines))
+                    text = f"{' ' if row else mark} {part.plain.rstrip()}"
+                    lines.append(Content.styled(text, self._STYLES[mark]))
+        self._body.update(Content("\n").join(lines))
+        self.border_subtitle = Content(f"changed: {', '.join(changed)}" if changed else "")
+        if changed_rows:
+            # As far as the last change, but never past the first.
+            lowest = changed_rows[-1] + 1 - self.scrollable_content_region.height
+            top = max(min(changed_rows[0] - 1, lowest), 0)
+            self.call_after_refresh(self.scroll_to, y=top, animate=False)
 
 
 def _entries(value: Any) -> list[str]:
@@ -68,11 +83,11 @@ class StepPane(_Pane):
             self.border_title = "markov"
             welcome = f"Type a task below. Commands run in\n{folder}\n\n"
             welcome += "The model sees no history, only the state on the left and its last result."
-            self._write([(welcome, "$text-muted")])
+            self._write([(welcome, "dim")])
             return
         self.border_title = f"Step {step.number} of {steps}"
         request = step.request.text
-        lines = [(f"> {request if len(request) < 200 else request[:200] + '…'}\n", "$text-muted")]
+        lines = [(f"> {request if len(request) < 200 else request[:200] + '…'}\n", "dim")]
         if step.command is None:
             lines += [("Reply", _HEADING), (step.reply or "", "")]
         else:
@@ -84,6 +99,10 @@ class StepPane(_Pane):
             lines.append((ending, "$text-success" if result.exit_code == 0 else "$text-error"))
             lines.append((result.output.replace("\r\n", "\n").rstrip(), ""))
         self._write(lines)
+
+    def _write(self, lines: list[tuple[str, str]]) -> None:
+        styled = (Content.styled(inert(text), style) for text, style in lines)
+        self._body.update(Content("\n").join(styled))
         self.scroll_home(animate=False)
 
 
@@ -96,16 +115,17 @@ class Timeline(DataTable[Text]):
     def __init__(self) -> None:
         super().__init__(cursor_type="row")
 
+    def lay_out(self) -> None:
+        for name, width in self._COLUMNS:
+            self.add_column(Text(name, justify="right"), width=width)
+        self.add_column("Action", width=200)
+
     def put(self, step: Step) -> None:
-        if not self.columns:
-            for name, width in self._COLUMNS:
-                self.add_column(Text(name, justify="right"), width=width)
-            self.add_column("Action", width=200)
         usage, result = step.usage, step.result
         price = "?" if usage.cost_usd is None else cost(usage)
         figures = [str(step.number), f"{usage.input_tokens:,}", f"{usage.output_tokens:,}", price]
         if result is None:
-            ending = "running" if step.command else "reply"
+            ending = "…" if step.command else "reply"
         elif step.warning:
             ending = "loop"
         elif result.exit_code is None:
