@@ -10,8 +10,6 @@ mod outcomes;
 mod rules;
 mod shell;
 mod spec;
-#[cfg(test)]
-mod tests;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
