@@ -143,7 +143,7 @@ def test_routing_teaches_nothing_and_decisions_cannot_be_learned():
     assert router.summary() == before
 
 
-TEXTS = ["run the tests", "fix the bug", "tests fail", "写测试", ""]
+TEXTS = ["run the tests", "fix the bug", "tests fail", "写测试", "?"]
 NAMES = st.sampled_from(["A", "B", "C"])
 OUTCOMES = st.lists(
     st.fixed_dictionaries(
@@ -183,6 +183,22 @@ def test_adding_forgetting_and_pickling_are_exact(first, second):
         both.forget(**outcome)
     assert behaviour(both) == behaviour(a) == behaviour(taught(first))
     assert behaviour(pickle.loads(pickle.dumps(both))) == behaviour(a)
+
+
+@given(OUTCOMES.filter(len))
+def test_fitting_a_table_is_learning_each_row(outcomes):
+    fitted = mf.Router.fit(outcomes, min_support=3, use_history=True)
+    assert behaviour(fitted) == behaviour(taught(outcomes))
+
+
+def test_what_is_learned_counts_in_the_very_next_decision():
+    first = {"destination": "A", "text": "run the tests"}
+    second = {"destination": "B", "text": "fix the bug"}
+    router = taught([first, second])
+    before = router.route("the tests")
+    router.learn("B", text="tests fail", count=3)
+    expected = taught([first, second, {"destination": "B", "text": "tests fail", "count": 3}])
+    assert before != router.route("the tests") == expected.route("the tests")
 
 
 @pytest.mark.parametrize(

@@ -39,12 +39,9 @@ def test_previous_destinations_follow_from_the_turns(convert, expected):
 def test_files_as_people_save_them(tmp_path, expected):
     pq.write_table(pa.Table.from_pylist(ROWS), tmp_path / "a.parquet")
     (tmp_path / "b.jsonl").write_text("\n".join(map(json.dumps, ROWS)))
-    (tmp_path / "c.csv").write_bytes(
-        "Routing log\r\n\r\nRequest;Previous Agent;Agent\r\nfix the café page;NA;Coder \r\n"
-        "now test it, twice;Coder;Tester\r\n\r\nrun the tests;;Tester\r\nagain;Tester;Tester\r\n".encode(
-            "cp1252"
-        )
-    )
+    lines = ["Routing log", "", "Request;Previous Agent;Agent", "fix the café page;NA;Coder "]
+    lines += ["now test it, twice;Coder;Tester", "", "run the tests;;Tester", "again;Tester;Tester"]
+    (tmp_path / "c.csv").write_bytes("\r\n".join(lines).encode("cp1252"))
     for name in ("a.parquet", "b.jsonl", "c.csv"):
         assert behaviour(mf.Router.fit(tmp_path / name)) == expected
 

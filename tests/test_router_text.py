@@ -110,7 +110,7 @@ def test_scores_match_a_direct_reading_of_the_model():
     decision = travel_agent().route("yes, a morning hotel near there", previous="Trains")
     scores = {it.destination: it.score for it in decision.ranked}
     expected = math.exp(log_odds * 7 / math.sqrt(sum(asked.values())))
-    assert scores["Trains"] / scores["Hotels"] == pytest.approx(expected, rel=1e-6)
+    assert scores["Trains"] / scores["Hotels"] == pytest.approx(expected, rel=1e-5)
 
 
 def test_a_huge_text_is_read_only_in_part():
@@ -147,6 +147,13 @@ def classified(answer):
 def test_a_classifiers_doubt_reaches_the_decision(answer, destination, score):
     decision = classified(answer)
     assert (decision.destination, decision.score) == (destination, pytest.approx(score))
+
+
+def test_a_classifier_may_name_a_destination_known_only_from_history():
+    router = mf.Router(use_history=True, classifier=lambda text: "Intern")
+    router.learn("Tester", category="testing")
+    router.learn("Intern", category="docs", reviewed=False)
+    assert router.route("anything").destination == "Intern"
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral, Real
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from markov_fast.errors import InputError
 
@@ -45,7 +45,7 @@ def request(
 
 def strings(values: object, name: str) -> list[str]:
     """One string stands for a list of one, not for its letters."""
-    listed = list(values) if isinstance(values, Iterable) else [values]
+    listed: list[Any] = list(values) if isinstance(values, Iterable) else [values]
     if not all(isinstance(value, str) for value in listed):
         raise InputError(f"{name} must hold strings only.")
     return [values] if isinstance(values, str) else listed

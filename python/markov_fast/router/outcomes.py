@@ -14,7 +14,7 @@ from markov_fast.archive import Archive, load
 from markov_fast.archive.sources import Place, Source, places
 from markov_fast.errors import InputError, MarkovWarning
 
-OutcomeSource: TypeAlias = "Source | Archive"
+OutcomeSource: TypeAlias = "Source | Archive | Outcomes"
 Columns: TypeAlias = Mapping[str, str | None]
 
 
@@ -34,11 +34,15 @@ def read_outcomes(
     source: OutcomeSource, columns: Columns | None = None, reviewed: bool | None = None
 ) -> Outcomes:
     """Files that do not hold outcomes are tried as traces, for their delegations."""
+    if isinstance(source, Outcomes):
+        return source
     chosen = [(name, header or None) for name, header in (columns or {}).items()]
     if isinstance(source, Archive):
-        core = _core.Examples([_events(source)], chosen, reviewed)
+        core = _core.Examples([_events(source)], [], reviewed)
     else:
         found = places(_as_table(source))
+        if all(_is_folder(place) for place in found):
+            chosen = []
         try:
             core = _core.Examples(list(_tables(found)), chosen, reviewed)
         except InputError as error:
@@ -74,11 +78,15 @@ def _events(archive: Archive) -> tuple[str, object]:
     return "the archive", archive._core.events_table().__arrow_c_stream__()
 
 
+def _is_folder(place: Place) -> bool:
+    return place.stream is None and Path(place.name).is_dir()
+
+
 def _tables(found: list[Place]) -> Iterator[tuple[str, object]]:
     for place in found:
         if place.stream is not None:
             yield place.name, place.stream
-        elif Path(place.name).is_dir():
+        elif _is_folder(place):
             yield place.name, _events(load(place.name))[1]
         else:
             yield place.name, _core.read_table(place.name).__arrow_c_stream__()
@@ -95,8 +103,8 @@ def _from_traces(
             archive = load([place.name for place in found])
     except InputError:
         raise as_tables from None
-    # A table of outcomes that was skipped as no trace must not go unmentioned.
-    if archive._reading.unknown or archive._reading.skipped:
+    # Tables of outcomes among the traces must not be passed over.
+    if archive._reading.unknown:
         raise as_tables
     archive._reading.warn()
     return _core.Examples([_events(archive)], [], reviewed)

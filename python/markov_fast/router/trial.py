@@ -108,9 +108,7 @@ def run_trial(
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
     folds = arguments.whole(options.get("folds", 5), "folds", least=2)
     seed = checked_seed(options.get("seed", 0))
-    outcomes = (
-        source if isinstance(source, Outcomes) else read_outcomes(source, options.get("columns"))
-    )
+    outcomes = read_outcomes(source, options.get("columns"))
     by = options.get("by") or ("text" if outcomes.has_text else "category")
     if by not in ("text", "category"):
         raise InputError(f"by must be 'text' or 'category', not {by!r}.")

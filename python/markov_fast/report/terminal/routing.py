@@ -56,9 +56,8 @@ def _why(decision: Mapping[str, Any]) -> str:
     # Enough digits that a near miss never reads as a tie.
     digits = next((n for n in range(3, 12) if round(score, n) != round(threshold, n)), 3)
     scores = f"{best} scores {score:.{digits}f}"
-    if decision["table"].startswith("category") and score * decision["denominator"] > 0:
-        fraction = (decision["count"] + 1) / decision["denominator"]
-        scores += f" ({decision['count'] + 1}/{decision['denominator']})" * (fraction == score)
+    if best is not None and score == (decision["count"] + 1) / decision["denominator"]:
+        scores += f" ({decision['count'] + 1}/{decision['denominator']})"
     limit = f"the threshold of {round(threshold, digits):g}"
     match decision["reason"]:
         case "confident":
@@ -88,7 +87,8 @@ def explanation(decision: Mapping[str, Any]) -> str:
         verdict = "Not routed, and no fallback is allowed"
     else:
         verdict = f"Falls back to {decision['destination']}"
-    words = f" Deciding words: {', '.join(decision['words'])}." if decision["words"] else ""
+    is_worded = decision["words"] and decision["reason"] not in ("out_of_scope", "low_support")
+    words = f" Deciding words: {', '.join(decision['words'])}." if is_worded else ""
     history = " This rests on the coordinator's history, not on reviews."
     return printable(
         f"{verdict}: {_why(decision)}.{history * (decision['source'] == 'history')}{words}"

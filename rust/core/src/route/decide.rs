@@ -74,7 +74,8 @@ impl Router {
 ///
 /// The threshold plays no part, so a score is the same whichever threshold is calibrated on it.
 fn choose(reviewed: Ranking, history: Ranking) -> (Ranking, bool) {
-    if reviewed.support == 0 && history.support > 0 {
+    let is_silent = |ranking: &Ranking| ranking.support == 0 && !ranking.is_supported;
+    if is_silent(&reviewed) && !is_silent(&history) {
         return (history, false);
     }
     let is_text = reviewed.in_scope.is_some();

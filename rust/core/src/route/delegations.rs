@@ -43,7 +43,12 @@ fn delegation(tool: &str, input: &str) -> Option<Row> {
 }
 
 /// Each agent of each run is one conversation.
-pub fn rows(origin: &str, columns: &Columns<'_>, batches: &[RecordBatch]) -> Result<Vec<Row>> {
+pub fn rows(
+    origin: &str,
+    columns: &Columns<'_>,
+    batches: &[RecordBatch],
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Row>> {
     let read = |header| columns.read(columns.find(header), batches, texts);
     let keys = [read("variant")?, read("task_id")?, read("run_id")?, read("agent_id")?];
     let calls = read("tool_name")?.into_iter().zip(read("tool_input")?).enumerate();
@@ -52,11 +57,20 @@ pub fn rows(origin: &str, columns: &Columns<'_>, batches: &[RecordBatch]) -> Res
         let key = keys.each_ref().map(|column| column[position].as_deref().unwrap_or_default());
         Some(Row { position, conversation: Some(key.join("\0")), ..row })
     });
-    let rows: Vec<_> = found.collect();
+    let mut rows: Vec<_> = found.collect();
     if rows.is_empty() {
         let tools = DELEGATING_TOOLS.map(|tool| tool.0).join(", ");
         return refuse(format!(
             "{origin}: no delegations to learn from. Looked for calls to {tools} and transfer_to_*."
+        ));
+    }
+    let all = rows.len();
+    rows.retain(|row| row.destination.is_some());
+    if rows.len() < all {
+        warnings.push(format!(
+            "{origin}: skipped {} of {all} delegation(s), whose recorded arguments are cut short \
+             or name no sub-agent.",
+            all - rows.len()
         ));
     }
     Ok(rows)

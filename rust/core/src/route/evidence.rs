@@ -1,14 +1,14 @@
 //! What a text says for each table of word counts, and how far to trust that.
 //!
 //! This is naive Bayes with each feature weighted by how unevenly it falls across the tables.
-//! Nothing is cached, so whatever was learned a moment ago counts at once, and a score depends on
+//! Nothing is fitted, so whatever was learned a moment ago counts at once, and a score depends on
 //! the counts alone, not on how they were gathered.
 
 use std::sync::LazyLock;
 
 use super::features::{Feature, Features, Kind, readable};
 use super::tally::Tally;
-use super::words::WordCounts;
+use super::words::{Entry, WordCounts};
 
 const SMOOTHING: f64 = 0.07;
 /// Fragments repeat what their word says.
@@ -18,8 +18,11 @@ const FULL_WEIGHT: f64 = 1.1;
 /// Features overlap, so their sum is discounted against the prior.
 const TEXT_WEIGHT: f64 = 0.3;
 const DECIDING_WORDS: usize = 5;
+/// A word that says less than this, beside the best one, is not worth showing.
+const LEAST_SHARE: f64 = 0.15;
 
 /// How much likelier a feature is in a table that holds it `count` times than in one without it.
+#[inline]
 fn gain(count: u32, known: &[f64]) -> f64 {
     known.get(count as usize).copied().unwrap_or_else(|| (f64::from(count) / SMOOTHING).ln_1p())
 }
@@ -36,7 +39,7 @@ struct Floor {
 
 struct Match<'a> {
     feature: &'a Feature,
-    tables: &'a Tally,
+    entry: &'a Entry,
     weight: f64,
 }
 
@@ -91,7 +94,7 @@ impl<'a> Evidence<'a> {
             length += weight;
             words += f64::from(feature.kind == Kind::Word);
             if let Some(entry) = counts.entries.get(&feature.key) {
-                matches.push(Match { feature, tables: &entry.tables, weight });
+                matches.push(Match { feature, entry, weight });
             }
         }
         let known_features =
@@ -99,14 +102,14 @@ impl<'a> Evidence<'a> {
         let known_words = matches.iter().filter(|it| it.feature.kind == Kind::Word).count();
         let known_words = known_words as f64 / f64::max(words, 1.0);
 
-        for found in &mut matches {
-            found.weight *=
-                FULL_WEIGHT - entropy(found.tables, &floors, sums, gains) / most_entropy;
+        for Match { entry, weight, .. } in &mut matches {
+            let spread = || (entropy(&entry.tables, &floors, sums, gains) / most_entropy) as f32;
+            *weight *= FULL_WEIGHT - f64::from(entry.entropy.get_or(counts.revision, spread));
         }
         let total_weight: f64 = matches.iter().map(|it| it.weight).sum();
         let mut leads: Vec<_> = floors.iter().map(|floor| total_weight * floor.log).collect();
         for found in &matches {
-            for &(table, count) in found.tables.entries() {
+            for &(table, count) in found.entry.tables.entries() {
                 leads[table as usize] += found.weight * gain(count, gains);
             }
         }
@@ -158,17 +161,18 @@ impl<'a> Evidence<'a> {
     pub fn deciding_words(&self, winner: u32, rival: u32) -> Vec<(String, f64)> {
         let gains = GAINS.as_slice();
         let offset = self.floors[winner as usize].log - self.floors[rival as usize].log;
-        let mut leads: Vec<_> = (0..self.features.word_count()).map(|at| (at, 0.0)).collect();
-        for Match { feature, tables, weight } in &self.matches {
+        let mut leads: Vec<_> = (0..self.features.line.word_count()).map(|at| (at, 0.0)).collect();
+        for Match { feature, entry: Entry { tables, .. }, weight } in &self.matches {
             let lead = gain(tables.get(winner), gains) - gain(tables.get(rival), gains) + offset;
             feature.words.iter().for_each(|&at| leads[at].1 += weight * lead);
         }
         leads.retain(|&(_, lead)| lead > 0.0);
         leads.sort_by(|a, b| b.1.total_cmp(&a.1));
         let total: f64 = leads.iter().map(|&(_, lead)| lead).sum();
+        let least = LEAST_SHARE * leads.first().map_or(0.0, |best| best.1);
         let mut words: Vec<(String, f64)> = Vec::with_capacity(DECIDING_WORDS);
-        for &(at, lead) in leads.iter().take(DECIDING_WORDS) {
-            let word = readable(self.features.word(at));
+        for &(at, lead) in leads.iter().take(DECIDING_WORDS).filter(|it| it.1 >= least) {
+            let word = readable(self.features.line.word(at));
             match words.iter_mut().find(|known| known.0 == word) {
                 Some(known) => known.1 += lead / total,
                 None => words.push((word, lead / total)),

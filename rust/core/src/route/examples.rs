@@ -134,9 +134,12 @@ impl Examples {
         let batches = table.collect::<Result<Vec<_>, _>>();
         let batches = batches.or_else(|cause| refuse(format!("{origin}: {cause}")))?;
         let columns = Columns::new(origin, &schema, &reading.columns)?;
-        let is_events = columns.find("tool_name").is_some() && !columns.has("destination");
+        let is_chosen = |name: &str| reading.columns.iter().any(|chosen| chosen.0 == name);
+        let is_events = columns.find("tool_name").is_some()
+            && columns.find("destination").is_none()
+            && !is_chosen("destination");
         let mut rows = if is_events {
-            delegations::rows(origin, &columns, &batches)?
+            delegations::rows(origin, &columns, &batches, &mut self.report.warnings)?
         } else if columns.has("destination") {
             self.report.columns.extend(columns.renamed());
             table_rows(&columns, &batches)?
@@ -146,8 +149,7 @@ impl Examples {
         clear_missing_previous(&mut rows);
         let is_log = is_events || columns.has("decided_by");
         let infers_previous = is_events
-            || !(columns.has("previous_destination")
-                || reading.columns.iter().any(|chosen| chosen.0 == "previous_destination"));
+            || !(columns.has("previous_destination") || is_chosen("previous_destination"));
         self.take(origin, rows, reading.reviewed.unwrap_or(!is_log), infers_previous);
         Ok(())
     }

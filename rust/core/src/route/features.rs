@@ -2,9 +2,10 @@
 //!
 //! Saved routers hold these features, so a change to how they are cut needs a new file version.
 
+use std::hash::{BuildHasherDefault, Hasher};
 use std::ops::Range;
 
-use hashbrown::HashSet;
+use hashbrown::HashMap;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -26,10 +27,33 @@ impl Kind {
     pub const ALL: [Self; 3] = [Self::Word, Self::Pair, Self::Fragment];
 
     /// Features are told apart by this alone: among a million, the odds of a clash are 1 in 10⁷.
+    #[inline]
     pub fn key(self, text: &str) -> u64 {
         xxh3_64_with_seed(text.as_bytes(), self as u64)
     }
 }
+
+/// Passes a feature's key through, since it is a hash already.
+#[derive(Default)]
+pub struct KeyHasher(u64);
+
+impl Hasher for KeyHasher {
+    #[inline]
+    fn finish(&self) -> u64 {
+        self.0
+    }
+
+    #[inline]
+    fn write_u64(&mut self, key: u64) {
+        self.0 = key;
+    }
+
+    fn write(&mut self, bytes: &[u8]) {
+        self.0 = xxh3_64_with_seed(bytes, self.0);
+    }
+}
+
+pub type ByKey<T> = HashMap<u64, T, BuildHasherDefault<KeyHasher>>;
 
 pub struct Feature {
     pub key: u64,
@@ -39,17 +63,24 @@ pub struct Feature {
     pub words: [usize; 2],
 }
 
-/// The distinct features of one text. Reused from text to text, to spare allocations.
+/// A text's words. Reused from text to text, to spare allocations.
+#[derive(Default)]
+pub struct Line {
+    /// In lower case, with a space around each word.
+    text: String,
+    words: Vec<Range<usize>>,
+}
+
+/// The distinct features of one text. Reused likewise.
 #[derive(Default)]
 pub struct Features {
-    /// The words in lower case, with a space around each.
-    line: String,
-    words: Vec<Range<usize>>,
+    pub line: Line,
     found: Vec<Feature>,
-    seen: HashSet<u64>,
+    seen: ByKey<()>,
 }
 
 /// Scripts written without spaces, and emoji: each character counts as a word.
+#[inline]
 fn stands_alone(character: char) -> bool {
     matches!(character,
         '\u{0E00}'..='\u{0FFF}' // Thai, Lao, Tibetan
@@ -61,92 +92,92 @@ fn stands_alone(character: char) -> bool {
     )
 }
 
-impl Features {
+impl Line {
     pub fn read(&mut self, text: &str) {
-        self.line.clear();
-        self.line.push(' ');
+        self.text.clear();
+        self.text.push(' ');
         self.words.clear();
         if text.is_ascii() {
-            self.split(text.bytes().take(MAX_CHARACTERS).map(|b| b.to_ascii_lowercase().into()));
+            let read = &text[..text.len().min(MAX_CHARACTERS)];
+            for word in read.split(|character: char| !character.is_ascii_alphanumeric()) {
+                self.text.push_str(word);
+                self.end_word();
+            }
+            self.text.make_ascii_lowercase();
         } else {
             // Decomposing also turns Korean syllables into letters, which suit fragments better.
             let plain = text.chars().take(MAX_CHARACTERS).nfkd().flat_map(char::to_lowercase);
             self.split(plain.map(|character| if character == 'ς' { 'σ' } else { character }));
         }
-        self.collect();
     }
 
     fn split(&mut self, characters: impl Iterator<Item = char>) {
         let mut is_complete = false;
         for character in characters {
-            let is_in_word = !self.line.ends_with(' ');
-            if !character.is_ascii() && is_in_word && is_combining_mark(character) {
-                self.line.push(character);
+            if !self.text.ends_with(' ') && is_combining_mark(character) {
+                self.text.push(character);
                 continue;
             }
-            let is_alone = !character.is_ascii() && stands_alone(character);
+            let is_alone = stands_alone(character);
             let is_kept = is_alone || character.is_alphanumeric();
             if is_alone || is_complete || !is_kept {
                 self.end_word();
             }
             if is_kept {
-                self.line.push(character);
+                self.text.push(character);
             }
             is_complete = is_alone;
         }
         self.end_word();
     }
 
+    #[inline]
     fn end_word(&mut self) {
         let start = self.words.last().map_or(1, |word| word.end + 1);
-        if start < self.line.len() {
-            self.words.push(start..self.line.len());
-            self.line.push(' ');
+        if start < self.text.len() {
+            self.words.push(start..self.text.len());
+            self.text.push(' ');
         }
     }
 
-    fn collect(&mut self) {
-        let Self { line, words, found, seen } = self;
-        found.clear();
-        seen.clear();
-        // One long text must not make clearing slow for all the short ones after it.
-        seen.shrink_to(4 * line.len() + 512);
+    /// Every feature in order, repeats included.
+    #[inline]
+    pub fn visit(&self, mut found: impl FnMut(Feature)) {
+        let Self { text, words } = self;
         let mut add = |kind: Kind, span: Range<usize>, words: [usize; 2]| {
-            let key = kind.key(&line[span.clone()]);
-            if seen.insert(key) {
-                found.push(Feature { key, kind, span, words });
-            }
+            found(Feature { key: kind.key(&text[span.clone()]), kind, span, words });
         };
-        let mut alone_in_a_row = 0;
+        let (is_ascii, mut alone_in_a_row) = (text.is_ascii(), 0);
         for (at, word) in words.iter().enumerate() {
             add(Kind::Word, word.clone(), [at, at]);
             let pair_start = if at == 0 { 0 } else { words[at - 1].start };
             add(Kind::Pair, pair_start..word.end, [at.saturating_sub(1), at]);
             if at + 1 == words.len() {
-                add(Kind::Pair, word.start..line.len(), [at, at]);
+                add(Kind::Pair, word.start..text.len(), [at, at]);
             }
-            let (offset, padded) = (word.start - 1, &line[word.start - 1..=word.end]);
-            if padded[1..].starts_with(stands_alone) {
+            let (offset, padded) = (word.start - 1, &text[word.start - 1..=word.end]);
+            if is_ascii {
+                for end in offset + FRAGMENT_LENGTH..offset + padded.len() + 1 {
+                    add(Kind::Fragment, end - FRAGMENT_LENGTH..end, [at, at]);
+                }
+            } else if padded[1..].starts_with(stands_alone) {
                 alone_in_a_row += 1;
                 if alone_in_a_row >= 3 {
                     add(Kind::Fragment, words[at - 2].start..word.end, [at - 2, at]);
                 }
-                continue;
-            }
-            alone_in_a_row = 0;
-            let edges = padded.char_indices().map(|(edge, _)| edge).chain([padded.len()]);
-            for (start, end) in edges.clone().zip(edges.skip(FRAGMENT_LENGTH)) {
-                add(Kind::Fragment, offset + start..offset + end, [at, at]);
+            } else {
+                alone_in_a_row = 0;
+                let edges = padded.char_indices().map(|(edge, _)| edge).chain([padded.len()]);
+                for (start, end) in edges.clone().zip(edges.skip(FRAGMENT_LENGTH)) {
+                    add(Kind::Fragment, offset + start..offset + end, [at, at]);
+                }
             }
         }
     }
 
-    pub fn all(&self) -> &[Feature] {
-        &self.found
-    }
-
+    #[inline]
     pub fn text(&self, feature: &Feature) -> &str {
-        &self.line[feature.span.clone()]
+        &self.text[feature.span.clone()]
     }
 
     pub fn word_count(&self) -> usize {
@@ -154,7 +185,28 @@ impl Features {
     }
 
     pub fn word(&self, at: usize) -> &str {
-        &self.line[self.words[at].clone()]
+        &self.text[self.words[at].clone()]
+    }
+}
+
+impl Features {
+    pub fn read(&mut self, text: &str) {
+        let Self { line, found, seen } = self;
+        line.read(text);
+        found.clear();
+        seen.clear();
+        // One long text must not make clearing slow for all the short ones after it.
+        seen.shrink_to(4 * line.text.len() + 512);
+        line.visit(|feature| {
+            if seen.insert(feature.key, ()).is_none() {
+                found.push(feature);
+            }
+        });
+    }
+
+    #[inline]
+    pub fn all(&self) -> &[Feature] {
+        &self.found
     }
 }
 
@@ -171,7 +223,7 @@ mod tests {
         let mut features = Features::default();
         features.read(text);
         let of_kind = features.all().iter().filter(|feature| feature.kind == kind);
-        of_kind.map(|feature| readable(features.text(feature))).collect()
+        of_kind.map(|feature| readable(features.line.text(feature))).collect()
     }
 
     #[test]
@@ -194,6 +246,15 @@ mod tests {
     }
 
     proptest::proptest! {
+        #[test]
+        fn the_short_cut_for_ascii_changes_nothing(text in "[ -~]{0,40}") {
+            for kind in [Kind::Word, Kind::Fragment] {
+                let mut slowly = cut(&format!("{text} 好"), kind);
+                slowly.retain(|feature| feature != "好");
+                proptest::prop_assert_eq!(cut(&text, kind), slowly);
+            }
+        }
+
         #[test]
         fn any_text_is_cut_into_words_without_spaces(text in "\\PC{0,40}") {
             let words = cut(&text, Kind::Word);

@@ -25,6 +25,7 @@ pub struct Ledger {
 }
 
 impl Ledger {
+    #[inline]
     pub fn has_seen(&self, destination: u32) -> bool {
         self.categorised.get(destination) > 0 || self.texts.all.get(destination) > 0
     }

@@ -27,10 +27,11 @@ use self::features::Features;
 use self::ledger::{Ledger, Record};
 pub use self::replay::Trial;
 use self::tally::FIRST_TURN;
+use self::words::{Weighted, table_of};
 use crate::tables::cells::quote;
 use crate::{Error, Result, Workers};
 
-pub const MAX_DESTINATIONS: usize = 10_000;
+const MAX_DESTINATIONS: usize = 10_000;
 const MAX_OUTCOMES: u64 = u32::MAX as u64;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -182,6 +183,7 @@ impl Router {
     }
 
     /// Each ledger has its own catalogue, so that history cannot move a reviewed score.
+    #[inline]
     fn is_in_catalogue(&self, ledger: &Ledger, number: u32) -> bool {
         self.listed[number as usize] || ledger.has_seen(number)
     }
@@ -217,12 +219,17 @@ impl Router {
         Ok(())
     }
 
-    /// A count of 0 only puts the destination in the catalogue.
-    pub fn learn(&mut self, outcome: &Outcome<'_>) -> Result<()> {
+    /// Checks an outcome, and numbers its destination. A count of 0 only lists that.
+    fn accept(&mut self, outcome: &Outcome<'_>) -> Result<u32> {
         outcome.check()?;
         self.check_room(outcome.reviewed, outcome.count)?;
         let number = self.number(outcome.destination)?;
         self.listed[number as usize] |= outcome.count == 0;
+        Ok(number)
+    }
+
+    pub fn learn(&mut self, outcome: &Outcome<'_>) -> Result<()> {
+        let number = self.accept(outcome)?;
         with_features(outcome.text, |features| {
             let record = outcome.record(number, features);
             self.ledger_mut(outcome.reviewed).change(&record, outcome.count as i64);
@@ -230,6 +237,7 @@ impl Router {
         Ok(())
     }
 
+    /// An error leaves the router half taught, and fit only to be dropped.
     pub fn learn_all(&mut self, examples: &Examples, workers: &Workers<'_>) -> Result<()> {
         self.learn_each(examples.outcomes(), workers)
     }
@@ -239,12 +247,22 @@ impl Router {
         outcomes: impl Iterator<Item = Outcome<'a>>,
         workers: &Workers<'_>,
     ) -> Result<()> {
-        outcomes.enumerate().try_for_each(|(at, outcome)| {
-            if at % 256 == 0 {
-                workers.checkpoint()?;
+        // History's texts and then the reviewed ones, by table.
+        let mut texts: [Vec<Vec<Weighted<'_>>>; 2] = Default::default();
+        for outcome in outcomes {
+            let record = outcome.record(self.accept(&outcome)?, None);
+            let (ledger, count) = (self.ledger_mut(outcome.reviewed), outcome.count as u32);
+            ledger.change(&record, count.into());
+            if let Some(text) = outcome.text {
+                ledger.texts.change(record.previous, record.destination, count.into());
+                let tables = &mut texts[usize::from(outcome.reviewed)];
+                let table = table_of(record.destination, record.stays) as usize;
+                tables.resize_with(tables.len().max(table + 1), Vec::new);
+                tables[table].push((text, count));
             }
-            self.learn(&outcome)
-        })
+        }
+        self.history.words.add_texts(&texts[0], workers)?;
+        self.reviewed.words.add_texts(&texts[1], workers)
     }
 
     /// The destination's number, if the counts hold this outcome.

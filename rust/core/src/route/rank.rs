@@ -67,7 +67,7 @@ impl Router {
             candidate.score = (f64::from(candidate.count) + 1.0) / denominator as f64;
             candidate.merit = candidate.score;
         }
-        let is_supported = support >= self.settings.min_support;
+        let is_supported = support >= self.settings.min_support.max(1);
         let rest = Ranking::default();
         Ranking { candidates, support, denominator, is_supported, table, reviewed, ..rest }
     }

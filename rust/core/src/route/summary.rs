@@ -9,7 +9,7 @@ use super::features::{Kind, readable};
 use super::ledger::Ledger;
 use super::rank::alphabetical;
 use super::tally::{FIRST_TURN, Tally};
-use super::words::owner_of;
+use super::words::{Entry, owner_of};
 
 const TYPICAL_WORDS: usize = 6;
 const DISPUTED_WORDS: usize = 20;
@@ -105,15 +105,16 @@ impl Router {
     /// By destination: the words that are both common in its texts and rare in the others'.
     fn typical_words(&self, ledger: &Ledger) -> Vec<Vec<String>> {
         let mut ranked = vec![Vec::new(); self.names.len()];
-        for entry in ledger.words.entries.values().filter(|entry| entry.kind == Kind::Word) {
+        let is_word = |it: &&Entry| it.kind == Kind::Word && !it.text.chars().all(char::is_numeric);
+        for entry in ledger.words.entries.values().filter(is_word) {
             let tally = by_destination(&entry.tables);
             let total = tally.total() as f64;
             for &(number, count) in tally.entries() {
                 let count = f64::from(count);
-                ranked[number as usize].push((count * (count / total).powi(3), &entry.text));
+                ranked[number as usize].push((count * (count / total).powi(3), &*entry.text));
             }
         }
-        let best = |mut words: Vec<(f64, &Box<str>)>| {
+        let best = |mut words: Vec<(f64, &str)>| {
             words.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.cmp(b.1)));
             words.iter().take(TYPICAL_WORDS).map(|word| readable(word.1)).collect()
         };

@@ -12,18 +12,22 @@ pub struct Tally(Vec<(u32, u32)>);
 impl Tally {
     pub const EMPTY: &Self = &Self(Vec::new());
 
+    #[inline]
     fn find(&self, id: u32) -> Result<usize, usize> {
         self.0.binary_search_by_key(&id, |entry| entry.0)
     }
 
+    #[inline]
     pub fn get(&self, id: u32) -> u32 {
         self.find(id).map_or(0, |at| self.0[at].1)
     }
 
+    #[inline]
     pub fn entries(&self) -> &[(u32, u32)] {
         &self.0
     }
 
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -33,6 +37,7 @@ impl Tally {
     }
 
     /// The caller has checked that the count stays within `u32`.
+    #[inline]
     pub fn change(&mut self, id: u32, by: i64) {
         match self.find(id) {
             Ok(at) => {
