@@ -266,6 +266,7 @@ def test_a_decision_is_frozen_plain_data():
         (lambda: mf.Router(threshold=float("nan")), "threshold"),
         (lambda: mf.Router(min_support=-1), "min_support"),
         (lambda: mf.Router(fallback=" "), "fallback"),
+        (lambda: mf.Router.from_phrases(["run the tests"]), "each destination"),
         (lambda: seeded().route(), "a text or a category"),
         (lambda: seeded().route(b"bytes"), "text must be a string"),
         (lambda: seeded().route("x", allowed=[1]), "allowed"),

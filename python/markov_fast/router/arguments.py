@@ -25,10 +25,10 @@ def share(value: object, name: str) -> float:
 
 
 def optional_text(value: object, name: str) -> str | None:
-    """NaN, which is how pandas says that a text is missing, counts as None."""
+    """NaN and NA, which are how pandas says that a text is missing, count as None."""
     if value is None or isinstance(value, str):
         return value
-    if isinstance(value, float) and value != value:
+    if (isinstance(value, float) and value != value) or type(value).__name__ == "NAType":
         return None
     raise InputError(f"{name} must be a string, not {type(value).__name__}.")
 
@@ -43,21 +43,27 @@ def request(
     )
 
 
+def _encodable(text: str) -> str:
+    """With lone surrogates replaced, as the core does for the names that it learns."""
+    return text if text.isascii() else text.encode(errors="surrogatepass").decode(errors="replace")
+
+
 def strings(values: object, name: str) -> list[str]:
     """One string stands for a list of one, not for its letters."""
     listed: list[Any] = list(values) if isinstance(values, Iterable) else [values]
     if not all(isinstance(value, str) for value in listed):
         raise InputError(f"{name} must hold strings only.")
-    return [values] if isinstance(values, str) else listed
+    return [_encodable(value) for value in ([values] if isinstance(values, str) else listed)]
 
 
 def settings(
     threshold: object, min_support: object, fallback: object, use_history: object
 ) -> Settings:
+    name = optional_text(fallback, "fallback")
     return (
         share(threshold, "threshold"),
         whole(min_support, "min_support"),
-        optional_text(fallback, "fallback"),
+        None if name is None else _encodable(name),
         bool(use_history),
     )
 

@@ -36,7 +36,9 @@ def read_outcomes(
     """Files that do not hold outcomes are tried as traces, for their delegations."""
     if isinstance(source, Outcomes):
         return source
-    chosen = [(name, header or None) for name, header in (columns or {}).items()]
+    chosen = [
+        (str(ours), str(theirs) if theirs else None) for ours, theirs in (columns or {}).items()
+    ]
     if isinstance(source, Archive):
         core = _core.Examples([_events(source)], [], reviewed)
     else:

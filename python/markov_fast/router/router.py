@@ -119,6 +119,8 @@ class Router:
 
         With fewer than ten in all, `min_support` defaults to their number.
         """
+        if not isinstance(phrases, Mapping):
+            raise InputError("phrases must map each destination to its example requests.")
         pairs = [
             (destination, text)
             for destination, texts in phrases.items()
