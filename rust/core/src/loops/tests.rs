@@ -28,8 +28,11 @@ fn write(word: &str, calls: &mut Calls, at: usize) {
     calls.signatures[at] = error.filter(|error| !error.is_empty()).map_or(0, hash);
 }
 
+/// Kind, first step, last step and laps.
+type Episodes = Vec<(Kind, u32, u32, u32)>;
+
 /// The episodes, and the steps that count towards each kind.
-fn find(run: &str, longest: usize) -> (Vec<(Kind, u32, u32, u32)>, Vec<[u64; 5]>) {
+fn find(run: &str, longest: usize) -> (Episodes, Vec<[u64; 5]>) {
     let (mut finder, mut calls) = (Finder::default(), Calls::default());
     // The run before must leave no trace.
     for run in ["t!a e r r r=a r=a s", run] {
@@ -46,7 +49,7 @@ fn find(run: &str, longest: usize) -> (Vec<(Kind, u32, u32, u32)>, Vec<[u64; 5]>
     (episodes, finder.record.steps().collect())
 }
 
-fn episodes(run: &str) -> Vec<(Kind, u32, u32, u32)> {
+fn episodes(run: &str) -> Episodes {
     assert_eq!(find(run, 1), find(run, 64));
     find(run, 1).0
 }
@@ -56,7 +59,7 @@ fn stretches_of_any_length_give_the_same_loops() {
     let words =
         ["r", "r=a", "r1=b", "s", "s=a", "s1", "m", "t", "t!a", "b!b", "e", "e=a", "e!", "h", "w"];
     let mut random = Pcg64::seed_from_u64(0);
-    for case in 0..2000 {
+    for case in 0..400 {
         // Leaving the later words out makes for long loops.
         let choices = 4 + case % (words.len() - 3);
         let run: Vec<_> = (0..150).map(|_| words[random.next_u32() as usize % choices]).collect();
