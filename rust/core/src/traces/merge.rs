@@ -279,7 +279,7 @@ fn adopt_subagents(mut runs: Vec<Run>, emptied: &HashSet<usize>) -> Vec<Run> {
         adopted.insert(index);
     }
     let keep = |(index, run): &(usize, Run)| {
-        !adopted.contains(index) && !(emptied.contains(index) && run.calls.is_empty())
+        !(adopted.contains(index) || emptied.contains(index) && run.calls.is_empty())
     };
     runs.into_iter().enumerate().filter(keep).map(|(_, run)| run).collect()
 }
