@@ -53,6 +53,10 @@ def calls(count):
     return [{"run_id": f"r{number}", "tool_name": "Read"} for number in range(count)]
 
 
+def names_in(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
 def sizes(folder):
     paths = [folder / "events.parquet", folder / "runs.parquet"]
     return [pq.read_metadata(path).num_rows if path.exists() else None for path in paths]
@@ -157,7 +161,7 @@ def test_the_users_own_files_are_left_alone(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     mf.convert(calls(2), tmp_path)
     mf.convert(calls(3), tmp_path)
-    assert sorted(os.listdir(tmp_path)) == ["events.parquet", "notes.txt", "runs.parquet"]
+    assert names_in(tmp_path) == ["events.parquet", "notes.txt", "runs.parquet"]
     assert not (tmp_path / "events.parquet").is_symlink()
     pq.write_table(pa.table({"mine": [1]}), tmp_path / "runs.parquet")
     with pytest.raises(mf.InputError, match="left alone"):
@@ -203,7 +207,7 @@ def test_killed_at_any_step_both_tables_are_old_or_new(tmp_path, monkeypatch, be
         if sizes(out)[0]:
             assert len(mf.load(out, strict=True).runs()) == sizes(out)[0]
         assert sizes(mf.convert(calls(4), out)) == [4, 4]
-        assert sorted(os.listdir(out)) == ["events.parquet", "runs.parquet"]
+        assert names_in(out) == ["events.parquet", "runs.parquet"]
     assert (status, seen) == (0, {(9, before), (9, 3)})
 
 
@@ -221,7 +225,7 @@ def test_a_disk_that_fills_leaves_the_old_tables(tmp_path):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert sizes(tmp_path) == [2, 2]
-    assert sorted(os.listdir(tmp_path)) == ["events.parquet", "runs.parquet"]
+    assert names_in(tmp_path) == ["events.parquet", "runs.parquet"]
 
 
 def test_a_file_system_without_links_still_works(tmp_path, monkeypatch):

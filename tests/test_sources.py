@@ -5,6 +5,7 @@ import json
 import os
 import sys
 from datetime import datetime
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -32,7 +33,7 @@ def rows(archive, *columns):
 
 def skipped(archive):
     listed = mf.analyze(archive).to_dict()["input"]["skipped"]
-    return {os.path.basename(entry["file"]): entry for entry in listed}
+    return {Path(entry["file"]).name: entry for entry in listed}
 
 
 @pytest.fixture

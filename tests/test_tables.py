@@ -135,6 +135,8 @@ def test_another_encoding_is_read_and_mentioned(save):
         (respelled("run_id", "a", "a", "1.23457E+11"), r"line 5: .*spreadsheet has rounded"),
         ("A title\n\n" + respelled("run_id", "a", "a", ""), r"line 7: .*belongs to no run"),
         ("run_id,seq,state\n\nr,1,A\n\nr,1,B\n", r"line 5: seq 1 is repeated"),
+        ("run_id,state\n", "a header, but no row"),
+        ("run_id,state,cost\nr,A,0,5\n", "no row under it.*line 2: 4 cells under 3 headers"),
         ("run_id,state,state\nr,A,B\n", "two columns are named 'state'"),
         (b"\xd0\xcf\x11\xe0" + bytes(100), "spreadsheet workbook. Save it as CSV"),
     ],

@@ -82,6 +82,19 @@ pub fn open(request: Request<'_>, workers: &Workers<'_>) -> Result<Inputs> {
         tables.push(nearest.ok_or_else(|| nothing_found(&report, &candidates))?);
     }
     let mut files = candidates.choose(has_events, has_chosen_runs, &mut report);
+    // An empty frame or Parquet file may be one shard of many, but a bare header is a mistake.
+    let is_bare = |input: &Input| input.damage.is_none() && input.table.rows() == Some(0);
+    if let Some((_, input)) = files.first()
+        && tables.is_empty()
+        && agents.is_empty()
+        && files.iter().all(|(_, input)| is_bare(input))
+    {
+        let skipped = report.skipped.first().map_or(String::new(), |s| format!(" Skipped {s}."));
+        let name = input.table.name();
+        return Err(Error::Input(format!(
+            "{name}: there is a header, but no row under it.{skipped}"
+        )));
+    }
     if request.by == Some(FOLDER) {
         name_folders(&mut files, &mut agents);
     }
