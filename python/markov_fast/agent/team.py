@@ -106,9 +106,8 @@ class Team(ExitStack):
                 self._agents[name] = CodingAgent(
                     connect(one.model), shell, trace, on_step, specialist=name
                 )
-            self._log = opened.enter_context(
-                open(log, "a", encoding="utf-8", opener=lambda *how: os.open(*how, 0o600))
-            )
+            descriptor = os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+            self._log = opened.enter_context(os.fdopen(descriptor, "a", encoding="utf-8"))
             self.push(opened.pop_all())
 
     def run(self, requests: Sequence[str], allowed: Sequence[str] = ()) -> TeamReport:
