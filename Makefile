@@ -26,8 +26,9 @@ $(VENV)/.tools: requirements-dev.txt $(VENV)/.package
 develop: $(VENV)/.package ## Build the core and install the package into .venv
 	$(BIN)/maturin develop --profile $(PROFILE) --locked
 
-demo: develop ## Analyse a simulated archive
-	$(BIN)/markov-fast demo
+demo: develop ## Analyse a simulated archive, and write its report
+	@mkdir -p target
+	$(BIN)/markov-fast demo --html target/demo.html
 
 test: $(VENV)/.tools develop ## Run all Rust and Python tests
 	cargo test --profile $(PROFILE) --locked --workspace

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from markov_fast.analysis import run_table
 from markov_fast.analysis.diagnosis.diagnose import Diagnosis
 from markov_fast.analysis.diagnosis.what_if import WhatIf, what_if
+from markov_fast.analysis.display import Displayed
 from markov_fast.analysis.loaded import Loaded
 from markov_fast.analysis.metrics import Metrics
 from markov_fast.analysis.plain import to_dict
@@ -25,7 +26,7 @@ class Variant(Diagnosis, Metrics):
 
 
 @dataclass(frozen=True, repr=False)
-class Analysis:
+class Analysis(Displayed):
     """Each variant's metrics and diagnosis. Fields are named as in `to_dict()`.
 
     A figure that cannot be given is a false object whose `reason` says why.
@@ -70,6 +71,9 @@ class Analysis:
     def _episodes(self, rows: Iterable[int]) -> dict[int, list[run_table.Episode]]:
         """Every loop in these rows of `runs()`."""
         return run_table.episodes(self._archive, rows)
+
+    def _parts(self) -> tuple[Analysis, tuple[()]]:
+        return self, ()
 
     def __str__(self) -> str:
         from markov_fast.report.terminal.analysis import analysis_view

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import click
 
-from markov_fast.cli.output import show, show_json, warn
-from markov_fast.cli.reading import Reader, json_option, reading_options, seed_option
+from markov_fast.cli.output import warn
+from markov_fast.cli.reading import Reader, reading_options, seed_option
+from markov_fast.cli.reports import Reporter, report_options
 
 
 def _thresholds(_: click.Context, __: click.Parameter, pairs: Sequence[str]) -> dict[str, float]:
@@ -35,7 +36,7 @@ def _thresholds(_: click.Context, __: click.Parameter, pairs: Sequence[str]) -> 
 )
 @click.option("--runs-out", metavar="FILE", help="Write a row for each run: .parquet or .csv.")
 @seed_option
-@json_option
+@report_options
 def analyze(
     paths: Sequence[str],
     reader: Reader,
@@ -43,7 +44,7 @@ def analyze(
     thresholds: dict[str, float],
     runs_out: str | None,
     seed: int,
-    as_json: bool,
+    reporter: Reporter,
 ) -> None:
     """Measure each variant, and find where it wastes steps.
 
@@ -61,11 +62,6 @@ def analyze(
     analysis = analyze(archive, thresholds=thresholds, knowledge=knowledge, seed=seed)
     if runs_out is not None:
         write_runs(analysis.runs(), runs_out)
-    if as_json:
-        show_json(analysis.to_dict())
-    else:
-        from markov_fast.report.terminal.analysis import analysis_view
-
-        show(analysis_view(analysis))
+    reporter.report(analysis)
     for message in analysis.input.warnings[len(archive._reading.warnings) :]:
         warn(message)

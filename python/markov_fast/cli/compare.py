@@ -4,18 +4,19 @@ import glob
 import os
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 
 import click
 
-from markov_fast.cli.output import note, show, show_json, warn
+from markov_fast.cli.output import note, warn
 from markov_fast.cli.reading import (
     Reader,
-    json_option,
     knowledge_option,
     reading_options,
     seed_option,
     sources,
 )
+from markov_fast.cli.reports import Reporter, report_options
 
 
 @click.command()
@@ -33,7 +34,7 @@ from markov_fast.cli.reading import (
 @reading_options
 @knowledge_option
 @seed_option
-@json_option
+@report_options
 def compare(
     words: Sequence[str],
     baseline: str | None,
@@ -42,7 +43,7 @@ def compare(
     reader: Reader,
     knowledge: Sequence[str],
     seed: int,
-    as_json: bool,
+    reporter: Reporter,
 ) -> None:
     """Say how variants differ from a baseline, and how sure that is.
 
@@ -71,12 +72,8 @@ def compare(
         knowledge=knowledge,
     )
     comparisons = result.comparisons if isinstance(result, Comparisons) else [result]
-    if as_json:
-        show_json(result.to_dict())
-    else:
-        from markov_fast.report.terminal.comparison import comparisons_view
-
-        show(comparisons_view(comparisons))
+    told = tuple(replace(each, _knowledge=knowledge) for each in comparisons)
+    reporter.report(Comparisons(told) if len(told) > 1 else told[0])
     for message in comparisons[0].input.warnings[len(archive._reading.warnings) :]:
         warn(message)
     for comparison in comparisons:

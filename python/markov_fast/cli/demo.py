@@ -1,26 +1,50 @@
 """`markov-fast demo`."""
 
+from pathlib import Path
+
 import click
 
 from markov_fast.cli.output import note, show, show_json
 from markov_fast.cli.reading import json_option, seed_option
+from markov_fast.cli.reports import destination
+
+_ABOUT = "Simulated data: three variants of an agent that repairs a Java service."
 
 
 @click.command()
+@click.option(
+    "--html",
+    metavar="FILE",
+    callback=destination(".html", ".htm"),
+    help="Where to write the report. Default: a temporary folder.",
+)
 @seed_option
 @json_option
-def demo(seed: int, as_json: bool) -> None:
-    """Analyse a simulated archive of three variants."""
+def demo(html: str | None, seed: int, as_json: bool) -> None:
+    """Analyse a simulated archive of three variants, and write its report."""
+    from tempfile import mkdtemp
+
+    from markov_fast._files import write_text
     from markov_fast.analysis.analyze import analyze
+    from markov_fast.analysis.comparison.compare import compare
+    from markov_fast.analysis.comparison.result import Comparisons
     from markov_fast.demo import KNOWLEDGE, archive
+    from markov_fast.report.html.page import page
+    from markov_fast.report.subject import Subject
     from markov_fast.report.terminal.analysis import analysis_view
     from markov_fast.report.terminal.console import text
 
-    analysis = analyze(archive(seed), knowledge=KNOWLEDGE, seed=seed)
-    about = "Simulated data: three variants of an agent that repairs a Java service."
+    runs = archive(seed)
+    analysis = analyze(runs, knowledge=KNOWLEDGE, seed=seed)
     if as_json:
-        note(about)
+        note(_ABOUT)
         show_json(analysis.to_dict())
     else:
-        show(text(about, "italic"))
+        show(text(_ABOUT, "italic"))
         show(analysis_view(analysis))
+    if html or not as_json:
+        compared = compare(runs, "baseline", knowledge=KNOWLEDGE, seed=seed)
+        pairs = compared.comparisons if isinstance(compared, Comparisons) else [compared]
+        path = Path(html or Path(mkdtemp(prefix="markov-fast-"), "demo.html")).expanduser()
+        write_text(path, page(Subject(analysis, pairs), _ABOUT))
+        note(f"\nThe report is in {path.resolve()}")

@@ -4,6 +4,7 @@ mod archive;
 mod arrow;
 mod bootstrap;
 mod call;
+mod calls;
 mod chain;
 mod compat;
 mod diagnose;
@@ -43,6 +44,9 @@ mod _core {
 
     #[pymodule_export]
     use crate::taxonomy::PyClassifier;
+
+    #[pymodule_export]
+    use crate::calls::{failed_steps, run_calls};
 
     #[pymodule_export]
     use crate::route::{PyDecision, PyExamples, PyRouter};

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from markov_fast.analysis.comparison.advice import Advice
 from markov_fast.analysis.comparison.behaviour import Fingerprint, Transition, TransitionSteps
 from markov_fast.analysis.comparison.difference import Change, Difference
 from markov_fast.analysis.comparison.gate import GateResult
+from markov_fast.analysis.display import Displayed
 from markov_fast.analysis.loaded import Loaded
 from markov_fast.analysis.plain import to_dict
 from markov_fast.analysis.reliability import Tries
 from markov_fast.archive import Archive
+
+if TYPE_CHECKING:
+    from markov_fast.analysis.diagnosis.settings import Globs
+    from markov_fast.analysis.result import Analysis
 
 T = TypeVar("T")
 
@@ -63,7 +69,7 @@ class Example:
     _runs: tuple[int, ...]
 
 
-class _Result:
+class _Result(Displayed):
     def to_dict(self) -> dict[str, Any]:
         """Plain data, fit for JSON. An undefined figure is None, and `undefined` says why."""
         return to_dict(self)
@@ -100,11 +106,22 @@ class Comparison(_Result):
     gates: tuple[GateResult, ...]
     input: Loaded
     _archive: Archive = field(compare=False)
+    _knowledge: Globs | None = field(default=None, compare=False)
 
     @property
     def failed(self) -> bool:
         """Whether a gate set by `fail_if` failed."""
         return any(gate.status == "failed" for gate in self.gates)
+
+    @cached_property
+    def _analysis(self) -> Analysis:
+        """A report also shows each side by itself."""
+        from markov_fast.analysis.analyze import analyze
+
+        return analyze(self._archive, knowledge=self._knowledge, seed=self.seed)
+
+    def _parts(self) -> tuple[Analysis, tuple[Comparison, ...]]:
+        return self._analysis, (self,)
 
     def __str__(self) -> str:
         from markov_fast.report.terminal.comparison import comparisons_view
@@ -126,6 +143,9 @@ class Comparisons(_Result):
     def failed(self) -> bool:
         """Whether a gate set by `fail_if` failed for any candidate."""
         return any(comparison.failed for comparison in self.comparisons)
+
+    def _parts(self) -> tuple[Analysis, tuple[Comparison, ...]]:
+        return self.comparisons[0]._analysis, self.comparisons
 
     def __str__(self) -> str:
         from markov_fast.report.terminal.comparison import comparisons_view

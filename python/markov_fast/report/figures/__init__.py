@@ -1,0 +1,36 @@
+"""The figures of a report, as SVG that needs no script and no style sheet."""
+
+from __future__ import annotations
+
+from markov_fast.analysis.display import Drawing
+from markov_fast.chain.counts import choose_variant
+from markov_fast.errors import InputError
+from markov_fast.report.figures import diagram, flow, heatmaps, intervals, steps
+from markov_fast.report.subject import Subject
+
+_OF_VARIANT = {
+    "heatmap": heatmaps.heatmap,
+    "diagram": diagram.diagram,
+    "flow": flow.flow,
+    "amplification": intervals.amplification,
+    "loops": steps.loops,
+    "budget": steps.budget,
+}
+_OF_PAIR = {
+    "difference": heatmaps.difference,
+    "waterfall": steps.waterfall,
+    "budget": steps.budget_of_pair,
+}
+
+
+def draw(subject: Subject, name: str, variant: str | None = None) -> Drawing:
+    """For a figure of a comparison, `variant` names the candidate."""
+    pairs = {each.candidate: each for each in subject.comparisons}
+    if name == "variants":
+        return intervals.side_by_side(subject)
+    if pairs and name in _OF_PAIR:
+        return _OF_PAIR[name](subject, pairs[choose_variant(variant, tuple(pairs))])
+    if name in _OF_VARIANT:
+        return _OF_VARIANT[name](subject, choose_variant(variant, tuple(subject.variants)))
+    names = dict.fromkeys(["variants", *_OF_VARIANT, *(_OF_PAIR if pairs else ())])
+    raise InputError(f"there is no figure {name!r} here. Choose from {', '.join(names)}.")

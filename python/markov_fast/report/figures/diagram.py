@@ -1,0 +1,102 @@
+"""The state diagram: states on a ring, and arrows that widen with their traffic."""
+
+from __future__ import annotations
+
+import cmath
+import math
+from collections.abc import Iterator
+
+from markupsafe import Markup
+
+from markov_fast.analysis.display import Drawing
+from markov_fast.analysis.wording import counted, number, percent
+from markov_fast.chain.counts import START, Table
+from markov_fast.chain.labels import ENDS
+from markov_fast.report.figures import svg
+from markov_fast.report.palette import MARKERS, PAPER
+from markov_fast.report.subject import Subject
+
+MOST_STATES = 10
+_LEAST_TRAFFIC = 0.01
+_MOST_MOVES = 28
+_HEIGHT, _RADIUS, _WIDEST = 430, 142, 11
+
+
+def main_moves(table: Table) -> list[tuple[str, str, int]]:
+    """The busiest moves, and for every state its busiest way in and out. The busiest first."""
+    moves = [(source, target, n) for source, row in table.items() for target, n in row.items()]
+    moves.sort(key=lambda move: -move[2])
+    total = sum(count for *_, count in moves)
+    kept = {move for move in moves[:_MOST_MOVES] if move[2] >= _LEAST_TRAFFIC * total}
+    for side in (0, 1):
+        kept.update({move[side]: move for move in reversed(moves) if move[0] != move[1]}.values())
+    return [move for move in moves if move in kept]
+
+
+def diagram(subject: Subject, variant: str) -> Drawing:
+    states, table = subject.grouped(variant, MOST_STATES)
+    moves, runs = main_moves(table), subject.variants[variant].runs
+    names = [START, *states, *(end for end in ENDS if any(end == move[1] for move in moves))]
+    steps = {state: sum(table[state].values()) for state in states}
+    # Points are complex numbers. START is at the top, and the ring runs clockwise.
+    outward = {
+        name: cmath.rect(1, math.tau * at / len(names) - math.pi / 2)
+        for at, name in enumerate(names)
+    }
+    centre = complex(svg.HALF / 2, _HEIGHT / 2 - 8)
+    places = {name: centre + _RADIUS * way for name, way in outward.items()}
+    most = max(steps.values(), default=1)
+    radii = {name: max(6, 21 * math.sqrt(steps.get(name, 0) / most)) for name in names}
+    looping = {source for source, target, _ in moves if source == target}
+
+    def arrows() -> Iterator[Markup]:
+        for source, target, count in reversed(moves):
+            width, colour = (
+                max(0.8, _WIDEST * (count / moves[0][2]) ** 0.7),
+                subject.colours[source],
+            )
+            if source == target:
+                middle = places[source] + outward[source] * (radii[source] + 4)
+                ring = {"cx": middle.real, "cy": middle.imag, "r": 11}
+                shape = svg.tag("circle", fill="none", stroke=colour, stroke_width=width, **ring)
+            else:
+                ends = (places[source], radii[source]), (places[target], radii[target])
+                shape = _arrow(*ends, width, colour)
+            share = percent(count / sum(table[source].values()))
+            tip = f"{source} → {target}: {counted(count, 'move')}, {share} of those from {source}"
+            yield svg.tipped(tip, shape, opacity=0.75, class_="flow")
+
+    def nodes() -> Iterator[Markup]:
+        for name in names:
+            at, way, colour = places[name], outward[name], subject.colours[name]
+            fill, stroke = (PAPER, colour) if name in MARKERS else (colour, PAPER)
+            ring = {"cx": at.real, "cy": at.imag, "r": radii[name]}
+            dot = svg.tag("circle", fill=fill, stroke=stroke, stroke_width=2, **ring)
+            label = at + way * (radii[name] + (27 if name in looping else 10))
+            anchor = "middle" if abs(way.real) < 0.1 else "start" if way.real > 0 else "end"
+            room = 110 if anchor == "middle" else svg.HALF / 2 - abs(label.real - centre.real) + 4
+            words = svg.text(label.real, label.imag, svg.fitted(name, room), anchor, font_size=11)
+            tip = f"{name}: {number(steps[name] / runs)} steps a run" if name in steps else name
+            yield svg.tipped(tip, dot, words)
+
+    return svg.drawing(f"State diagram of {variant}", svg.HALF, _HEIGHT, [*arrows(), *nodes()])
+
+
+def _arrow(
+    source: tuple[complex, float], target: tuple[complex, float], width: float, colour: str
+) -> Markup:
+    """Each bends to its own side, so that a move and its reverse lie apart."""
+
+    def towards(start: complex, stop: complex) -> complex:
+        return (stop - start) / abs(stop - start)
+
+    bend = (source[0] + target[0]) / 2 + (target[0] - source[0]) * 0.14j
+    start = source[0] + towards(source[0], bend) * source[1]
+    back, head = towards(target[0], bend), 5 + width * 0.8
+    tip = target[0] + back * (target[1] + 2)
+    neck, wing = tip + back * head, back * 1j * (2.5 + width * 0.7)
+    bend = (start + neck) / 2 + (neck - start) * 0.12j
+    curve = svg.path("M", start.real, start.imag, "Q", bend.real, bend.imag, neck.real, neck.imag)
+    corners = (part for at in (tip, neck + wing, neck - wing) for part in (at.real, at.imag))
+    shaft = svg.tag("path", d=curve, fill="none", stroke=colour, stroke_width=width)
+    return shaft + svg.tag("path", d=svg.path("M", *corners, "Z"), fill=colour)

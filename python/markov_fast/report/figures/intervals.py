@@ -1,0 +1,107 @@
+"""Estimates with their intervals."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from markupsafe import Markup
+
+from markov_fast.analysis.comparison.difference import Difference
+from markov_fast.analysis.display import Drawing
+from markov_fast.analysis.plain import Undefined
+from markov_fast.analysis.wording import number
+from markov_fast.report.figures import svg
+from markov_fast.report.palette import ACCENT, INK, MUTED, QUIET, WARM
+from markov_fast.report.subject import Subject
+from markov_fast.report.tables import Reading, readings
+
+_MOST_PANELS, _MOST_STATES = 4, 12
+_STICKY = 2.0
+
+
+def side_by_side(subject: Subject) -> Drawing:
+    title, names = "Variants side by side", list(subject.in_full)
+    panels = list(readings(subject.in_full).items())[:_MOST_PANELS]
+    if not panels:
+        return svg.nothing(title, "There are no runs.", svg.FULL)
+    left, tall = max(90, svg.room_for(names, 230) * 1.15) + 24, 42
+    wide = (svg.FULL - left) / len(panels)
+
+    def parts() -> Iterator[Markup]:
+        for row, name in enumerate(names):
+            y = 28 + row * tall
+            yield svg.line(0, y, svg.FULL, y)
+            words = svg.text(0, y + tall / 2, svg.fitted(name, 230), font_weight=600)
+            yield svg.tipped(name, words)
+        for at, (label, column) in enumerate(panels):
+            x, spans = left + at * wide, list(map(_span, column))
+            known = [value for span in spans if span for value in span]
+            scale = svg.Scale(min(known), max(known), x + 92, x + wide - 26)
+            yield svg.text(x, 12, svg.fitted(label, wide - 20), fill=MUTED)
+            for row, (reading, span) in enumerate(zip(column, spans, strict=True)):
+                y = 28 + row * tall
+                yield svg.text(x, y + 14, reading.text, font_weight=600, font_size=13)
+                yield svg.text(x, y + 29, reading.interval, fill=MUTED, font_size=11)
+                if span:
+                    low, middle, high = map(scale, span)
+                    yield svg.line(scale.start, y + 21, scale.stop, y + 21)
+                    yield svg.whisker(low, middle, high, y + 21, ACCENT)
+
+    return svg.drawing(title, svg.FULL, 30 + len(names) * tall, parts())
+
+
+def amplification(subject: Subject, variant: str) -> Drawing:
+    title, it = f"Amplification in {variant}", subject.variants[variant]
+    spans = {}
+    for state in sorted(it.visits, key=lambda state: -it.visits[state])[:_MOST_STATES]:
+        interval = it.intervals[f"amplification.{state}"]
+        reading = Reading(it.amplification[state], interval.low, interval.high, number)
+        if span := _span(reading):
+            spans[state] = span
+    if not spans:
+        return svg.nothing(title, "No run made a call.")
+    room, bottom = svg.room_for(spans, 150), 24 + 24 * len(spans)
+    # One wide interval must not squeeze the rest.
+    reach = max(min(high, 2 * value) for _, value, high in spans.values())
+    marks = [1, *(mark for mark in svg.ticks(1, max(3, reach)) if mark > 1)]
+    scale = svg.Scale(1, marks[-1], room + 30, svg.HALF - 52)
+
+    def parts() -> Iterator[Markup]:
+        for mark in marks:
+            yield svg.line(scale(mark), 22, scale(mark), bottom)
+            yield svg.text(scale(mark), bottom + 12, f"{mark:g}", "middle", MUTED, font_size=11)
+        yield svg.line(scale(_STICKY), 18, scale(_STICKY), bottom, WARM, stroke_dasharray="4 3")
+        yield svg.text(scale(_STICKY), 8, f"{_STICKY:.1f}", "middle", WARM, font_size=11)
+        for row, state in enumerate(sorted(spans, key=lambda state: -spans[state][1])):
+            (low, value, high), y = spans[state], 36 + 24 * row
+            places = scale(max(1, low)), scale(value), scale(min(high, marks[-1]))
+            yield svg.tipped(
+                f"{state}: {value:.2f} steps an entry" + f" ({low:.2f}–{high:.2f})" * (low < high),
+                svg.text(room, y, svg.fitted(state, room), "end", font_size=11),
+                svg.box(room + 6, y - 5, 10, 10, subject.colours[state], rx=2),
+                svg.whisker(*places, y, WARM if value > _STICKY else INK),
+                svg.text(svg.HALF - 2, y, number(value, 2), "end"),
+            )
+
+    return svg.drawing(title, svg.HALF, bottom + 24, parts())
+
+
+def change(found: Difference) -> Markup:
+    """A change against zero, on a scale of its own, to stand in a table."""
+    span = _span(Reading(found.delta, found.low, found.high, number))
+    if not span:
+        return Markup()
+    reach = max(map(abs, span)) or 1
+    low, middle, high = map(svg.Scale(-reach, reach, 6, 134), span)
+    colour = ACCENT if found.verdict in ("higher", "lower") else QUIET
+    parts = svg.line(70, 0, 70, 20, QUIET), svg.whisker(low, middle, high, 10, colour)
+    return svg.tag("svg", *parts, width=140, height=20, aria_hidden="true")
+
+
+def _span(reading: Reading) -> tuple[float, float, float] | None:
+    value, low, high = reading.value, reading.low, reading.high
+    if isinstance(value, Undefined):
+        return None
+    if isinstance(low, Undefined) or isinstance(high, Undefined):
+        return value, value, value
+    return low, value, high

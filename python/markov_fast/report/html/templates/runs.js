@@ -1,0 +1,186 @@
+// The list of runs. Text from traces reaches the page only as `textContent`.
+
+const data = JSON.parse(one("#data").textContent);
+const RUNS_AT_A_TIME = 12;
+const START = data.names.length - 1;
+const filters = { variant: one("#by-variant"), end: one("#by-end"), loop: one("#by-loop") };
+
+// What was clicked: a title, the element to go back to, and each run's steps to stress.
+let focus = null;
+let matches = [];
+
+const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+const range = (first, last) => Array.from({ length: last - first + 1 }, (_, at) => first + at);
+
+function element(name, className, ...children) {
+  const made = document.createElement(name);
+  if (className) made.className = className;
+  made.append(...children);
+  return made;
+}
+
+function loopsAt(run, step) {
+  return run.loops.filter(([, first, last]) => first <= step + 1 && step + 1 <= last);
+}
+
+function describeStep(run, step) {
+  const facts = [`Step ${step + 1} of ${run.steps}`, data.names[run.states[step]]];
+  if (run.failed.includes(step)) facts.push("failed");
+  for (const [kind, first, last] of loopsAt(run, step)) {
+    facts.push(`${kind} loop, steps ${first}–${last}`);
+  }
+  return facts.join(" · ");
+}
+
+function callView(run, step) {
+  const view = element("div", "call", element("b", "", describeStep(run, step)));
+  const [tool, input, file, position] = run.calls?.[step] ?? [null];
+  if (tool === null) view.append(element("p", "note", data.noCalls));
+  else {
+    const words = [data.texts[tool], data.texts[input]].filter(Boolean).join(": ");
+    view.append(element("pre", "", words || "The source has no text for this call."));
+  }
+  if (run.calls) view.append(element("p", "note", `${data.texts[file]}, ${position}`));
+  return view;
+}
+
+function stripView(run, stressed, item) {
+  const strip = element("div", "strip");
+  const cells = run.states.map((state, step) => {
+    const cell = strip.appendChild(element("i", stressed && !stressed.has(step) ? "aside" : ""));
+    cell.style.setProperty("--state", data.colours[state]);
+    return cell;
+  });
+  for (const step of run.failed) cells[step].classList.add("failed");
+  for (const [kind, first, last] of run.loops) {
+    const mark = data.stepIn.includes(kind) ? "bad" : "good";
+    for (const cell of cells.slice(first - 1, last)) cell.classList.add(mark);
+  }
+  if (run.steps > cells.length) strip.append(`and ${counted(run.steps - cells.length, "more step")}`);
+  if (!cells.length) return element("div", "note", "No calls.");
+
+  let chosen = -1;
+  function choose(step) {
+    cells[chosen]?.classList.remove("chosen");
+    one(".call", item)?.remove();
+    chosen = step;
+    if (step < 0) return;
+    cells[step].classList.add("chosen");
+    item.append(callView(run, step));
+    strip.ariaValueNow = step + 1;
+    strip.ariaValueText = one(".call", item).innerText;
+  }
+  Object.assign(strip, { tabIndex: 0, role: "slider", ariaLabel: `Steps of ${run.id}` });
+  Object.assign(strip, { ariaValueMin: 1, ariaValueNow: 1, ariaValueMax: cells.length });
+  strip.addEventListener("pointerover", ({ target }) => {
+    if (target !== strip) target.dataset.tip = describeStep(run, cells.indexOf(target));
+  });
+  strip.addEventListener("click", ({ target }) => {
+    const step = cells.indexOf(target);
+    choose(step === chosen ? -1 : step);
+  });
+  strip.addEventListener("keydown", (event) => {
+    const step = {
+      ArrowLeft: Math.max(0, chosen - 1),
+      ArrowRight: Math.min(cells.length - 1, chosen + 1),
+      Home: 0,
+      End: cells.length - 1,
+      Enter: chosen < 0 ? Math.max(0, cells.findIndex((_, at) => stressed?.has(at))) : -1,
+      Escape: -1,
+    }[event.key];
+    if (step === undefined) return;
+    event.preventDefault();
+    choose(step);
+  });
+  return strip;
+}
+
+function runView(run) {
+  const facts = [run.end.toLowerCase(), counted(run.steps, "step")];
+  if (data.variants.length > 1) facts.push(data.variants[run.variant]);
+  const prefix = `${data.variants[run.variant]}/`;
+  const name = run.id.startsWith(prefix) ? run.id.slice(prefix.length) : run.id;
+  const who = element("div", "who", element("span", "", name));
+  who.append(element("span", "note", facts.join(" · ")));
+  who.dataset.tip = [run.id, run.task && `task ${run.task}`, ...facts].filter(Boolean).join(" · ");
+  const item = element("li", "run", who);
+  item.dataset.row = run.row;
+  item.append(stripView(run, focus?.steps.get(run), item));
+  return item;
+}
+
+function showMore() {
+  const list = one("#run-list");
+  const shown = list.childElementCount;
+  list.append(...matches.slice(shown, shown + RUNS_AT_A_TIME).map(runView));
+  one("#more").hidden = list.childElementCount === matches.length;
+}
+
+function refresh() {
+  const { variant, end, loop } = filters;
+  matches = (focus ? [...focus.steps.keys()] : data.runs).filter(
+    (run) =>
+      (!variant.value || run.variant === Number(variant.value)) &&
+      (!end.value || run.end === end.value) &&
+      (!loop.value || run.loops.some(([kind]) => kind === loop.value)),
+  );
+  const count = counted(matches.length, focus?.noun ?? "run");
+  const scope = data.runs.length < data.total ? " in the sample" : "";
+  const hint = matches.length ? " Choose a step to see its call." : "";
+  one("#showing span").textContent = `${focus ? `${focus.title}: ` : ""}${count}${scope}.${hint}`;
+  one("#clear").hidden = one("#back").hidden = !focus;
+  one("#run-list").replaceChildren();
+  showMore();
+}
+
+function focusOn(chosen) {
+  focus = chosen;
+  for (const filter of Object.values(filters)) filter.value = "";
+  refresh();
+  one("#runs").scrollIntoView();
+  one("#showing").focus({ preventScroll: true });
+}
+
+function showExamples(origin) {
+  const { title, places } = data.links[origin.dataset.link];
+  const steps = new Map();
+  for (const [row, first, last] of places) {
+    const run = data.runs.find((run) => run.row === row);
+    if (run) steps.set(run, new Set(range(first - 1, Math.min(last, run.states.length) - 1)));
+  }
+  focusOn({ title, origin, steps, noun: "example" });
+}
+
+function showMove(origin) {
+  const [from, to] = origin.dataset.move.split(" ").map(Number);
+  const variant = Number(origin.dataset.of);
+  const found = [];
+  for (const run of data.runs.filter((run) => run.variant === variant)) {
+    const path = [START, ...run.states];
+    if (run.steps === run.states.length) path.push(data.ends[run.end]);
+    const steps = path.flatMap((state, at) => (state === from && path[at + 1] === to ? [at - 1, at] : []));
+    if (steps.length) found.push([run, new Set(steps)]);
+  }
+  found.sort((a, b) => b[1].size - a[1].size);
+  const title = `${data.names[from]} → ${data.names[to]} in ${data.variants[variant]}`;
+  focusOn({ title, origin, steps: new Map(found) });
+}
+
+if (one("#runs")) {
+  for (const link of all("[data-link]")) link.addEventListener("click", () => showExamples(link));
+  for (const cell of all("[data-move]")) cell.addEventListener("click", () => showMove(cell));
+  for (const filter of Object.values(filters)) filter.addEventListener("change", refresh);
+  one("#more").addEventListener("click", showMore);
+  one("#clear").addEventListener("click", () => focusOn(null));
+  one("#back").addEventListener("click", () => {
+    focus.origin.scrollIntoView({ block: "center" });
+    focus.origin.focus();
+  });
+  one("#sample").textContent =
+    data.runs.length < data.total
+      ? `This page holds a sample of ${data.runs.length.toLocaleString("en")} of the ` +
+        `${counted(data.total, "run")}: the findings' examples, then runs at random from each ` +
+        "variant in turn. Every figure is computed from all the runs."
+      : "This page holds every run.";
+  refresh();
+}

@@ -1,0 +1,131 @@
+"""A report as Markdown, to fit a comment on a pull request."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from markov_fast.analysis.comparison.result import Comparison
+from markov_fast.analysis.wording import counted, percent
+from markov_fast.chain.counts import START
+from markov_fast.chain.labels import ENDS
+from markov_fast.report import memo, tables
+from markov_fast.report.figures.diagram import MOST_STATES, main_moves
+from markov_fast.report.privacy import safe
+from markov_fast.report.subject import Subject
+
+# GitHub refuses a comment of more than 65,536 characters.
+_MOST_CHARACTERS = 60_000
+_MOST_COLUMNS, _MOST_DIAGRAMS, _MOST_WARNINGS = 4, 4, 5
+_MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[-+#=](?!\d)|(?<=^\d)[.)](?= )")
+# What would become a mention, a reference, an emoji or a link is split by a space of no width.
+_LIVE = re.compile(r"@|#(?=\d)|:(?=//|[\w+-]+:)|www(?=\.)|GH-(?=\d)", re.IGNORECASE)
+
+
+def markdown(subject: Subject) -> str:
+    ending = "\n\n".join(_input(subject))
+    blocks, size = [], len(ending)
+    for block in _blocks(subject):
+        size += len(block) + 2
+        if size > _MOST_CHARACTERS:
+            blocks.append("The rest does not fit in a comment. The HTML report has it.")
+            break
+        blocks.append(block)
+    return "\n\n".join([*blocks, ending]) + "\n"
+
+
+def _text(words: str, most: int = 1000) -> str:
+    words = _MARKUP.sub(r"\\\g<0>", safe(words, most).strip())
+    words = words.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return _LIVE.sub(r"\g<0>&#8203;", words)
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [" | ".join(_text(cell, 80) for cell in row) for row in (headings, *rows)]
+    lines.insert(1, " | ".join([":--", *["--:"] * (len(headings) - 1)]))
+    return "\n".join(f"| {line} |" for line in lines)
+
+
+def _blocks(subject: Subject) -> Iterator[str]:
+    headline, sentences = memo.verdict(subject)
+    yield f"## {_text(headline)}"
+    if sentences:
+        yield " ".join(map(_text, sentences))
+    for each in subject.comparisons:
+        for gate in each.gates:
+            words = f"{gate.rule} on {each.candidate}: {gate.reason}."
+            yield f"**Gate {gate.status}.** {_text(words)}"
+    if points := memo.points(subject):
+        yield "### What to change"
+        yield "\n".join(f"{rank}. {_point(point)}" for rank, point in enumerate(points, 1))
+    for each in subject.comparisons:
+        yield _comparison(each)
+    if subject.variants and not subject.comparisons:
+        yield from _variants(subject)
+    for name in list(subject.in_full)[:_MOST_DIAGRAMS]:
+        # Markdown is not read inside <summary>, and only entities are safe there.
+        label = re.sub(r"[^\w +-]", lambda found: f"&#{ord(found[0])};&#8203;", safe(name, 80))
+        summary = f"<details><summary>State diagram of {label}</summary>"
+        yield f"{summary}\n\n```mermaid\n{_mermaid(subject, name)}\n```\n\n</details>"
+
+
+def _point(point: memo.Point) -> str:
+    finding = point.finding
+    return (
+        f"**{finding.title} in {_text(point.variant, 80)}**: {_text(point.stake)}. "
+        f"{_text(finding.sentence)} "
+        f"**{point.lever}** {_text(finding.remedy.text)}"
+    )
+
+
+def _comparison(comparison: Comparison) -> str:
+    rows = ((label, *cells) for label, _, cells in tables.changes(comparison))
+    parts = (
+        f"### {_text(comparison.candidate, 80)} against {_text(comparison.baseline, 80)}",
+        "\n".join(f"- {_text(sentence)}" for sentence in comparison.summary),
+        _table(("Figure", *tables.CHANGE_HEADINGS), rows),
+        _text(memo.matching(comparison)),
+    )
+    return "\n\n".join(parts)
+
+
+def _variants(subject: Subject) -> Iterator[str]:
+    shown = subject.in_full
+    columns = dict(list(tables.readings(shown).items())[:_MOST_COLUMNS])
+    rows = [[name, f"{variant.runs:,}"] for name, variant in shown.items()]
+    for column in columns.values():
+        for row, it in zip(rows, column, strict=True):
+            row.append(it.text + f" ({it.interval})" * bool(it.interval))
+    yield "### Variants, with 95% intervals"
+    yield _table(("Variant", "Runs", *columns), rows)
+    if len(shown) < len(subject.variants):
+        yield f"These are the {len(shown)} largest of {len(subject.variants):,} variants."
+
+
+def _mermaid(subject: Subject, variant: str) -> str:
+    states, table = subject.grouped(variant, MOST_STATES)
+    moves = main_moves(table)
+    names = [START, *states, *(end for end in ENDS if any(end == move[1] for move in moves))]
+    lines = ["flowchart LR"]
+    for at, name in enumerate(names):
+        label = re.sub(r"[^\w ]|\b_|_\b", lambda found: f"#{ord(found[0])};", safe(name, 40))
+        if name in states:
+            lines.append(f's{at}["{label or " "}"]')
+            lines.append(f"style s{at} stroke:{subject.colours[name]},stroke-width:3px")
+        else:
+            lines.append(f's{at}(["{label}"])')
+    for at, (source, target, count) in enumerate(moves):
+        share = percent(count / sum(table[source].values()), 0)
+        share = share.replace("<", "#60;").replace(">", "#62;")
+        lines.append(f's{names.index(source)} -->|"{share}"| s{names.index(target)}')
+        lines.append(f"linkStyle {at} stroke-width:{max(1, round(6 * count / moves[0][2]))}px")
+    return "\n  ".join(lines)
+
+
+def _input(subject: Subject) -> Iterator[str]:
+    loaded = subject.loaded
+    yield from (f"> {_text(warning, 400)}" for warning in loaded.warnings[:_MOST_WARNINGS])
+    if len(loaded.warnings) > _MOST_WARNINGS:
+        yield f"> And {counted(len(loaded.warnings) - _MOST_WARNINGS, 'more warning')}."
+    unclassified = percent(loaded.unclassified_share)
+    yield _text(f"Made by markov_fast from {tables.extent(loaded)}; {unclassified} unclassified.")

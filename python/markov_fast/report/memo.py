@@ -1,0 +1,182 @@
+"""The opening of a report: the verdict, and the findings that matter most."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from markov_fast.analysis.comparison.result import Comparison
+from markov_fast.analysis.diagnosis.findings import Finding
+from markov_fast.analysis.plain import Undefined
+from markov_fast.analysis.result import Variant
+from markov_fast.analysis.wording import counted, listed, number, percent
+from markov_fast.report.privacy import safe
+from markov_fast.report.subject import Subject
+
+_MOST_FINDINGS = 3
+_LONGEST_NAME = 80
+_LEVERS = {1: "Change the prompt.", 2: "Add knowledge.", 3: "Change the tools."}
+
+
+@dataclass(frozen=True)
+class Point:
+    variant: str
+    finding: Finding
+    other: tuple[str, float] | None = None
+    """The variant that it was compared with, and the steps a run at stake there."""
+
+    @property
+    def stake(self) -> str:
+        stake = f"{number(self.finding.steps_per_run)} steps a run at stake"
+        if self.other:
+            stake += f" ({_name(self.other[0])}: {number(self.other[1])})"
+        return stake
+
+    @property
+    def lever(self) -> str:
+        return _LEVERS[self.finding.remedy.lever]
+
+
+def points(subject: Subject) -> list[Point]:
+    """First what sets compared variants apart, then what costs most steps. No kind comes twice."""
+    apart = [
+        Point(advice.variant, finding, (other, advice.other_steps))
+        for each in subject.comparisons
+        for advice in each.advice
+        for other in {each.baseline, each.candidate} - {advice.variant}
+        for finding in subject.variants[advice.variant].findings
+        if finding.name == advice.name
+    ]
+    apart.sort(key=lambda it: (it.other[1] if it.other else 0) - it.finding.steps_per_run)
+    others = [Point(name, found) for name, it in subject.variants.items() for found in it.findings]
+    chosen: dict[str, Point] = {}
+    for point in (*apart, *sorted(others, key=lambda it: -it.finding.steps)):
+        chosen.setdefault(point.finding.name, point)
+    return list(chosen.values())[:_MOST_FINDINGS]
+
+
+def verdict(subject: Subject) -> tuple[str, list[str]]:
+    """A headline, and the sentences that support it."""
+    comparisons, variants = subject.comparisons, subject.variants
+    if len(comparisons) == 1:
+        return pair_verdict(comparisons[0]), []
+    if comparisons:
+        return _of_candidates(subject), []
+    if not variants:
+        return "There are no runs.", []
+    if len(variants) == 1:
+        return _of_one(next(iter(variants.values())))
+    return _of_several(variants)
+
+
+def pair_verdict(comparison: Comparison) -> str:
+    baseline, candidate = _name(comparison.baseline), _name(comparison.candidate)
+    if comparison.too_few_runs:
+        return f"Too few runs to tell {candidate} from {baseline}."
+    steps = number(abs(comparison.metrics["steps"].delta or 0))
+    phrases = {
+        "success": {"higher": "passes more often", "lower": "passes less often"},
+        "steps": {"higher": f"takes {steps} more steps", "lower": f"takes {steps} fewer steps"},
+        "cost": {"higher": "costs more", "lower": "costs less"},
+    }
+    verdicts = {key: comparison.metrics[key].verdict for key in phrases}
+    if said := [phrases[key][found] for key, found in verdicts.items() if found in phrases[key]]:
+        return f"Against {baseline}, {candidate} {listed(said)}."
+    tested = [key for key, found in verdicts.items() if found == "undecided"] or ["steps"]
+    return f"No clear difference in {' or '.join(tested)} between {candidate} and {baseline}."
+
+
+def matching(comparison: Comparison) -> str:
+    runs, unmatched = comparison.runs, comparison.unmatched_tasks
+    words = f"{counted(runs.candidate, 'run')} against {runs.baseline:,}"
+    if comparison.paired_tasks:
+        words += f", on {counted(comparison.paired_tasks, 'paired task')}"
+    for side, left in (("baseline", unmatched.baseline), ("candidate", unmatched.candidate)):
+        if left.count:
+            words += f"; left out: {counted(left.count, 'task')} that only the {side} ran"
+    return f"{words}. Intervals are {comparison.level * 100:.4g}%."
+
+
+def _name(variant: str) -> str:
+    return safe(variant, _LONGEST_NAME)
+
+
+def _of_candidates(subject: Subject) -> str:
+    comparisons, said = subject.comparisons, []
+    for key, way, one, many in (
+        ("success", "higher", "passes more often", "pass more often"),
+        ("success", "lower", "passes less often", "pass less often"),
+        ("steps", "lower", "takes fewer steps", "take fewer steps"),
+        ("steps", "higher", "takes more steps", "take more steps"),
+    ):
+        names = [_name(it.candidate) for it in comparisons if it.metrics[key].verdict == way]
+        if names:
+            who = listed(names) if len(listed(names)) <= 40 else counted(len(names), "candidate")
+            said.append(f"{who} {one if len(names) == 1 else many}")
+    baseline = _name(comparisons[0].baseline)
+    if not said:
+        return f"No candidate clearly differs from {baseline} in success or steps."
+    return f"Against {baseline}, {'; '.join(said)}."
+
+
+def _of_one(variant: Variant) -> tuple[str, list[str]]:
+    headline = f"A run takes {number(variant.expected_steps)} steps on average"
+    if isinstance(variant.p_success, Undefined):
+        return f"{headline}.", [variant.summary, "No run has a verdict, so success is unknown."]
+    judged = " of those with a verdict" * bool(variant.missing_verdicts)
+    return f"{headline}, and {percent(variant.p_success, 0)}{judged} pass.", [variant.summary]
+
+
+def _of_several(variants: Mapping[str, Variant]) -> tuple[str, list[str]]:
+    steps = {name: it.expected_steps for name, it in variants.items()}
+    rates = {
+        n: it.p_success for n, it in variants.items() if not isinstance(it.p_success, Undefined)
+    }
+    shortest, longest = min(steps, key=steps.__getitem__), max(steps, key=steps.__getitem__)
+    best = max(rates, key=rates.__getitem__, default=None)
+    leads: dict[str, list[str]] = {}
+    for lead in (
+        _lead(variants, "p_success", 1, "passes most often", "passes more often than"),
+        _lead(variants, "expected_steps", -1, "takes the fewest steps", "takes fewer steps than"),
+    ):
+        if lead:
+            leads.setdefault(lead[0], []).append(lead[1])
+    said = "; ".join(f"{_name(name)} {listed(ways)}" for name, ways in leads.items())
+    headline = f"Of {len(variants):,} variants, {said or 'none is clearly ahead'}."
+
+    def sentences() -> Iterator[str]:
+        if best is None:
+            yield "No run has a verdict, so success is unknown."
+        elif len(set(rates.values())) > 1:
+            worst = min(rates, key=rates.__getitem__)
+            yield (
+                f"Success ranges from {percent(rates[worst])} ({_name(worst)}) to "
+                f"{percent(rates[best])} ({_name(best)})."
+            )
+        if steps[shortest] < steps[longest]:
+            yield (
+                f"A run takes from {number(steps[shortest])} steps ({_name(shortest)}) to "
+                f"{number(steps[longest])} ({_name(longest)})."
+            )
+        yield "Each variant is measured on its own tasks; markov-fast compare tests shared ones."
+
+    return headline, list(sentences())
+
+
+def _lead(
+    variants: Mapping[str, Variant], key: str, sign: int, of_all: str, of_some: str
+) -> tuple[str, str] | None:
+    """The variant that is most surely ahead, and of whom: those whose intervals it clears."""
+    known = {n: it for n, it in variants.items() if not isinstance(getattr(it, key), Undefined)}
+    spans = {}
+    for name, variant in known.items():
+        low, high = variant.intervals[key].low, variant.intervals[key].high
+        if not isinstance(low, Undefined) and not isinstance(high, Undefined):
+            spans[name] = sorted((sign * low, sign * high))
+    leader = max(spans, key=lambda name: spans[name][0], default=None)
+    behind = [name for name in spans if leader is not None and spans[name][1] < spans[leader][0]]
+    if leader is None or not behind:
+        return None
+    if len(behind) == len(known) - 1:
+        return leader, of_all
+    return leader, f"{of_some} {_name(behind[0]) if len(behind) == 1 else f'{len(behind)} others'}"

@@ -1,0 +1,39 @@
+"""What a report may say of other people's text."""
+
+from __future__ import annotations
+
+from dataclasses import fields, is_dataclass, replace
+from typing import Any, TypeVar
+
+from markov_fast._text import masked, printable
+from markov_fast.analysis.diagnosis.cohort import Example
+from markov_fast.analysis.loaded import Loaded
+
+T = TypeVar("T")
+
+
+def safe(text: str, most: int = 2000) -> str:
+    """Masked and on one line. A long text loses its middle, since names often differ at the end."""
+    text = printable(masked(text))
+    if len(text) <= most:
+        return text
+    return f"{text[: most // 2]}…{text[len(text) - (most - 1) // 2 :]}"
+
+
+def without_inputs(result: T) -> T:
+    """The same result, less the text of every call that it quotes."""
+    scrubbed: T = _scrubbed(result)
+    return scrubbed
+
+
+def _scrubbed(value: Any) -> Any:
+    if isinstance(value, Example):
+        return replace(value, call=None)
+    if isinstance(value, Loaded):
+        return replace(value, unclassified_calls=())
+    if is_dataclass(value) and not isinstance(value, type):
+        names = [field.name for field in fields(value) if not field.name.startswith("_")]
+        return replace(value, **{name: _scrubbed(getattr(value, name)) for name in names})
+    if isinstance(value, dict):
+        return {key: _scrubbed(part) for key, part in value.items()}
+    return tuple(map(_scrubbed, value)) if type(value) is tuple else value

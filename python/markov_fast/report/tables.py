@@ -1,0 +1,100 @@
+"""The words and figures that the page and the Markdown both set out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from markov_fast.analysis.comparison.difference import Difference
+from markov_fast.analysis.comparison.result import Comparison
+from markov_fast.analysis.comparison.units import shown, shown_change, shown_interval, shown_p
+from markov_fast.analysis.loaded import Loaded
+from markov_fast.analysis.plain import Figure, Undefined
+from markov_fast.analysis.result import Variant
+from markov_fast.analysis.wording import counted, dollars, number, percent
+
+CHANGE_HEADINGS = ("Baseline", "Candidate", "Change", "Interval", "p", "Verdict")
+_LABELS = {
+    "success": "Success",
+    "steps": "Steps a run",
+    "cost": "Cost a run",
+    "score": "Score",
+    "thrash_score": "Thrash score",
+    "limit_share": "Stopped by a limit",
+}
+
+
+@dataclass(frozen=True)
+class Reading:
+    value: Figure
+    low: Figure
+    high: Figure
+    show: Callable[[Figure], str]
+
+    @property
+    def text(self) -> str:
+        return self.show(self.value)
+
+    @property
+    def interval(self) -> str:
+        if isinstance(self.low, Undefined):
+            return ""
+        return f"{self.show(self.low).rstrip('%')}–{self.show(self.high)}"
+
+
+def readings(variants: dict[str, Variant]) -> dict[str, list[Reading]]:
+    """By label, each figure that some variant has; the most telling first."""
+
+    def precise(value: Figure) -> str:
+        return number(value, 2)
+
+    columns: dict[str, list[Reading]] = {}
+    for it in variants.values():
+        figures: list[tuple[str, str, Figure, Callable[[Figure], str]]] = [
+            (_LABELS["success"], "p_success", it.p_success, percent),
+            (_LABELS["steps"], "expected_steps", it.expected_steps, number),
+            (_LABELS["cost"], "cost_usd", it.cost_usd.mean, dollars),
+            (_LABELS["thrash_score"], "thrash_score", it.thrash_score, precise),
+            (_LABELS["score"], "score", it.score.mean, precise),
+            (_LABELS["limit_share"], "limit_share", it.limit_share, percent),
+        ]
+        figures += [(f"{k} steps", f"clusters.{k}", v, percent) for k, v in it.clusters.items()]
+        for label, key, value, show in figures:
+            interval = it.intervals[key]
+            columns.setdefault(label, []).append(Reading(value, interval.low, interval.high, show))
+    return {
+        label: column
+        for label, column in columns.items()
+        if not all(isinstance(reading.value, Undefined) for reading in column)
+    }
+
+
+def changes(comparison: Comparison) -> Iterator[tuple[str, Difference, tuple[str, ...]]]:
+    """Each compared figure: its label, itself, and its cells under `CHANGE_HEADINGS`."""
+    figures = [(key, _LABELS.get(key, key), found) for key, found in comparison.metrics.items()]
+    figures += [("share", f"{name} steps", found) for name, found in comparison.clusters.items()]
+    for key, label, found in figures:
+        if found.verdict != "not available":
+            sides = shown(key, found.baseline), shown(key, found.candidate)
+            change = shown_change(key, found.delta, " pp")
+            interval = shown_interval(key, found.low, found.high)
+            yield label, found, (*sides, change, interval, shown_p(found.p_adjusted), found.verdict)
+
+
+def extent(loaded: Loaded) -> str:
+    words = f"{counted(loaded.runs, 'run')} of {counted(loaded.tasks, 'task')}"
+    return f"{words}, {counted(loaded.events, 'step')}"
+
+
+def answers(variant: Variant) -> Iterator[tuple[str, str]]:
+    for label, answer in {
+        "Model fit": variant.model_fit,
+        "Failed runs": variant.outcomes,
+        "Thrashing": variant.thrashing,
+        "What if": variant.what_ifs[0] if variant.what_ifs else None,
+        "Stopping early": variant.early_prediction,
+    }.items():
+        if isinstance(answer, Undefined):
+            yield label, f"Unknown: {answer.reason}."
+        elif answer is not None:
+            yield label, answer.sentence
