@@ -18,6 +18,7 @@ pub mod sources;
 pub mod sums;
 pub mod tables;
 pub mod traces;
+mod vector;
 pub mod vocabulary;
 
 pub use error::{Error, Result};

@@ -1,32 +1,53 @@
-//! Hints for tables that are too large for the caches and are read at random.
+//! Hints for arrays that are too large for the caches and are read at random.
 
-/// `len` values, on huge pages where Linux grants them: far fewer page faults and TLB misses.
-pub fn large_vec<T>(len: usize, value: impl FnMut() -> T) -> Vec<T> {
-    let mut values = Vec::with_capacity(len);
+/// An empty vector with room for `capacity`, on huge pages where the system has them.
+pub fn reserved<T>(capacity: usize) -> Vec<T> {
+    let vector = Vec::<T>::with_capacity(capacity);
     #[cfg(target_os = "linux")]
     {
         const HUGE_PAGE: usize = 2 << 20;
-        let start: *mut u8 = values.spare_capacity_mut().as_mut_ptr().cast();
-        let skipped = start.align_offset(HUGE_PAGE);
-        let bytes = (len * size_of::<T>()).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
-        if bytes > 0 {
-            // SAFETY: the range lies inside the allocation, and this advice never alters contents.
-            unsafe { libc::madvise(start.add(skipped).cast(), bytes, libc::MADV_HUGEPAGE) };
+        let skipped = vector.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
+        let length = (capacity * size_of::<T>()).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+        if length > 0 {
+            let first = vector.as_ptr().wrapping_byte_add(skipped).cast_mut().cast();
+            // SAFETY: the range lies inside the vector's allocation, and this advice changes
+            // neither its contents nor who may use it. If it is refused, only speed is lost.
+            unsafe { libc::madvise(first, length, libc::MADV_HUGEPAGE) };
         }
     }
-    values.resize_with(len, value);
-    values
+    vector
 }
 
-/// Starts fetching `value` into the cache without waiting for it.
+/// As `vec![value; length]`, in [`reserved`] memory.
+pub fn filled<T: Clone>(value: T, length: usize) -> Vec<T> {
+    let mut vector = reserved(length);
+    vector.resize(length, value);
+    vector
+}
+
+/// As [`filled`], for values that cannot be cloned.
+pub fn large_vec<T>(length: usize, value: impl FnMut() -> T) -> Vec<T> {
+    let mut vector = reserved(length);
+    vector.resize_with(length, value);
+    vector
+}
+
+/// As `collect`, in [`reserved`] memory.
+pub fn collected<T>(items: impl ExactSizeIterator<Item = T>) -> Vec<T> {
+    let mut vector = reserved(items.len());
+    vector.extend(items);
+    vector
+}
+
+/// Starts to fetch `items[at]`, which need not exist.
 #[inline]
-pub fn prefetch<T>(value: &T) {
+pub fn prefetch<T>(items: &[T], at: usize) {
     #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 processor has SSE, and a prefetch has no effect on the program.
+    // SAFETY: every x86-64 has SSE, and a prefetch reads nothing and faults on no address.
     unsafe {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(value).cast());
+        _mm_prefetch::<_MM_HINT_T0>(items.as_ptr().wrapping_add(at).cast());
     }
     #[cfg(not(target_arch = "x86_64"))]
-    let _ = value;
+    let _ = (items, at);
 }

@@ -1,10 +1,12 @@
 //! Finds the order that puts each lane's events side by side and in sequence.
 
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU16, AtomicU32, Ordering::Relaxed};
 
+use super::Keep;
 use super::chunk::{Chunk, Segment};
 use super::ledger::{Lane, Ledger, Receipt, repeated_seq};
-use crate::memory::large_vec;
+use crate::count::START;
+use crate::memory::{large_vec, prefetch};
 use crate::tables::cells::{OrderKind, quote};
 use crate::{Error, Result, Workers};
 
@@ -41,29 +43,52 @@ pub struct Block {
     pub first_arrival: u32,
     stretches: Vec<Stretch>,
     listed_order: Vec<i64>,
+    /// In place of the two above, where that is smaller.
+    singles: Vec<(u32, i32)>,
 }
 
 impl Block {
     pub fn new(chunk: &Chunk, receipt: &Receipt) -> Self {
-        let (kind, mut listed) = (chunk.order_kind.unwrap_or(OrderKind::Rows), 0);
-        let stretches = chunk.segments.iter().zip(&receipt.lanes).map(|(segment, &lane)| {
-            if segment.is_consecutive(kind) {
-                return Stretch { first: segment.first, lane, len: segment.len };
+        let (kind, first_arrival) =
+            (chunk.order_kind.unwrap_or(OrderKind::Rows), receipt.first_arrival);
+        let (mut stretches, mut singles) = (Vec::new(), Vec::new());
+        let (segments, mut listed) = (chunk.segments.iter().zip(&receipt.lanes), 0);
+        let fits = |s: &Segment| i32::try_from(s.first).is_ok() & i32::try_from(s.last).is_ok();
+        if chunk.segments.len() * 2 > chunk.rows
+            && chunk.listed_order.is_empty()
+            && chunk.segments.iter().all(fits)
+        {
+            singles.reserve_exact(chunk.rows);
+            for (segment, &lane) in segments {
+                singles.push((lane, segment.first as i32));
+                singles.extend(
+                    (1..segment.len).map(|step| (lane, segment.first as i32 + step as i32)),
+                );
             }
-            listed += i64::from(segment.len);
-            Stretch { first: listed - i64::from(segment.len), lane, len: segment.len | LISTED }
-        });
-        Self {
-            first_arrival: receipt.first_arrival,
-            stretches: stretches.collect(),
-            listed_order: chunk.listed_order.clone(),
+        } else {
+            stretches.extend(segments.map(|(segment, &lane)| {
+                if segment.is_consecutive(kind) {
+                    return Stretch { first: segment.first, lane, len: segment.len };
+                }
+                listed += i64::from(segment.len);
+                Stretch { first: listed - i64::from(segment.len), lane, len: segment.len | LISTED }
+            }));
         }
+        Self { first_arrival, stretches, singles, listed_order: chunk.listed_order.clone() }
+    }
+
+    fn lanes(&self) -> impl Iterator<Item = u32> {
+        self.stretches.iter().map(|s| s.lane).chain(self.singles.iter().map(|single| single.0))
     }
 
     /// Calls `visit(lane, order, arrival)` for each event.
     #[inline]
     fn for_each(&self, mut visit: impl FnMut(usize, i64, u32)) {
         let mut arrival = self.first_arrival;
+        for &(lane, order) in &self.singles {
+            visit(lane as usize, i64::from(order), arrival);
+            arrival += 1;
+        }
         for stretch in &self.stretches {
             for step in 0..stretch.len & !LISTED {
                 let at = stretch.first + i64::from(step);
@@ -91,42 +116,64 @@ pub fn arrange(ledger: &mut Ledger<'_>, workers: &Workers<'_>) -> Result<Arrange
     for extent in &ledger.extents {
         starts.push(starts[starts.len() - 1] + extent.len);
     }
-    if ledger.in_order && blocks.iter().flat_map(|b| &b.stretches).map(|s| s.lane).is_sorted() {
+    if ledger.in_order && blocks.iter().flat_map(Block::lanes).is_sorted() {
         return Ok(Arrangement { starts, arrivals: None });
     }
-    let arrivals = match scatter(ledger, &blocks, &starts, workers)? {
-        Some(arrivals) => arrivals,
-        None => sort(ledger, &blocks, &starts, workers)?,
-    };
+    let shifts = shifts(ledger, &starts);
+    let states = &ledger.events.states;
+    let mut arrivals = None;
+    if let Some(shifts) = &shifts {
+        // With nothing else to move, the states go straight to their places.
+        if ledger.plan.keep == Keep::States {
+            let places = large_vec(states.len(), || AtomicU16::new(START));
+            let put = |place: &AtomicU16, arrival| place.store(states[arrival as usize], Relaxed);
+            scatter(&blocks, shifts, &places, put, workers)?;
+            let placed: Vec<_> = places.into_iter().map(AtomicU16::into_inner).collect();
+            if !placed.contains(&START) {
+                ledger.events.states = placed;
+                return Ok(Arrangement { starts, arrivals: None });
+            }
+        } else {
+            let places = large_vec(states.len(), || AtomicU32::new(HOLE));
+            scatter(&blocks, shifts, &places, |place, from| place.store(from, Relaxed), workers)?;
+            let placed: Vec<_> = places.into_iter().map(AtomicU32::into_inner).collect();
+            arrivals = Some(placed).filter(|placed| !placed.contains(&HOLE));
+        }
+    }
+    // Two events in one place leave another place empty, and sorting finds out which they are.
+    let arrivals = arrivals.map_or_else(|| sort(ledger, &blocks, &starts, workers), Ok)?;
     Ok(Arrangement { starts, arrivals: Some(arrivals) })
 }
 
-/// Where no lane has a gap or a tie, an event's order value is its place and nothing is sorted.
-fn scatter(
-    ledger: &Ledger<'_>,
-    blocks: &[Block],
-    starts: &[u32],
-    workers: &Workers<'_>,
-) -> Result<Option<Vec<u32>>> {
+/// Where no lane has a gap, an event's place is its order value plus its lane's shift.
+fn shifts(ledger: &Ledger<'_>, starts: &[u32]) -> Option<Vec<u32>> {
     let is_dense = |(lane, extent): (&Lane, &Extent)| {
         extent.len == 0
             || lane.greatest_order.abs_diff(extent.least_order) == u64::from(extent.len) - 1
     };
-    if !ledger.lanes.iter().zip(&ledger.extents).all(is_dense) {
-        return Ok(None);
-    }
     let shift = |(&start, extent): (&u32, &Extent)| start.wrapping_sub(extent.least_order as u32);
-    let shifts: Vec<_> = starts.iter().zip(&ledger.extents).map(shift).collect();
-    let places = large_vec(ledger.events.states.len(), || AtomicU32::new(HOLE));
-    workers.map(blocks, |block| {
-        block.for_each(|lane, order, arrival| {
-            places[shifts[lane].wrapping_add(order as u32) as usize].store(arrival, Relaxed);
-        });
+    let are_dense = ledger.lanes.iter().zip(&ledger.extents).all(is_dense);
+    are_dense.then(|| starts.iter().zip(&ledger.extents).map(shift).collect())
+}
+
+/// Calls `put(place, arrival)` for each event. Places are found first, so that they can be fetched.
+fn scatter<T: Sync>(
+    blocks: &[Block],
+    shifts: &[u32],
+    places: &[T],
+    put: impl Fn(&T, u32) + Sync,
+    workers: &Workers<'_>,
+) -> Result<()> {
+    workers.map_with(blocks.iter(), Vec::new, |found: &mut Vec<u32>, block| {
+        found.clear();
+        block.for_each(|lane, order, _| found.push(shifts[lane].wrapping_add(order as u32)));
+        for (at, &place) in found.iter().enumerate() {
+            prefetch(places, found.get(at + 24).map_or(0, |&later| later as usize));
+            put(&places[place as usize], block.first_arrival + at as u32);
+        }
         Ok(())
     })?;
-    let arrivals: Vec<_> = places.into_iter().map(AtomicU32::into_inner).collect();
-    // Two events in one place leave another place empty.
-    Ok(Some(arrivals).filter(|arrivals| !arrivals.contains(&HOLE)))
+    Ok(())
 }
 
 fn sort(

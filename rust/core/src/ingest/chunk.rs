@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use arrow_array::types::Int32Type;
-use arrow_array::{ArrayRef, DictionaryArray, StringArray};
+use arrow_array::{Array, ArrayRef, DictionaryArray, StringArray};
 use arrow_schema::DataType;
 
 use super::Keep;
@@ -19,9 +19,10 @@ use crate::classify::Classification;
 use crate::sources::Holds;
 use crate::tables::Batch;
 use crate::tables::cells::{self, BadCell, OrderKind};
+use crate::tables::changes::mark_pairs;
 use crate::tables::columns::Column;
 use crate::tables::labels::{Labeler, Strings};
-use crate::tables::text::{Text, mark_pairs};
+use crate::tables::text::Text;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy)]
@@ -143,24 +144,21 @@ impl Chunk {
         let first_segment = self.segments.len();
         self.cut_segments(&rows, ids.iter().chain(&labels), plan.keep)?;
 
-        let mut spare = Vec::new();
-        let has_id_key = source.input.holds != Holds::Runs || plan.joins_on_id;
-        for &row in &self.starts {
-            let id = ids.as_ref().and_then(|ids| ids.get(row, &mut spare)).unwrap_or_default();
-            if id.is_empty() && ids.is_some() {
-                let empty = BadCell::at(row, "is null or empty, so the row belongs to no run");
-                rows.column(Column::RunId, |_| Err::<(), _>(empty))?;
-            }
-            self.ids.push(id);
-            self.keys.push(if has_id_key {
-                Fingerprint::of_id(id)
-            } else {
-                Fingerprint::default()
-            });
+        let is_each_row = self.starts.len() == batch.rows;
+        self.push_ids(&rows, ids.as_ref(), is_each_row)?;
+        let new_ids = (first_segment..self.ids.len()).map(|segment| self.ids.get(segment));
+        match source.input.holds != Holds::Runs || plan.joins_on_id {
+            true => self.keys.extend(new_ids.map(Fingerprint::of_id)),
+            false => self.keys.resize(self.segments.len(), Fingerprint::default()),
         }
         for (&(label, _), text) in source.labels.iter().zip(&labels) {
             let column = &mut self.labels[label as usize];
-            column.labeler.label(text, self.starts.iter().copied(), &mut column.by_segment);
+            match is_each_row {
+                true => column.labeler.label_all(text, &mut column.by_segment),
+                false => {
+                    column.labeler.label(text, self.starts.iter().copied(), &mut column.by_segment)
+                }
+            }
             let names = column.labeler.names();
             let unhashed = column.fingerprints.len()..names.len();
             column
@@ -168,10 +166,10 @@ impl Chunk {
                 .extend(unhashed.map(|n| Fingerprint::of_label(label as usize, names.get(n))));
             column.shared.resize(names.len(), None);
             if source.key.contains(&label) {
-                for (key, &local) in
-                    self.keys.iter_mut().zip(&column.by_segment).skip(first_segment)
-                {
-                    *key = key.and(column.fingerprints[local as usize]);
+                let (locals, known) =
+                    (&column.by_segment[first_segment..], &column.fingerprints[..]);
+                for (key, &local) in self.keys[first_segment..].iter_mut().zip(locals) {
+                    *key = key.and(known[local as usize]);
                 }
             }
         }
@@ -190,6 +188,25 @@ impl Chunk {
         Ok(())
     }
 
+    fn push_ids(&mut self, rows: &Rows<'_>, ids: Option<&Text>, is_each_row: bool) -> Result<()> {
+        let (first, mut spare) = (self.ids.len(), Vec::new());
+        match ids {
+            Some(Text::Bytes(ids)) if is_each_row && ids.null_count() == 0 => self.ids.extend(ids),
+            Some(Text::LargeBytes(ids)) if is_each_row && ids.null_count() == 0 => {
+                self.ids.extend(ids);
+            }
+            _ => self.starts.iter().for_each(|&row| {
+                self.ids.push(ids.and_then(|ids| ids.get(row, &mut spare)).unwrap_or_default());
+            }),
+        }
+        if let Some(segment) = self.ids.first_empty_from(first) {
+            let problem = "is null or empty, so the row belongs to no run";
+            let empty = BadCell::at(self.starts[segment - first], problem);
+            rows.column(Column::RunId, |_| Err::<(), _>(empty))?;
+        }
+        Ok(())
+    }
+
     /// Starts a segment wherever a label changes or the order does not rise.
     fn cut_segments<'t>(
         &mut self,
@@ -198,8 +215,6 @@ impl Chunk {
         keep: Keep,
     ) -> Result<()> {
         let (count, is_events) = (rows.batch.rows, rows.source.input.holds.is_events());
-        self.changed.clear();
-        self.changed.resize(count, u8::from(!is_events));
         self.order.clear();
         let kind = match rows.source.order {
             Some(Column::Seq) => rows.column(Column::Seq, |a| cells::seq(a, &mut self.order))?,
@@ -208,13 +223,23 @@ impl Chunk {
         };
         let kind = kind.unwrap_or(OrderKind::Rows);
         self.order_kind = Some(kind);
-        if is_events {
-            self.changed[0] = 1;
-            texts.for_each(|text| text.mark_changes(&mut self.changed));
-            match kind {
-                OrderKind::Seq => mark_pairs(&self.order, &mut self.changed, |a, b| a >= b),
-                _ => mark_pairs(&self.order, &mut self.changed, |a, b| a > b),
-            }
+        // Where runs are mixed together, looking for stretches costs more than it finds.
+        if !is_events || (self.rows >= 1024 && self.segments.len() * 4 > self.rows * 3) {
+            self.order.resize(count, 0);
+            self.starts.clear();
+            self.starts.extend(0..count);
+            let alone = |(start, &at)| Segment { first: at, last: at, start, len: 1 };
+            let starts = self.rows as u32..(self.rows + count) as u32;
+            self.segments.extend(starts.zip(&self.order).map(alone));
+            return Ok(());
+        }
+        self.changed.clear();
+        self.changed.resize(count, 0);
+        self.changed[0] = 1;
+        texts.for_each(|text| text.mark_changes(&mut self.changed));
+        match kind {
+            OrderKind::Seq => mark_pairs(&self.order, &mut self.changed, |a, b| a >= b),
+            _ => mark_pairs(&self.order, &mut self.changed, |a, b| a > b),
         }
         positions_of_marks(&self.changed, &mut self.starts);
 
@@ -274,11 +299,14 @@ fn id_text(array: &ArrayRef) -> Result<Text, BadCell> {
 
 fn positions_of_marks(marks: &[u8], positions: &mut Vec<usize>) {
     positions.clear();
-    let (words, rest) = marks.as_chunks::<8>();
-    for (word, bytes) in words.iter().enumerate() {
-        let mut bits = u64::from_le_bytes(*bytes);
+    let (blocks, rest) = marks.as_chunks::<64>();
+    for (block, marks) in blocks.iter().enumerate() {
+        // The product gathers the lowest bit of each of eight bytes in its top byte.
+        let gather = |bytes| u64::from_le_bytes(bytes).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+        let words = marks.as_chunks::<8>().0.iter().rev();
+        let mut bits = words.fold(0, |bits, &bytes| bits << 8 | gather(bytes));
         while bits != 0 {
-            positions.push(word * 8 + bits.trailing_zeros() as usize / 8);
+            positions.push(block * 64 + bits.trailing_zeros() as usize);
             bits &= bits - 1;
         }
     }

@@ -64,7 +64,7 @@ impl EventDecoder {
     ) -> Result<()> {
         self.labels.clear();
         let Some(text) = rows.column(Column::State, Text::new)? else { return Ok(()) };
-        self.states.label(&text, 0..states.len(), &mut self.labels);
+        self.states.label_all(&text, &mut self.labels);
         for label in self.codes.len()..self.states.names().len() {
             let name = self.states.names().string(label);
             let name = if name.is_empty() { OTHER } else { &name };
@@ -74,8 +74,9 @@ impl EventDecoder {
             });
             self.codes.push(code?);
         }
+        let codes = &self.codes[..];
         for (state, &label) in states.iter_mut().zip(&self.labels) {
-            *state = self.codes[label as usize];
+            *state = codes[label as usize];
         }
         Ok(())
     }
@@ -90,7 +91,7 @@ impl EventDecoder {
         let Some(tools) = rows.column(Column::ToolName, Text::new)? else { return Ok(()) };
         let (count, mut labeler) = (rows.batch.rows, Labeler::default());
         self.labels.clear();
-        labeler.label(&tools, 0..count, &mut self.labels);
+        labeler.label_all(&tools, &mut self.labels);
         let names = labeler.names();
         let tool_names: Vec<_> = (0..names.len()).map(|label| names.get(label)).collect();
 
@@ -136,7 +137,7 @@ impl EventDecoder {
     /// Sets `known` on each row that says yes or no, and `yes` on those that say yes.
     fn read_answers(&mut self, array: &ArrayRef, known: u8, yes: u8) -> Result<(), BadCell> {
         self.labels.clear();
-        self.answers.label(&Text::new(array)?, 0..self.flags.len(), &mut self.labels);
+        self.answers.label_all(&Text::new(array)?, &mut self.labels);
         let names = self.answers.names();
         let answers: Vec<_> = (0..names.len()).map(|l| cells::yes_or_no(names.get(l))).collect();
         for (row, (bits, &label)) in self.flags.iter_mut().zip(&self.labels).enumerate() {

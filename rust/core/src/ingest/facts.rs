@@ -89,6 +89,11 @@ impl Facts {
         self.labels[label as usize].get(run as usize).copied().unwrap_or(NO_LABEL)
     }
 
+    /// By run, as far as any has a value.
+    pub fn labels(&self, label: Label) -> &[u32] {
+        &self.labels[label as usize]
+    }
+
     pub fn passed(&self, run: u32) -> Option<bool> {
         self.label(Label::Passed, run).checked_sub(1).map(|word| word == 1)
     }
@@ -155,6 +160,31 @@ impl Facts {
         let names = self.names[label as usize].names();
         let values = [known, new].map(|value| quote(names.get(value as usize)));
         Err(conflict(source, chunk, segment, column.1, &values))
+    }
+
+    /// As [`Self::describe`] for each (segment, run), with the usual case kept short.
+    pub fn describe_all(
+        &mut self,
+        source: &Source<'_>,
+        chunk: &mut Chunk,
+        column: (Label, usize),
+        mut pairs: impl Iterator<Item = (usize, u32)>,
+    ) -> Result<()> {
+        let label = column.0 as usize;
+        self.labels[label].resize(self.len, NO_LABEL);
+        loop {
+            let (known, local) = (&mut self.labels[label][..], &chunk.labels[label]);
+            let unusual = pairs.find(|&(segment, run)| {
+                let known = &mut known[run as usize];
+                match local.shared[local.by_segment[segment] as usize] {
+                    Some(new) if *known == NO_LABEL || *known == new => *known = new,
+                    _ => return true,
+                }
+                false
+            });
+            let Some((segment, run)) = unusual else { return Ok(()) };
+            self.describe(source, chunk, column, segment, run)?;
+        }
     }
 
     pub fn add_numbers(

@@ -28,6 +28,11 @@ impl Fingerprint {
         Self(self.0.wrapping_add(other.0))
     }
 
+    #[inline]
+    pub fn without(self, part: Self) -> Self {
+        Self(self.0.wrapping_sub(part.0))
+    }
+
     fn high(self) -> u64 {
         (self.0 >> 64) as u64
     }
@@ -82,10 +87,10 @@ impl Index {
             .map(|position| self.slots[self.slot_of(keys, position)].ordinal.checked_sub(1))
     }
 
-    #[inline]
+    #[inline(always)]
     fn slot_of(&self, keys: &[Fingerprint], position: usize) -> usize {
         if let Some(later) = keys.get(position + LOOKAHEAD) {
-            prefetch(&self.slots[self.home(later.high())]);
+            prefetch(&self.slots, self.home(later.high()));
         }
         self.probe(keys[position].high(), keys[position].low())
     }

@@ -9,7 +9,7 @@ use super::plan::{Label, Plan, Source};
 use crate::archive::Events;
 use crate::archive::kept::Kept;
 use crate::count::START;
-use crate::memory::prefetch;
+use crate::memory::{prefetch, reserved};
 use crate::sources::Holds;
 use crate::tables::cells::{BadCell, OrderKind};
 use crate::tables::columns::Column;
@@ -18,6 +18,9 @@ use crate::{Error, Result};
 
 /// Runs and kept events are numbered in 32 bits.
 const MOST: usize = 4_000_000_000;
+
+/// The group of a sub-agent's segment.
+pub const UNCOUNTED: u32 = u32::MAX;
 
 /// One agent's sequence within one run.
 #[derive(Clone, Copy)]
@@ -41,8 +44,8 @@ pub struct Origin {
 #[derive(Default)]
 pub struct Receipt {
     pub lanes: Vec<u32>,
-    /// When counting: each main-agent segment with its group and the state before it.
-    pub continuations: Vec<(u32, u32, u16)>,
+    /// When counting: each segment's group, and the state before it.
+    pub continuations: Vec<(u32, u16)>,
     pub first_arrival: u32,
 }
 
@@ -87,13 +90,13 @@ impl<'a> Ledger<'a> {
             listed_index: Index::with_capacity(listed),
             lane_index: Index::with_capacity(listed),
             claimed: Vec::new(),
-            lanes: Vec::with_capacity(listed),
+            lanes: reserved(listed),
             agents: Vec::new(),
             in_order: true,
             repeated_rows: 0,
             unlisted: (0, String::new()),
             subagent_steps: 0,
-            extents: Vec::new(),
+            extents: reserved(if plan.keep > Keep::Nothing { listed } else { 0 }),
             events: Events::default(),
             origins: Vec::new(),
             blocks: Vec::new(),
@@ -148,10 +151,12 @@ impl<'a> Ledger<'a> {
             } else {
                 self.repeated_rows += 1;
             }
-            for &column in &source.labels {
-                self.facts.describe(source, chunk, column, segment, run)?;
+            if !source.numbers.is_empty() {
+                self.facts.add_numbers(source, chunk, segment, run)?;
             }
-            self.facts.add_numbers(source, chunk, segment, run)?;
+        }
+        for &column in &source.labels {
+            self.facts.describe_all(source, chunk, column, runs.iter().copied().enumerate())?;
         }
         self.facts.listed = self.facts.len();
         self.claimed.resize(self.facts.listed, false);
@@ -197,10 +202,16 @@ impl<'a> Ledger<'a> {
         segments: &[usize],
     ) -> Result<()> {
         let plan = self.plan;
+        let unjoined: Vec<_> = source.key.iter().filter(|l| !plan.joins_on.contains(l)).collect();
+        let unkeyed: Vec<_> = plan.joins_on.iter().filter(|l| !source.key.contains(l)).collect();
         let join_key = |&segment: &usize| {
-            let id = plan.joins_on_id.then(|| Fingerprint::of_id(chunk.ids.get(segment)));
-            let labels = plan.joins_on.iter().map(|&label| chunk.label_fingerprint(label, segment));
-            labels.fold(id.unwrap_or_default(), Fingerprint::and)
+            let part = |&label: &Label| chunk.label_fingerprint(label, segment);
+            if !plan.joins_on_id {
+                return plan.joins_on.iter().map(part).fold(Default::default(), Fingerprint::and);
+            }
+            let key =
+                unjoined.iter().map(|l| part(l)).fold(chunk.keys[segment], Fingerprint::without);
+            unkeyed.iter().map(|l| part(l)).fold(key, Fingerprint::and)
         };
         let rows: Vec<_> = match self.facts.listed {
             0 => vec![None; segments.len()],
@@ -237,9 +248,11 @@ impl<'a> Ledger<'a> {
             };
             self.facts.set_id(run, id);
             self.lanes.push(Lane::new(run, false));
-            for &column in &key {
-                self.facts.describe(source, chunk, column, segment, run)?;
-            }
+        }
+        let runs = self.lanes[self.lanes.len() - segments.len()..].iter().map(|lane| lane.run);
+        for &column in &key {
+            let opened = segments.iter().copied().zip(runs.clone());
+            self.facts.describe_all(source, chunk, column, opened)?;
         }
         Ok(())
     }
@@ -288,7 +301,6 @@ impl<'a> Ledger<'a> {
         receipt: &mut Receipt,
     ) -> Result<()> {
         let (kind, keeps) = (chunk.order_kind, self.plan.keep > Keep::Nothing);
-        receipt.continuations.clear();
         receipt.first_arrival = self.events.states.len() as u32;
         if keeps {
             self.extents.resize(self.lanes.len(), Extent::EMPTY);
@@ -299,40 +311,37 @@ impl<'a> Ledger<'a> {
                 segment.last = segment.first + i64::from(segment.len) - 1;
             }
         }
-        for (number, (segment, &lane_number)) in
-            chunk.segments.iter().zip(&receipt.lanes).enumerate()
-        {
-            if let Some(&later) = receipt.lanes.get(number + 16) {
-                prefetch(&self.lanes[later as usize]);
-                self.extents.get(later as usize).map(prefetch);
+        let (lanes, extents) = (&mut self.lanes[..], &mut self.extents[..]);
+        let (numbers, states) = (&receipt.lanes[..], &chunk.events.states[..]);
+        let groups = self.plan.group.map_or(&[][..], |label| self.facts.labels(label));
+        let (mut in_order, is_seq) = (self.in_order, kind == Some(OrderKind::Seq));
+        receipt.continuations.resize(if keeps { 0 } else { numbers.len() }, (0, 0));
+        let continuations = &mut receipt.continuations[..];
+        for (number, (segment, &lane_number)) in chunk.segments.iter().zip(numbers).enumerate() {
+            if let Some(&later) = numbers.get(number + 16) {
+                prefetch(lanes, later as usize);
+                if keeps {
+                    prefetch(extents, later as usize);
+                }
             }
-            let lane = &mut self.lanes[lane_number as usize];
-            if lane.order_kind != kind && lane.order_kind.is_some() {
-                return Err(Error::Input(format!(
-                    "{}: {} is ordered by another kind of value here than in an earlier table. \
-                     Give all its events a seq.",
-                    source.place(chunk.row_of(number)),
-                    run_name(chunk, number)
-                )));
+            let lane = &mut lanes[lane_number as usize];
+            let is_repeat = is_seq && segment.first == lane.greatest_order;
+            if (lane.order_kind != kind || is_repeat) && lane.order_kind.is_some() {
+                return Err(disorder(source, chunk, number, lane.order_kind == kind));
             }
-            if segment.first == lane.greatest_order && lane.order_kind == Some(OrderKind::Seq) {
-                let place = source.place(chunk.row_of(number));
-                return Err(repeated_seq(&place, &run_name(chunk, number), segment.first));
-            }
-            self.in_order &= segment.first >= lane.greatest_order;
-            let before = lane.last_state;
+            in_order &= segment.first >= lane.greatest_order;
             lane.order_kind = kind;
             lane.greatest_order = lane.greatest_order.max(segment.last);
-            lane.last_state = chunk.events.states[segment.rows().end - 1];
+            let before = std::mem::replace(&mut lane.last_state, states[segment.rows().end - 1]);
             if keeps {
-                self.extents[lane_number as usize].cover(segment);
-            } else if !lane.is_subagent {
-                let group =
-                    self.plan.group.map_or(NO_LABEL, |label| self.facts.label(label, lane.run));
-                receipt.continuations.push((number as u32, group, before));
+                extents[lane_number as usize].cover(segment);
+            } else {
+                let group = groups.get(lane.run as usize).copied().unwrap_or(NO_LABEL);
+                continuations[number] = (if lane.is_subagent { UNCOUNTED } else { group }, before);
             }
         }
-        if self.in_order || keeps { Ok(()) } else { Err(Error::Stopped) }
+        self.in_order = in_order;
+        if in_order || keeps { Ok(()) } else { Err(Error::Stopped) }
     }
 
     /// The runs that count: rows of a runs table without run ids only describe the runs they match.
@@ -369,6 +378,18 @@ fn first_sightings(lanes: &[u32], mut next: usize) -> Vec<usize> {
         is_first
     };
     (0..lanes.len()).filter(is_first).collect()
+}
+
+#[cold]
+fn disorder(source: &Source<'_>, chunk: &Chunk, segment: usize, is_repeat: bool) -> Error {
+    let (place, run) = (source.place(chunk.row_of(segment)), run_name(chunk, segment));
+    if is_repeat {
+        return repeated_seq(&place, &run, chunk.segments[segment].first);
+    }
+    Error::Input(format!(
+        "{place}: {run} is ordered by another kind of value here than in an earlier table. Give \
+         all its events a seq."
+    ))
 }
 
 pub fn repeated_seq(place: &str, run: &str, seq: i64) -> Error {

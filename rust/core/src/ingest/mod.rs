@@ -16,7 +16,7 @@ use std::iter;
 
 use self::arrange::Block;
 use self::chunk::Chunk;
-use self::ledger::{Ledger, Receipt};
+use self::ledger::{Ledger, Receipt, UNCOUNTED};
 use self::plan::Plan;
 use crate::archive::Archive;
 use crate::classify::{Classification, Classifier};
@@ -24,6 +24,7 @@ use crate::count::{Counts, Tally};
 use crate::sources::{Inputs, Report};
 use crate::tables::Lazy;
 use crate::tables::columns::Overrides;
+use crate::vector::vectorised;
 use crate::{Error, Result, Workers};
 
 /// A part larger than this is entered in several chunks, which makes other threads wait.
@@ -108,10 +109,16 @@ impl Worker {
             return blocks.push(Block::new(chunk, receipt));
         }
         let states = &chunk.events.states;
-        let paths = receipt.continuations.iter().map(|&(segment, group, before)| {
-            (group, before, &states[chunk.segments[segment as usize].rows()])
-        });
-        tally.add_paths(states.iter().copied().max().unwrap_or(0), paths);
+        let paths = chunk.segments.iter().zip(&receipt.continuations);
+        let paths = paths.filter(|(_, (group, _))| *group != UNCOUNTED);
+        let greatest = vectorised(
+            #[inline(always)]
+            || states.iter().fold(0, |most, &state| state.max(most)),
+        );
+        tally.add_paths(
+            greatest,
+            paths.map(|(segment, &(group, before))| (group, before, &states[segment.rows()])),
+        );
     }
 }
 

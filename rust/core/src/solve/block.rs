@@ -2,9 +2,9 @@
 
 use super::Matrix;
 use super::elimination::{ALWAYS_DENSE, Budget, Factors};
-use super::memory::collected;
 use super::pair::Pair;
 use super::refine::{Refiner, TOLERANCE, largest_of};
+use crate::memory::collected;
 use crate::{Error, Result, Workers};
 
 /// Iterations to wait for a tenfold gain: at first, and when nothing else is left to try.

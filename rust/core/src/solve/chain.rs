@@ -5,11 +5,11 @@ use std::sync::{Mutex, OnceLock};
 use super::components::Components;
 use super::dense::{add_scaled, divide};
 use super::elimination::{Budget, Factors};
-use super::memory::{filled, reserved};
 use super::order::SweepOrder;
 use super::rows::{Namer, check_rows};
 use super::walk::{Exit, Walk};
 use super::{Matrix, Shortfall};
+use crate::memory::{filled, reserved};
 use crate::parallel::lock;
 use crate::{Result, Workers};
 

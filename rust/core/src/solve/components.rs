@@ -1,7 +1,7 @@
 //! Strongly connected components, by Tarjan's search, without recursion.
 
 use super::Matrix;
-use super::memory::{collected, prefetch, reserved};
+use crate::memory::{collected, prefetch, reserved};
 
 pub(super) struct Components {
     /// The states, component by component. Each component follows all that it can reach.

@@ -5,8 +5,8 @@
 
 use super::Matrix;
 use super::block::Block;
-use super::memory::{filled, prefetch};
 use super::pair::Pair;
+use crate::memory::{filled, prefetch};
 use crate::{Result, Workers};
 
 /// How far ahead a sweep fetches the values that it will read.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::memory::{collected, prefetch, reserved};
+use crate::memory::{collected, prefetch, reserved};
 use crate::{Error, Result};
 
 pub struct Matrix {

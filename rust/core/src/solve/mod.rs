@@ -12,7 +12,6 @@ mod dense;
 mod elimination;
 mod krylov;
 mod matrix;
-mod memory;
 mod order;
 mod pair;
 mod refine;

@@ -5,7 +5,7 @@
 //! links are grouped by the length of their rows, which makes the sweep's branches predictable.
 
 use super::Matrix;
-use super::memory::{collected, reserved};
+use crate::memory::{collected, reserved};
 
 const UNKNOWN: u32 = u32::MAX;
 const LONGEST_GROUPED_ROW: usize = 15;

@@ -5,8 +5,8 @@
 
 use super::block::Block;
 use super::krylov::Krylov;
-use super::memory::{filled, reserved};
 use super::pair::Pair;
+use crate::memory::{filled, reserved};
 use crate::{Result, Workers};
 
 /// The relative error allowed in steps, and the absolute error allowed in a probability.

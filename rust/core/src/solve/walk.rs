@@ -2,8 +2,8 @@
 
 use super::block::Block;
 use super::elimination::ALWAYS_DENSE;
-use super::memory::{filled, reserved};
 use super::{Chain, Matrix};
+use crate::memory::{filled, reserved};
 use crate::{Result, Workers};
 
 const OUTSIDE: u32 = u32::MAX;

@@ -150,7 +150,11 @@ pub fn seq(array: &ArrayRef, out: &mut Vec<i64>) -> Result<OrderKind, BadCell> {
     require_values(&array)?;
     match array.data_type() {
         DataType::Int32 => {
-            out.extend(array.as_primitive::<Int32Type>().values().iter().map(|&n| i64::from(n)));
+            crate::vector::extend_converted(
+                out,
+                array.as_primitive::<Int32Type>().values(),
+                i64::from,
+            );
         }
         integer if integer.is_integer() => integers(&array, out)?,
         other if is_text(other) || other.is_numeric() => parse_rows(&array, out, |word| {

@@ -21,6 +21,7 @@ use super::file::TableFile;
 use super::ipc_message::Layout;
 use super::{BATCH_ROWS, Batch};
 use crate::Result;
+use crate::vector::holds_for_all;
 
 /// A column whose rows can be found without reading the rows before them.
 pub struct FlatColumn {
@@ -125,7 +126,7 @@ impl Slices {
             self.fill(offsets_start + (rows.start * width) as u64, (rows.len() + 1) * width)?;
         let offsets = buffer.typed_data_mut::<O>();
         let (first, last) = (offsets[0], offsets[rows.len()]);
-        let rising = offsets.iter().zip(&offsets[1..]).fold(true, |all, (a, b)| all & (a <= b));
+        let rising = holds_for_all(offsets, &offsets[1..], |a, b| a <= b);
         if !rising || first < O::zero() || last.as_usize() as u64 > data.end - data.start {
             return Err(self.file.damaged("a text column has impossible offsets"));
         }
@@ -177,7 +178,7 @@ fn dictionary<K: ArrowDictionaryKeyType>(
 ) -> Result<ArrayRef, ArrowError> {
     let zero = K::Native::usize_as(0);
     let in_range = K::Native::from_usize(values.len())
-        .is_some_and(|len| keys.iter().fold(true, |all, &key| all & (zero <= key) & (key < len)));
+        .is_some_and(|len| holds_for_all(&keys, &keys, |key, _| (zero <= key) & (key < len)));
     let keys = PrimitiveArray::<K>::new(keys, nulls);
     Ok(Arc::new(match in_range {
         // SAFETY: every key was just seen to be a position in `values`. The library's own check

@@ -1,12 +1,14 @@
 //! Small numbers for repeated text.
 
 use std::hash::BuildHasher;
+use std::sync::Arc;
 
-use arrow_array::{Array, ArrayRef};
+use arrow_array::{Array, ArrayRef, GenericBinaryArray, OffsetSizeTrait};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 use super::text::{NULL_KEY, Text};
+use crate::vector::holds_for_all;
 
 /// The label of a null.
 pub const NO_LABEL: u32 = 0;
@@ -24,6 +26,14 @@ impl Strings {
     pub fn push(&mut self, text: &[u8]) {
         self.bytes.extend_from_slice(text);
         self.ends.push(self.bytes.len());
+    }
+
+    /// Appends every row of an array with no nulls.
+    pub fn extend<O: OffsetSizeTrait>(&mut self, array: &GenericBinaryArray<O>) {
+        let offsets = array.value_offsets();
+        let (first, base) = (offsets[0].as_usize(), self.bytes.len());
+        self.bytes.extend_from_slice(&array.value_data()[first..offsets[array.len()].as_usize()]);
+        self.ends.extend(offsets[1..].iter().map(|end| end.as_usize() - first + base));
     }
 
     #[inline]
@@ -47,6 +57,13 @@ impl Strings {
     pub fn clear(&mut self) {
         self.bytes.clear();
         self.ends.clear();
+    }
+
+    pub fn first_empty_from(&self, first: usize) -> Option<usize> {
+        let ends = &self.ends[first..];
+        let none_is = ends.is_empty()
+            || (!self.get(first).is_empty() && holds_for_all(ends, &ends[1..], |a, b| a != b));
+        if none_is { None } else { (first..self.len()).find(|&at| self.get(at).is_empty()) }
     }
 
     pub fn first_not_utf8(&self) -> Option<usize> {
@@ -133,10 +150,28 @@ impl Labeler {
         }));
     }
 
+    /// Appends the label of every row. Where all are known already, that takes no branch.
+    pub fn label_all(&mut self, text: &Text, labels: &mut Vec<u32>) {
+        let first = labels.len();
+        if let Text::Dictionary { keys, source, .. } = text {
+            self.adopt(source);
+            let by_key = &self.by_key[..];
+            labels.extend(keys.iter().map(|&key| *by_key.get(key as usize).unwrap_or(&NO_LABEL)));
+            if holds_for_all(&labels[first..], keys, |label, _| label != UNSEEN) {
+                return;
+            }
+            labels.truncate(first);
+        }
+        self.label(text, 0..text.rows(), labels);
+    }
+
     /// Holding on to the dictionary keeps its address from being reused by another.
     fn adopt(&mut self, dictionary: &ArrayRef) {
         let known = self.dictionary.as_ref();
-        if !known.is_some_and(|known| known.to_data().ptr_eq(&dictionary.to_data())) {
+        let is_same = |known: &ArrayRef| {
+            Arc::ptr_eq(known, dictionary) || known.to_data().ptr_eq(&dictionary.to_data())
+        };
+        if !known.is_some_and(is_same) {
             self.by_key.clear();
             self.by_key.resize(dictionary.len(), UNSEEN);
             self.dictionary = Some(dictionary.clone());

@@ -1,6 +1,7 @@
 //! Tables from any source, offered as parts that threads decode independently.
 
 pub mod cells;
+pub mod changes;
 pub mod columns;
 mod file;
 mod ipc;

@@ -6,13 +6,15 @@ use std::sync::{Arc, LazyLock};
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int64Type, UInt64Type};
 use arrow_array::{
-    Array, ArrayRef, BinaryArray, BinaryViewArray, GenericBinaryArray, LargeBinaryArray,
-    LargeStringArray, OffsetSizeTrait, StringArray, downcast_dictionary_array,
+    Array, ArrayRef, BinaryArray, BinaryViewArray, LargeBinaryArray, LargeStringArray, StringArray,
+    downcast_dictionary_array,
 };
 use arrow_buffer::{ArrowNativeType, NullBuffer, ScalarBuffer};
 use arrow_schema::DataType;
 
 use super::cells::{BadCell, convert};
+use super::changes::{mark_byte_changes, mark_pairs};
+use crate::vector::extend_converted;
 
 /// The key of a null in a dictionary column.
 pub const NULL_KEY: u32 = u32::MAX;
@@ -207,68 +209,14 @@ impl Text {
     }
 }
 
-/// Sets `marks[row]` wherever `test(previous, this)` holds.
-#[inline]
-pub fn mark_pairs<T: Copy>(values: &[T], marks: &mut [u8], test: impl Fn(T, T) -> bool) {
-    let pairs = values.iter().zip(values.iter().skip(1));
-    for (mark, (&previous, &this)) in marks.iter_mut().skip(1).zip(pairs) {
-        *mark |= u8::from(test(previous, this));
-    }
-}
-
-/// Equal strings side by side repeat with a period of their length. Comparing the bytes with
-/// themselves, one period on, therefore finds the next change without looking at rows.
-fn mark_byte_changes<O: OffsetSizeTrait>(array: &GenericBinaryArray<O>, changed: &mut [u8]) {
-    let (offsets, bytes) = (array.value_offsets(), array.value_data());
-    let mut start = 0;
-    while start < array.len() {
-        changed[start] |= u8::from(start > 0);
-        let width = offsets[start + 1] - offsets[start];
-        let rows = leading_rows_of_width(&offsets[start..], width);
-        let stretch = &bytes[offsets[start].as_usize()..offsets[start + rows].as_usize()];
-        let width = width.as_usize();
-        let mut row = 1;
-        while let Some(at) =
-            first_difference(&stretch[(row - 1) * width..], &stretch[row * width..])
-        {
-            row += if at < width { 0 } else { at / width };
-            changed[start + row] = 1;
-            row += 1;
-        }
-        start += rows;
-    }
-}
-
-fn leading_rows_of_width<O: OffsetSizeTrait>(offsets: &[O], width: O) -> usize {
-    const STEP: usize = 32;
-    let mut rows = 0;
-    while let Some(window) = offsets.get(rows..=rows + STEP) {
-        if !(0..STEP).fold(true, |all, i| all & (window[i + 1] - window[i] == width)) {
-            break;
-        }
-        rows += STEP;
-    }
-    rows + offsets[rows..].windows(2).take_while(|pair| pair[1] - pair[0] == width).count()
-}
-
-/// Compares as far as `shorter` reaches.
-#[inline]
-fn first_difference(longer: &[u8], shorter: &[u8]) -> Option<usize> {
-    let blocks = longer.as_chunks::<32>().0.iter().zip(shorter.as_chunks::<32>().0);
-    let mut at = 32 * blocks.take_while(|(a, b)| a == b).count();
-    while let (Some(a), Some(b)) = (longer[at..].first_chunk(), shorter[at..].first_chunk()) {
-        match u64::from_le_bytes(*a) ^ u64::from_le_bytes(*b) {
-            0 => at += 8,
-            bits => return Some(at + bits.trailing_zeros() as usize / 8),
-        }
-    }
-    (at..shorter.len()).find(|&at| longer[at] != shorter[at])
-}
-
 fn widen<K: ArrowNativeType>(keys: &ScalarBuffer<K>) -> ScalarBuffer<u32> {
     match size_of::<K>() {
         4 => keys.inner().clone().into(),
-        _ => keys.iter().map(|key| key.as_usize() as u32).collect(),
+        _ => {
+            let mut wide = Vec::new();
+            extend_converted(&mut wide, keys, |key| key.as_usize() as u32);
+            wide.into()
+        }
     }
 }
 
@@ -276,36 +224,4 @@ fn widen<K: ArrowNativeType>(keys: &ScalarBuffer<K>) -> ScalarBuffer<u32> {
 fn hexadecimal(bytes: &[u8]) -> String {
     let dash = |at| if bytes.len() == 16 && [4, 6, 8, 10].contains(&at) { "-" } else { "" };
     bytes.iter().enumerate().map(|(at, byte)| format!("{}{byte:02x}", dash(at))).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
-
-    use super::*;
-
-    proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
-        })]
-
-        #[test]
-        fn changes_are_exactly_where_neighbours_differ(
-            stretches in prop::collection::vec((prop::option::of("a{0,2}|a{40}[ab]|[ab]a{40}"), 1..70usize), 1..12),
-            skipped in 0..3usize,
-        ) {
-            let rows: Vec<_> = stretches.iter().flat_map(|(id, n)| vec![id.as_deref(); *n]).collect();
-            let skipped = skipped.min(rows.len() - 1);
-            let array: ArrayRef = Arc::new(StringArray::from(rows.clone()));
-            let rows = &rows[skipped..];
-            let expected: Vec<u8> = (0..rows.len()).map(|i| u8::from(i > 0 && rows[i] != rows[i - 1])).collect();
-            for data_type in [DataType::Utf8, DataType::LargeUtf8, DataType::Utf8View] {
-                let column = convert(&array, &data_type).unwrap().slice(skipped, rows.len());
-                let mut changed = vec![0; rows.len()];
-                Text::new(&column).unwrap().mark_changes(&mut changed);
-                prop_assert_eq!(&changed, &expected);
-            }
-        }
-    }
 }
