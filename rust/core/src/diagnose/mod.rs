@@ -70,7 +70,7 @@ impl Examiner {
         let start = self.archive.runs.spans[run as usize].start as usize;
         if let Some(values) = column.get(start..start + LONGEST + 1) {
             for line in 0..size_of::<T>() + 1 {
-                prefetch(&values[line * LONGEST / size_of::<T>()]);
+                prefetch(values, line * LONGEST / size_of::<T>());
             }
         }
     }
