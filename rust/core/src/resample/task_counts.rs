@@ -55,6 +55,7 @@ impl Draws {
             table.clear();
             table.resize(tasks.next_multiple_of(TILE), [0; DRAWN_TOGETHER]);
             let table = &mut table[..tasks];
+            #[expect(clippy::needless_range_loop, reason = "a lane is a column, not a row")]
             for lane in 0..DRAWN_TOGETHER {
                 let mut random = generator(seed, first + lane);
                 // A byte is enough: the chance of drawing one task 256 times is under 1e-500.

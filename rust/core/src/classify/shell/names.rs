@@ -167,3 +167,34 @@ impl<T> Names<T> {
         self.wildcards.iter().rev().find(|entry| fits(&entry.name)).map(|entry| &entry.value)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_word_is_found_wherever_it_lies_and_whatever_shares_its_head() {
+        let words: Vec<_> = (0..300).map(|n| format!("{}{n}", "a".repeat(n % 12))).collect();
+        let mut names = Names::default();
+        words.iter().zip(0..).for_each(|(word, number)| names.insert(word, number));
+        for (word, number) in words.iter().zip(0..) {
+            for (before, after) in [("", ""), ("x", ""), ("12345678", "y"), ("", "12345678")] {
+                let source = format!("{before}{word}{after}");
+                let key = Key::within(source.as_bytes(), before.len(), before.len() + word.len());
+                assert_eq!(names.get(key), Some(&number));
+            }
+            assert_eq!(names.get(Key::new(format!("{word}z").as_bytes())), None);
+        }
+    }
+
+    #[test]
+    fn an_exact_name_beats_wildcards_and_a_later_wildcard_an_earlier() {
+        let mut names = Names::default();
+        for name in ["test-compile", "*test*", "build*", "*.a"] {
+            names.insert(name, name);
+        }
+        let found = ["test-compile", "pytests", "build-tests", "libtest.a", "lint", ""]
+            .map(|word| names.get(Key::new(word.as_bytes())).copied().unwrap_or("none"));
+        assert_eq!(found, ["test-compile", "*test*", "build*", "*.a", "none", "none"]);
+    }
+}
