@@ -147,7 +147,7 @@ def markdown(name: str, results: dict[str, Result]) -> str:
     for contender, it in results.items():
         lines.append(
             f"| {name} | {contender} | {it.accuracy:.1%} | {it.fit_seconds:.3f} "
-            f"| {it.fit_seconds / own.fit_seconds:.0f}× | {it.request_seconds * 1e6:.1f} "
-            f"| {it.request_seconds / own.request_seconds:.0f}× |"
+            f"| {it.fit_seconds / own.fit_seconds:.1f}× | {it.request_seconds * 1e6:.1f} "
+            f"| {it.request_seconds / own.request_seconds:.1f}× |"
         )
     return "\n".join(lines) + "\n"
