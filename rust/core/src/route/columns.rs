@@ -134,13 +134,37 @@ pub fn numbers(array: &ArrayRef) -> Result<Vec<Option<f64>>, BadCell> {
     Ok(numbers.into_iter().map(|number| Some(number).filter(|it| !it.is_nan())).collect())
 }
 
+/// A whole number, perhaps with its thousands set apart.
+fn count(word: &str) -> Result<u64, String> {
+    const SEPARATORS: [char; 6] = [',', '.', '\'', ' ', '\u{a0}', '\u{202f}'];
+    let groups: Vec<&str> = word.split(SEPARATORS).collect();
+    let is_grouped = groups[0].len() <= 3
+        && !groups[0].starts_with('0')
+        && groups[1..].iter().all(|it| it.len() == 3 && it.bytes().all(|b| b.is_ascii_digit()));
+    if is_grouped && groups.len() == 2 && word.ends_with(".000") {
+        return Err(format!("holds {word}, which may or may not mean thousands. Use digits only"));
+    }
+    let digits = if is_grouped { groups.concat() } else { word.to_owned() };
+    match digits.parse::<f64>() {
+        Ok(number) if number >= 0.0 && number.fract() == 0.0 => Ok(number as u64),
+        _ => Err(format!("holds {}, not a count", quoted(word))),
+    }
+}
+
 pub fn counts(array: &ArrayRef) -> Result<Vec<Option<u64>>, BadCell> {
-    let whole = |(row, number): (usize, Option<f64>)| match number {
-        Some(number) if number >= 0.0 && number.fract() == 0.0 => Ok(Some(number as u64)),
-        Some(number) => Err(BadCell::at(row, format!("holds {number}, not a count"))),
-        None => Err(BadCell::at(row, "is empty, but must hold a count")),
+    let is_typed = array.data_type().is_numeric();
+    let whole = |(row, word): (usize, Option<String>)| {
+        let read = match word {
+            None => Err("is empty, but must hold a count".to_owned()),
+            // The point of a stored number is a decimal point.
+            Some(word) if is_typed && word.parse::<f64>().is_ok_and(|it| it.fract() != 0.0) => {
+                Err(format!("holds {}, not a count", quoted(&word)))
+            }
+            Some(word) => count(&word),
+        };
+        read.map(Some).map_err(|problem| BadCell::at(row, problem))
     };
-    numbers(array)?.into_iter().enumerate().map(whole).collect()
+    texts(array)?.into_iter().enumerate().map(whole).collect()
 }
 
 /// A blank is a no.
@@ -150,4 +174,19 @@ pub fn flags(array: &ArrayRef) -> Result<Vec<Option<bool>>, BadCell> {
         flag.map(|flag| flag.or(Some(false))).map_err(|problem| BadCell::at(row, problem))
     };
     texts(array)?.into_iter().enumerate().map(flag).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn counts_are_read_as_people_write_them() {
+        for word in ["1200", "1200.0", "1,200", "1.200", "1\u{a0}200", "1.2e3"] {
+            assert_eq!(count(word).ok(), Some(1200), "{word}");
+        }
+        for word in ["1.000", "1.5", "0.500", "1,20", "-2", "inf", "many"] {
+            assert!(count(word).is_err(), "{word}");
+        }
+    }
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use arrow_array::{RecordBatch, RecordBatchReader};
 use hashbrown::{HashMap, HashSet};
 use serde::Serialize;
+use unicode_normalization::UnicodeNormalization;
 
 use super::columns::{self, Columns};
 use super::{Outcome, delegations, quoted, refuse};
@@ -122,6 +123,17 @@ fn is_out_of_scope(destination: &str) -> bool {
     destination.starts_with(['o', 'O']) && same_spelling(destination, OUT_OF_SCOPE)
 }
 
+/// Warns of two names that are probably one, typed in two ways.
+fn look_alikes<'a>(names: impl Iterator<Item = &'a str>, kind: &str) -> Option<String> {
+    let plain = |name: &str| name.nfkc().collect::<String>().trim_end_matches('.').to_lowercase();
+    let names: HashSet<&str> = names.collect();
+    let mut names: Vec<(String, &str)> = names.into_iter().map(|it| (plain(it), it)).collect();
+    names.sort();
+    let pair = names.windows(2).find(|pair| pair[0].0 == pair[1].0)?;
+    let (a, b) = (quoted(pair[0].1), quoted(pair[1].1));
+    Some(format!("{a} and {b} differ only in case or form, and count as two {kind}."))
+}
+
 impl Examples {
     /// Adds a table of outcomes, or the delegations in a table of events.
     pub fn add(
@@ -165,8 +177,13 @@ impl Examples {
     fn take(&mut self, origin: &str, rows: Vec<Row>, are_reviewed: bool, infers_previous: bool) {
         let numbered = |row: Row| (self.conversation(row.conversation.as_deref()), row);
         let mut rows: Vec<_> = rows.into_iter().map(numbered).collect();
-        let turn = |row: &Row| row.turn.unwrap_or(f64::INFINITY);
-        rows.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| turn(&a.1).total_cmp(&turn(&b.1))));
+        rows.sort_by_key(|row| row.0);
+        for turns in rows.chunk_by_mut(|a, b| a.0 == b.0) {
+            // One turn without a number leaves the order of the rows as the only one.
+            if turns.iter().all(|it| it.1.turn.is_some()) {
+                turns.sort_by(|a, b| a.1.turn.unwrap_or(0.0).total_cmp(&b.1.turn.unwrap_or(0.0)));
+            }
+        }
         let mut skipped: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
         let mut last: Option<(u32, String)> = None;
         for (conversation, mut row) in rows {
@@ -225,15 +242,10 @@ impl Examples {
             let why = self.report.warnings.join(" ");
             return refuse(format!("there are no outcomes to use. {why}").trim_end());
         }
-        let names: HashSet<_> = self.outcomes().map(|outcome| outcome.destination).collect();
-        let mut names: Vec<_> =
-            names.into_iter().map(|it| (it.to_lowercase(), quoted(it))).collect();
-        names.sort();
-        if let Some([(_, a), (_, b)]) = names.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-            let warning =
-                format!("{a} and {b} differ only in case, and count as two destinations.");
-            self.report.warnings.push(warning);
-        }
+        let agents = self.outcomes().flat_map(|it| [Some(it.destination), it.previous]).flatten();
+        let categories = self.outcomes().filter_map(|it| it.category);
+        let warnings = [look_alikes(agents, "destinations"), look_alikes(categories, "categories")];
+        self.report.warnings.extend(warnings.into_iter().flatten());
         Ok(())
     }
 
@@ -247,5 +259,33 @@ impl Examples {
 
     pub(super) fn outcomes(&self) -> impl Iterator<Item = Outcome<'_>> {
         self.rows.iter().filter(|row| row.in_scope).map(Example::outcome)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_typed_in_two_ways_are_noticed() {
+        for other in ["CAFÉ", "cafe\u{301}", "café.", "ｃａｆé"] {
+            assert!(look_alikes(["café", other].into_iter(), "names").is_some(), "{other}");
+        }
+        assert_eq!(look_alikes(["C", "C++", "C#", "C"].into_iter(), "names"), None);
+    }
+
+    #[test]
+    fn a_missing_turn_leaves_the_rows_in_order() {
+        let row = |destination: &str, turn| Row {
+            destination: Some(destination.to_owned()),
+            text: Some("hello".to_owned()),
+            conversation: Some("1".to_owned()),
+            turn,
+            ..Row::default()
+        };
+        let mut examples = Examples::default();
+        examples.take("a table", vec![row("A", None), row("B", Some(1.0))], true, true);
+        let previous: Vec<_> = examples.outcomes().map(|outcome| outcome.previous).collect();
+        assert_eq!(previous, [None, Some("A")]);
     }
 }
