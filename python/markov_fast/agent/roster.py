@@ -6,11 +6,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, Field, model_validator
 
+from markov_fast._files import decoded
 from markov_fast.agent.providers import ModelId
 from markov_fast.agent.runtime import Limits, explain
 from markov_fast.errors import InputError
 from markov_fast.router import Router
-from markov_fast.taxonomy._files import _decode
 
 _MOST_BYTES = 1 << 20
 
@@ -64,7 +64,7 @@ class Roster(_Table):
         if len(data) > _MOST_BYTES:
             raise InputError(f"{path} is over the limit of 1 MiB for a team file")
         try:
-            table = tomllib.loads(_decode(data))
+            table = tomllib.loads(decoded(data))
             if isinstance(version := table.get("version"), int) and version > 1:
                 raise ValueError(f"it is version {version}; upgrade markov_fast to read it")
             roster = cls.model_validate(table)

@@ -1,12 +1,12 @@
 """Reads taxonomy files: the built-in ones, and users' as their editors saved them."""
 
-import codecs
 import os
 import re
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from markov_fast._files import decoded
 from markov_fast.errors import SourceNotFoundError, TaxonomyError
 from markov_fast.taxonomy._checks import with_keys
 from markov_fast.taxonomy._definition import KEYS, Definition, Table, define, read_paths, read_rules
@@ -85,7 +85,7 @@ def _read(path: Path, referrer: str = "") -> dict[str, Any]:
         raise TaxonomyError(f"{referrer}{path}: {cause}. Give the path of a TOML file.") from None
     if len(data) > _MAX_BYTES:
         raise TaxonomyError(f"{path}: over {_MAX_BYTES >> 20} MB. Is it really a taxonomy?")
-    text = _decode(data).replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+    text = decoded(data)
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
@@ -97,16 +97,3 @@ def _fix(text: str, error: str) -> str:
     line = text.split("\n")[int(number[1]) - 1 if number else -1][:1000]
     fixes = (fix for slip, fix in _SLIPS.items() if re.search(slip, line))
     return next(fixes, "Correct that line." if number else "Close what was left open.")
-
-
-def _decode(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return data.decode("utf-32", "replace")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", "replace")
-    if 0 in data[:2]:
-        return data.decode("utf-16-le" if data[0] else "utf-16-be", "replace")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", "replace")
