@@ -67,3 +67,18 @@ def test_live_and_archived_runs_have_the_same_loops():
         assert all(live[key] <= whole[key] for key in live)
         seen |= {kind for kind, _ in live}
     assert seen == {"failure", "degenerate", "friction"}
+
+
+@pytest.mark.parametrize("output", ["a.py", None])
+def test_a_new_description_does_not_hide_a_repeat(output):
+    monitor = mf.Monitor()
+    made = [{"command": "ls", "description": words} for words in ("List", "Look", "Check again")]
+    loops = [monitor.observe("Bash", arguments, False, output) for arguments in made]
+    assert [loop and loop.type for loop in loops] == [None, None, "degenerate"]
+
+
+@pytest.mark.parametrize("output", ["", None])
+def test_other_lines_of_one_file_are_no_repeat(output):
+    monitor = mf.Monitor()
+    made = [{"file_path": "a.py", "offset": line} for line in (0, 100, 200, 300)]
+    assert not any(monitor.observe("Read", arguments, False, output) for arguments in made)

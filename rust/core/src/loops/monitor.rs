@@ -1,13 +1,13 @@
 //! Feeds the finder from a live agent's calls.
 
 use hashbrown::HashMap;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::stretch::{Calls, Stretch};
 use super::{Episode, Finder, Kind, Roles};
 use crate::archive::flags;
 use crate::classify::Reason;
-use crate::traces::outcome::Outcome;
+use crate::traces::live;
 
 pub struct Monitor {
     roles: Roles,
@@ -36,11 +36,11 @@ impl Monitor {
         let mut call = Calls::default();
         call.states[0] = *self.codes.entry_ref(&reason.state).or_insert(fresh);
         call.roles[0] = self.roles.of(&reason.state);
-        call.calls[0] = known(xxh3_64_with_seed(input.as_bytes(), xxh3_64(tool.as_bytes())));
+        let (hash, outcome) = live::reduce(tool, input, output, is_error == Some(true));
+        call.calls[0] = known(hash);
         call.flags[0] = reason.traits
             | is_error.map_or(0, |failed| answer(flags::ERROR_KNOWN, flags::ERROR, failed));
-        if let Some(output) = output {
-            let outcome = Outcome::new(input, output, is_error == Some(true), None);
+        if let Some(outcome) = outcome {
             call.flags[0] |= answer(flags::CHECK_KNOWN, flags::CHECK_FAILED, outcome.check_failed);
             call.outputs[0] = known(outcome.hash);
             call.signatures[0] = outcome.signature.map_or(0, |it| known(xxh3_64(it.as_bytes())));

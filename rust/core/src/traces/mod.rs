@@ -9,6 +9,7 @@ mod file;
 mod formats;
 mod found;
 pub(crate) mod json;
+pub(crate) mod live;
 mod merge;
 pub mod outcome;
 pub(crate) mod records;
