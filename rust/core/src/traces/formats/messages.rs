@@ -93,13 +93,17 @@ fn conversation(
             anthropic_block(&mut run, block, || place(index));
         }
         let listed = message.get("tool_calls").items();
-        let listed =
-            listed.map(|call| (call.get("id"), call.get("function").or(call.get("custom"))));
+        // Some libraries save the name and the arguments beside the id.
+        let listed = listed.map(|call| {
+            let function = call.any(&["function", "custom"]);
+            (call.get("id"), if function.is_object() { function } else { call })
+        });
         let is_item = message.get("type").is_any(&["function_call", "custom_tool_call"]);
         let single = if is_item { message } else { message.get("function_call") };
         let single = single.is_object().then(|| (single.get("call_id"), single));
         for (id, function) in listed.chain(single) {
-            let (tool, arguments) = (function.get("name"), function.any(&["arguments", "input"]));
+            let tool = function.any(&["name", "function"]);
+            let arguments = function.any(&["arguments", "input", "args"]);
             let call = run.call(id.raw(), &tool.string(), arguments, place(index));
             call.is_error = says_errors.then_some(false);
         }
