@@ -107,7 +107,7 @@ pub fn shuffled(count: u32, seed: u64) -> Vec<u32> {
     numbers
 }
 
-fn generator(seed: u64, stream: u64) -> Pcg64Mcg {
+pub(crate) fn generator(seed: u64, stream: u64) -> Pcg64Mcg {
     Pcg64Mcg::seed_from_u64(xxh3_64_with_seed(&stream.to_le_bytes(), seed))
 }
 

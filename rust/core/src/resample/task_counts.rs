@@ -3,9 +3,10 @@
 //! A task uses few of the possible transitions, so only those are stored, and the vector lanes
 //! run across replicates. Tasks are taken a tile at a time, whose weights fit the nearest cache.
 
-use rand_core::{Rng, SeedableRng};
+use rand_core::Rng;
 use rand_pcg::Pcg64Mcg;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::draws::generator;
 
 /// Replicates summed together: eight AVX2 registers.
 pub(super) const LANES: usize = 64;
@@ -36,10 +37,6 @@ pub(super) struct Draws([Vec<[u8; DRAWN_TOGETHER]>; LANES / DRAWN_TOGETHER]);
 #[repr(align(64))]
 struct Weights([[f32; LANES]; TILE]);
 
-fn generator(seed: u64, replicate: usize) -> Pcg64Mcg {
-    Pcg64Mcg::seed_from_u64(xxh3_64_with_seed(&(replicate as u64).to_le_bytes(), seed))
-}
-
 /// The first two digits of a random fraction in base `bound`: no pair's chance is out by 2⁻⁶⁴.
 #[inline]
 fn two_below(random: &mut Pcg64Mcg, bound: usize) -> [usize; 2] {
@@ -57,7 +54,7 @@ impl Draws {
             let table = &mut table[..tasks];
             #[expect(clippy::needless_range_loop, reason = "a lane is a column, not a row")]
             for lane in 0..DRAWN_TOGETHER {
-                let mut random = generator(seed, first + lane);
+                let mut random = generator(seed, (first + lane) as u64);
                 // A byte is enough: the chance of drawing one task 256 times is under 1e-500.
                 let mut draw = |task: usize| table[task][lane] += 1;
                 for _ in 0..tasks / 2 {
@@ -180,7 +177,7 @@ mod tests {
             let mut totals = [[0.0; LANES]; CELLS];
             counts.add_drawn(&draws, &mut totals);
             for lane in 0..LANES {
-                let mut random = generator(5, 64 + lane);
+                let mut random = generator(5, 64 + lane as u64);
                 let drawn = std::iter::repeat_with(|| two_below(&mut random, tasks)).flatten();
                 let mut expected = [0.0; CELLS];
                 for task in drawn.take(tasks) {
