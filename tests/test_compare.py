@@ -14,7 +14,7 @@ from test_metrics import load
 
 import markov_fast as mf
 from markov_fast import demo
-from markov_fast.analysis.comparison.compare import holm
+from markov_fast.analysis.holm import holm
 
 
 def sides(first, second, tasks=None):

@@ -7,7 +7,7 @@ from typing import Unpack
 
 from markov_fast.analysis.diagnosis.diagnose import Diagnoser
 from markov_fast.analysis.diagnosis.settings import Globs, Settings
-from markov_fast.analysis.intervals import Resampler, checked_seed
+from markov_fast.analysis.intervals import checked_seed
 from markov_fast.analysis.loaded import describe
 from markov_fast.analysis.metrics import RunSums, measure
 from markov_fast.analysis.result import Analysis, Variant
@@ -45,8 +45,7 @@ def analyze(
     counts, sums, variants = archive.counts(), RunSums(archive), {}
     diagnoser = Diagnoser(archive, settings, sums.rounds)
     for name, table in counts.to_dict().items():
-        tasks = archive._runs.task[archive._members[name]]
-        resampler = Resampler(tasks, seed=seed, threads=archive._threads)
+        resampler = diagnoser.resampler(name, seed)
         metrics = measure(archive, name, table, sums, resampler)
         diagnosis = diagnoser.diagnose(name, table, counts.chain(name), resampler)
         variants[name] = Variant(**vars(metrics), **vars(diagnosis))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
@@ -123,11 +124,19 @@ class Resampler:
     error is the closed form that resampling tends to.
     """
 
-    def __init__(self, tasks: Values, *, seed: int = 0, threads: int | None = None) -> None:
+    def __init__(
+        self,
+        tasks: Values,
+        *,
+        keys: Callable[[], Values] | None = None,
+        seed: int = 0,
+        threads: int | None = None,
+    ) -> None:
+        """`keys` gives each run's, by which the runs of a single task are numbered."""
         self._tasks, self.tasks = renumbered(tasks)
         self.is_one_task = self.tasks == 1
         if self.is_one_task:
-            self._tasks = np.arange(len(tasks))
+            self._tasks = keys().argsort().argsort() if keys else np.arange(len(tasks))
         count = len(tasks) if self.is_one_task else self.tasks
         self.units = dealt(count, MOST_UNITS, seed)[self._tasks]
         """The unit of each run, for those who sum by unit themselves."""

@@ -37,8 +37,17 @@ class StateGroups:
 
 
 def pooled_transitions(
-    archive: Archive, groups: StateGroups, runs: Values, units: Values, weights: Floats, size: int
+    archive: Archive,
+    groups: StateGroups,
+    runs: Values,
+    units: Values,
+    weights: Floats,
+    size: int,
+    cut: int | None = None,
 ) -> Floats:
-    """`[unit, from, to]`. START is the last row, and the ends are the last four columns."""
+    """`[unit, from, to]`. START is the last row, and the ends are the last four columns.
+
+    With `cut`, only that many transitions of each run are counted.
+    """
     pooling = (runs.astype(np.uint32), units.astype(np.uint32), weights, size)
-    return archive._core.pooled_transitions(pooling, groups.of_state or [0], archive._threads)
+    return archive._core.pooled_transitions(pooling, groups.of_state or [0], cut, archive._threads)

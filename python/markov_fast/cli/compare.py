@@ -4,7 +4,6 @@ import glob
 import os
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
 
 import click
 
@@ -72,8 +71,7 @@ def compare(
         knowledge=knowledge,
     )
     comparisons = result.comparisons if isinstance(result, Comparisons) else [result]
-    told = tuple(replace(each, _knowledge=knowledge) for each in comparisons)
-    reporter.report(Comparisons(told) if len(told) > 1 else told[0])
+    reporter.report(result)
     for message in comparisons[0].input.warnings[len(archive._reading.warnings) :]:
         warn(message)
     for comparison in comparisons:

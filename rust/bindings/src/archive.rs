@@ -137,6 +137,7 @@ impl PyArchive {
         py: Python<'py>,
         pooling: PoolingArrays<'py>,
         groups: Vec<u16>,
+        cut: Option<usize>,
         threads: Option<usize>,
     ) -> PyResult<Bound<'py, PyArray3<f64>>> {
         let pooling = Pooling {
@@ -144,6 +145,7 @@ impl PyArchive {
             units: pooling.1.as_slice()?,
             weights: pooling.2.as_slice()?,
             size: pooling.3,
+            cut,
         };
         let sums = run(py, threads, None, |w| sums::transitions(&self.0, &pooling, &groups, w))?;
         Ok(sums.into_pyarray(py))

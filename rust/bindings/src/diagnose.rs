@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use markov_core::diagnose::{Examiner, Tallying, surprise};
+use markov_core::diagnose::{Examiner, surprise};
 use markov_core::loops::Roles;
 use numpy::ndarray::ArrayView1;
 use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1};
@@ -58,28 +58,6 @@ impl PyExaminer {
         let (py, runs) = (runs.py(), runs.as_slice()?);
         let reads = run(py, self.threads, None, |w| self.inner.knowledge_reads(runs, &globs, w))?;
         Ok(reads.map(|reads| reads.into_pyarray(py)))
-    }
-
-    fn tally<'py>(
-        &self,
-        runs: Numbers<'py>,
-        tables: Numbers<'py>,
-        weights: PyReadonlyArray1<'py, f64>,
-        places: PyReadonlyArray1<'py, u8>,
-        shape: (usize, usize),
-        cut: Option<usize>,
-    ) -> PyResult<Array<'py, f64>> {
-        let wanted = Tallying {
-            runs: runs.as_slice()?,
-            tables: tables.as_slice()?,
-            weights: weights.as_slice()?,
-            places: places.as_slice()?,
-            table_count: shape.0,
-            side: shape.1,
-            cut,
-        };
-        let py = runs.py();
-        Ok(run(py, self.threads, None, |w| self.inner.tally(&wanted, w))?.into_pyarray(py))
     }
 
     fn held_out_losses<'py>(

@@ -3,9 +3,12 @@
 use ndarray::{Array3, Axis};
 
 use crate::archive::{Archive, End};
+use crate::memory::prefetch;
 use crate::{Result, Workers};
 
 const RUNS_A_TASK: usize = 8192;
+/// A variant's runs are scattered, so each is fetched while this many others are summed.
+const RUNS_AHEAD: usize = 4;
 
 fn of_each_run(
     archive: &Archive,
@@ -60,6 +63,8 @@ pub struct Pooling<'a> {
     pub units: &'a [u32],
     pub weights: &'a [f64],
     pub size: usize,
+    /// Counts only this many transitions of each run.
+    pub cut: Option<usize>,
 }
 
 /// Each unit's transitions between the groups that `groups` puts the states in. The row after the
@@ -78,20 +83,28 @@ pub fn transitions(
     let share = pooling.size.div_ceil(threads).max(1);
     workers.map(sums.axis_chunks_iter_mut(Axis(0), share).enumerate(), |(task, mut sums)| {
         let sums = sums.as_slice_mut().unwrap_or_default();
-        for ((&run, &unit), &weight) in pooling.runs.iter().zip(pooling.units).zip(pooling.weights)
-        {
-            let Some(unit) = (unit as usize).checked_sub(task * share).filter(|&at| at < share)
-            else {
-                continue;
-            };
+        let cut = pooling.cut.unwrap_or(usize::MAX);
+        let units = task * share..(task + 1) * share;
+        let is_ours = |&row: &usize| units.contains(&(pooling.units[row] as usize));
+        let rows: Vec<_> = (0..pooling.runs.len()).filter(is_ours).collect();
+        for (at, &row) in rows.iter().enumerate() {
+            if let Some(&ahead) = rows.get(at + RUNS_AHEAD) {
+                let first = archive.runs.span(pooling.runs[ahead] as usize).start;
+                prefetch(&archive.events.states, first);
+                prefetch(&archive.events.states, first + 64 / size_of::<u16>());
+            }
+            let (run, weight) = (pooling.runs[row] as usize, pooling.weights[row]);
+            let unit = pooling.units[row] as usize - units.start;
             let table = &mut sums[unit * (start + 1) * width..][..(start + 1) * width];
-            let mut from = start;
-            for &state in archive.states_of(run as usize) {
+            let (states, mut from) = (archive.states_of(run), start);
+            for &state in &states[..states.len().min(cut)] {
                 let to = usize::from(groups[usize::from(state)]);
                 table[from * width + to] += weight;
                 from = to;
             }
-            table[from * width + start + archive.runs.ends[run as usize] as usize] += weight;
+            if states.len() < cut {
+                table[from * width + start + archive.runs.ends[run] as usize] += weight;
+            }
         }
         Ok(())
     })?;

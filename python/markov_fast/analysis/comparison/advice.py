@@ -7,9 +7,6 @@ from dataclasses import dataclass
 
 from markov_fast.analysis.diagnosis.catalogue import Remedy
 from markov_fast.analysis.diagnosis.diagnose import Diagnoser, Diagnosis
-from markov_fast.analysis.diagnosis.settings import Settings
-from markov_fast.analysis.intervals import Resampler
-from markov_fast.analysis.metrics import RunSums
 from markov_fast.archive import Archive
 from markov_fast.chain import Counts
 
@@ -32,11 +29,9 @@ class Advice:
 
 
 class Adviser:
-    def __init__(
-        self, archive: Archive, counts: Counts, sums: RunSums, settings: Settings, seed: int
-    ) -> None:
+    def __init__(self, archive: Archive, counts: Counts, diagnoser: Diagnoser, seed: int) -> None:
         self._archive, self._counts, self._seed = archive, counts, seed
-        self._diagnoser = Diagnoser(archive, settings, sums.rounds)
+        self._diagnoser = diagnoser
         self._diagnoses: dict[str, Diagnosis] = {}
 
     def advise(self, baseline: str, candidate: str) -> tuple[Advice, ...]:
@@ -59,9 +54,7 @@ class Adviser:
 
     def _diagnosis(self, variant: str) -> Diagnosis:
         if variant not in self._diagnoses:
-            archive, counts = self._archive, self._counts
-            tasks = archive._runs.task[archive._members[variant]]
-            resampler = Resampler(tasks, seed=self._seed, threads=archive._threads)
-            table, chain = counts._tables[variant], counts.chain(variant)
+            resampler = self._diagnoser.resampler(variant, self._seed)
+            table, chain = self._counts._tables[variant], self._counts.chain(variant)
             self._diagnoses[variant] = self._diagnoser.diagnose(variant, table, chain, resampler)
         return self._diagnoses[variant]

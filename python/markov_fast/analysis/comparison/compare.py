@@ -14,11 +14,13 @@ from markov_fast.analysis.comparison.gate import Gate
 from markov_fast.analysis.comparison.pair import METRICS, Pair
 from markov_fast.analysis.comparison.result import Both, Comparison, Comparisons
 from markov_fast.analysis.comparison.summary import summary
+from markov_fast.analysis.diagnosis.diagnose import Diagnoser
 from markov_fast.analysis.diagnosis.settings import Globs, Settings
+from markov_fast.analysis.holm import holm
 from markov_fast.analysis.intervals import checked_seed
 from markov_fast.analysis.loaded import describe
 from markov_fast.analysis.metrics import RunSums
-from markov_fast.analysis.plain import Figure, Undefined
+from markov_fast.analysis.plain import Undefined
 from markov_fast.analysis.pooling import StateGroups
 from markov_fast.archive import Archive
 from markov_fast.archive.loading import LoadOptions, as_archive
@@ -77,12 +79,13 @@ def compare(
     baseline = choose_variant(baseline, archive.variants)
     candidates = _candidates(archive, baseline, candidate)
     sums, loaded, counts = RunSums(archive), describe(archive), archive.counts()
-    tables, adviser = counts.to_dict(), Adviser(archive, counts, sums, settings, seed)
+    diagnoser = Diagnoser(archive, settings, sums.rounds)
+    tables, adviser = counts.to_dict(), Adviser(archive, counts, diagnoser, seed)
     rules = [fail_if] if isinstance(fail_if, str) else fail_if
     gates = [Gate.parse(rule, [*METRICS, *sums.clusters]) for rule in rules]
     level, found = 1 - ALPHA / len(candidates), []
     for name in candidates:
-        pair = Pair(archive, (baseline, name), sums, seed, level)
+        pair = Pair(archive, (baseline, name), sums, diagnoser.keys, seed, level)
         design, groups = pair.design, StateGroups.of(archive, tables[baseline], tables[name])
         behaviour = Behaviour(archive, groups, design, level)
         metrics, clusters, by_state = pair.metrics(), pair.clusters(), behaviour.steps_by_state()
@@ -112,6 +115,7 @@ def compare(
                 gates=tuple(gate.check(name, clusters | metrics) for gate in gates),
                 input=loaded,
                 _archive=archive,
+                _knowledge=settings.knowledge,
             )
         )
     told = tuple(replace(each, summary=summary(each)) for each in _corrected(found))
@@ -162,11 +166,3 @@ def _corrected(comparisons: list[Comparison]) -> list[Comparison]:
         )
         for each, metrics, clusters, p in corrections
     ]
-
-
-def holm(p_values: Sequence[Figure]) -> list[Figure]:
-    adjusted, so_far = list(p_values), 0.0
-    tested = sorted((p, at) for at, p in enumerate(p_values) if not isinstance(p, Undefined))
-    for rank, (p, at) in enumerate(tested):
-        adjusted[at] = so_far = min(max(so_far, p * (len(tested) - rank)), 1.0)
-    return adjusted

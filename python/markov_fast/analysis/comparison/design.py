@@ -54,6 +54,8 @@ Scaling: TypeAlias = Callable[[int, Floats], Floats]
 Sides: TypeAlias = tuple[Floats, Floats]
 """The baseline's and the candidate's."""
 RunSides: TypeAlias = tuple[Values, Values]
+Keys: TypeAlias = Callable[[Values], Values]
+"""For runs, numbers that order them alike in any row order."""
 
 
 @dataclass(frozen=True)
@@ -236,14 +238,16 @@ def _joined(pieces: list[Pooling], chosen: slice) -> Pooling:
     )
 
 
-def design_for(runs: RunSides, task_of_run: Values, seed: int, threads: int | None) -> Design:
+def design_for(
+    runs: RunSides, task_of_run: Values, keys: Keys, seed: int, threads: int | None
+) -> Design:
     """Pairs by task where tasks are shared. Each side must have a run."""
     tasks = [task_of_run[side] for side in runs]
     width = int(max(side.max() for side in tasks)) + 1
     is_shared = (np.bincount(tasks[0], None, width) > 0) & (np.bincount(tasks[1], None, width) > 0)
     count = int(is_shared.sum())
     if not count:
-        first, second = (_by_task(side, task) for side, task in zip(runs, tasks, strict=True))
+        first, second = (_by_task(*side, keys) for side in zip(runs, tasks, strict=True))
         fewest = min(renumbered(side)[1] for side in tasks)
         return Unpaired("unpaired", fewest, [(first, second)], seed, threads)
     number = is_shared.cumsum() - 1
@@ -252,14 +256,17 @@ def design_for(runs: RunSides, task_of_run: Values, seed: int, threads: int | No
     paired = Paired((a, b), (task_a, task_b), count, seed, threads)
     if paired.is_enough or min(len(a), len(b)) == count:
         return paired
-    strata = [(_by_run(a[task_a == task]), _by_run(b[task_b == task])) for task in range(count)]
+    strata = [
+        (_by_run(a[task_a == task], keys), _by_run(b[task_b == task], keys))
+        for task in range(count)
+    ]
     return Unpaired("within tasks", count, strata, seed, threads)
 
 
-def _by_run(runs: Values) -> _Group:
-    return _Group(runs, np.arange(len(runs)), len(runs))
+def _by_run(runs: Values, keys: Keys) -> _Group:
+    return _Group(runs[keys(runs).argsort()], np.arange(len(runs)), len(runs))
 
 
-def _by_task(runs: Values, tasks: Values) -> _Group:
+def _by_task(runs: Values, tasks: Values, keys: Keys) -> _Group:
     items, count = renumbered(tasks)
-    return _Group(runs, items, count) if count > 1 else _by_run(runs)
+    return _Group(runs, items, count) if count > 1 else _by_run(runs, keys)

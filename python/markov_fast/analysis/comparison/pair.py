@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from markov_fast.analysis.comparison.design import Design, design_for
+from markov_fast.analysis.comparison.design import Design, Keys, RunSides, design_for
 from markov_fast.analysis.comparison.difference import Change, Difference, difference
 from markov_fast.analysis.comparison.result import Both, BudgetPair, CostParts, Example, Unmatched
 from markov_fast.analysis.intervals import Values
@@ -16,16 +16,23 @@ from markov_fast.archive import Archive
 METRICS = ("success", "steps", "cost", "score", "thrash_score", "limit_share")
 _MOST_EXAMPLES = 3
 _MOST_TASKS_NAMED = 10
+_NO_RUN = np.iinfo(np.int64).max
 
 
 class Pair:
     def __init__(
-        self, archive: Archive, names: tuple[str, str], sums: RunSums, seed: int, level: float
+        self,
+        archive: Archive,
+        names: tuple[str, str],
+        sums: RunSums,
+        keys: Keys,
+        seed: int,
+        level: float,
     ) -> None:
-        self._archive, self._names, self._sums = archive, names, sums
+        self._archive, self._names, self._sums, self._keys = archive, names, sums, keys
         self._seed, self._level, self._runs = seed, level, archive._runs
         self._members = archive._members[names[0]], archive._members[names[1]]
-        self.design = design_for(self._members, self._runs.task, seed, archive._threads)
+        self.design = self._design_of(self._members)
         self._ones = np.ones(len(self._runs.task))
         self._judged = self._design_where(self._runs.judged)
         self._priced = self._design_where(~np.isnan(self._runs.cost_usd))
@@ -106,19 +113,25 @@ class Pair:
             return ()
         spent = archive._core.steps_in(archive._codes([state]), archive._threads).astype(np.int64)
         lighter, heavier = (side.runs for side in self.design.poolings[:: int(sign)])
-        # For each task, the other side's run with the fewest such steps.
-        lighter = lighter[np.lexsort((spent[lighter], task[lighter]))]
-        tasks, firsts = np.unique(task[lighter], return_index=True)
-        other = np.full(int(task.max()) + 1, -1)
-        other[tasks] = lighter[firsts]
-        others = other[task[heavier]]
-        excess = spent[heavier] - np.where(others < 0, 0, spent[others])
-        best = np.lexsort((task[heavier], -excess))[:_MOST_EXAMPLES]
-        return tuple(
-            self._example(state, spent, int(heavier[at]), int(others[at]))
-            for at in best
-            if excess[at] > 0
-        )
+        # For each task, the other side's fewest such steps.
+        fewest = np.full(int(task.max()) + 1, _NO_RUN)
+        np.minimum.at(fewest, task[lighter], spent[lighter])
+        least = fewest[task[heavier]]
+        excess = spent[heavier] - np.where(least == _NO_RUN, 0, least)
+        examples = []
+        for run in self._greatest(heavier[excess > 0], excess[excess > 0], _MOST_EXAMPLES):
+            others = lighter[task[lighter] == task[run]]
+            (other,) = self._greatest(others, -spent[others], 1) or [-1]
+            examples.append(self._example(state, spent, run, other))
+        return tuple(examples)
+
+    def _greatest(self, runs: Values, values: Values, most: int) -> list[int]:
+        """Ties go alike in any row order."""
+        if runs.size > most:
+            is_among = values >= np.partition(values, -most)[-most]
+            runs, values = runs[is_among], values[is_among]
+        best: list[int] = runs[np.lexsort((self._keys(runs), -values))[:most]].tolist()
+        return best
 
     def _example(self, state: str, spent: Values, run: int, other: int) -> Example:
         run_id, task_id = self._archive._core.names_of(run)
@@ -141,7 +154,10 @@ class Pair:
             return None
         if first.size + second.size == sum(side.runs.size for side in self.design.poolings):
             return self.design
-        return design_for((first, second), self._runs.task, self._seed, self._archive._threads)
+        return self._design_of((first, second))
+
+    def _design_of(self, runs: RunSides) -> Design:
+        return design_for(runs, self._runs.task, self._keys, self._seed, self._archive._threads)
 
     def _mean(
         self, design: Design | None, values: Values, what: str, most: float = np.inf

@@ -80,9 +80,6 @@ class Cohort:
         self.keys = examiner.keys(members.astype(np.uint32))
         """Orders runs at random, but alike in any row order."""
         self.resampler = resampler
-        if resampler.is_one_task:
-            # The runs themselves are resampled, so their order must not be that of the rows.
-            members, self.keys = members[np.argsort(self.keys)], np.sort(self.keys)
         self.runs = members.astype(np.uint32)
         self.steps, self.score = every.steps[members], every.score[members]
         self._ends = every.end[members]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -52,6 +53,16 @@ class Diagnoser:
         self._archive, self._settings, self._rounds = archive, settings, rounds
         self._examiner = examiner_of(archive)
         self._codes, self._starts, _ = _core.state_codes(archive._core)
+
+    def keys(self, runs: Values) -> Values:
+        """Numbers that order runs at random, but alike in any row order."""
+        return self._examiner.keys(runs.astype(np.uint32))
+
+    def resampler(self, variant: str, seed: int) -> Resampler:
+        archive = self._archive
+        runs = archive._members[variant]
+        tasks, keys = archive._runs.task[runs], partial(self.keys, runs)
+        return Resampler(tasks, keys=keys, seed=seed, threads=archive._threads)
 
     def diagnose(
         self, variant: str, counts: Table, chain: Chain, resampler: Resampler

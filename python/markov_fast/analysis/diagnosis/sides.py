@@ -8,11 +8,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from markov_fast.analysis.diagnosis.cohort import Cohort
+from markov_fast.analysis.holm import holm
 from markov_fast.analysis.intervals import LEVEL, Estimate, Floats, Resampler, Values
+from markov_fast.analysis.pooling import pooled_transitions
 
 # More tasks than this are summed in this many blocks, whose tables fit in the cache.
 _MOST_BLOCKS = 128
 _LEAST_EXPECTED = 5
+# Weights are summed as whole multiples of its inverse, and so alike in any row order. Every whole
+# number up to 22 divides it.
+_UNIT = 232_792_560
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,16 @@ def _blocks(cohort: Cohort, units: Values) -> tuple[Values, int]:
     return (np.arange(cohort.resampler.size, dtype=np.uint32) % np.uint32(count))[units], count
 
 
+def _tally(
+    cohort: Cohort, runs: Values, tables: Values, weights: Floats, size: int, cut: int | None = None
+) -> Floats:
+    """`[table, source, target]`, with the ends as one."""
+    whole = np.round(weights * _UNIT)
+    cells = pooled_transitions(cohort.archive, cohort.groups, runs, tables, whole, size, cut)
+    counts: Floats = np.add.reduceat(cells, np.arange(cells.shape[1]), axis=2) / _UNIT
+    return counts
+
+
 class Sides:
     """Counts by block of tasks, side, source and target.
 
@@ -44,19 +59,16 @@ class Sides:
     @classmethod
     def of_runs(cls, cohort: Cohort, is_second: Values, weights: Floats) -> Sides:
         blocks, count = _blocks(cohort, cohort.resampler.units)
-        tables, states = blocks * np.uint32(2) + is_second, cohort.groups.names
-        shape = 2 * count, len(states) + 1
-        return cls(
-            states, cohort.examiner.tally(cohort.runs, tables, weights, cohort.places, shape, None)
-        )
+        counts = _tally(cohort, cohort.runs, 2 * blocks + is_second, weights, 2 * count)
+        return cls(cohort.groups.names, counts)
 
     @classmethod
     def of_steps(cls, cohort: Cohort, rows: Values, cut: int) -> Sides:
         """The first `cut` steps of some runs against their later ones."""
         blocks, count = _blocks(cohort, cohort.resampler.units[rows])
-        runs, weights, states = cohort.runs[rows], np.ones(rows.size), cohort.groups.names
-        shape = count, len(states) + 1
-        return cls(states, cohort.examiner.tally(runs, blocks, weights, cohort.places, shape, cut))
+        runs, weights = cohort.runs[rows], np.ones(rows.size)
+        early, every = (_tally(cohort, runs, blocks, weights, count, it) for it in (cut, None))
+        return cls(cohort.groups.names, np.stack([early, every - early], axis=1))
 
     def mean_steps(self) -> list[float]:
         steps = self._counts.sum(axis=(0, 3))
@@ -109,9 +121,7 @@ class Sides:
             pooled * (1 - pooled) * (1 / steps).sum(axis=0),
         )
         gaps = np.abs(chances[0] - chances[1])
-        p_values = np.array([math.erfc(z) for z in gaps / np.sqrt(2 * variances)])
-        order, adjusted = np.argsort(p_values), np.empty(p_values.size)
-        adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(order.size, 0, -1))
+        adjusted = np.array(holm([math.erfc(z) for z in gaps / np.sqrt(2 * variances)]))
         return [
             Shift(
                 self.states[sources[at]],

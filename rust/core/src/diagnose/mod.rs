@@ -6,7 +6,6 @@ mod orders;
 mod profile;
 mod surprise;
 mod survey;
-mod tally;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -14,7 +13,6 @@ pub use evidence::Evidence;
 pub use profile::Profile;
 pub use surprise::surprise;
 pub use survey::{Survey, Totals};
-pub use tally::Tallying;
 
 use crate::archive::Archive;
 use crate::loops::Roles;
