@@ -31,7 +31,12 @@ def test_shuffled_rows_change_nothing(tasks, column):
     for variant, own in zip("ab", tasks, strict=True):
         for run in range(36):
             facts = {"variant": variant, "run_id": run, "task_id": own[run % len(own)]}
-            facts |= {"passed": chance.random() < 0.5, "cost_usd": chance.random()}
+            facts |= {"passed": chance.random() < 0.5}
             steps = chance.choices(names, k=chance.randint(4, 9 if variant == "a" else 12))
-            rows += [facts | {"seq": seq, column: step} for seq, step in enumerate(steps)]
-    assert results(chance.sample(rows, len(rows))) == pytest.approx(results(rows), rel=1e-9)
+            for seq, step in enumerate(steps):
+                rows.append(facts | {"seq": seq, column: step, "cost_usd": chance.random()})
+    expected = {
+        path: pytest.approx(value, rel=1e-9) if isinstance(value, float) else value
+        for path, value in results(rows).items()
+    }
+    assert results(chance.sample(rows, len(rows))) == expected

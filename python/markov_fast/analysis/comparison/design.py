@@ -110,7 +110,7 @@ class Design(ABC):
         def residuals(side: int, values: Floats) -> Floats:
             above, below = parts(values)
             scaled: Floats = (above - common * below) / totals[side][1]
-            return scaled * self.poolings[side].weights.sum()
+            return scaled * float(self.poolings[side].weights.sum())
 
         first, second = self.permuted(features, residuals)
         gaps: Floats = second - first
