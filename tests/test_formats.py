@@ -141,3 +141,34 @@ def test_the_small_cases(real_data):
 
     events, [run] = tables(cases / "duplicate_spans.jsonl")
     assert events["tool_name"] == ["read", "edit"]
+
+
+ARGUMENTS, FAILURE = {"command": "pytest"}, "KeyError: 'id'"
+
+
+@pytest.mark.parametrize(
+    ("call", "result"),
+    [
+        (
+            {"tool_calls": [{"id": "1", "name": "bash", "args": ARGUMENTS}]},
+            {"tool_call_id": "1", "content": FAILURE, "is_error": True},
+        ),
+        (
+            [{"toolUse": {"toolUseId": "1", "name": "bash", "input": ARGUMENTS}}],
+            [{"toolResult": {"toolUseId": "1", "status": "error", "content": [{"text": FAILURE}]}}],
+        ),
+        (
+            [{"type": "tool-call", "toolCallId": "1", "toolName": "bash", "args": ARGUMENTS}],
+            [{"type": "tool-result", "toolCallId": "1", "isError": True, "result": FAILURE}],
+        ),
+    ],
+)
+def test_messages_of_other_libraries_keep_their_calls(tmp_path, call, result):
+    messages = [
+        {"role": role, **(body if isinstance(body, dict) else {"content": body})}
+        for role, body in [("user", "Go"), ("assistant", call), ("tool", result)]
+    ]
+    (tmp_path / "run.json").write_text(json.dumps(messages))
+    events, _ = tables(tmp_path / "run.json")
+    assert (events["state"], events["is_error"]) == (["TEST"], [True])
+    assert events["error_signature"] == [FAILURE]

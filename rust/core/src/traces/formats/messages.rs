@@ -91,6 +91,7 @@ fn conversation(
         run.totals = run.totals.plus(Tokens::of_usage(message.get("usage")));
         for block in message.get("content").items() {
             anthropic_block(&mut run, block, || place(index));
+            look_alike_block(&mut run, block, || place(index));
         }
         let listed = message.get("tool_calls").items();
         // Some libraries save the name and the arguments beside the id.
@@ -129,6 +130,24 @@ fn anthropic_block(run: &mut Run, block: Json<'_>, place: impl Fn() -> Place) {
         let failed =
             block.get("is_error").is_true() || content.get("type").raw().ends_with(b"_error");
         call.settle(Some(failed), content.get("return_code").int(), content);
+    }
+}
+
+/// Bedrock's Converse API and Vercel's AI SDK have the same messages, with blocks of their own.
+fn look_alike_block(run: &mut Run, block: Json<'_>, place: impl Fn() -> Place) {
+    let [kind, made, answer] = block.pick(["type", "toolUse", "toolResult"]);
+    let made = if kind.is("tool-call") { block } else { made };
+    let answer = if kind.is("tool-result") { block } else { answer };
+    let id = made.or(answer).any(&["toolUseId", "toolCallId"]).raw();
+    if made.is_object() {
+        let tool = made.any(&["name", "toolName"]).string();
+        run.call(id, &tool, made.any(&["input", "args"]), place());
+    } else if let Some(call) = answer.is_object().then(|| run.answer(id)).flatten() {
+        let failed = answer.get("status").is("error")
+            || answer.get("isError").is_true()
+            || answer.at("output.type").raw().starts_with(b"error");
+        let output = answer.at("output.value").or(answer.any(&["content", "output", "result"]));
+        call.settle(Some(failed), None, output);
     }
 }
 
