@@ -90,8 +90,8 @@ def test_rows_that_cannot_be_used_are_reported():
     [
         ("text,team\na,b\n", "no column for the destination among 'text', 'team'"),
         ("destination,note\na,b\n", "no column for the text or the category"),
-        ("text,destination,count\na,b,1\nc,d,-2\n", "row 2, column 'count' holds '-2'"),
-        ("text,destination,reviewed\na,b,maybe\n", "row 1, column 'reviewed' holds 'maybe'"),
+        ("text,destination,count\na,b,1\nc,d,-2\n", "line 3, column 'count' holds '-2'"),
+        ("text,destination,reviewed\na,b,maybe\n", "line 2, column 'reviewed' holds 'maybe'"),
     ],
 )
 def test_bad_tables_name_the_place(tmp_path, content, message):

@@ -247,3 +247,12 @@ def test_any_table_can_be_read_whole(save, tmp_path):
         tmp_path / "t.parquet",
     ):
         assert pa.table(_core.read_table(path)).to_pydict() == table.to_pydict()
+
+
+def test_an_events_position_is_its_line(tmp_path):
+    (tmp_path / "t.csv").write_text("Calls of May\n\n" + text())
+    assert mf.load(tmp_path / "t.csv").events()["source_position"].to_pylist() == [
+        "line 6",
+        "line 4",
+        "line 7",
+    ]

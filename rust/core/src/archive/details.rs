@@ -5,9 +5,9 @@ use serde::Serialize;
 
 use super::Archive;
 use super::kept::Kept;
-use crate::tables::cells;
 use crate::tables::columns::Column;
 use crate::tables::text::Text;
+use crate::tables::{Places, cells};
 use crate::{Result, Workers};
 
 /// Distinct calls tallied in a search for the commonest; any that is common is among the first.
@@ -18,7 +18,8 @@ pub struct Details {
     /// For each position in the archive's events, its row in `kept`; `None` if they are equal.
     arrivals: Option<Vec<u32>>,
     /// The first row in `kept` of each stretch of a table, that table, and its own number for it.
-    origins: Vec<(u32, String, u64)>,
+    origins: Vec<(u32, usize, u64)>,
+    tables: Vec<(String, Places)>,
 }
 
 #[derive(Serialize)]
@@ -40,21 +41,23 @@ impl Details {
     pub(crate) fn new(
         kept: Kept,
         arrivals: Option<Vec<u32>>,
-        origins: impl Iterator<Item = (u32, String, u64)>,
+        origins: impl Iterator<Item = (u32, usize, u64)>,
+        tables: impl Iterator<Item = (String, Places)>,
     ) -> Self {
-        Self { kept, arrivals, origins: origins.collect() }
+        Self { kept, arrivals, origins: origins.collect(), tables: tables.collect() }
     }
 
     pub(super) fn arrival(&self, position: usize) -> u32 {
         self.arrivals.as_ref().map_or(position as u32, |arrivals| arrivals[position])
     }
 
-    /// The table that an event was read from, and its row there.
+    /// The table that an event was read from, and its place there.
     pub(super) fn origin(&self, position: usize) -> (&str, String) {
         let arrival = self.arrival(position);
         let stretch = self.origins.partition_point(|origin| origin.0 <= arrival) - 1;
-        let (first_arrival, table, first_row) = &self.origins[stretch];
-        (table, format!("row {}", first_row + u64::from(arrival - first_arrival) + 1))
+        let (first_arrival, table, first_row) = self.origins[stretch];
+        let (name, places) = &self.tables[table];
+        (name, places.of(first_row + u64::from(arrival - first_arrival)))
     }
 
     fn texts(&self, column: Column) -> Vec<Option<Text>> {

@@ -103,11 +103,11 @@ pub fn archive(
         })),
     };
     let details = (ledger.plan.keep == Keep::Details).then(|| {
-        let origins = ledger.origins.iter().map(|origin| {
-            let table = ledger.plan.sources[origin.source].input.table.name();
-            (origin.first_arrival, table.to_owned(), origin.first_row)
-        });
-        Arc::new(Details::new(std::mem::take(&mut ledger.details), arrangement.arrivals, origins))
+        let origins = ledger.origins.iter().map(|it| (it.first_arrival, it.source, it.first_row));
+        let tables = ledger.plan.sources.iter().map(|source| &source.input.table);
+        let tables = tables.map(|table| (table.name().to_owned(), table.places()));
+        let kept = std::mem::take(&mut ledger.details);
+        Arc::new(Details::new(kept, arrangement.arrivals, origins, tables))
     });
     let (events, runs) = (Arc::new(events), Arc::new(runs));
     Ok((Archive { states, events, runs, groups, details }, report))

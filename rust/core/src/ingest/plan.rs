@@ -241,7 +241,7 @@ impl<'a> Source<'a> {
     }
 
     pub fn place(&self, row: u64) -> String {
-        format!("{}, {}", self.name(), self.input.table.place(row))
+        format!("{}, {}", self.name(), self.input.table.places().of(row))
     }
 
     fn require_columns(&self, options: &Options<'_>) -> Result<()> {

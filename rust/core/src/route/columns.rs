@@ -4,6 +4,7 @@ use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::Schema;
 
 use super::{quoted, refuse};
+use crate::tables::Places;
 use crate::tables::cells::{self, BadCell};
 use crate::tables::columns::same_spelling;
 use crate::tables::text::Text;
@@ -27,6 +28,7 @@ pub struct Columns<'a> {
     origin: &'a str,
     found: Vec<(&'static str, usize)>,
     headers: Vec<String>,
+    pub places: Places,
 }
 
 impl<'a> Columns<'a> {
@@ -37,7 +39,8 @@ impl<'a> Columns<'a> {
         chosen: &[(String, Option<String>)],
     ) -> Result<Self> {
         let headers: Vec<_> = schema.fields().iter().map(|field| field.name().clone()).collect();
-        let mut columns = Self { origin, found: Vec::new(), headers };
+        let mut columns =
+            Self { origin, found: Vec::new(), headers, places: Places::noted(schema) };
         let ours = SPELLINGS.map(|spellings| spellings[0]);
         for (name, header) in chosen {
             let Some(own) = ours.into_iter().find(|own| own == name) else {
@@ -92,7 +95,8 @@ impl<'a> Columns<'a> {
 
     /// `first_row` is the number of rows before the batch that `bad` is about.
     pub fn fault(&self, at: usize, first_row: usize, bad: BadCell) -> Error {
-        let row = bad.row.map_or_else(String::new, |row| format!("row {}, ", first_row + row + 1));
+        let place = |row| format!("{}, ", self.places.of((first_row + row) as u64));
+        let row = bad.row.map_or_else(String::new, place);
         let header = quoted(&self.headers[at]);
         Error::Input(format!("{}: {row}column {header} {}.", self.origin, bad.problem))
     }

@@ -162,7 +162,11 @@ impl Examples {
         let is_log = is_events || columns.has("decided_by");
         let infers_previous = is_events
             || !(columns.has("previous_destination") || is_chosen("previous_destination"));
-        self.take(origin, rows, reading.reviewed.unwrap_or(!is_log), infers_previous);
+        for (why, rows) in self.take(rows, reading.reviewed.unwrap_or(!is_log), infers_previous) {
+            let first = columns.places.of(rows.iter().min().map_or(0, |&row| row as u64));
+            let warning = format!("{origin}: skipped {} row(s), from {first}: {why}.", rows.len());
+            self.report.warnings.push(warning);
+        }
         Ok(())
     }
 
@@ -174,7 +178,13 @@ impl Examples {
         number
     }
 
-    fn take(&mut self, origin: &str, rows: Vec<Row>, are_reviewed: bool, infers_previous: bool) {
+    /// Returns the positions of the rows that are not used, by the reason.
+    fn take(
+        &mut self,
+        rows: Vec<Row>,
+        are_reviewed: bool,
+        infers_previous: bool,
+    ) -> BTreeMap<&'static str, Vec<usize>> {
         let numbered = |row: Row| (self.conversation(row.conversation.as_deref()), row);
         let mut rows: Vec<_> = rows.into_iter().map(numbered).collect();
         rows.sort_by_key(|row| row.0);
@@ -187,7 +197,7 @@ impl Examples {
         let mut skipped: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
         let mut last: Option<(u32, String)> = None;
         for (conversation, mut row) in rows {
-            let mut skip = |why| skipped.entry(why).or_default().push(row.position + 1);
+            let mut skip = |why| skipped.entry(why).or_default().push(row.position);
             let Some(destination) = row.destination else {
                 skip("no destination");
                 continue;
@@ -218,11 +228,7 @@ impl Examples {
                 });
             }
         }
-        for (why, rows) in skipped {
-            let (count, first) = (rows.len(), rows.iter().min().unwrap_or(&0));
-            let warning = format!("{origin}: skipped {count} row(s), from row {first}: {why}.");
-            self.report.warnings.push(warning);
-        }
+        skipped
     }
 
     fn push(&mut self, example: Example) {
@@ -284,7 +290,7 @@ mod tests {
             ..Row::default()
         };
         let mut examples = Examples::default();
-        examples.take("a table", vec![row("A", None), row("B", Some(1.0))], true, true);
+        examples.take(vec![row("A", None), row("B", Some(1.0))], true, true);
         let previous: Vec<_> = examples.outcomes().map(|outcome| outcome.previous).collect();
         assert_eq!(previous, [None, Some("A")]);
     }

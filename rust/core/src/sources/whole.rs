@@ -34,7 +34,7 @@ pub fn read_table(path: &Path, workers: &Workers<'_>) -> Result<RecordBatch> {
     let batch =
         columns.collect::<Result<(Vec<_>, Vec<_>), ArrowError>>().and_then(|(fields, arrays)| {
             RecordBatch::try_new_with_options(
-                Arc::new(arrow_schema::Schema::new(fields)),
+                Arc::new(table.places().noted_in(arrow_schema::Schema::new(fields))),
                 arrays,
                 &rows,
             )

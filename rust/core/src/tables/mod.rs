@@ -10,6 +10,7 @@ mod ipc_slices;
 pub mod labels;
 mod memory;
 mod parquet;
+mod places;
 pub mod plain;
 pub mod text;
 
@@ -19,6 +20,7 @@ use arrow_array::ArrayRef;
 use arrow_schema::Schema;
 
 pub use memory::{MemoryTable, StreamTable};
+pub use places::Places;
 
 use crate::{Error, Result};
 
@@ -56,9 +58,8 @@ pub trait Table: Send + Sync {
         true
     }
 
-    /// Where a user finds the row with this zero-based number.
-    fn place(&self, row: u64) -> String {
-        format!("row {}", row + 1)
+    fn places(&self) -> Places {
+        Places::default()
     }
 
     /// What the user should know about how the table was read.

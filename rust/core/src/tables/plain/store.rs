@@ -56,7 +56,7 @@ pub struct Block {
     pub rows: usize,
     columns: Vec<(Buffer, Box<[u8]>)>,
     /// Each row whose place does not follow from the row before, with that place.
-    places: Vec<(usize, u64)>,
+    pub places: Vec<(usize, u64)>,
 }
 
 impl Block {

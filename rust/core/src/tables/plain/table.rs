@@ -9,7 +9,7 @@ use super::store::Sheet;
 use super::style::{Problem, Style, Survey, has_float_ids, rounded_id};
 use crate::tables::cells::quote;
 use crate::tables::columns::{Column, Mapping, Overrides};
-use crate::tables::{BATCH_ROWS, Lazy, Part, Table, slices};
+use crate::tables::{BATCH_ROWS, Lazy, Part, Places, Table, slices};
 use crate::{Error, Result, Workers};
 
 const LABELS: [Column; 5] = [
@@ -196,10 +196,11 @@ impl Table for PlainTable {
         })))
     }
 
-    fn place(&self, row: u64) -> String {
-        let block = self.starts.partition_point(|&start| start <= row) - 1;
-        let place = self.sheet.blocks[block].place((row - self.starts[block]) as usize);
-        format!("{} {place}", self.sheet.unit)
+    fn places(&self) -> Places {
+        let jumps = self.sheet.blocks.iter().zip(&self.starts).flat_map(|(block, &start)| {
+            block.places.iter().map(move |&(row, place)| (start + row as u64, place))
+        });
+        Places::new(self.sheet.unit, jumps)
     }
 
     fn warnings(&self) -> Vec<String> {
