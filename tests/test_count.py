@@ -108,6 +108,41 @@ def test_runs_that_cross_many_batches(tmp_path, writer, order):
     assert mf.count(tmp_path / "events", runs=facts).to_dict() == reference.counts(runs)
 
 
+@pytest.fixture(scope="module")
+def log():
+    """Runs that start one after another and overlap, with their events in order of time."""
+    random = np.random.default_rng(1)
+    runs = [
+        Run(random.choice(reference.STATES, n).tolist(), reference.ENDS[n % 4], "ab"[n % 2])
+        for n in random.integers(1, 30, 1200)
+    ]
+    events, facts = reference.tables(runs)
+    starts = np.repeat(np.arange(len(runs)), [len(run.states) for run in runs])
+    times = pa.array(starts + 20 * events["seq"].to_numpy() + 2**40)
+    return events.append_column("timestamp", times).sort_by("timestamp"), facts, runs
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("dropped", [[], ["seq"], ["seq", "timestamp"]])
+def test_a_log_of_overlapping_runs_in_any_kind_of_order(tmp_path, log, dropped, threads):
+    events, facts, runs = log
+    write_ipc(events.drop_columns(dropped), str(tmp_path / "log"), rows=1500)
+    options = {"runs": facts, "threads": threads}
+    assert mf.count(tmp_path / "log", **options).to_dict() == reference.counts(runs)
+    assert mf.load(tmp_path / "log", **options).counts().to_dict() == reference.counts(runs)
+
+
+@pytest.mark.parametrize("read", [mf.count, mf.load])
+@pytest.mark.parametrize("copied", [8999, 8000])
+def test_a_copied_row_deep_in_a_log_is_named(tmp_path, log, read, copied):
+    events = log[0]
+    rows = [*range(9000), copied, *range(9000, len(events))]
+    write_ipc(events.take(rows), str(tmp_path / "log"), rows=1500)
+    run, seq = events["run_id"][copied], events["seq"][copied]
+    with pytest.raises(mf.InputError, match=f"row 9001: seq {seq} is repeated in run .{run}."):
+        read(tmp_path / "log")
+
+
 @pytest.mark.parametrize("writer", WRITERS)
 @pytest.mark.parametrize("kind", ["large", "view", "dictionary", "int64", "uint16"])
 def test_every_type_of_id(tmp_path, writer, kind):

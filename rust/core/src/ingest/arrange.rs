@@ -49,15 +49,28 @@ pub struct Block {
 
 impl Block {
     pub fn new(chunk: &Chunk, receipt: &Receipt) -> Self {
+        match chunk.mixed.is_empty() {
+            true => Self::of(chunk.segments.iter().copied(), chunk, receipt),
+            false => Self::of(chunk.mixed.segments(), chunk, receipt),
+        }
+    }
+
+    fn of(
+        segments: impl Iterator<Item = Segment> + Clone,
+        chunk: &Chunk,
+        receipt: &Receipt,
+    ) -> Self {
         let (kind, first_arrival) =
             (chunk.order_kind.unwrap_or(OrderKind::Rows), receipt.first_arrival);
         let (mut stretches, mut singles) = (Vec::new(), Vec::new());
-        let (segments, mut listed) = (chunk.segments.iter().zip(&receipt.lanes), 0);
-        let fits = |s: &Segment| i32::try_from(s.first).is_ok() & i32::try_from(s.last).is_ok();
-        if chunk.segments.len() * 2 > chunk.rows
+        let fits = |s: Segment| i32::try_from(s.first).is_ok() & i32::try_from(s.last).is_ok();
+        let are_short = receipt.lanes.len() * 2 > chunk.rows
             && chunk.listed_order.is_empty()
-            && chunk.segments.iter().all(fits)
-        {
+            && segments.clone().all(fits);
+        let (segments, mut listed) = (segments.zip(&receipt.lanes), 0);
+        if are_short && receipt.lanes.len() == chunk.rows {
+            singles.extend(segments.map(|(segment, &lane)| (lane, segment.first as i32)));
+        } else if are_short {
             singles.reserve_exact(chunk.rows);
             for (segment, &lane) in segments {
                 singles.push((lane, segment.first as i32));

@@ -12,6 +12,7 @@ use arrow_schema::DataType;
 use super::Keep;
 use super::events::EventDecoder;
 use super::index::Fingerprint;
+use super::mixed::{MixedRows, are_mixed};
 use super::plan::{LABELS, Label, NUMBERS, Plan, Source};
 use crate::archive::Events;
 use crate::archive::kept::Piece;
@@ -35,6 +36,11 @@ pub struct Segment {
 }
 
 impl Segment {
+    #[inline]
+    pub fn of_row(row: u32, order: i64) -> Self {
+        Self { first: order, last: order, start: row, len: 1 }
+    }
+
     pub fn rows(&self) -> std::ops::Range<usize> {
         self.start as usize..(self.start + self.len) as usize
     }
@@ -57,13 +63,31 @@ pub struct LabelColumn {
     pub by_segment: Vec<u32>,
 }
 
+impl LabelColumn {
+    pub fn take_in_new_labels(&mut self, column: usize) {
+        let names = self.labeler.names();
+        let unhashed = self.fingerprints.len()..names.len();
+        self.fingerprints.extend(unhashed.map(|n| Fingerprint::of_label(column, names.get(n))));
+        self.shared.resize(names.len(), None);
+    }
+
+    pub fn add_to_keys(&self, labels: &[u32], keys: &mut [Fingerprint]) {
+        let known = &self.fingerprints[..];
+        for (key, &label) in keys.iter_mut().zip(labels) {
+            *key = key.and(known[label as usize]);
+        }
+    }
+}
+
 /// Consecutive rows of one table, decoded. Its buffers are reused by the next chunk.
 #[derive(Default)]
 pub struct Chunk {
     pub first_row: u64,
     pub rows: usize,
     pub order_kind: Option<OrderKind>,
+    /// They cover every row, unless `mixed` does.
     pub segments: Vec<Segment>,
+    pub mixed: MixedRows,
     pub ids: Strings,
     pub keys: Vec<Fingerprint>,
     pub labels: [LabelColumn; LABELS.len()],
@@ -121,6 +145,7 @@ impl Chunk {
     pub fn start_at(&mut self, first_row: u64) {
         (self.first_row, self.rows) = (first_row, 0);
         self.segments.clear();
+        self.mixed.clear();
         self.ids.clear();
         self.keys.clear();
         self.labels.iter_mut().for_each(|label| label.by_segment.clear());
@@ -142,7 +167,20 @@ impl Chunk {
         let labels = source.labels.iter().map(|&(_, position)| rows.read(position, Text::new));
         let labels = labels.collect::<Result<Vec<_>>>()?;
         let first_segment = self.segments.len();
-        self.cut_segments(&rows, ids.iter().chain(&labels), plan.keep)?;
+        let kind = self.read_order(&rows)?;
+        if let Some(ids) = ids.as_ref().filter(|_| self.mixed.suit(source)) {
+            let labels = source.labels.iter().map(|&(label, _)| label as usize).zip(&labels);
+            self.order.resize(batch.rows, 0);
+            self.mixed.push(ids, labels, &mut self.labels, &self.order, &mut self.starts);
+            self.push_single_rows();
+        } else if !source.input.holds.is_events() || are_mixed(self.rows, self.segments.len()) {
+            self.order.resize(batch.rows, 0);
+            self.starts.clear();
+            self.starts.extend(0..batch.rows);
+            self.push_single_rows();
+        } else {
+            self.cut_segments(batch.rows, kind, ids.iter().chain(&labels), plan.keep);
+        }
 
         let is_each_row = self.starts.len() == batch.rows;
         self.push_ids(&rows, ids.as_ref(), is_each_row)?;
@@ -159,18 +197,10 @@ impl Chunk {
                     column.labeler.label(text, self.starts.iter().copied(), &mut column.by_segment)
                 }
             }
-            let names = column.labeler.names();
-            let unhashed = column.fingerprints.len()..names.len();
-            column
-                .fingerprints
-                .extend(unhashed.map(|n| Fingerprint::of_label(label as usize, names.get(n))));
-            column.shared.resize(names.len(), None);
+            column.take_in_new_labels(label as usize);
             if source.key.contains(&label) {
-                let (locals, known) =
-                    (&column.by_segment[first_segment..], &column.fingerprints[..]);
-                for (key, &local) in self.keys[first_segment..].iter_mut().zip(locals) {
-                    *key = key.and(known[local as usize]);
-                }
+                let labels = &column.by_segment[first_segment..];
+                column.add_to_keys(labels, &mut self.keys[first_segment..]);
             }
         }
         for &(number, position) in &source.numbers {
@@ -207,32 +237,31 @@ impl Chunk {
         Ok(())
     }
 
-    /// Starts a segment wherever a label changes or the order does not rise.
-    fn cut_segments<'t>(
-        &mut self,
-        rows: &Rows<'_>,
-        texts: impl Iterator<Item = &'t Text>,
-        keep: Keep,
-    ) -> Result<()> {
-        let (count, is_events) = (rows.batch.rows, rows.source.input.holds.is_events());
+    fn read_order(&mut self, rows: &Rows<'_>) -> Result<OrderKind> {
         self.order.clear();
         let kind = match rows.source.order {
             Some(Column::Seq) => rows.column(Column::Seq, |a| cells::seq(a, &mut self.order))?,
             Some(column) => rows.column(column, |a| cells::timestamps(a, &mut self.order))?,
             None => None,
         };
-        let kind = kind.unwrap_or(OrderKind::Rows);
-        self.order_kind = Some(kind);
-        // Where runs are mixed together, looking for stretches costs more than it finds.
-        if !is_events || (self.rows >= 1024 && self.segments.len() * 4 > self.rows * 3) {
-            self.order.resize(count, 0);
-            self.starts.clear();
-            self.starts.extend(0..count);
-            let alone = |(start, &at)| Segment { first: at, last: at, start, len: 1 };
-            let starts = self.rows as u32..(self.rows + count) as u32;
-            self.segments.extend(starts.zip(&self.order).map(alone));
-            return Ok(());
-        }
+        Ok(*self.order_kind.insert(kind.unwrap_or(OrderKind::Rows)))
+    }
+
+    /// Makes a segment of each row in `starts`.
+    fn push_single_rows(&mut self) {
+        let (first, order) = (self.rows, &self.order[..]);
+        let alone = |&row: &usize| Segment::of_row((first + row) as u32, order[row]);
+        self.segments.extend(self.starts.iter().map(alone));
+    }
+
+    /// Starts a segment wherever a label changes or the order does not rise.
+    fn cut_segments<'t>(
+        &mut self,
+        count: usize,
+        kind: OrderKind,
+        texts: impl Iterator<Item = &'t Text>,
+        keep: Keep,
+    ) {
         self.changed.clear();
         self.changed.resize(count, 0);
         self.changed[0] = 1;
@@ -258,7 +287,6 @@ impl Chunk {
             }
             self.segments.push(segment);
         }
-        Ok(())
     }
 
     /// This thread's number for a segment's label.

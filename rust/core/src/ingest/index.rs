@@ -7,6 +7,9 @@ use crate::memory::{large_vec, prefetch};
 /// How far ahead of a lookup its slot is fetched.
 const LOOKAHEAD: usize = 16;
 
+/// The number of a key that is not there.
+pub const ABSENT: u32 = u32::MAX;
+
 /// A hash of a key's parts, of which 96 bits are compared: among a billion runs, the chance that
 /// any two are confused is below 1 in 10^11. Parts combine by addition, in any order.
 #[derive(Clone, Copy, Default)]
@@ -82,9 +85,10 @@ impl Index {
         }));
     }
 
-    pub fn find<'a>(&'a self, keys: &'a [Fingerprint]) -> impl Iterator<Item = Option<u32>> + 'a {
-        (0..keys.len())
-            .map(|position| self.slots[self.slot_of(keys, position)].ordinal.checked_sub(1))
+    /// Appends each key's number, or [`ABSENT`].
+    pub fn find(&self, keys: &[Fingerprint], numbers: &mut Vec<u32>) {
+        let number = |position| self.slots[self.slot_of(keys, position)].ordinal.wrapping_sub(1);
+        numbers.extend((0..keys.len()).map(number));
     }
 
     #[inline(always)]

@@ -1,17 +1,19 @@
 //! The one record of runs that chunks are entered into, in the order of the input.
 
+use std::sync::{Arc, PoisonError, RwLock};
+
 use super::Keep;
 use super::arrange::{Block, Extent};
-use super::chunk::Chunk;
+use super::chunk::{Chunk, Segment};
 use super::facts::{Facts, run_name};
-use super::index::{Fingerprint, Index};
+use super::index::{ABSENT, Fingerprint, Index};
 use super::plan::{Label, Plan, Source};
 use crate::archive::Events;
 use crate::archive::kept::Kept;
 use crate::count::START;
 use crate::memory::{prefetch, reserved};
 use crate::sources::Holds;
-use crate::tables::cells::{BadCell, OrderKind};
+use crate::tables::cells::{BadCell, OrderKind, quote};
 use crate::tables::columns::Column;
 use crate::tables::labels::NO_LABEL;
 use crate::{Error, Result};
@@ -43,6 +45,7 @@ pub struct Origin {
 /// What a chunk learns from being entered, for the work it goes on with outside its turn.
 #[derive(Default)]
 pub struct Receipt {
+    /// By segment, or by row for a chunk of mixed rows.
     pub lanes: Vec<u32>,
     /// When counting: each segment's group, and the state before it.
     pub continuations: Vec<(u32, u16)>,
@@ -60,7 +63,8 @@ pub struct Ledger<'a> {
     pub plan: &'a Plan<'a>,
     pub facts: Facts,
     listed_index: Index,
-    lane_index: Index,
+    /// Threads with mixed rows read it outside their turn.
+    lane_index: Arc<RwLock<Index>>,
     /// For each row of the runs tables, whether some events belong to it.
     pub claimed: Vec<bool>,
     pub lanes: Vec<Lane>,
@@ -88,7 +92,7 @@ impl<'a> Ledger<'a> {
             plan,
             facts: Facts::new(plan),
             listed_index: Index::with_capacity(listed),
-            lane_index: Index::with_capacity(listed),
+            lane_index: Arc::new(RwLock::new(Index::with_capacity(listed))),
             claimed: Vec::new(),
             lanes: reserved(listed),
             agents: Vec::new(),
@@ -137,6 +141,18 @@ impl<'a> Ledger<'a> {
         Ok(())
     }
 
+    /// Lets a chunk that was just entered find the runs of the next itself, if they are mixed.
+    pub fn guide(&self, chunk: &mut Chunk, receipt: &Receipt) {
+        chunk.mixed.follow(chunk.rows, &receipt.lanes, &self.lane_index);
+    }
+
+    /// Returns how many lanes there are now.
+    fn number_lanes(&self, keys: &[Fingerprint], lanes: &mut Vec<u32>) -> usize {
+        let mut index = self.lane_index.write().unwrap_or_else(PoisonError::into_inner);
+        index.number(keys, lanes);
+        index.len()
+    }
+
     fn list_runs(
         &mut self,
         source: &Source<'_>,
@@ -171,8 +187,7 @@ impl<'a> Ledger<'a> {
         chunk: &mut Chunk,
         lanes: &mut Vec<u32>,
     ) -> Result<()> {
-        self.lane_index.number(&chunk.keys, lanes);
-        if self.lane_index.len() > self.lanes.len() {
+        if self.number_lanes(&chunk.keys, lanes) > self.lanes.len() {
             self.open_runs(source, chunk, &first_sightings(lanes, self.lanes.len()))?;
         }
         let describes =
@@ -213,12 +228,11 @@ impl<'a> Ledger<'a> {
                 unjoined.iter().map(|l| part(l)).fold(chunk.keys[segment], Fingerprint::without);
             unkeyed.iter().map(|l| part(l)).fold(key, Fingerprint::and)
         };
-        let rows: Vec<_> = match self.facts.listed {
-            0 => vec![None; segments.len()],
-            _ => {
-                self.listed_index.find(&segments.iter().map(join_key).collect::<Vec<_>>()).collect()
-            }
-        };
+        let mut rows = Vec::new();
+        match self.facts.listed {
+            0 => rows.resize(segments.len(), ABSENT),
+            _ => self.listed_index.find(&Vec::from_iter(segments.iter().map(join_key)), &mut rows),
+        }
         let key: Vec<_> =
             source.labels.iter().copied().filter(|(l, _)| source.key.contains(l)).collect();
         for (&segment, row) in segments.iter().zip(rows) {
@@ -234,17 +248,17 @@ impl<'a> Ledger<'a> {
                 ));
             }
             let run = match row {
-                Some(row) if std::mem::replace(&mut self.claimed[row as usize], true) => {
-                    return Err(self.ambiguous_join(source, chunk, segment));
-                }
-                Some(row) => row,
-                None => {
+                ABSENT => {
                     self.unlisted.0 += 1;
                     if self.unlisted.0 == 1 {
                         self.unlisted.1 = run_name(chunk, segment);
                     }
                     self.facts.add_run()
                 }
+                row if std::mem::replace(&mut self.claimed[row as usize], true) => {
+                    return Err(self.ambiguous_join(source, chunk, segment));
+                }
+                row => row,
             };
             self.facts.set_id(run, id);
             self.lanes.push(Lane::new(run, false));
@@ -282,7 +296,7 @@ impl<'a> Ledger<'a> {
             (0..lanes.len()).filter(|&s| chunk.label(Label::Agent, s) != 0).collect();
         let key = |&s: &usize| chunk.keys[s].and(chunk.label_fingerprint(Label::Agent, s));
         let mut own_lanes = Vec::new();
-        self.lane_index.number(&segments.iter().map(key).collect::<Vec<_>>(), &mut own_lanes);
+        self.number_lanes(&segments.iter().map(key).collect::<Vec<_>>(), &mut own_lanes);
         for (&segment, lane) in segments.iter().zip(own_lanes) {
             if lane as usize == self.lanes.len() {
                 self.lanes.push(Lane::new(self.lanes[lanes[segment] as usize].run, true));
@@ -300,24 +314,45 @@ impl<'a> Ledger<'a> {
         chunk: &mut Chunk,
         receipt: &mut Receipt,
     ) -> Result<()> {
-        let (kind, keeps) = (chunk.order_kind, self.plan.keep > Keep::Nothing);
-        receipt.first_arrival = self.events.states.len() as u32;
-        if keeps {
+        let first_arrival = self.events.states.len() as u32;
+        receipt.first_arrival = first_arrival;
+        if self.plan.keep > Keep::Nothing {
             self.extents.resize(self.lanes.len(), Extent::EMPTY);
-        }
-        if kind == Some(OrderKind::Rows) {
-            for segment in chunk.segments.iter_mut().filter(|_| keeps) {
-                segment.first = i64::from(receipt.first_arrival + segment.start);
-                segment.last = segment.first + i64::from(segment.len) - 1;
+            if chunk.order_kind == Some(OrderKind::Rows) {
+                for segment in &mut chunk.segments {
+                    segment.first = i64::from(first_arrival + segment.start);
+                    segment.last = segment.first + i64::from(segment.len) - 1;
+                }
+                chunk
+                    .mixed
+                    .order
+                    .iter_mut()
+                    .zip(i64::from(first_arrival)..)
+                    .for_each(|(a, b)| *a = b);
             }
         }
+        if chunk.mixed.is_empty() {
+            return self.extend_by(chunk.segments.iter().copied(), source, chunk, receipt);
+        }
+        chunk.mixed.complete(&chunk.segments, &mut receipt.lanes);
+        self.extend_by(chunk.mixed.segments(), source, chunk, receipt)
+    }
+
+    fn extend_by(
+        &mut self,
+        segments: impl Iterator<Item = Segment>,
+        source: &Source<'_>,
+        chunk: &Chunk,
+        receipt: &mut Receipt,
+    ) -> Result<()> {
+        let (kind, keeps) = (chunk.order_kind, self.plan.keep > Keep::Nothing);
         let (lanes, extents) = (&mut self.lanes[..], &mut self.extents[..]);
         let (numbers, states) = (&receipt.lanes[..], &chunk.events.states[..]);
         let groups = self.plan.group.map_or(&[][..], |label| self.facts.labels(label));
         let (mut in_order, is_seq) = (self.in_order, kind == Some(OrderKind::Seq));
         receipt.continuations.resize(if keeps { 0 } else { numbers.len() }, (0, 0));
         let continuations = &mut receipt.continuations[..];
-        for (number, (segment, &lane_number)) in chunk.segments.iter().zip(numbers).enumerate() {
+        for (number, (segment, &lane_number)) in segments.zip(numbers).enumerate() {
             if let Some(&later) = numbers.get(number + 16) {
                 prefetch(lanes, later as usize);
                 if keeps {
@@ -325,16 +360,28 @@ impl<'a> Ledger<'a> {
                 }
             }
             let lane = &mut lanes[lane_number as usize];
-            let is_repeat = is_seq && segment.first == lane.greatest_order;
+            // Once order is lost, `arrange` finds the repeats, however rows were cut into segments.
+            let is_repeat = is_seq && in_order && segment.first == lane.greatest_order;
             if (lane.order_kind != kind || is_repeat) && lane.order_kind.is_some() {
-                return Err(disorder(source, chunk, number, lane.order_kind == kind));
+                if !keeps && !chunk.mixed.is_empty() {
+                    // Nothing here holds the run's id. Reading again, keeping events, finds it.
+                    in_order = false;
+                    break;
+                }
+                let id = if keeps { self.facts.id(lane.run) } else { chunk.ids.get(number) };
+                let place = source.place(chunk.first_row + u64::from(segment.start));
+                return Err(disorder(
+                    &place,
+                    id,
+                    (lane.order_kind == kind).then_some(segment.first),
+                ));
             }
             in_order &= segment.first >= lane.greatest_order;
             lane.order_kind = kind;
             lane.greatest_order = lane.greatest_order.max(segment.last);
             let before = std::mem::replace(&mut lane.last_state, states[segment.rows().end - 1]);
             if keeps {
-                extents[lane_number as usize].cover(segment);
+                extents[lane_number as usize].cover(&segment);
             } else {
                 let group = groups.get(lane.run as usize).copied().unwrap_or(NO_LABEL);
                 continuations[number] = (if lane.is_subagent { UNCOUNTED } else { group }, before);
@@ -381,10 +428,10 @@ fn first_sightings(lanes: &[u32], mut next: usize) -> Vec<usize> {
 }
 
 #[cold]
-fn disorder(source: &Source<'_>, chunk: &Chunk, segment: usize, is_repeat: bool) -> Error {
-    let (place, run) = (source.place(chunk.row_of(segment)), run_name(chunk, segment));
-    if is_repeat {
-        return repeated_seq(&place, &run, chunk.segments[segment].first);
+fn disorder(place: &str, id: &[u8], repeated: Option<i64>) -> Error {
+    let run = format!("run {}", quote(id));
+    if let Some(seq) = repeated {
+        return repeated_seq(place, &run, seq);
     }
     Error::Input(format!(
         "{place}: {run} is ordered by another kind of value here than in an earlier table. Give \

@@ -10,6 +10,7 @@ mod events;
 mod facts;
 mod index;
 mod ledger;
+mod mixed;
 mod plan;
 
 use std::iter;
@@ -115,6 +116,11 @@ impl Worker {
             #[inline(always)]
             || states.iter().fold(0, |most, &state| state.max(most)),
         );
+        if !chunk.mixed.is_empty() {
+            let steps = receipt.continuations.iter().zip(states.chunks_exact(1));
+            let steps = steps.map(|(&(group, before), state)| (group, before, state));
+            return tally.add_paths(greatest, steps);
+        }
         tally.add_paths(
             greatest,
             paths.map(|(segment, &(group, before))| (group, before, &states[segment.rows()])),
@@ -151,7 +157,11 @@ fn read(
                 }
                 if worker.chunk.rows >= if is_last { 1 } else { CHUNK_ROWS } {
                     turn.take(|ledger| {
-                        ledger.enter(number, &mut worker.chunk, &mut worker.receipt)
+                        ledger.enter(number, &mut worker.chunk, &mut worker.receipt)?;
+                        if source.input.holds.is_events() {
+                            ledger.guide(&mut worker.chunk, &worker.receipt);
+                        }
+                        Ok(())
                     })?;
                     if is_last {
                         turn.pass()?;

@@ -147,6 +147,21 @@ impl Text {
         self.get(row, &mut Vec::new()).map(|bytes| String::from_utf8_lossy(bytes).into_owned())
     }
 
+    /// Appends `map` of every row, a null as empty.
+    #[inline]
+    pub fn extend_mapped<T>(&self, out: &mut Vec<T>, map: impl Fn(&[u8]) -> T) {
+        let (rows, mut spare) = (0..self.rows(), Vec::new());
+        match self {
+            Self::Bytes(array) if array.null_count() == 0 => {
+                let (offsets, bytes) = (array.value_offsets(), array.value_data());
+                out.extend(
+                    offsets.windows(2).map(|at| map(&bytes[at[0] as usize..at[1] as usize])),
+                );
+            }
+            _ => out.extend(rows.map(|row| map(self.get(row, &mut spare).unwrap_or_default()))),
+        }
+    }
+
     /// Every row as a slice, nulls as empty ones; `spare` holds what has to be written out first.
     pub fn slices<'a>(&'a self, spare: &'a mut Option<LargeBinaryArray>) -> Vec<&'a [u8]> {
         match self {
