@@ -7,12 +7,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from markov_fast._urls import require_local
 from markov_fast.errors import InputError
 
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once it is complete and on disk."""
+    require_local(path, "the output")
     given = Path(path).expanduser()
     try:
         if given.exists() and not given.is_file() and not given.is_dir():

@@ -13,6 +13,7 @@ import numpy as np
 
 from markov_fast import _core
 from markov_fast._files import replacing
+from markov_fast._urls import require_local
 from markov_fast.analysis.diagnosis.cohort import examiner_of, survey
 from markov_fast.analysis.plain import Undefined
 from markov_fast.errors import InputError
@@ -119,6 +120,7 @@ def _unused(name: str, taken: set[str]) -> str:
 
 def check_destination(path: str, sources: Iterable[str]) -> None:
     """`sources` are paths as the user gave them."""
+    require_local(path, "the output")
     target = Path(path).expanduser().resolve()
     if Path(path).suffix.lower() not in _ENDINGS:
         raise InputError(f"{path}: the name of a runs file must end in {' or '.join(_ENDINGS)}.")

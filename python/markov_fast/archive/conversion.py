@@ -25,9 +25,8 @@ def saved_options(places: Sequence[Place]) -> dict[str, Any]:
     """The `taxonomy` and `by` that all of these places were converted with, if they all were."""
     notes = []
     for place in places:
-        path = Path(place.name)
-        is_table = path.name in (EVENTS, RUNS)
-        note = place.stream is None and _core.conversion_note(path if is_table else path / EVENTS)
+        table = place.name if Path(place.name).name in (EVENTS, RUNS) else f"{place.name}/{EVENTS}"
+        note = place.stream is None and _core.conversion_note(table, place.store)
         if not note:
             return {}
         notes.append(json.loads(note))

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 from markov_fast import _core
+from markov_fast._urls import require_local
 from markov_fast.archive.archive import Archive
 from markov_fast.archive.conversion import EVENTS, NOTE_KEY, RUNS, VERSION_KEY, saved_taxonomy
 from markov_fast.archive.loading import LoadOptions, as_archive
@@ -58,6 +59,7 @@ def convert(
 
 def checked_folder(out: object) -> Path:
     """Refuses, before any long reading, a place where writing would fail or destroy."""
+    require_local(out, "the output")
     if not isinstance(out, str | os.PathLike) or not os.fspath(out) or "\0" in os.fspath(out):
         raise InputError(f"out must be the path of a folder, not {out!r}.")
     folder = Path(os.path.expanduser(out))  # noqa: PTH111

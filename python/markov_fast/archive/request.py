@@ -134,7 +134,7 @@ class Request:
     def reading(self, report: str, states: Sequence[str], variants: Sequence[str]) -> Reading:
         """Takes in the core's report: warns of what it says, or raises if that is asked for."""
         fields = json.loads(report)
-        can_repeat = not fields["has_converted"] and all(p.stream is None for p in self.sources)
+        can_repeat = not fields["has_converted"] and all(p.is_on_disk for p in self.sources)
         reading = Reading(
             files=fields["files"],
             columns=dict(fields["columns"]),

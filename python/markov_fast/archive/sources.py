@@ -1,4 +1,4 @@
-"""What a `source` argument stands for: files, folders and tables in memory."""
+"""What a `source` argument stands for: files, folders, URLs and tables in memory."""
 
 from __future__ import annotations
 
@@ -10,7 +10,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
+from markov_fast._urls import Url, is_url
 from markov_fast.archive.records import from_columns, from_pandas, from_records
+from markov_fast.archive.stores import Store
 from markov_fast.errors import InputError, SourceNotFoundError
 
 
@@ -30,6 +32,22 @@ class Place:
     is_named: bool = True
     """False for a match of a pattern, which need not be something that we read."""
     variant: str | None = None
+    store: Store | None = None
+    """With one, `name` is a URL that only this store can read."""
+
+    @property
+    def is_on_disk(self) -> bool:
+        return self.stream is None and self.store is None
+
+    def is_file(self) -> bool:
+        if self.store:
+            return self.store.size(self.name) is not None
+        return self.stream is None and Path(self.name).is_file()
+
+    def is_folder(self) -> bool:
+        if self.store:
+            return not self.is_file()
+        return self.stream is None and Path(self.name).is_dir()
 
 
 @dataclass(frozen=True)
@@ -44,14 +62,24 @@ def places(source: Source | Named, option: str = "source") -> list[Place]:
     found = list(_places(source, option, None))
     if not found:
         raise InputError(f"{option} is empty. Give at least one file, folder or table.")
+    endpoints: dict[str, str | None] = {}
+    for url in (place.store.url for place in found if place.store):
+        if endpoints.setdefault(url.base, url.endpoint) != url.endpoint:
+            raise InputError(
+                f"{url.base} is given with two endpoints, so its objects cannot be told apart. "
+                "Convert what is at one of them first."
+            )
     return found
 
 
 def _places(source: object, option: str, variant: str | None) -> Iterator[Place]:
-    if isinstance(source, Named):
+    if isinstance(source, Place):
+        yield source
+    elif isinstance(source, Named):
         yield from _places(source.source, option, source.variant)
     elif isinstance(source, str | bytes | os.PathLike):
-        yield from _paths(os.fsdecode(source), variant)
+        text = os.fsdecode(source)
+        yield from _urls(Url.of(text), variant) if is_url(text) else _paths(text, variant)
     elif (stream := _stream(source)) is not None:
         yield Place(f"the {type(source).__name__} given as {option}", stream, variant=variant)
     elif isinstance(source, Mapping) and _holds_columns(source):
@@ -84,6 +112,21 @@ def _items(items: Iterator[object], option: str, variant: str | None) -> Iterato
             yield Place(f"the dicts given as {option}", _stream(table), variant=variant)
             return
         yield from _places(item, f"{option}[{position}]", variant)
+
+
+def _urls(url: Url, variant: str | None) -> Iterator[Place]:
+    if url.scheme == "file":
+        from urllib.request import url2pathname
+
+        host = "" if url.host in ("", "localhost") else f"//{url.host}"
+        if host and os.name != "nt":
+            raise SourceNotFoundError(f"{url.shown}: write the whole path, as file:///PATH.")
+        # A question mark that is left is part of a pattern.
+        yield from _paths(url2pathname(f"{host}/{url.path.replace('?', '%3F')}"), variant)
+        return
+    store = Store(url)
+    names, is_named = store.find(url.shown)
+    yield from (Place(name, is_named=is_named, variant=variant, store=store) for name in names)
 
 
 def _paths(text: str, variant: str | None) -> Iterator[Place]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import click
 
+from markov_fast._urls import is_url
 from markov_fast.cli.output import note, warn
 from markov_fast.cli.reading import (
     Reader,
@@ -87,9 +88,8 @@ def _split(words: Sequence[str]) -> tuple[list[str], list[str]]:
 
     def is_path(word: str) -> bool:
         paths = word, word.partition("=")[2]
-        return any(os.path.lexists(path) or glob.has_magic(path) for path in paths) or (
-            "=" in word and "/" in word
-        )
+        is_there = any(os.path.lexists(path) or glob.has_magic(path) for path in paths)
+        return is_there or is_url(word) or ("=" in word and "/" in word)
 
     count = next((at for at, word in enumerate(words) if at and not is_path(word)), len(words))
     return list(words[:count]), list(words[count:])

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from markov_fast._urls import is_url
 from markov_fast.cli.output import note
 
 if TYPE_CHECKING:
@@ -103,6 +104,8 @@ def sources(paths: Sequence[str]) -> list[object]:
     from markov_fast.archive.sources import Named
 
     def source(argument: str) -> object:
+        if is_url(argument):
+            return argument
         name, equals, path = argument.partition("=")
         is_path = os.path.lexists(argument) or next(glob.iglob(argument), None)  # noqa: PTH207
         is_named = equals and name and path and not is_path and not name.startswith(("/", "~", "."))

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from markov_fast._urls import require_local
 from markov_fast.cli.output import _write, note, show, show_json
 from markov_fast.cli.reading import Command, json_option
 
@@ -28,6 +29,7 @@ def destination(*endings: str) -> Callable[[click.Context, click.Parameter, str 
     def check(_: click.Context, option: click.Parameter, path: str | None) -> str | None:
         if path is None or (path == _STANDARD_OUTPUT and option.name == "markdown"):
             return path
+        require_local(path, "a report")
         if Path(path).suffix.lower() not in endings:
             raise click.BadParameter(
                 f"{path!r} does not end in {endings[0]}. If it is a PATH to read, put it first."

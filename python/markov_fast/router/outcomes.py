@@ -6,7 +6,6 @@ import json
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, TypeAlias
 
 from markov_fast import _core
@@ -43,7 +42,7 @@ def read_outcomes(
         core = _core.Examples([_events(source)], [], reviewed)
     else:
         found = places(_as_table(source))
-        if all(_is_folder(place) for place in found):
+        if all(place.is_folder() for place in found):
             chosen = []
         try:
             core = _core.Examples(list(_tables(found)), chosen, reviewed)
@@ -80,29 +79,25 @@ def _events(archive: Archive) -> tuple[str, object]:
     return "the archive", archive._core.events_table().__arrow_c_stream__()
 
 
-def _is_folder(place: Place) -> bool:
-    return place.stream is None and Path(place.name).is_dir()
-
-
 def _tables(found: list[Place]) -> Iterator[tuple[str, object]]:
     for place in found:
         if place.stream is not None:
             yield place.name, place.stream
-        elif _is_folder(place):
-            yield place.name, _events(load(place.name))[1]
+        elif place.is_folder():
+            yield place.name, _events(load([place]))[1]
         else:
-            yield place.name, _core.read_table(place.name).__arrow_c_stream__()
+            yield place.name, _core.read_table(place.name, place.store).__arrow_c_stream__()
 
 
 def _from_traces(
     found: list[Place], reviewed: bool | None, as_tables: InputError
 ) -> _core.Examples:
-    if not all(place.stream is None and Path(place.name).is_file() for place in found):
+    if not all(place.is_file() for place in found):
         raise as_tables
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", MarkovWarning)
-            archive = load([place.name for place in found])
+            archive = load(found)
     except InputError:
         raise as_tables from None
     # Tables of outcomes among the traces must not be passed over.

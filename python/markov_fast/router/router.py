@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
 from markov_fast import _core
 from markov_fast._files import replacing
 from markov_fast._text import printable
+from markov_fast._urls import require_local
 from markov_fast.analysis.plain import SCHEMA_VERSION
 from markov_fast.errors import InputError, SourceNotFoundError
 from markov_fast.router import arguments
@@ -267,6 +268,7 @@ class Router:
     @classmethod
     def load(cls, path: str | os.PathLike[str], *, classifier: Classifier | None = None) -> Self:
         """Reads what `save` wrote."""
+        require_local(path, "a router's file")
         try:
             document = Path(path).expanduser().read_bytes()
         except FileNotFoundError:

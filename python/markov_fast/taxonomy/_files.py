@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from markov_fast._files import decoded
+from markov_fast._urls import require_local
 from markov_fast.errors import SourceNotFoundError, TaxonomyError
 from markov_fast.taxonomy._checks import with_keys
 from markov_fast.taxonomy._definition import KEYS, Definition, Table, define, read_paths, read_rules
@@ -48,6 +49,7 @@ def built_in_name(source: str | os.PathLike[str]) -> str | None:
 
 def read_definition(source: str | os.PathLike[str], chain: tuple[Path, ...] = ()) -> Definition:
     """`chain` holds the files that extend this one; a relative path starts from the last."""
+    require_local(source, "a taxonomy's file")
     if name := built_in_name(source):
         path, origin = _FOLDER / f"{name}.toml", name
     else:

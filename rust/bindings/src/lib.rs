@@ -12,6 +12,7 @@ mod draws;
 mod loops;
 mod read;
 mod route;
+mod store;
 mod tables;
 mod taxonomy;
 

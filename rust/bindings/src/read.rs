@@ -13,7 +13,11 @@ use pyo3::types::PyCapsule;
 use crate::archive::{CountArrays, PyArchive, count_arrays};
 use crate::arrow::import_stream;
 use crate::call::{run, to_json, to_python};
+use crate::store::PyStore;
 use crate::taxonomy::PyClassifier;
+
+/// Threads that read from a store mostly wait, so there are more of them than a small machine's cores.
+const STORE_THREADS: usize = 8;
 
 /// `markov_fast.archive.request.Request`.
 #[derive(FromPyObject)]
@@ -35,14 +39,16 @@ struct PySource<'py> {
     stream: Option<Bound<'py, PyCapsule>>,
     is_named: bool,
     variant: Option<String>,
+    store: Option<PyStore>,
 }
 
 impl PySource<'_> {
     /// A runs table is read whole, since it may be needed twice.
     fn convert(self, is_runs: bool) -> PyResult<Source> {
-        let Self { name, stream, is_named, variant } = self;
+        let Self { name, stream, is_named, variant, store } = self;
         let Some(capsule) = stream else {
-            return Ok(Source { place: Place::Path { path: name, is_named }, variant });
+            let store = store.map(PyStore::shared);
+            return Ok(Source { place: Place::Path { path: name, is_named, store }, variant });
         };
         let name = name.to_string_lossy();
         let reader = import_stream(&name, &capsule)?;
@@ -71,6 +77,8 @@ impl PyRequest<'_> {
         let convert = |sources: Vec<PySource<'_>>, is_runs| {
             sources.into_iter().map(|source| source.convert(is_runs)).collect::<PyResult<Vec<_>>>()
         };
+        let has_store = self.sources.iter().any(|source| source.store.is_some());
+        let for_store = has_store.then(|| Workers::new(None).threads().max(STORE_THREADS));
         let (sources, runs) = (convert(self.sources, false)?, convert(self.runs, true)?);
         let options = ingest::Options {
             classifier: self.classifier.get().inner(),
@@ -79,7 +87,8 @@ impl PyRequest<'_> {
             by: self.by,
         };
         // The user's function runs on the thread that called us, where it expects to be.
-        let threads = if options.classifier.calls_back() { Some(1) } else { self.threads };
+        let threads =
+            if options.classifier.calls_back() { Some(1) } else { self.threads.or(for_store) };
         let (result, report) = run(py, threads, self.progress.as_ref(), |workers| {
             let (columns, by) = (&options.columns, options.by.as_deref());
             let inputs = sources::open(Request { sources, runs, columns, by, outputs }, workers)?;

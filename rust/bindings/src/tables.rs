@@ -3,18 +3,31 @@
 use std::path::PathBuf;
 
 use markov_core::sources;
+use markov_core::storage::Location;
 use pyo3::prelude::*;
 
 use crate::arrow::PyTable;
 use crate::call::run;
+use crate::store::PyStore;
 
 #[pyfunction]
-pub fn read_table(py: Python<'_>, path: PathBuf) -> PyResult<PyTable> {
-    run(py, None, None, |workers| sources::read_table(&path, workers).map(PyTable))
+#[pyo3(signature = (path, store=None))]
+pub fn read_table(py: Python<'_>, path: PathBuf, store: Option<PyStore>) -> PyResult<PyTable> {
+    let store = store.map(PyStore::shared);
+    run(py, None, None, |workers| sources::read_table(&path, store.as_ref(), workers).map(PyTable))
 }
 
 /// As JSON.
 #[pyfunction]
-pub fn conversion_note(path: PathBuf) -> Option<String> {
-    sources::conversion_note(&path)
+#[pyo3(signature = (path, store=None))]
+pub fn conversion_note(
+    py: Python<'_>,
+    path: PathBuf,
+    store: Option<PyStore>,
+) -> PyResult<Option<String>> {
+    let store = store.map(PyStore::shared);
+    run(py, Some(1), None, |_| {
+        Location::find(&path, store.as_ref())?
+            .map_or(Ok(None), |file| sources::conversion_note(&file))
+    })
 }

@@ -15,6 +15,7 @@ pub mod resample;
 pub mod route;
 pub mod solve;
 pub mod sources;
+pub mod storage;
 pub mod sums;
 pub mod tables;
 pub mod traces;

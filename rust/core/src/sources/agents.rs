@@ -61,7 +61,7 @@ pub fn read<'a>(
         }
     }
     let is_left =
-        |file: &&Found| plain::is_named_as_delimited(&file.path) || unclaimed.contains(&file.path);
+        |file: &&Found| plain::is_named_as_delimited(&file.path) || unclaimed.contains(&*file.path);
     Ok((agents, files.into_iter().filter(is_left).collect()))
 }
 

@@ -1,7 +1,6 @@
 //! What the tables that `convert` wrote say of themselves.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use arrow_schema::Schema;
@@ -11,6 +10,7 @@ use serde::Deserialize;
 use super::files::{Candidate, Role};
 use super::walk::Walk;
 use super::{Holds, Input, Report};
+use crate::storage::{Location, real_path};
 use crate::tables::cells::quote;
 use crate::tables::columns::Column;
 use crate::tables::open_columnar;
@@ -45,11 +45,13 @@ pub fn is_classified_again(schema: &Schema) -> bool {
 }
 
 /// The note of a file as JSON, if `convert` wrote it.
-pub fn conversion_note(path: &Path) -> Option<String> {
-    let table = open_columnar(path.is_file().then_some(path)?).ok()??;
-    let metadata = table.schema().metadata();
-    check_version(table.name(), table.schema()).ok()?;
-    note(table.schema()).and(metadata.get(NOTE_KEY).cloned())
+pub fn conversion_note(path: &Location) -> Result<Option<String>> {
+    let table = match open_columnar(path) {
+        Ok(Some(table)) if check_version(table.name(), table.schema()).is_ok() => table,
+        Ok(_) | Err(Error::Input(_) | Error::NotFound(_)) => return Ok(None),
+        Err(error) => return Err(error),
+    };
+    Ok(note(table.schema()).and(table.schema().metadata().get(NOTE_KEY).cloned()))
 }
 
 fn check_version(name: &str, schema: &Schema) -> Result<()> {
@@ -125,7 +127,7 @@ pub fn check_distinct(inputs: &[Input]) -> Result<()> {
     }
     let runs = |input: &Input| -> Result<Vec<_>> {
         let files = input.texts(Column::SourceFile)?.into_iter();
-        let files = files.map(|file| fs::canonicalize(file?).ok());
+        let files = files.map(|file| real_path(Path::new(&file?)));
         let runs = input.texts(Column::RunId)?.into_iter().zip(files);
         Ok(runs.filter_map(|(id, file)| Some((id?, file?, input.variant.clone()))).collect())
     };

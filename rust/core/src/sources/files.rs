@@ -92,7 +92,7 @@ impl<'a> Candidates<'a> {
             }
         };
         let small = workers.map(&files, |file| {
-            let is_small = !file.path.metadata().is_ok_and(|about| about.len() >= LARGE_BYTES);
+            let is_small = file.path.size().is_none_or(|size| size < LARGE_BYTES);
             Ok(is_small.then(|| open(file, &Workers::new(Some(1)))))
         })?;
         for (file, opened) in files.into_iter().zip(small) {
@@ -177,9 +177,7 @@ impl<'a> Candidates<'a> {
         }
         for file in self.unread {
             let name = file.path.display().to_string();
-            if file.path.metadata().is_ok_and(|about| about.len() == 0)
-                && is_named_as_text_table(&file.path)
-            {
+            if file.path.size() == Some(0) && is_named_as_text_table(&file.path) {
                 report.skipped.push(Skipped {
                     file: name,
                     place: None,

@@ -11,6 +11,7 @@ mod walk;
 mod whole;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 pub use converted::{FORMAT_VERSION, conversion_note};
 pub use input::{Holds, Input};
@@ -20,6 +21,7 @@ pub use whole::read_table;
 use self::agents::Agents;
 use self::files::Candidates;
 use self::walk::{Found, Walk, telling_folders};
+use crate::storage::Store;
 use crate::tables::Table;
 use crate::tables::columns::Overrides;
 use crate::{Error, Result, Workers, traces};
@@ -32,6 +34,8 @@ pub enum Place {
     Path {
         path: PathBuf,
         is_named: bool,
+        /// With one, `path` is a URL.
+        store: Option<Arc<dyn Store>>,
     },
     Table(Box<dyn Table>),
 }
@@ -131,7 +135,10 @@ fn list(
     for Source { place, variant } in sources {
         match place {
             Place::Table(table) => given.push(Input::new(table, holds, Vec::new(), variant)),
-            Place::Path { path, is_named } => {
+            Place::Path { path, is_named, store: Some(store) } => {
+                walk.add_objects(&store, &path, is_named, variant)?
+            }
+            Place::Path { path, is_named, store: None } => {
                 walk.add(&path, is_named, variant, report, workers)?
             }
         }
@@ -143,7 +150,7 @@ fn list(
 fn name_folders(files: &mut [(&Found, Input)], agents: &mut [Agents<'_>]) {
     files.sort_by_key(|(_, input)| input.holds != Holds::Events);
     let tables = files.partition_point(|(_, input)| input.holds == Holds::Events);
-    let paths = files[..tables].iter().map(|(file, _)| file.path.as_path());
+    let paths = files[..tables].iter().map(|(file, _)| &*file.path);
     let mut folders =
         telling_folders(paths.chain(agents.iter().flat_map(Agents::paths))).into_iter();
     for ((_, input), folder) in files[..tables].iter_mut().zip(&mut folders) {

@@ -4,12 +4,14 @@ use std::cmp::Ordering;
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use hashbrown::HashSet;
 use percent_encoding::percent_decode_str;
 use walkdir::{DirEntry, WalkDir};
 
 use super::{Report, Skipped};
+use crate::storage::{self, Location, Store, real_path};
 use crate::{Error, Result, Workers};
 
 /// Housekeeping of version control, package managers and table writers: never data.
@@ -32,7 +34,7 @@ const IGNORED: [&str; 13] = [
 const HIVE_NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 
 pub struct Found {
-    pub path: PathBuf,
+    pub path: Location,
     real: PathBuf,
     /// The user gave this very file.
     pub is_named: bool,
@@ -101,10 +103,50 @@ impl Walk {
                     depth: entry.depth().saturating_sub(1),
                     variant: variant.clone(),
                     constants: partition_columns(entry.path()),
-                    path: entry.into_path(),
+                    path: Location::on_disk(entry.into_path()),
                     real,
                 });
             }
+        }
+        Ok(())
+    }
+
+    /// As [`Self::add`], where folders are no more than the beginnings of names.
+    pub fn add_objects(
+        &mut self,
+        store: &Arc<dyn Store>,
+        root: &Path,
+        is_named: bool,
+        variant: Option<String>,
+    ) -> Result<()> {
+        self.roots += 1;
+        if !is_named && root.file_name().is_some_and(is_ignored) {
+            return Ok(());
+        }
+        let listed = store.list(&storage::url(root))?.into_iter();
+        let mut objects: Vec<_> = listed.map(|(url, size)| (PathBuf::from(url), size)).collect();
+        objects.sort_by(|(a, _), (b, _)| match a.iter().zip(b).find(|(a, b)| a != b) {
+            Some((a, b)) => natural_order(a, b),
+            None => a.cmp(b),
+        });
+        let root_depth = root.iter().count();
+        for (path, size) in objects {
+            if path.iter().skip(root_depth).any(is_ignored)
+                || !self.seen.insert((path.clone(), variant.clone()))
+            {
+                continue;
+            }
+            let depth = path.iter().count().saturating_sub(root_depth);
+            let folders = path.ancestors().skip(1).take(depth);
+            self.seen.extend(folders.map(|folder| (folder.to_owned(), variant.clone())));
+            self.files.push(Found {
+                is_named: is_named && depth == 0,
+                depth: depth.saturating_sub(1),
+                variant: variant.clone(),
+                constants: partition_columns(&path),
+                real: path.clone(),
+                path: Location::in_store(store, path, size),
+            });
         }
         Ok(())
     }
@@ -115,7 +157,7 @@ impl Walk {
 
     /// Whether the walk came by this file or folder.
     pub fn covers(&self, path: &Path, variant: &Option<String>) -> bool {
-        fs::canonicalize(path).is_ok_and(|real| self.seen.contains(&(real, variant.clone())))
+        real_path(path).is_some_and(|real| self.seen.contains(&(real, variant.clone())))
     }
 
     /// Drops the files of `other`, but for those that the user named here too.

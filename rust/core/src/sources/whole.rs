@@ -7,16 +7,24 @@ use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, new_empty_ar
 use arrow_schema::{ArrowError, DataType};
 
 use super::Skipped;
+use crate::storage::{Location, Store};
 use crate::tables::columns::Overrides;
 use crate::tables::{Batch, Table, open_columnar, plain};
 use crate::{Error, Result, Workers};
 
 /// There is no report to list a bad row in, so one is an error.
-pub fn read_table(path: &Path, workers: &Workers<'_>) -> Result<RecordBatch> {
+pub fn read_table(
+    path: &Path,
+    store: Option<&Arc<dyn Store>>,
+    workers: &Workers<'_>,
+) -> Result<RecordBatch> {
     let name = path.display().to_string();
-    if !path.metadata().map_err(|error| Error::io(path, &error))?.is_file() {
-        return Err(Error::Input(format!("{name}: not a regular file. Name one table.")));
+    if store.is_none() {
+        path.metadata().map_err(|error| Error::io(path, &error))?;
     }
+    let Some(path) = &Location::find(path, store)? else {
+        return Err(Error::Input(format!("{name}: not a regular file. Name one table.")));
+    };
     let table = match open_columnar(path)? {
         Some(table) => table,
         None => Box::new(text_table(path, name.clone(), workers)?),
@@ -42,7 +50,7 @@ pub fn read_table(path: &Path, workers: &Workers<'_>) -> Result<RecordBatch> {
     batch.map_err(|cause| Error::Input(format!("{name}: cannot be read ({cause}).")))
 }
 
-fn text_table(path: &Path, name: String, workers: &Workers<'_>) -> Result<impl Table + use<>> {
+fn text_table(path: &Location, name: String, workers: &Workers<'_>) -> Result<impl Table + use<>> {
     let tables = plain::open(path, plain::Options::any(&Overrides::default()), workers)?;
     let Some(table) = tables.into_iter().rev().max_by_key(Table::rows) else {
         return Err(Error::Input(format!(

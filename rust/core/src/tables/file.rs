@@ -2,19 +2,18 @@
 
 use std::cell::Cell;
 use std::fmt::Display;
-use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
-use std::path::{Path, PathBuf};
-use std::sync::Once;
+use std::sync::{Arc, Once};
 
+use crate::storage::{Location, Opened};
 use crate::{Error, Result};
 
 /// Files are read, never mapped: reading is faster, and survives a file that shrinks meanwhile.
 pub struct TableFile {
-    file: File,
-    path: PathBuf,
-    len: u64,
+    file: Opened,
+    path: Location,
 }
 
 thread_local! {
@@ -22,27 +21,32 @@ thread_local! {
 }
 
 impl TableFile {
-    pub fn open(path: &Path) -> Result<Self> {
-        let opened = File::open(path).and_then(|file| Ok((file.metadata()?.len(), file)));
-        let (len, file) = opened.map_err(|error| Error::io(path, &error))?;
-        Ok(Self { file, path: path.to_owned(), len })
+    pub fn open(path: &Location) -> Result<Self> {
+        let file = path.open().map_err(|error| Error::io(path, &error))?;
+        Ok(Self { file, path: path.clone() })
     }
 
-    pub fn path(&self) -> &Path {
+    /// The file to read these ranges from. In a store, each read would else be a request.
+    pub fn expecting(self: &Arc<Self>, ranges: impl Iterator<Item = Range<u64>>) -> Arc<Self> {
+        let with = |file| Arc::new(Self { file, path: self.path.clone() });
+        self.file.expecting(ranges).map_or_else(|| self.clone(), with)
+    }
+
+    pub fn path(&self) -> &Location {
         &self.path
     }
 
     pub fn len(&self) -> u64 {
-        self.len
+        self.file.size()
     }
 
     /// Call before allocating a length that the file itself declared.
     pub fn check_range(&self, start: u64, len: usize) -> Result<()> {
         match start.checked_add(len as u64) {
-            Some(end) if end <= self.len => Ok(()),
+            Some(end) if end <= self.len() => Ok(()),
             _ => Err(self.damaged(format!(
                 "it should hold {len} bytes at byte {start}, but ends at byte {}",
-                self.len
+                self.len()
             ))),
         }
     }
@@ -55,17 +59,22 @@ impl TableFile {
     }
 
     pub fn read_into(&self, start: u64, bytes: &mut [u8]) -> Result<()> {
-        read_exact_at(&self.file, bytes, start).map_err(|error| match error.kind() {
+        self.file.read_exact_at(bytes, start).map_err(|error| match error.kind() {
             io::ErrorKind::UnexpectedEof => self.damaged("it shrank while it was being read"),
-            _ => Error::io(&self.path, &error),
+            _ => self.unless_store_failed(Error::io(&self.path, &error)),
         })
     }
 
     pub fn damaged(&self, cause: impl Display) -> Error {
-        Error::Input(format!(
+        self.unless_store_failed(Error::Input(format!(
             "{}: the file is truncated or corrupt ({cause}). Copy or export it again.",
             self.path.display()
-        ))
+        )))
+    }
+
+    fn unless_store_failed(&self, error: Error) -> Error {
+        // A decoder would turn the store's error into text, so it stays for `decode` to find.
+        if DECODING.get() { error } else { self.file.check_store().err().unwrap_or(error) }
     }
 
     /// Runs a third-party decoder, which may answer a damaged file with a panic.
@@ -87,22 +96,4 @@ impl TableFile {
             Err(_) => Err(self.damaged("its contents contradict its own description")),
         }
     }
-}
-
-#[cfg(unix)]
-fn read_exact_at(file: &File, bytes: &mut [u8], start: u64) -> io::Result<()> {
-    std::os::unix::fs::FileExt::read_exact_at(file, bytes, start)
-}
-
-#[cfg(windows)]
-fn read_exact_at(file: &File, bytes: &mut [u8], start: u64) -> io::Result<()> {
-    let mut done = 0;
-    while done < bytes.len() {
-        let at = start + done as u64;
-        match std::os::windows::fs::FileExt::seek_read(file, &mut bytes[done..], at)? {
-            0 => return Err(io::ErrorKind::UnexpectedEof.into()),
-            read => done += read,
-        }
-    }
-    Ok(())
 }

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::iter;
 use std::ops::Range;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use arrow_array::ArrayRef;
@@ -14,6 +13,7 @@ use super::file::TableFile;
 use super::ipc_message::{CONTINUATION, Message};
 use super::ipc_slices::{FlatColumn, Slices};
 use super::{BATCH_ROWS, Batch, Lazy, PART_ROWS, Part, Table, slices};
+use crate::storage::Location;
 use crate::{Error, Result};
 
 pub const MAGIC: &[u8] = b"ARROW1";
@@ -21,7 +21,7 @@ pub const MAGIC: &[u8] = b"ARROW1";
 type Dictionaries = HashMap<i64, ArrayRef>;
 
 pub struct IpcTable {
-    path: PathBuf,
+    path: Location,
     name: String,
     schema: SchemaRef,
     /// Where each dictionary and record batch starts, in the order they apply.
@@ -43,7 +43,7 @@ impl IpcTable {
             rows = rows.saturating_add(batch.map_or(0, |batch| batch.length() as u64));
         }
         Ok(Self {
-            path: file.path().to_owned(),
+            path: file.path().clone(),
             name: file.path().display().to_string(),
             schema: Arc::new(schema),
             messages,
@@ -99,7 +99,9 @@ impl IpcTable {
             FlatColumn::new(field.data_type(), rows, &layouts[column], values)
         };
         let flat: Option<Arc<[FlatColumn]>> = columns.iter().map(flatten).collect();
-        if let Some(flat) = flat.filter(|f| batch.compression().is_none() && !f.is_empty()) {
+        // Slices are many small reads, which only a disk serves well.
+        let is_sliced = batch.compression().is_none() && self.path.store().is_none();
+        if let Some(flat) = flat.filter(|flat| is_sliced && !flat.is_empty()) {
             let part = |start: usize| Part {
                 first_row: first_row + start as u64,
                 batches: Box::new(Slices::new(file, &flat, start..rows.min(start + PART_ROWS))),
@@ -108,7 +110,7 @@ impl IpcTable {
         }
 
         let needed: Vec<_> = columns.iter().flat_map(|&c| layouts[c].buffers.clone()).collect();
-        let (file, dictionaries) = (file.clone(), dictionaries.clone());
+        let (file, dictionaries) = (file.expecting(needed.iter().cloned()), dictionaries.clone());
         let decode = move || self.decode(&file, &message, &needed, columns, &dictionaries);
         let batches = iter::once_with(decode).flat_map(|decoded| match decoded {
             Ok(whole) => slices(whole.rows, whole.columns, BATCH_ROWS).map(Ok).collect(),

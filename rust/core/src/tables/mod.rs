@@ -14,14 +14,13 @@ mod places;
 pub mod plain;
 pub mod text;
 
-use std::path::Path;
-
 use arrow_array::ArrayRef;
 use arrow_schema::Schema;
 
 pub use memory::{MemoryTable, StreamTable};
 pub use places::Places;
 
+use crate::storage::Location;
 use crate::{Error, Result};
 
 /// Rows decoded at once: few enough to stay in a core's own cache while they are worked on.
@@ -69,7 +68,13 @@ pub trait Table: Send + Sync {
 }
 
 /// Opens a Parquet or Arrow IPC file, known by its first bytes; `None` for any other kind.
-pub fn open_columnar(path: &Path) -> Result<Option<Box<dyn Table>>> {
+pub fn open_columnar(path: &Location) -> Result<Option<Box<dyn Table>>> {
+    // In a store, a look at the first bytes would double the requests for a folder of traces.
+    if path.store().is_some()
+        && (plain::is_named_as_json(path) || plain::is_named_as_delimited(path))
+    {
+        return Ok(None);
+    }
     let file = file::TableFile::open(path)?;
     let head = file.read(0, file.len().min(8) as usize)?;
     let extension = path.extension().and_then(|e| e.to_str()).unwrap_or("").to_ascii_lowercase();
@@ -81,7 +86,9 @@ pub fn open_columnar(path: &Path) -> Result<Option<Box<dyn Table>>> {
     } else if head.starts_with(&ipc_message::CONTINUATION) {
         // Four bytes of ones are weak evidence: other binary files start that way too.
         match ipc::IpcTable::open(&file) {
-            Err(_) if !named_arrow && !ipc::IpcTable::starts_with_schema(&file) => Ok(None),
+            Err(Error::Input(_)) if !named_arrow && !ipc::IpcTable::starts_with_schema(&file) => {
+                Ok(None)
+            }
             opened => Ok(Some(Box::new(opened?))),
         }
     } else if head.starts_with(b"FEA1") {

@@ -2,7 +2,6 @@
 
 use std::io::{self, BufReader, Read};
 use std::iter;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
@@ -20,10 +19,11 @@ use parquet::file::reader::{ChunkReader, Length};
 use super::file::TableFile;
 use super::{BATCH_ROWS, Batch, Lazy, Part, Table};
 use crate::Result;
+use crate::storage::Location;
 
 /// Holds no descriptor and no footer between reads: a folder may have more files than either fits.
 pub struct ParquetTable {
-    path: PathBuf,
+    path: Location,
     name: String,
     schema: SchemaRef,
     rows: u64,
@@ -34,7 +34,7 @@ impl ParquetTable {
         let footer = Ranges(Arc::new(TableFile::open(file.path())?)).footer()?;
         let groups = footer.metadata().row_groups();
         Ok(Self {
-            path: file.path().to_owned(),
+            path: file.path().clone(),
             name: file.path().display().to_string(),
             schema: footer.schema().clone(),
             rows: groups.iter().fold(0, |rows, g| rows.saturating_add(g.num_rows() as u64)),
@@ -108,7 +108,12 @@ fn open_group(
     let footer = ArrowReaderMetadata::try_new(footer.metadata().clone(), options)
         .unwrap_or_else(|_| footer.clone());
     let projection = ProjectionMask::roots(footer.parquet_schema(), columns.iter().copied());
-    ParquetRecordBatchReaderBuilder::new_with_metadata(file.clone(), footer)
+    let chunks = footer.metadata().row_group(group).columns().iter().enumerate();
+    let needed = chunks.filter(|(leaf, _)| projection.leaf_included(*leaf)).map(|(_, chunk)| {
+        let (start, len) = chunk.byte_range();
+        start..start.saturating_add(len)
+    });
+    ParquetRecordBatchReaderBuilder::new_with_metadata(Ranges(file.0.expecting(needed)), footer)
         .with_row_groups(vec![group])
         .with_projection(projection)
         .with_batch_size(2 * BATCH_ROWS)

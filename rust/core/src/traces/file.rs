@@ -1,13 +1,12 @@
 //! Reads one file: finds its format, feeds it the records, and notes what is damaged.
 
-use std::fs::File;
 use std::io::{self, BufReader, Read, Seek};
-use std::path::Path;
 
 use super::formats::{Entry, Format, REGISTRY};
 use super::found::Found;
 use super::records::{Buffers, Next, Place, Record, Records, unreadable};
 use super::source::{self, ZIP_MAGIC};
+use crate::storage::Location;
 use crate::{Error, Result, Workers};
 
 /// A file is unknown when this many records, or damaged lines, come before any known record.
@@ -31,10 +30,13 @@ impl<'a> Reading<'a> {
         Self { found: Found::new(outputs), format: None, reads_pieces, workers, interruption: None }
     }
 
-    pub fn file(&mut self, path: &Path, buffers: &mut Buffers) {
-        self.found.path = path.into();
-        match File::open(path).and_then(|file| Ok((file.metadata()?.len(), file))) {
-            Ok((size, file)) => self.stream(file, size, buffers),
+    pub fn file(&mut self, path: &Location, buffers: &mut Buffers) {
+        self.found.path = (**path).into();
+        match path.open() {
+            Ok(file) => {
+                self.stream(file.stream(), file.size(), buffers);
+                self.interruption = self.interruption.take().or(file.check_store().err());
+            }
             Err(error) => self.found.skip(None, format!("cannot be opened: {error}")),
         }
     }

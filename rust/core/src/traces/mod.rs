@@ -27,6 +27,7 @@ use std::path::{Path, PathBuf};
 
 use arrow_array::RecordBatch;
 
+use crate::storage::Location;
 use crate::{Result, Workers};
 use file::Reading;
 use found::Found;
@@ -71,20 +72,21 @@ pub fn format_titles() -> Vec<&'static str> {
 }
 
 /// Reads whichever of `files` are traces. A damaged file is no error: it is listed in `skipped`.
-pub fn read(files: &[PathBuf], options: &Options, workers: &Workers<'_>) -> Result<Traces> {
-    let mut files: Vec<&Path> = files.iter().map(PathBuf::as_path).collect();
+pub fn read(files: &[Location], options: &Options, workers: &Workers<'_>) -> Result<Traces> {
+    let mut files: Vec<&Location> = files.iter().collect();
     files.sort_by_key(|path| path.as_os_str());
-    files.dedup();
+    files.dedup_by_key(|path| path.as_os_str());
     let sizes = workers.map(files.chunks(256), |paths| {
-        Ok(paths.iter().filter_map(|path| path.metadata().ok()).map(|m| m.len()).sum::<u64>())
+        Ok(paths.iter().filter_map(|path| path.size()).sum::<u64>())
     })?;
     workers.expect(sizes.iter().sum());
-    let read_together = |buffers: &mut Buffers, paths: &[&Path], reads_pieces| {
+    let read_together = |buffers: &mut Buffers, paths: &[&Location], reads_pieces| {
         let mut reading = Reading::new(options.outputs, reads_pieces, workers);
         paths.iter().for_each(|path| reading.file(path, buffers));
         reading.finish()
     };
-    let read_alone = |buffers: &mut Buffers, path: &Path| read_together(buffers, &[path], false);
+    let read_alone =
+        |buffers: &mut Buffers, path: &Location| read_together(buffers, &[path], false);
     let (mut found, _) = workers.map_with(files.iter().copied(), Buffers::default, read_alone)?;
 
     let unclaimed = files.iter().zip(&found).filter(|(_, found)| !found.is_claimed());
@@ -95,16 +97,16 @@ pub fn read(files: &[PathBuf], options: &Options, workers: &Workers<'_>) -> Resu
             read_together(buffers, &run, true)
         })?;
     found.extend(whole);
-    let beside = verdicts::files_beside(found.iter().flat_map(|found| &found.runs), &files);
-    let (beside, _) =
-        workers.map_with(beside.iter().map(PathBuf::as_path), Buffers::default, read_alone)?;
+    let beside =
+        verdicts::files_beside(found.iter().flat_map(|found| &found.runs), &files, workers)?;
+    let (beside, _) = workers.map_with(&beside, Buffers::default, read_alone)?;
     found.extend(beside.into_iter().filter(|found| found.format == Some(verdicts::FORMAT)));
     Ok(Traces { formats, unclaimed, ..assemble(found, workers)? })
 }
 
 /// The verdicts of a SWE-bench report by task, and whether it fails the tasks that it omits.
 pub fn task_verdicts(
-    file: &Path,
+    file: &Location,
     workers: &Workers<'_>,
 ) -> Result<Option<(hashbrown::HashMap<String, bool>, bool)>> {
     let mut reading = Reading::new(false, false, workers);
@@ -136,7 +138,7 @@ fn count_formats(found: &[Found]) -> Vec<(&'static str, usize)> {
 }
 
 /// The files of each run that is spread over several, in the order of their numbers.
-fn pieces<'a>(files: &[&'a Path], found: &[Found]) -> Vec<Vec<&'a Path>> {
+fn pieces<'a>(files: &[&'a Location], found: &[Found]) -> Vec<Vec<&'a Location>> {
     let mut runs = BTreeMap::<_, BTreeMap<_, _>>::new();
     for (&path, found) in files.iter().zip(found) {
         if let Some(run) = &found.piece_of {

@@ -1,6 +1,6 @@
 //! Verdict files, and which runs each of them judges.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,6 +12,8 @@ use super::found::Found;
 use super::json::Json;
 use super::records::Record;
 use super::run::{Run, Tokens, folder, hash, stem};
+use crate::Workers;
+use crate::storage::{Location, real_path};
 
 pub const FORMAT: &str = "verdicts";
 
@@ -162,32 +164,42 @@ fn task_of(run: &Run) -> Option<String> {
 }
 
 fn absolute(path: &Path) -> PathBuf {
-    let resolved = if path.as_os_str().is_empty() { Path::new(".") } else { path }.canonicalize();
-    resolved.unwrap_or_else(|_| path.to_owned())
+    let resolved = real_path(if path.as_os_str().is_empty() { Path::new(".") } else { path });
+    resolved.unwrap_or_else(|| path.to_owned())
 }
 
 /// Verdict files in their usual places beside the traces, which the user did not name.
-pub fn files_beside<'a>(runs: impl Iterator<Item = &'a Run>, given: &[&Path]) -> Vec<PathBuf> {
-    let mut places = BTreeSet::new();
+pub fn files_beside<'a>(
+    runs: impl Iterator<Item = &'a Run>,
+    given: &[&Location],
+    workers: &Workers<'_>,
+) -> crate::Result<Vec<Location>> {
+    let given: HashMap<&Path, _> = given.iter().map(|&file| (&**file, file.store())).collect();
+    let mut places = BTreeMap::new();
     for run in runs.filter(|run| run.passed.is_none()) {
-        places.extend(trial_folders(&run.file).map(|trial| trial.join("result.json")));
-        let Some(task) = task_of(run).filter(|task| !task.contains(['/', '\\'])) else { continue };
-        let mut home = folder(&run.file);
-        if home.ends_with(&task) {
-            places.insert(home.join("report.json"));
-            home = folder(home);
-        }
-        places.extend([home.join("results.json"), home.join(format!("{task}.report.json"))]);
-        places.insert(run.file.with_file_name(format!("{task}.report.json")));
-        if home.ends_with("trajs") {
-            places.insert(folder(home).join("results").join("results.json"));
-            places.insert(folder(home).join("logs").join(&task).join("report.json"));
-        }
+        let store = given.get(&*run.file).copied().flatten();
+        places.extend(usual_places(run).into_iter().map(|path| (path, store)));
     }
-    let is_new = |path: &PathBuf| {
-        given.binary_search_by_key(&path.as_os_str(), |path| path.as_os_str()).is_err()
-    };
-    places.into_iter().filter(|path| is_new(path) && path.is_file()).collect()
+    places.retain(|path, _| !given.contains_key(path.as_path()));
+    let found = workers.map(places, |(path, store)| Location::find(&path, store))?;
+    Ok(found.into_iter().flatten().collect())
+}
+
+fn usual_places(run: &Run) -> Vec<PathBuf> {
+    let mut places: Vec<_> = trial_folders(&run.file).map(|t| t.join("result.json")).collect();
+    let Some(task) = task_of(run).filter(|task| !task.contains(['/', '\\'])) else { return places };
+    let mut home = folder(&run.file);
+    if home.ends_with(&task) {
+        places.push(home.join("report.json"));
+        home = folder(home);
+    }
+    places.extend([home.join("results.json"), home.join(format!("{task}.report.json"))]);
+    places.push(run.file.with_file_name(format!("{task}.report.json")));
+    if home.ends_with("trajs") {
+        places.push(folder(home).join("results").join("results.json"));
+        places.push(folder(home).join("logs").join(&task).join("report.json"));
+    }
+    places
 }
 
 pub fn join(runs: &mut [Run], verdicts: &[Verdicts], skipped: &mut Vec<Skipped>) {

@@ -14,7 +14,6 @@ mod style;
 mod table;
 mod times;
 
-use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::Path;
 
@@ -22,6 +21,7 @@ pub use table::PlainTable;
 
 use self::store::Sheet;
 use super::columns::Overrides;
+use crate::storage::{Location, Opened};
 use crate::traces::source;
 use crate::{Error, Result, Workers};
 
@@ -62,9 +62,24 @@ pub fn is_named_as_json(path: &Path) -> bool {
 }
 
 /// The wanted tables of a file: one, or none, or more in a JSON document of several lists.
-pub fn open(path: &Path, options: Options<'_>, workers: &Workers<'_>) -> Result<Vec<PlainTable>> {
+pub fn open(
+    path: &Location,
+    options: Options<'_>,
+    workers: &Workers<'_>,
+) -> Result<Vec<PlainTable>> {
+    let file = path.open().map_err(|error| Error::io(path, &error))?;
+    let tables = read(path, &file, options, workers);
+    file.check_store().and(tables)
+}
+
+fn read(
+    path: &Path,
+    file: &Opened,
+    options: Options<'_>,
+    workers: &Workers<'_>,
+) -> Result<Vec<PlainTable>> {
     let name = path.display().to_string();
-    let (head, mut text) = start(path).map_err(|error| Error::io(path, &error))?;
+    let (head, mut text) = start(file).map_err(|error| Error::io(path, &error))?;
     if let Some(kind) = foreign_kind(&head, path) {
         return Err(Error::Input(format!("{name}: this is {kind}. Save it as CSV or Parquet.")));
     }
@@ -80,10 +95,9 @@ pub fn open(path: &Path, options: Options<'_>, workers: &Workers<'_>) -> Result<
 }
 
 /// The beginning of a file's text, and all of it.
-fn start(path: &Path) -> io::Result<(Vec<u8>, impl Read)> {
-    let file = File::open(path)?;
-    let size = file.metadata()?.len();
-    let (magic, bytes) = source::with_head(file.take(size))?;
+fn start(file: &Opened) -> io::Result<(Vec<u8>, impl Read)> {
+    let size = file.size();
+    let (magic, bytes) = source::with_head(file.stream().take(size))?;
     let (mut text, mut head) = (encoding::as_utf8(source::text(magic, bytes, size)?)?, Vec::new());
     // A stream that breaks this early is still read up to the break.
     let failure = text.by_ref().take(HEAD_BYTES).read_to_end(&mut head).err();
