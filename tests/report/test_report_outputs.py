@@ -145,11 +145,14 @@ def test_a_large_archive_gives_a_stated_sample_under_10_mb():
     runs, steps = 3000, 20
     words = [f"{at} " + "<" * 400 for at in range(runs * steps)]
     ids = np.arange(runs).repeat(steps)
-    table = pa.table({"run_id": ids, "variant": ids % 2, "tool_name": ["x"] * len(words)})
-    page = mf.analyze(table.append_column("tool_input", [words])).to_html()
+    tools = ["x"] * len(words)
+    tools[1234 * steps + 5] = "rare"
+    table = pa.table({"run_id": ids, "variant": ids % 2, "tool_name": tools})
+    page = mf.analyze(table.append_column("tool_input", [words]), taxonomy="tools").to_html()
     data = data_of(page)
     assert len(page.encode()) < 10_000_000
     assert data["total"] == runs > len(data["runs"]) > 50
+    assert "1234" in {run["id"] for run in data["runs"]}
     sizes = Counter(run["variant"] for run in data["runs"])
     assert abs(sizes[0] - sizes[1]) <= 6
     for held in data["runs"]:

@@ -87,6 +87,10 @@ def test_a_comparison_marks_only_real_changes(visit):
     bars = {f"{state}: {it['delta']:+.1f}" for state, it in found["steps_by_state"].items()}
     bars |= {f"baseline: {steps['baseline']:.1f}", f"knowledge: {steps['candidate']:.1f}"}
     assert {t.partition(" steps")[0].replace("−", "-") for t in tips(page, "waterfall")} == bars
+    page.get_by_role("button", name="See runs that show").click()
+    example, strips = found["examples"][0], page.locator(".strip")
+    stressed = [strips.nth(at).locator("i:not(.aside)").count() for at in (0, 1)]
+    assert stressed == [example["steps_in_state"], example["other_steps_in_state"]]
 
 
 def test_a_finding_leads_to_its_calls_and_their_source(visit, tmp_path):

@@ -16,7 +16,7 @@ from markov_fast.report.subject import Subject
 
 # GitHub refuses a comment of more than 65,536 characters.
 _MOST_CHARACTERS = 60_000
-_MOST_COLUMNS, _MOST_DIAGRAMS, _MOST_WARNINGS = 4, 4, 5
+_MOST_DIAGRAMS, _MOST_WARNINGS = 4, 5
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[-+#=](?!\d)|(?<=^\d)[.)](?= )")
 # What would become a mention, a reference, an emoji or a link is split by a space of no width.
 _LIVE = re.compile(r"@|#(?=\d)|:(?=//|[\w+-]+:)|www(?=\.)|GH-(?=\d)", re.IGNORECASE)
@@ -91,7 +91,7 @@ def _comparison(comparison: Comparison) -> str:
 
 def _variants(subject: Subject) -> Iterator[str]:
     shown = subject.in_full
-    columns = dict(list(tables.readings(shown).items())[:_MOST_COLUMNS])
+    columns = tables.most_telling(shown)
     rows = [[name, f"{variant.runs:,}"] for name, variant in shown.items()]
     for column in columns.values():
         for row, it in zip(rows, column, strict=True):

@@ -29,7 +29,7 @@ class Point:
     def stake(self) -> str:
         stake = f"{number(self.finding.steps_per_run)} steps a run at stake"
         if self.other:
-            stake += f" ({_name(self.other[0])}: {number(self.other[1])})"
+            stake += f" ({short_name(self.other[0])}: {number(self.other[1])})"
         return stake
 
     @property
@@ -70,7 +70,7 @@ def verdict(subject: Subject) -> tuple[str, list[str]]:
 
 
 def pair_verdict(comparison: Comparison) -> str:
-    baseline, candidate = _name(comparison.baseline), _name(comparison.candidate)
+    baseline, candidate = short_name(comparison.baseline), short_name(comparison.candidate)
     if comparison.too_few_runs:
         return f"Too few runs to tell {candidate} from {baseline}."
     steps = number(abs(comparison.metrics["steps"].delta or 0))
@@ -97,7 +97,7 @@ def matching(comparison: Comparison) -> str:
     return f"{words}. Intervals are {comparison.level * 100:.4g}%."
 
 
-def _name(variant: str) -> str:
+def short_name(variant: str) -> str:
     return safe(variant, _LONGEST_NAME)
 
 
@@ -109,11 +109,11 @@ def _of_candidates(subject: Subject) -> str:
         ("steps", "lower", "takes fewer steps", "take fewer steps"),
         ("steps", "higher", "takes more steps", "take more steps"),
     ):
-        names = [_name(it.candidate) for it in comparisons if it.metrics[key].verdict == way]
+        names = [short_name(it.candidate) for it in comparisons if it.metrics[key].verdict == way]
         if names:
             who = listed(names) if len(listed(names)) <= 40 else counted(len(names), "candidate")
             said.append(f"{who} {one if len(names) == 1 else many}")
-    baseline = _name(comparisons[0].baseline)
+    baseline = short_name(comparisons[0].baseline)
     if not said:
         return f"No candidate clearly differs from {baseline} in success or steps."
     return f"Against {baseline}, {'; '.join(said)}."
@@ -141,7 +141,7 @@ def _of_several(variants: Mapping[str, Variant]) -> tuple[str, list[str]]:
     ):
         if lead:
             leads.setdefault(lead[0], []).append(lead[1])
-    said = "; ".join(f"{_name(name)} {listed(ways)}" for name, ways in leads.items())
+    said = "; ".join(f"{short_name(name)} {listed(ways)}" for name, ways in leads.items())
     headline = f"Of {len(variants):,} variants, {said or 'none is clearly ahead'}."
 
     def sentences() -> Iterator[str]:
@@ -150,13 +150,13 @@ def _of_several(variants: Mapping[str, Variant]) -> tuple[str, list[str]]:
         elif len(set(rates.values())) > 1:
             worst = min(rates, key=rates.__getitem__)
             yield (
-                f"Success ranges from {percent(rates[worst])} ({_name(worst)}) to "
-                f"{percent(rates[best])} ({_name(best)})."
+                f"Success ranges from {percent(rates[worst])} ({short_name(worst)}) to "
+                f"{percent(rates[best])} ({short_name(best)})."
             )
         if steps[shortest] < steps[longest]:
             yield (
-                f"A run takes from {number(steps[shortest])} steps ({_name(shortest)}) to "
-                f"{number(steps[longest])} ({_name(longest)})."
+                f"A run takes from {number(steps[shortest])} steps ({short_name(shortest)}) to "
+                f"{number(steps[longest])} ({short_name(longest)})."
             )
         yield "Each variant is measured on its own tasks; markov-fast compare tests shared ones."
 
@@ -179,4 +179,7 @@ def _lead(
         return None
     if len(behind) == len(known) - 1:
         return leader, of_all
-    return leader, f"{of_some} {_name(behind[0]) if len(behind) == 1 else f'{len(behind)} others'}"
+    return (
+        leader,
+        f"{of_some} {short_name(behind[0]) if len(behind) == 1 else f'{len(behind)} others'}",
+    )

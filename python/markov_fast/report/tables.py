@@ -14,6 +14,7 @@ from markov_fast.analysis.result import Variant
 from markov_fast.analysis.wording import counted, dollars, number, percent
 
 CHANGE_HEADINGS = ("Baseline", "Candidate", "Change", "Interval", "p", "Verdict")
+_MOST_TELLING = 4
 _LABELS = {
     "success": "Success",
     "steps": "Steps a run",
@@ -67,6 +68,17 @@ def readings(variants: dict[str, Variant]) -> dict[str, list[Reading]]:
         for label, column in columns.items()
         if not all(isinstance(reading.value, Undefined) for reading in column)
     }
+
+
+def most_telling(variants: dict[str, Variant]) -> dict[str, list[Reading]]:
+    """Success, steps, and the next figures that are not about zero for every variant."""
+    columns = [
+        (label, column)
+        for label, column in readings(variants).items()
+        if label in (_LABELS["success"], _LABELS["steps"])
+        or any(abs(it.value or 0) > (0.01 if it.show is percent else 0) for it in column)
+    ]
+    return dict(columns[:_MOST_TELLING])
 
 
 def changes(comparison: Comparison) -> Iterator[tuple[str, Difference, tuple[str, ...]]]:

@@ -18,7 +18,7 @@ from markov_fast.report.figures import svg
 from markov_fast.report.palette import ACCENT, INK, MUTED, PAPER, RARE, WARM, WASH
 from markov_fast.report.subject import Subject
 
-_MOST_STATES = 14
+MOST_STATES = 14
 
 
 @dataclass(frozen=True)
@@ -27,20 +27,22 @@ class _Cell:
     tip: str
     colour: str
     strength: float
+    variant: str
+    """Whose runs a click shows."""
     is_marked: bool = False
 
 
 def heatmap(subject: Subject, variant: str) -> Drawing:
-    states, table = subject.grouped(variant, _MOST_STATES)
+    states, table = subject.grouped(variant, MOST_STATES)
     cells = {}
     for source, row in table.items():
         total = sum(row.values())
         for target, count in row.items():
             share = count / total
             tip = f"{count:,} of {counted(total, 'move')}, {percent(share)}"
-            label = percent(share, 0).rstrip("%").replace(">", "")
-            cells[source, target] = _Cell(label, tip, ACCENT, share**0.7)
-    return _grid(f"Transitions of {variant}", subject, variant, states, cells, "")
+            label = "<1" if share < 0.01 else f"{share * 100:.0f}"
+            cells[source, target] = _Cell(label, tip, ACCENT, share**0.7, variant)
+    return _grid(f"Transitions of {variant}", subject, states, cells, "")
 
 
 def difference(subject: Subject, comparison: Comparison) -> Drawing:
@@ -48,7 +50,7 @@ def difference(subject: Subject, comparison: Comparison) -> Drawing:
     ranked = sorted(comparison.transitions, key=lambda it: not it.changed)
     named = Counter(name for it in ranked for name in (it.from_, it.to))
     states = [name for name in named if name not in (START, *ENDS)]
-    kept = sorted(states[:_MOST_STATES], key=lambda it: subject.codes.get(it, len(subject.codes)))
+    kept = sorted(states[:MOST_STATES], key=lambda it: subject.codes.get(it, len(subject.codes)))
     largest = max((abs(it.delta) for it in ranked if it.changed), default=0) or 1
     cells = {}
     for it in ranked:
@@ -56,22 +58,22 @@ def difference(subject: Subject, comparison: Comparison) -> Drawing:
             f"{percent(it.baseline)} to {percent(it.candidate)}, {shown_change('share', it.delta)}"
             f" (p {shown_p(it.p_adjusted)}){'' if it.changed else '; could be noise'}"
         )
-        cell = _Cell("·", tip, WASH, 0)
+        variant = comparison.candidate if it.delta > 0 else comparison.baseline
+        cell = _Cell("·", tip, WASH, 0, variant)
         if it.changed:
             label, colour = number(it.delta * 100, 0, sign=True), WARM if it.delta > 0 else ACCENT
-            cell = _Cell(label, tip, colour, 0.15 + 0.85 * abs(it.delta) / largest, True)
+            cell = _Cell(label, tip, colour, 0.15 + 0.85 * abs(it.delta) / largest, variant, True)
         cells[it.from_, it.to] = cell
     note = f"The {len(kept)} states that changed most, of {len(states)}." * (
         len(kept) < len(states)
     )
     title = f"Transitions of {comparison.candidate} against {comparison.baseline}"
-    return _grid(title, subject, comparison.candidate, kept, cells, note)
+    return _grid(title, subject, kept, cells, note)
 
 
 def _grid(
     title: str,
     subject: Subject,
-    variant: str,
     states: Sequence[str],
     cells: Mapping[tuple[str, str], _Cell],
     note: str,
@@ -83,7 +85,7 @@ def _grid(
     room = svg.room_for([*rows, *columns], 130)
     left, top = room + 20, room * 0.77 + 28
     wide = min(56.0, (svg.HALF - left - 44) / len(columns))
-    tall = min(wide, 32.0)
+    tall = min(wide, 44.0, max(28.0, 310 / len(rows)))
     size = 11 if wide >= 26 else 9
 
     def labels() -> Iterator[Markup]:
@@ -127,7 +129,7 @@ def _grid(
                     class_="cell changed" if cell.is_marked else "cell",
                     data_at=f"{row} {column}",
                     data_move=None if None in codes else "{} {}".format(*codes),
-                    data_of=list(subject.variants).index(variant),
+                    data_of=list(subject.variants).index(cell.variant),
                 )
 
     bottom = top + len(rows) * tall + 4

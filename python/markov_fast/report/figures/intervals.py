@@ -9,19 +9,19 @@ from markupsafe import Markup
 from markov_fast.analysis.comparison.difference import Difference
 from markov_fast.analysis.display import Drawing
 from markov_fast.analysis.plain import Undefined
-from markov_fast.analysis.wording import number
+from markov_fast.analysis.wording import number, percent
 from markov_fast.report.figures import svg
 from markov_fast.report.palette import ACCENT, INK, MUTED, QUIET, WARM
 from markov_fast.report.subject import Subject
-from markov_fast.report.tables import Reading, readings
+from markov_fast.report.tables import Reading, most_telling
 
-_MOST_PANELS, _MOST_STATES = 4, 12
+_MOST_STATES = 12
 _STICKY = 2.0
 
 
 def side_by_side(subject: Subject) -> Drawing:
     title, names = "Variants side by side", list(subject.in_full)
-    panels = list(readings(subject.in_full).items())[:_MOST_PANELS]
+    panels = list(most_telling(subject.in_full).items())
     if not panels:
         return svg.nothing(title, "There are no runs.", svg.FULL)
     left, tall = max(90, svg.room_for(names, 230) * 1.15) + 24, 42
@@ -36,7 +36,8 @@ def side_by_side(subject: Subject) -> Drawing:
         for at, (label, column) in enumerate(panels):
             x, spans = left + at * wide, list(map(_span, column))
             known = [value for span in spans if span for value in span]
-            scale = svg.Scale(min(known), max(known), x + 92, x + wide - 26)
+            reach = 1 if column[0].show is percent else max(known) or 1
+            scale = svg.Scale(min(0, *known), reach, x + 92, x + wide - 26)
             yield svg.text(x, 12, svg.fitted(label, wide - 20), fill=MUTED)
             for row, (reading, span) in enumerate(zip(column, spans, strict=True)):
                 y = 28 + row * tall

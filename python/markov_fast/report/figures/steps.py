@@ -32,16 +32,18 @@ def waterfall(subject: Subject, comparison: Comparison) -> Drawing:
         bars.append((f"{len(rest)} more", sum(deltas[state] for state in rest), ""))
     levels = list(accumulate((delta for _, delta, _ in bars), initial=steps.baseline or 0.0))
     sides = comparison.baseline, comparison.candidate
-    room, tall = svg.room_for([*sides, *(name for name, *_ in bars)], 170), 30
+    room, tall = svg.room_for([*sides, *(name for name, *_ in bars)], 190) + 10, 32
     scale = svg.Scale(min(0, *levels), max(levels) or 1, room + 12, svg.HALF - 56)
 
     def bar(row: int, name: str, span: tuple[float, float], label: str, tip: str) -> Markup:
         y, (start, stop), is_total = row * tall + 4, map(scale, span), not 0 < row <= len(bars)
-        colour, weight = (INK, 600) if is_total else (subject.colours.get(name, RARE), None)
+        colour, weight = (MUTED, 600) if is_total else (subject.colours.get(name, RARE), None)
         link = svg.line(stop, y + 20, stop, y + tall, QUIET) if row <= len(bars) else Markup()
         return link + svg.tipped(
             f"{name}: {label} steps a run" + f" ({tip})" * bool(tip),
-            svg.text(room, y + 10, svg.fitted(name, room), "end", font_size=11, font_weight=weight),
+            svg.text(
+                room, y + 10, svg.fitted(name, room - 10), "end", font_size=11, font_weight=weight
+            ),
             svg.box(min(start, stop), y, max(1, abs(stop - start)), 20, colour),
             svg.text(max(start, stop) + 6, y + 10, label, font_weight=weight),
         )
@@ -57,7 +59,7 @@ def waterfall(subject: Subject, comparison: Comparison) -> Drawing:
 def loops(subject: Subject, variant: str) -> Drawing:
     """All variants are drawn to one scale."""
     every = (found for it in subject.variants.values() for found in it.loops.values())
-    scale = svg.Scale(0, max(found.step_share or 0 for found in every) or 1, 0, svg.HALF - 250)
+    scale = svg.Scale(0, max(0.1, *(found.step_share or 0 for found in every)), 0, svg.HALF - 250)
     kinds = sorted(LOOPS, key=lambda name: not LOOPS[name].remedy)
 
     def parts() -> Iterator[Markup]:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import base64
 import hashlib
+import re
+from collections.abc import Iterable
 from functools import cache, partial
 from importlib.resources import files
 
@@ -16,6 +18,7 @@ from markov_fast.analysis.diagnosis.catalogue import LOOPS
 from markov_fast.chain.labels import ENDS
 from markov_fast.report import memo, palette, tables
 from markov_fast.report.figures import draw, intervals
+from markov_fast.report.figures.svg import tag
 from markov_fast.report.html.sample import Sample, script_json
 from markov_fast.report.privacy import safe
 from markov_fast.report.subject import Subject
@@ -33,6 +36,7 @@ def page(subject: Subject, about: str | None = None, room: int = _RUNS_BYTES) ->
         headline=headline,
         sentences=sentences,
         link=sample.link,
+        link_pairs=sample.link_pairs,
         figure=partial(_figure, subject),
     )
     data = sample.data(min(room, _PAGE_BYTES - len(body.encode())))
@@ -81,9 +85,18 @@ def _colour_rules() -> str:
     )
 
 
+def _naming(headline: str, variants: Iterable[str]) -> Markup:
+    """With the variants' names set apart, since many read as ordinary words."""
+    names = sorted({memo.short_name(name) for name in variants} - {""}, key=len, reverse=True)
+    pattern = rf"(?<!\S)({'|'.join(map(re.escape, names))})(?=[,;.]?(?:\s|$))"
+    parts = re.split(pattern, headline) if len(names) > 1 else [headline]
+    return Markup().join(tag("em", part) if at % 2 else part for at, part in enumerate(parts))
+
+
 def _finalize(value: object) -> object:
     """Every text that a template writes is masked, besides being escaped."""
-    return safe(value) if type(value) is str else value
+    # The word joiner keeps a minus on the line of its amount.
+    return safe(value).replace("−$", "−\u2060$") if type(value) is str else value
 
 
 @cache
@@ -96,7 +109,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(name=partial(safe, most=80), themed=_themed)
+    environment.filters.update(name=memo.short_name, naming=_naming, themed=_themed)
     environment.globals.update(
         memo=memo,
         tables=tables,

@@ -142,11 +142,13 @@ function focusOn(chosen) {
 }
 
 function showExamples(origin) {
-  const { title, places } = data.links[origin.dataset.link];
+  const { title, places, state } = data.links[origin.dataset.link];
   const steps = new Map();
   for (const [row, first, last] of places) {
     const run = data.runs.find((run) => run.row === row);
-    if (run) steps.set(run, new Set(range(first - 1, Math.min(last, run.states.length) - 1)));
+    if (!run) continue;
+    const stretch = range(first - 1, Math.min(last, run.states.length) - 1);
+    steps.set(run, new Set(stretch.filter((step) => state === null || run.states[step] === state)));
   }
   focusOn({ title, origin, steps, noun: "example" });
 }
@@ -158,7 +160,8 @@ function showMove(origin) {
   for (const run of data.runs.filter((run) => run.variant === variant)) {
     const path = [START, ...run.states];
     if (run.steps === run.states.length) path.push(data.ends[run.end]);
-    const steps = path.flatMap((state, at) => (state === from && path[at + 1] === to ? [at - 1, at] : []));
+    const isMove = (at) => path[at] === from && path[at + 1] === to;
+    const steps = path.flatMap((_, at) => (isMove(at) ? [at - 1, at] : []));
     if (steps.length) found.push([run, new Set(steps)]);
   }
   found.sort((a, b) => b[1].size - a[1].size);
@@ -179,8 +182,8 @@ if (one("#runs")) {
   one("#sample").textContent =
     data.runs.length < data.total
       ? `This page holds a sample of ${data.runs.length.toLocaleString("en")} of the ` +
-        `${counted(data.total, "run")}: the findings' examples, then runs at random from each ` +
-        "variant in turn. Every figure is computed from all the runs."
+        `${counted(data.total, "run")}: examples of findings and of moves, then runs at random ` +
+        "from each variant in turn. Every figure is computed from all the runs."
       : "This page holds every run.";
   refresh();
 }
