@@ -13,9 +13,26 @@ from markov_fast.analysis.wording import counted, listed, number, percent
 from markov_fast.report.privacy import safe
 from markov_fast.report.subject import Subject
 
-_MOST_FINDINGS = 3
+_MOST_FINDINGS, _MOST_NAMED = 3, 3
 _LONGEST_NAME = 80
 _LEVERS = {1: "Change the prompt.", 2: "Add knowledge.", 3: "Change the tools."}
+
+
+@dataclass(frozen=True)
+class _Way:
+    key: str
+    verdict: str
+    is_good: bool
+    of_one: str
+    of_many: str
+
+
+_WAYS = (
+    _Way("steps", "lower", True, "takes fewer steps", "take fewer steps"),
+    _Way("steps", "higher", False, "takes more steps", "take more steps"),
+    _Way("success", "higher", True, "passes more often", "pass more often"),
+    _Way("success", "lower", False, "passes less often", "pass less often"),
+)
 
 
 @dataclass(frozen=True)
@@ -102,21 +119,26 @@ def short_name(variant: str) -> str:
 
 
 def _of_candidates(subject: Subject) -> str:
+    """A few candidates are taken one by one. Many are counted."""
     comparisons, said = subject.comparisons, []
-    for key, way, one, many in (
-        ("success", "higher", "passes more often", "pass more often"),
-        ("success", "lower", "passes less often", "pass less often"),
-        ("steps", "lower", "takes fewer steps", "take fewer steps"),
-        ("steps", "higher", "takes more steps", "take more steps"),
-    ):
-        names = [short_name(it.candidate) for it in comparisons if it.metrics[key].verdict == way]
-        if names:
-            who = listed(names) if len(listed(names)) <= 40 else counted(len(names), "candidate")
-            said.append(f"{who} {one if len(names) == 1 else many}")
     baseline = short_name(comparisons[0].baseline)
+    if all(it.too_few_runs for it in comparisons):
+        return f"Too few runs to tell any candidate from {baseline}."
+    is_few = len(comparisons) <= _MOST_NAMED
+    if is_few and sum(len(it.candidate) for it in comparisons) <= _LONGEST_NAME:
+        for it in comparisons:
+            ways = [way for way in _WAYS if it.metrics[way.key].verdict == way.verdict]
+            link = " and " if len({way.is_good for way in ways}) == 1 else " but "
+            if ways:
+                said.append(f"{short_name(it.candidate)} {link.join(way.of_one for way in ways)}")
+        if said:
+            return f"Compared with {baseline}: {'; '.join(said)}."
+    for way in _WAYS:
+        if count := sum(it.metrics[way.key].verdict == way.verdict for it in comparisons):
+            said.append(f"{count} {way.of_one if count == 1 else way.of_many}")
     if not said:
         return f"No candidate clearly differs from {baseline} in success or steps."
-    return f"Against {baseline}, {'; '.join(said)}."
+    return f"Of {len(comparisons)} candidates against {baseline}, {listed(said)}."
 
 
 def _of_one(variant: Variant) -> tuple[str, list[str]]:

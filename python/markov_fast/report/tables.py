@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from markov_fast.analysis.comparison.difference import Difference
@@ -11,7 +11,7 @@ from markov_fast.analysis.comparison.units import shown, shown_change, shown_int
 from markov_fast.analysis.loaded import Loaded
 from markov_fast.analysis.plain import Figure, Undefined
 from markov_fast.analysis.result import Variant
-from markov_fast.analysis.wording import counted, dollars, number, percent
+from markov_fast.analysis.wording import UNKNOWN, counted, dollars, number, percent
 
 CHANGE_HEADINGS = ("Baseline", "Candidate", "Change", "Interval", "p", "Verdict")
 _MOST_TELLING = 4
@@ -91,6 +91,40 @@ def changes(comparison: Comparison) -> Iterator[tuple[str, Difference, tuple[str
             change = shown_change(key, found.delta, " pp")
             interval = shown_interval(key, found.low, found.high)
             yield label, found, (*sides, change, interval, shown_p(found.p_adjusted), found.verdict)
+
+
+@dataclass(frozen=True)
+class Score:
+    """One of a comparison's main figures, in few words."""
+
+    change: str
+    sides: str
+    interval: str
+    judgement: str
+    """`better`, `worse`, or why neither can be said."""
+
+
+def scores(comparisons: Sequence[Comparison]) -> dict[str, list[Score]]:
+    """By label, success, steps and cost for every candidate, if any has them."""
+
+    def score(key: str, found: Difference) -> Score:
+        if found.verdict == "not available":
+            return Score(UNKNOWN, "", "", found.verdict)
+        good, bad = ("higher", "lower") if key == "success" else ("lower", "higher")
+        words = {good: "better", bad: "worse", "undecided": "could be noise"}
+        interval = shown_interval(key, found.low, found.high)
+        return Score(
+            shown_change(key, found.delta),
+            f"{shown(key, found.baseline)} → {shown(key, found.candidate)}",
+            "" if interval == UNKNOWN else interval,
+            words.get(found.verdict, found.verdict),
+        )
+
+    return {
+        _LABELS[key]: [score(key, it.metrics[key]) for it in comparisons]
+        for key in ("success", "steps", "cost")
+        if any(it.metrics[key].verdict != "not available" for it in comparisons)
+    }
 
 
 def extent(loaded: Loaded) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from markov_fast.analysis.display import Drawing
 from markov_fast.chain.counts import choose_variant
 from markov_fast.errors import InputError
-from markov_fast.report.figures import diagram, flow, heatmaps, intervals, steps
+from markov_fast.report.figures import diagram, flow, heatmaps, intervals, steps, svg
 from markov_fast.report.subject import Subject
 
 _OF_VARIANT = {
@@ -23,14 +23,15 @@ _OF_PAIR = {
 }
 
 
-def draw(subject: Subject, name: str, variant: str | None = None) -> Drawing:
+def draw(subject: Subject, name: str, variant: str | None = None, narrow: bool = False) -> Drawing:
     """For a figure of a comparison, `variant` names the candidate."""
     pairs = {each.candidate: each for each in subject.comparisons}
+    width = svg.NARROW if narrow else svg.FULL if name in ("variants", "flow") else svg.HALF
     if name == "variants":
-        return intervals.side_by_side(subject)
+        return intervals.side_by_side(subject, width)
     if pairs and name in _OF_PAIR:
-        return _OF_PAIR[name](subject, pairs[choose_variant(variant, tuple(pairs))])
+        return _OF_PAIR[name](subject, pairs[choose_variant(variant, tuple(pairs))], width)
     if name in _OF_VARIANT:
-        return _OF_VARIANT[name](subject, choose_variant(variant, tuple(subject.variants)))
+        return _OF_VARIANT[name](subject, choose_variant(variant, tuple(subject.variants)), width)
     names = dict.fromkeys(["variants", *_OF_VARIANT, *(_OF_PAIR if pairs else ())])
     raise InputError(f"there is no figure {name!r} here. Choose from {', '.join(names)}.")

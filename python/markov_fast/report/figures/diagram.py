@@ -19,7 +19,7 @@ from markov_fast.report.subject import Subject
 MOST_STATES = 10
 _LEAST_TRAFFIC = 0.01
 _MOST_MOVES = 28
-_HEIGHT, _RADIUS, _WIDEST = 430, 142, 11
+_WIDEST = 11
 
 
 def main_moves(table: Table) -> list[tuple[str, str, int]]:
@@ -33,7 +33,7 @@ def main_moves(table: Table) -> list[tuple[str, str, int]]:
     return [move for move in moves if move in kept]
 
 
-def diagram(subject: Subject, variant: str) -> Drawing:
+def diagram(subject: Subject, variant: str, width: int) -> Drawing:
     states, table = subject.grouped(variant, MOST_STATES)
     moves, runs = main_moves(table), subject.variants[variant].runs
     names = [START, *states, *(end for end in ENDS if any(end == move[1] for move in moves))]
@@ -43,25 +43,25 @@ def diagram(subject: Subject, variant: str) -> Drawing:
         name: cmath.rect(1, math.tau * at / len(names) - math.pi / 2)
         for at, name in enumerate(names)
     }
-    centre = complex(svg.HALF / 2, _HEIGHT / 2 - 8)
-    places = {name: centre + _RADIUS * way for name, way in outward.items()}
+    radius = (width - 236) / 2
+    height = 2 * radius + 130
+    centre = complex(width / 2, height / 2 - 16)
+    places = {name: centre + radius * way for name, way in outward.items()}
     most = max(steps.values(), default=1)
     radii = {name: max(6, 21 * math.sqrt(steps.get(name, 0) / most)) for name in names}
     looping = {source for source, target, _ in moves if source == target}
 
     def arrows() -> Iterator[Markup]:
         for source, target, count in reversed(moves):
-            width, colour = (
-                max(0.8, _WIDEST * (count / moves[0][2]) ** 0.7),
-                subject.colours[source],
-            )
+            weight = max(0.8, _WIDEST * (count / moves[0][2]) ** 0.7)
+            colour = subject.colours[source]
             if source == target:
                 middle = places[source] + outward[source] * (radii[source] + 4)
                 ring = {"cx": middle.real, "cy": middle.imag, "r": 11}
-                shape = svg.tag("circle", fill="none", stroke=colour, stroke_width=width, **ring)
+                shape = svg.tag("circle", fill="none", stroke=colour, stroke_width=weight, **ring)
             else:
                 ends = (places[source], radii[source]), (places[target], radii[target])
-                shape = _arrow(*ends, width, colour)
+                shape = _arrow(*ends, weight, colour)
             share = percent(count / sum(table[source].values()))
             tip = f"{source} → {target}: {counted(count, 'move')}, {share} of those from {source}"
             yield svg.tipped(tip, shape, opacity=0.75, class_="flow")
@@ -74,12 +74,12 @@ def diagram(subject: Subject, variant: str) -> Drawing:
             dot = svg.tag("circle", fill=fill, stroke=stroke, stroke_width=2, **ring)
             label = at + way * (radii[name] + (27 if name in looping else 10))
             anchor = "middle" if abs(way.real) < 0.1 else "start" if way.real > 0 else "end"
-            room = 110 if anchor == "middle" else svg.HALF / 2 - abs(label.real - centre.real) + 4
+            room = 110 if anchor == "middle" else width / 2 - abs(label.real - centre.real) + 4
             words = svg.text(label.real, label.imag, svg.fitted(name, room), anchor, font_size=11)
             tip = f"{name}: {number(steps[name] / runs)} steps a run" if name in steps else name
             yield svg.tipped(tip, dot, words)
 
-    return svg.drawing(f"State diagram of {variant}", svg.HALF, _HEIGHT, [*arrows(), *nodes()])
+    return svg.drawing(f"State diagram of {variant}", width, height, [*arrows(), *nodes()])
 
 
 def _arrow(

@@ -17,29 +17,31 @@ from markov_fast.report.figures.diagram import MOST_STATES
 from markov_fast.report.palette import INK, MUTED, PAPER
 from markov_fast.report.subject import Subject
 
-_STAGES = ("First step", "A quarter in", "Halfway", "Three quarters in", "Last step", "End")
+_QUARTERS = ("First step", "A quarter in", "Halfway", "Three quarters in", "Last step")
 _TOP, _HEIGHT, _GAP, _NODE = 30, 380, 7, 12
 
 
-def flow(subject: Subject, variant: str) -> Drawing:
+def flow(subject: Subject, variant: str, width: int) -> Drawing:
     title, archive = f"Flow of {variant}", subject.archive
     members = archive._members[variant]
     members = members[archive._runs.steps[members] > 0]
     if not members.size:
-        return svg.nothing(title, "No run made a call.", svg.FULL)
+        return svg.nothing(title, "No run made a call.", width)
     states = subject.grouped(variant, MOST_STATES)[0]
     names = [*states, *ENDS]
     group = np.array([states.index(s) if s in states else len(states) - 1 for s in archive.states])
     codes, starts, stops, _ = state_codes(archive)
     first, span = starts[members], stops[members] - starts[members] - 1
-    stages = [group[codes[first + (span * quarter + 2) // 4]] for quarter in range(5)]
+    quarters = range(0, 5, 1 if width == svg.FULL else 2)
+    headings = [*(_QUARTERS[quarter] for quarter in quarters), "End"]
+    stages = [group[codes[first + (span * quarter + 2) // 4]] for quarter in quarters]
     stages.append(archive._runs.end[members].astype(np.int64) + len(states))
 
     totals = [np.bincount(stage, minlength=len(names)) for stage in stages]
     gaps = max(int(np.count_nonzero(total)) for total in totals) - 1
     unit = (_HEIGHT - _TOP - 8 - _GAP * gaps) / members.size
     tops = [_TOP + np.cumsum(size := t * unit + _GAP * (t > 0)) - size for t in totals]
-    across = svg.Scale(0, len(stages) - 1, 0, svg.FULL - _NODE)
+    across = svg.Scale(0, len(stages) - 1, 0, width - _NODE - 90)
 
     def ribbons() -> Iterator[Markup]:
         for at, (before, after) in enumerate(pairwise(stages)):
@@ -61,18 +63,19 @@ def flow(subject: Subject, variant: str) -> Drawing:
 
     def nodes() -> Iterator[Markup]:
         halo = {"stroke": PAPER, "stroke_width": 3, "stroke_opacity": 0.7, "paint_order": "stroke"}
-        for at, stage in enumerate(_STAGES):
-            x, is_last = across(at), at == len(_STAGES) - 1
-            anchor = "end" if is_last else None
-            yield svg.text(x + _NODE * is_last, 10, stage, anchor, MUTED)
+        for at, stage in enumerate(headings):
+            x = across(at)
+            yield svg.text(x, 10, stage, fill=MUTED)
             for node in np.flatnonzero(totals[at]).tolist():
                 name, count, y = names[node], int(totals[at][node]), float(tops[at][node])
                 parts = [svg.box(x, y, _NODE, max(1, count * unit), subject.colours[name])]
                 if count * unit >= 5:
-                    words = svg.fitted(name, 130)
-                    beside, middle = x - 6 if is_last else x + _NODE + 6, y + count * unit / 2
-                    parts.append(svg.text(beside, middle, words, anchor, INK, font_size=11, **halo))
+                    words = svg.fitted(name, across(1) - _NODE)
+                    if name in ENDS:
+                        words += f" {percent(count / members.size, 0)}"
+                    place = x + _NODE + 4, y + count * unit / 2
+                    parts.append(svg.text(*place, words, None, INK, font_size=11, **halo))
                 tip = f"{stage}, {name}: {counted(count, 'run')}, {percent(count / members.size)}"
                 yield svg.tipped(tip, *parts)
 
-    return svg.drawing(title, svg.FULL, _HEIGHT, [*ribbons(), *nodes()])
+    return svg.drawing(title, width, _HEIGHT, [*ribbons(), *nodes()])

@@ -32,7 +32,7 @@ class _Cell:
     is_marked: bool = False
 
 
-def heatmap(subject: Subject, variant: str) -> Drawing:
+def heatmap(subject: Subject, variant: str, width: int) -> Drawing:
     states, table = subject.grouped(variant, MOST_STATES)
     cells = {}
     for source, row in table.items():
@@ -42,10 +42,10 @@ def heatmap(subject: Subject, variant: str) -> Drawing:
             tip = f"{count:,} of {counted(total, 'move')}, {percent(share)}"
             label = "<1" if share < 0.01 else f"{share * 100:.0f}"
             cells[source, target] = _Cell(label, tip, ACCENT, share**0.7, variant)
-    return _grid(f"Transitions of {variant}", subject, states, cells, "")
+    return _grid(f"Transitions of {variant}", subject, states, cells, "", width)
 
 
-def difference(subject: Subject, comparison: Comparison) -> Drawing:
+def difference(subject: Subject, comparison: Comparison, width: int) -> Drawing:
     """Only changes beyond noise get a colour and a number."""
     ranked = sorted(comparison.transitions, key=lambda it: not it.changed)
     named = Counter(name for it in ranked for name in (it.from_, it.to))
@@ -68,7 +68,7 @@ def difference(subject: Subject, comparison: Comparison) -> Drawing:
         len(kept) < len(states)
     )
     title = f"Transitions of {comparison.candidate} against {comparison.baseline}"
-    return _grid(title, subject, kept, cells, note)
+    return _grid(title, subject, kept, cells, note, width)
 
 
 def _grid(
@@ -77,16 +77,17 @@ def _grid(
     states: Sequence[str],
     cells: Mapping[tuple[str, str], _Cell],
     note: str,
+    width: int,
 ) -> Drawing:
     reached = {target for _, target in cells}
     rows, columns = [START, *states], [*states, *(end for end in ENDS if end in reached)]
     if not columns:
-        return svg.nothing(title, "The variants have no state in common.")
-    room = svg.room_for([*rows, *columns], 130)
-    left, top = room + 20, room * 0.77 + 28
-    wide = min(56.0, (svg.HALF - left - 44) / len(columns))
-    tall = min(wide, 44.0, max(28.0, 310 / len(rows)))
-    size = 11 if wide >= 26 else 9
+        return svg.nothing(title, "The variants have no state in common.", width)
+    room = svg.room_for([*rows, *columns], width / 4)
+    left, top = room + 20, room * 0.87 + 22
+    wide = min(56.0, (width - left - width / 16) / len(columns))
+    tall = max(18.0, min(wide, 44.0, max(28.0, 310 / len(rows))))
+    size = 11 if wide >= 26 else 9 if wide >= 17 else 7.5
 
     def labels() -> Iterator[Markup]:
         for at, name in enumerate(rows):
@@ -98,8 +99,8 @@ def _grid(
             yield svg.tipped(name, words, chip)
         for at, name in enumerate(columns):
             x = left + (at + 0.5) * wide
-            turn = f"rotate(-50 {x:.1f} {top - 17:.1f})"
-            shown = svg.fitted(name, min(room, (svg.HALF - x) / 0.64))
+            turn = f"rotate(-60 {x:.1f} {top - 17:.1f})"
+            shown = svg.fitted(name, min(room, (width - x) * 2))
             words = svg.text(x, top - 17, shown, transform=turn, font_size=11)
             chip = svg.box(x - wide / 2 + 1, top - 10, wide - 2, 6, subject.colours.get(name, RARE))
             yield svg.tipped(name, words, chip)
@@ -134,4 +135,4 @@ def _grid(
 
     bottom = top + len(rows) * tall + 4
     parts = [*labels(), *squares(), *([svg.text(left, bottom + 12, note, fill=MUTED)] * bool(note))]
-    return svg.drawing(title, svg.HALF, bottom + 24 * bool(note), parts)
+    return svg.drawing(title, width, bottom + 24 * bool(note), parts)

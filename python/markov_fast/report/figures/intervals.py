@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from markupsafe import Markup
 
 from markov_fast.analysis.comparison.difference import Difference
+from markov_fast.analysis.diagnosis.catalogue import SIGNALS
+from markov_fast.analysis.diagnosis.signals import Signal
 from markov_fast.analysis.display import Drawing
 from markov_fast.analysis.plain import Undefined
 from markov_fast.analysis.wording import number, percent
@@ -19,39 +21,47 @@ _MOST_STATES = 12
 _STICKY = 2.0
 
 
-def side_by_side(subject: Subject) -> Drawing:
+def side_by_side(subject: Subject, width: int) -> Drawing:
+    """A panel for each figure: in a row, or one under another where that would not fit."""
     title, names = "Variants side by side", list(subject.in_full)
     panels = list(most_telling(subject.in_full).items())
     if not panels:
-        return svg.nothing(title, "There are no runs.", svg.FULL)
-    left, tall = max(90, svg.room_for(names, 230) * 1.15) + 24, 42
-    wide = (svg.FULL - left) / len(panels)
+        return svg.nothing(title, "There are no runs.", width)
+    across = len(panels) if width == svg.FULL else 1
+    room = svg.room_for(names, min(270, width * 0.33))
+    left, tall = max(60, room * 1.1) + (24 if across > 1 else 6), 42 if len(names) < 9 else 36
+    wide, band = (width - left) / across, 42 + len(names) * tall
+
+    def panel(x: float, top: float, label: str, column: list[Reading]) -> Iterator[Markup]:
+        spans = list(map(_span, column))
+        known = [value for span in spans if span for value in span]
+        reach = 1 if column[0].show is percent else max(known) or 1
+        scale = svg.Scale(min(0, *known), reach, x + 92, x + wide - (26 if across > 1 else 6))
+        yield svg.text(x, top + 12, svg.fitted(label, wide - 20), fill=MUTED)
+        for row, (reading, span) in enumerate(zip(column, spans, strict=True)):
+            y = top + 28 + (row + 0.5) * tall
+            lift = 7 * bool(reading.interval)
+            yield svg.text(x, y - lift, reading.text, font_weight=600, font_size=13)
+            yield svg.text(x, y + 8, reading.interval, fill=MUTED, font_size=11)
+            if span:
+                low, middle, high = map(scale, span)
+                yield svg.line(scale.start, y, scale.stop, y)
+                yield svg.whisker(low, middle, high, y, ACCENT)
 
     def parts() -> Iterator[Markup]:
-        for row, name in enumerate(names):
-            y = 28 + row * tall
-            yield svg.line(0, y, svg.FULL, y)
-            words = svg.text(0, y + tall / 2, svg.fitted(name, 230), font_weight=600)
-            yield svg.tipped(name, words)
         for at, (label, column) in enumerate(panels):
-            x, spans = left + at * wide, list(map(_span, column))
-            known = [value for span in spans if span for value in span]
-            reach = 1 if column[0].show is percent else max(known) or 1
-            scale = svg.Scale(min(0, *known), reach, x + 92, x + wide - 26)
-            yield svg.text(x, 12, svg.fitted(label, wide - 20), fill=MUTED)
-            for row, (reading, span) in enumerate(zip(column, spans, strict=True)):
-                y = 28 + row * tall
-                yield svg.text(x, y + 14, reading.text, font_weight=600, font_size=13)
-                yield svg.text(x, y + 29, reading.interval, fill=MUTED, font_size=11)
-                if span:
-                    low, middle, high = map(scale, span)
-                    yield svg.line(scale.start, y + 21, scale.stop, y + 21)
-                    yield svg.whisker(low, middle, high, y + 21, ACCENT)
+            top = at // across * band
+            for row, name in enumerate(names if at % across == 0 else ()):
+                y = top + 28 + row * tall
+                yield svg.line(0, y, width, y)
+                words = svg.text(0, y + tall / 2, svg.fitted(name, room), font_weight=600)
+                yield svg.tipped(name, words)
+            yield from panel(left + at % across * wide, top, label, column)
 
-    return svg.drawing(title, svg.FULL, 30 + len(names) * tall, parts())
+    return svg.drawing(title, width, len(panels) // across * band - 12, parts())
 
 
-def amplification(subject: Subject, variant: str) -> Drawing:
+def amplification(subject: Subject, variant: str, width: int) -> Drawing:
     title, it = f"Amplification in {variant}", subject.variants[variant]
     spans = {}
     for state in sorted(it.visits, key=lambda state: -it.visits[state])[:_MOST_STATES]:
@@ -60,12 +70,12 @@ def amplification(subject: Subject, variant: str) -> Drawing:
         if span := _span(reading):
             spans[state] = span
     if not spans:
-        return svg.nothing(title, "No run made a call.")
-    room, bottom = svg.room_for(spans, 150), 24 + 24 * len(spans)
+        return svg.nothing(title, "No run made a call.", width)
+    room, bottom = svg.room_for(spans, width * 0.3), 24 + 24 * len(spans)
     # One wide interval must not squeeze the rest.
     reach = max(min(high, 2 * value) for _, value, high in spans.values())
     marks = [1, *(mark for mark in svg.ticks(1, max(3, reach)) if mark > 1)]
-    scale = svg.Scale(1, marks[-1], room + 30, svg.HALF - 52)
+    scale = svg.Scale(1, marks[-1], room + 30, width - 52)
 
     def parts() -> Iterator[Markup]:
         for mark in marks:
@@ -81,10 +91,10 @@ def amplification(subject: Subject, variant: str) -> Drawing:
                 svg.text(room, y, svg.fitted(state, room), "end", font_size=11),
                 svg.box(room + 6, y - 5, 10, 10, subject.colours[state], rx=2),
                 svg.whisker(*places, y, WARM if value > _STICKY else INK),
-                svg.text(svg.HALF - 2, y, number(value, 2), "end"),
+                svg.text(width - 2, y, number(value, 2), "end"),
             )
 
-    return svg.drawing(title, svg.HALF, bottom + 24, parts())
+    return svg.drawing(title, width, bottom + 24, parts())
 
 
 def change(found: Difference) -> Markup:
@@ -97,6 +107,22 @@ def change(found: Difference) -> Markup:
     colour = ACCENT if found.verdict in ("higher", "lower") else QUIET
     parts = svg.line(70, 0, 70, 20, QUIET), svg.whisker(low, middle, high, 10, colour)
     return svg.tag("svg", *parts, width=140, height=20, aria_hidden="true")
+
+
+def gauge(signal: Signal) -> Markup:
+    """A signal against its threshold, to stand in a table."""
+    span = _span(Reading(signal.value, signal.low, signal.high, number))
+    if not span:
+        return Markup()
+    reach = 1 if SIGNALS[signal.name].is_share else max(2 * signal.threshold, span[2])
+    scale = svg.Scale(0, reach, 4, 116)
+    low, middle, high = (scale(min(max(0, value), reach)) for value in span)
+    parts = (
+        svg.line(scale.start, 8, scale.stop, 8),
+        svg.line(scale(signal.threshold), 1, scale(signal.threshold), 15, INK),
+        svg.whisker(low, middle, high, 8, WARM if signal.status == "fired" else QUIET),
+    )
+    return svg.tag("svg", *parts, width=120, height=16, aria_hidden="true")
 
 
 def _span(reading: Reading) -> tuple[float, float, float] | None:

@@ -19,21 +19,24 @@ from markov_fast.report.subject import Subject
 _MOST_STATES, _MOST_LABELLED = 10, 6
 
 
-def waterfall(subject: Subject, comparison: Comparison) -> Drawing:
+def waterfall(subject: Subject, comparison: Comparison, width: int) -> Drawing:
     """From the baseline's steps to the candidate's, a state at a time."""
     steps, by_state = comparison.metrics["steps"], comparison.steps_by_state
     deltas = {state: found.delta or 0.0 for state, found in by_state.items()}
     ranked = sorted(deltas, key=lambda state: -abs(deltas[state]))
+    # What would read as 0.0 goes with the rest.
+    count = min(_MOST_STATES, sum(abs(delta) >= 0.05 for delta in deltas.values()))
+    count += count == len(ranked) - 1
     bars = [
         (state, deltas[state], shown_interval("steps", by_state[state].low, by_state[state].high))
-        for state in sorted(ranked[:_MOST_STATES], key=deltas.__getitem__)
+        for state in sorted(ranked[:count], key=deltas.__getitem__)
     ]
-    if rest := ranked[_MOST_STATES:]:
-        bars.append((f"{len(rest)} more", sum(deltas[state] for state in rest), ""))
+    if rest := ranked[count:]:
+        bars.append((f"{len(rest)} more states", sum(deltas[state] for state in rest), ""))
     levels = list(accumulate((delta for _, delta, _ in bars), initial=steps.baseline or 0.0))
     sides = comparison.baseline, comparison.candidate
-    room, tall = svg.room_for([*sides, *(name for name, *_ in bars)], 190) + 10, 32
-    scale = svg.Scale(min(0, *levels), max(levels) or 1, room + 12, svg.HALF - 56)
+    room, tall = svg.room_for([*sides, *(name for name, *_ in bars)], width * 0.36) + 10, 32
+    scale = svg.Scale(min(0, *levels), max(levels) or 1, room + 12, width - 56)
 
     def bar(row: int, name: str, span: tuple[float, float], label: str, tip: str) -> Markup:
         y, (start, stop), is_total = row * tall + 4, map(scale, span), not 0 < row <= len(bars)
@@ -53,61 +56,61 @@ def waterfall(subject: Subject, comparison: Comparison) -> Drawing:
         parts.append(bar(row, name, (levels[row - 1], levels[row]), number(delta, sign=True), tip))
     parts.append(bar(len(parts), sides[1], (0, levels[-1]), number(steps.candidate), ""))
     title = f"Steps a run, from {sides[0]} to {sides[1]}"
-    return svg.drawing(title, svg.HALF, len(parts) * tall, parts)
+    return svg.drawing(title, width, len(parts) * tall, parts)
 
 
-def loops(subject: Subject, variant: str) -> Drawing:
+def loops(subject: Subject, variant: str, width: int) -> Drawing:
     """All variants are drawn to one scale."""
     every = (found for it in subject.variants.values() for found in it.loops.values())
-    scale = svg.Scale(0, max(0.1, *(found.step_share or 0 for found in every)), 0, svg.HALF - 250)
+    scale = svg.Scale(0, max(0.1, *(found.step_share or 0 for found in every)), 0, width - 250)
     kinds = sorted(LOOPS, key=lambda name: not LOOPS[name].remedy)
 
     def parts() -> Iterator[Markup]:
         for row, name in enumerate(kinds):
             found, y = subject.variants[variant].loops[name], 8 + 50 * row
-            width, words = scale(found.step_share or 0), "none"
+            length, words = scale(found.step_share or 0), "none"
             if found.missing:
-                words = svg.fitted(f"needs {found.missing}", svg.HALF - 100)
+                words = svg.fitted(f"needs {found.missing}", width - 100)
             elif found.runs:
                 words = f"{percent(found.step_share)} in {counted(found.runs, 'run')}"
                 words = "~" * found.approximate + words
             yield svg.tipped(
                 found.sentence,
                 svg.text(0, y + 8, name.capitalize(), font_weight=600),
-                svg.box(96, y, width, 16, WARM if found.remedy else QUIET),
-                svg.text(96 + width + 6 * bool(width), y + 8, words, fill=INK if width else MUTED),
+                svg.box(96, y, length, 16, WARM if found.remedy else QUIET),
+                svg.text(96 + length + 6 * bool(length), y + 8, words, fill=INK if length else MUTED),
                 svg.text(96, y + 27, LOOPS[name].pattern, fill=MUTED, font_size=11),
             )
 
-    return svg.drawing(f"Steps by loop type in {variant}", svg.HALF, 50 * len(kinds) + 4, parts())
+    return svg.drawing(f"Steps by loop type in {variant}", width, 50 * len(kinds) + 4, parts())
 
 
-def budget(subject: Subject, variant: str) -> Drawing:
+def budget(subject: Subject, variant: str, width: int) -> Drawing:
     curves = {
         name: [(point.steps, point.success) for point in it.success_by_budget]
         for name, it in (subject.in_full | {variant: subject.variants[variant]}).items()
     }
-    return _curves(curves, variant)
+    return _curves(curves, variant, width)
 
 
-def budget_of_pair(subject: Subject, comparison: Comparison) -> Drawing:
+def budget_of_pair(subject: Subject, comparison: Comparison, width: int) -> Drawing:
     points = comparison.success_by_budget
     curves = {
         comparison.baseline: [(point.steps, point.baseline) for point in points],
         comparison.candidate: [(point.steps, point.candidate) for point in points],
     }
-    return _curves(curves, comparison.candidate)
+    return _curves(curves, comparison.candidate, width)
 
 
-def _curves(curves: Mapping[str, Sequence[tuple[int, float]]], chosen: str) -> Drawing:
+def _curves(curves: Mapping[str, Sequence[tuple[int, float]]], chosen: str, width: int) -> Drawing:
     title = f"Success by step budget of {chosen}"
     if not curves[chosen]:
-        return svg.nothing(title, "It takes runs with a verdict.")
+        return svg.nothing(title, "It takes runs with a verdict.", width)
     names = sorted((name for name in curves if curves[name]), key=lambda n: -curves[n][-1][1])
     labelled = names if len(names) <= _MOST_LABELLED else [chosen]
-    room = svg.room_for(labelled, 140)
+    room = svg.room_for(labelled, width * 0.28)
     marks = svg.ticks(0, max(4, *(curves[name][-1][0] for name in names)), 5)
-    across, up = svg.Scale(0, marks[-1], 40, svg.HALF - room - 16), svg.Scale(0, 1, 250, 10)
+    across, up = svg.Scale(0, marks[-1], 40, width - room - 16), svg.Scale(0, 1, 250, 10)
 
     def parts() -> Iterator[Markup]:
         for share in (0, 0.25, 0.5, 0.75, 1):
@@ -119,8 +122,8 @@ def _curves(curves: Mapping[str, Sequence[tuple[int, float]]], chosen: str) -> D
         for name in sorted(names, key=lambda name: name == chosen):
             moves = (svg.path("H", across(steps), "V", up(share)) for steps, share in curves[name])
             shape = svg.path("M", across(0), up(0), *moves, "H", across.stop)
-            colour, width = (ACCENT, 2.25) if name == chosen else (QUIET, 1.25)
-            curve = svg.tag("path", d=shape, fill="none", stroke=colour, stroke_width=width)
+            colour, weight = (ACCENT, 2.25) if name == chosen else (QUIET, 1.25)
+            curve = svg.tag("path", d=shape, fill="none", stroke=colour, stroke_width=weight)
             yield svg.tipped(name, curve)
         for steps, share in curves[chosen]:
             spot = svg.tag("circle", cx=across(steps), cy=up(share), r=6, fill_opacity=0)
@@ -131,4 +134,4 @@ def _curves(curves: Mapping[str, Sequence[tuple[int, float]]], chosen: str) -> D
             colour = ACCENT if name == chosen else MUTED
             yield svg.text(across.stop + 8, y, svg.fitted(name, room), fill=colour)
 
-    return svg.drawing(title, svg.HALF, 292, parts())
+    return svg.drawing(title, width, 292, parts())

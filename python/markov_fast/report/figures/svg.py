@@ -13,7 +13,8 @@ from markov_fast.analysis.display import Drawing
 from markov_fast.report.palette import INK, MUTED, PAPER, RULE
 from markov_fast.report.privacy import safe
 
-HALF, FULL = 520, 1080
+# Widths: on a phone, beside another figure, and across the page.
+NARROW, HALF, FULL = 380, 520, 1080
 _FONT = "system-ui, -apple-system, 'Segoe UI', Roboto, 'Helvetica Neue', Arial, sans-serif"
 _NOT_IN_XML = {0xFFFE: "\ufffd", 0xFFFF: "\ufffd"}
 
@@ -51,7 +52,7 @@ def drawing(title: str, width: float, height: float, parts: Iterable[Markup]) ->
     return Drawing(safe(title), str(root))
 
 
-def nothing(title: str, reason: str, width: float = HALF) -> Drawing:
+def nothing(title: str, reason: str, width: float) -> Drawing:
     return drawing(title, width, 40, [text(0, 20, reason, fill=MUTED, font_size=13)])
 
 

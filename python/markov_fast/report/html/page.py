@@ -65,7 +65,11 @@ def framed(subject: Subject) -> str:
 
 
 def _figure(subject: Subject, name: str, variant: str | None = None) -> Markup:
-    return Markup(draw(subject, name, variant).svg)
+    """Drawn twice, for the style sheet to choose: scaled down to a phone, text is too small."""
+    return Markup().join(
+        tag("div", Markup(draw(subject, name, variant, size == "narrow").svg), class_=size)
+        for size in ("roomy", "narrow")
+    )
 
 
 def _asset(name: str) -> str:
@@ -88,7 +92,7 @@ def _colour_rules() -> str:
 def _naming(headline: str, variants: Iterable[str]) -> Markup:
     """With the variants' names set apart, since many read as ordinary words."""
     names = sorted({memo.short_name(name) for name in variants} - {""}, key=len, reverse=True)
-    pattern = rf"(?<!\S)({'|'.join(map(re.escape, names))})(?=[,;.]?(?:\s|$))"
+    pattern = rf"(?<!\S)({'|'.join(map(re.escape, names))})(?=[,;:.]?(?:\s|$))"
     parts = re.split(pattern, headline) if len(names) > 1 else [headline]
     return Markup().join(tag("em", part) if at % 2 else part for at, part in enumerate(parts))
 
@@ -115,6 +119,7 @@ def _environment() -> Environment:
         tables=tables,
         wording=wording,
         change=intervals.change,
+        gauge=intervals.gauge,
         version=_core.VERSION,
         ENDS=ENDS,
         LOOPS=LOOPS,

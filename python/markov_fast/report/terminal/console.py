@@ -10,7 +10,7 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from markov_fast._text import printable
+from markov_fast._text import masked, printable
 
 WIDTH = 100
 
@@ -27,7 +27,7 @@ def as_text(view: RenderableType) -> str:
 
 
 def text(words: str, style: str = "") -> Text:
-    return Text(printable(words), style=style, overflow="fold")
+    return Text(printable(masked(words)), style=style, overflow="fold")
 
 
 def section(title: str, *parts: RenderableType, note: str = "") -> Group:

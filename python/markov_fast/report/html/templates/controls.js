@@ -64,7 +64,7 @@ addEventListener("focusin", ({ target }) => {
 });
 
 // A heatmap is one stop for Tab, and the arrows move within it.
-for (const figure of all("figure:has(.cell)")) {
+for (const figure of all("svg:has(.cell)")) {
   const cells = all(".cell", figure);
   const place = (cell) => cell.dataset.at.split(" ").map(Number);
   for (const [at, cell] of cells.entries()) {

@@ -3,6 +3,7 @@
 const data = JSON.parse(one("#data").textContent);
 const RUNS_AT_A_TIME = 12;
 const START = data.names.length - 1;
+const ENDINGS = { SUCCESS: "✓ passed", FAILURE: "✗ failed", LIMIT: "✗ hit a limit" };
 const filters = { variant: one("#by-variant"), end: one("#by-end"), loop: one("#by-loop") };
 
 // What was clicked: a title, the element to go back to, and each run's steps to stress.
@@ -57,7 +58,8 @@ function stripView(run, stressed, item) {
     for (const cell of cells.slice(first - 1, last)) cell.classList.add(mark);
   }
   if (run.steps > cells.length) strip.append(`and ${counted(run.steps - cells.length, "more step")}`);
-  if (!cells.length) return element("div", "note", "No calls.");
+  if (!cells.length) return element("div", "note", `No calls. ${ENDINGS[run.end] ?? ""}`);
+  if (run.end in ENDINGS) strip.append(element("span", `end ${run.end}`, ENDINGS[run.end]));
 
   let chosen = -1;
   function choose(step) {
@@ -73,7 +75,7 @@ function stripView(run, stressed, item) {
   Object.assign(strip, { tabIndex: 0, role: "slider", ariaLabel: `Steps of ${run.id}` });
   Object.assign(strip, { ariaValueMin: 1, ariaValueNow: 1, ariaValueMax: cells.length });
   strip.addEventListener("pointerover", ({ target }) => {
-    if (target !== strip) target.dataset.tip = describeStep(run, cells.indexOf(target));
+    if (target.matches("i")) target.dataset.tip = describeStep(run, cells.indexOf(target));
   });
   strip.addEventListener("click", ({ target }) => {
     const step = cells.indexOf(target);
@@ -96,7 +98,7 @@ function stripView(run, stressed, item) {
 }
 
 function runView(run) {
-  const facts = [run.end.toLowerCase(), counted(run.steps, "step")];
+  const facts = [counted(run.steps, "step")];
   if (data.variants.length > 1) facts.push(data.variants[run.variant]);
   const prefix = `${data.variants[run.variant]}/`;
   const name = run.id.startsWith(prefix) ? run.id.slice(prefix.length) : run.id;
