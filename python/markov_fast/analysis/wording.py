@@ -21,7 +21,7 @@ def percent(share: Figure, digits: int = 1) -> str:
     if isinstance(share, Undefined):
         return UNKNOWN
     least = 10.0**-digits
-    if 0 < share * 100 < least / 2:
+    if 0 < share * 100 <= least / 2:
         return f"<{least:.{digits}f}%"
     if 100 - least / 2 <= share * 100 < 100:
         return f">{100 - least:.{digits}f}%"

@@ -55,18 +55,37 @@ def _blocks(subject: Subject) -> Iterator[str]:
         for gate in each.gates:
             words = f"{gate.rule} on {each.candidate}: {gate.reason}."
             yield f"**Gate {gate.status}.** {_text(words)}"
+    if len(subject.comparisons) > 1:
+        yield _scoreboard(subject.comparisons)
     if points := memo.points(subject):
         yield "### What to change"
         yield "\n".join(f"{rank}. {_point(point)}" for rank, point in enumerate(points, 1))
     for each in subject.comparisons:
-        yield _comparison(each)
+        title = f"{safe(each.candidate, 80)} against {safe(each.baseline, 80)}"
+        if len(subject.comparisons) == 1:
+            yield f"### {_text(title)}\n\n{_comparison(each)}"
+        else:
+            yield _folded(title, _comparison(each))
     if subject.variants and not subject.comparisons:
         yield from _variants(subject)
     for name in list(subject.in_full)[:_MOST_DIAGRAMS]:
-        # Markdown is not read inside <summary>, and only entities are safe there.
-        label = re.sub(r"[^\w +-]", lambda found: f"&#{ord(found[0])};&#8203;", safe(name, 80))
-        summary = f"<details><summary>State diagram of {label}</summary>"
-        yield f"{summary}\n\n```mermaid\n{_mermaid(subject, name)}\n```\n\n</details>"
+        diagram = f"```mermaid\n{_mermaid(subject, name)}\n```"
+        yield _folded(f"State diagram of {safe(name, 80)}", diagram)
+
+
+def _folded(title: str, body: str) -> str:
+    # Markdown is not read inside <summary>, and only entities are safe there.
+    label = re.sub(r"[^\w +-]", lambda found: f"&#{ord(found[0])};&#8203;", title)
+    return f"<details><summary>{label}</summary>\n\n{body}\n\n</details>"
+
+
+def _scoreboard(comparisons: Sequence[Comparison]) -> str:
+    columns = tables.scores(comparisons)
+    rows = [[each.candidate] for each in comparisons]
+    for column in columns.values():
+        for row, score in zip(rows, column, strict=True):
+            row.append(f"{score.change}, {score.judgement}")
+    return _table(("Candidate", *columns), rows)
 
 
 def _point(point: memo.Point) -> str:
@@ -81,7 +100,6 @@ def _point(point: memo.Point) -> str:
 def _comparison(comparison: Comparison) -> str:
     rows = ((label, *cells) for label, _, cells in tables.changes(comparison))
     parts = (
-        f"### {_text(comparison.candidate, 80)} against {_text(comparison.baseline, 80)}",
         "\n".join(f"- {_text(sentence)}" for sentence in comparison.summary),
         _table(("Figure", *tables.CHANGE_HEADINGS), rows),
         _text(memo.matching(comparison)),

@@ -46,7 +46,7 @@ class Point:
     def stake(self) -> str:
         stake = f"{number(self.finding.steps_per_run)} steps a run at stake"
         if self.other:
-            stake += f" ({short_name(self.other[0])}: {number(self.other[1])})"
+            stake += f", against {number(self.other[1])} in {short_name(self.other[0])}"
         return stake
 
     @property
@@ -156,15 +156,7 @@ def _of_several(variants: Mapping[str, Variant]) -> tuple[str, list[str]]:
     }
     shortest, longest = min(steps, key=steps.__getitem__), max(steps, key=steps.__getitem__)
     best = max(rates, key=rates.__getitem__, default=None)
-    leads: dict[str, list[str]] = {}
-    for lead in (
-        _lead(variants, "p_success", 1, "passes most often", "passes more often than"),
-        _lead(variants, "expected_steps", -1, "takes the fewest steps", "takes fewer steps than"),
-    ):
-        if lead:
-            leads.setdefault(lead[0], []).append(lead[1])
-    said = "; ".join(f"{short_name(name)} {listed(ways)}" for name, ways in leads.items())
-    headline = f"Of {len(variants):,} variants, {said or 'none is clearly ahead'}."
+    headline = f"Of {len(variants):,} variants, {_standing(variants)}."
 
     def sentences() -> Iterator[str]:
         if best is None:
@@ -180,28 +172,76 @@ def _of_several(variants: Mapping[str, Variant]) -> tuple[str, list[str]]:
                 f"A run takes from {number(steps[shortest])} steps ({short_name(shortest)}) to "
                 f"{number(steps[longest])} ({short_name(longest)})."
             )
-        yield "Each variant is measured on its own tasks; markov-fast compare tests shared ones."
+        yield "Each is measured on its own tasks; markov-fast compare tests them on shared ones."
 
     return headline, list(sentences())
 
 
-def _lead(
-    variants: Mapping[str, Variant], key: str, sign: int, of_all: str, of_some: str
-) -> tuple[str, str] | None:
+def _standing(variants: Mapping[str, Variant]) -> str:
+    surest, passes_less = _lead(variants, "p_success", 1)
+    briefest, takes_more = _lead(variants, "expected_steps", -1)
+    if passes_less == [briefest] and takes_more == [surest]:
+        leader, other = short_name(surest), short_name(briefest)
+        return f"{leader} passes more often than {other}, but takes more steps"
+    leads: dict[str, list[str]] = {}
+    for leader, behind, of_all, of_some in (
+        (surest, passes_less, "passes most often", "passes more often than"),
+        (briefest, takes_more, "takes the fewest steps", "takes fewer steps than"),
+    ):
+        if behind:
+            whom = short_name(behind[0]) if len(behind) == 1 else f"{len(behind)} others"
+            is_first = len(behind) == len(variants) - 1
+            leads.setdefault(leader, []).append(of_all if is_first else f"{of_some} {whom}")
+    said = "; ".join(f"{short_name(name)} {listed(ways)}" for name, ways in leads.items())
+    return said or "none is clearly ahead"
+
+
+def _lead(variants: Mapping[str, Variant], key: str, sign: int) -> tuple[str, list[str]]:
     """The variant that is most surely ahead, and of whom: those whose intervals it clears."""
-    known = {n: it for n, it in variants.items() if not isinstance(getattr(it, key), Undefined)}
     spans = {}
-    for name, variant in known.items():
+    for name, variant in variants.items():
         low, high = variant.intervals[key].low, variant.intervals[key].high
         if not isinstance(low, Undefined) and not isinstance(high, Undefined):
             spans[name] = sorted((sign * low, sign * high))
-    leader = max(spans, key=lambda name: spans[name][0], default=None)
-    behind = [name for name in spans if leader is not None and spans[name][1] < spans[leader][0]]
-    if leader is None or not behind:
-        return None
-    if len(behind) == len(known) - 1:
-        return leader, of_all
-    return (
-        leader,
-        f"{of_some} {short_name(behind[0]) if len(behind) == 1 else f'{len(behind)} others'}",
+    leader = max(spans, key=lambda name: spans[name][0], default="")
+    return leader, [name for name in spans if spans[name][1] < spans[leader][0]]
+
+
+def opening_variant(subject: Subject) -> str:
+    """The one whose figures show first: the baseline, or else the one that most is said about."""
+    baselines = [each.baseline for each in subject.comparisons]
+    largest = sorted(subject.in_full, key=lambda name: -subject.variants[name].events)
+    choices = (*baselines, *(point.variant for point in points(subject)), *largest)
+    return next((name for name in choices if name in subject.in_full), "")
+
+
+def habits(variant: Variant) -> str:
+    """What the fingerprint shows, in a sentence or two."""
+    visits = {state: steps for state, steps in variant.visits.items() if steps}
+    if not visits:
+        return "No run made a call."
+    busiest = sorted(visits, key=lambda state: -visits[state])[:_MOST_NAMED]
+    spent = listed([f"{number(visits[state])} in {short_name(state)}" for state in busiest])
+    words = f"Of {number(variant.expected_steps)} steps a run, it spends {spent}."
+    moves = [
+        (count, source, target)
+        for source in visits
+        for target, count in variant.counts[source].items()
+        if count and target != source and target in visits
+    ]
+    if moves:
+        count, source, target = max(moves, key=lambda move: move[0])
+        move = f"{short_name(source)} → {short_name(target)}"
+        words += f" Its commonest change of state is {move}, {counted(count, 'time')}."
+    return words
+
+
+def alarms(variant: Variant) -> str:
+    """The nine signals in a sentence."""
+    fired = [it.name.replace("_", " ") for it in variant.signals if it.status == "fired"]
+    words = (
+        f"{counted(len(fired), 'signal')} fired: {listed(fired)}." if fired else "No signal fired."
     )
+    if unknown := sum(it.status == "not_assessable" for it in variant.signals):
+        words += f" {unknown} of the {len(variant.signals)} could not be assessed."
+    return words

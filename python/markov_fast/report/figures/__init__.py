@@ -29,7 +29,8 @@ def draw(subject: Subject, name: str, variant: str | None = None, narrow: bool =
     width = svg.NARROW if narrow else svg.FULL if name in ("variants", "flow") else svg.HALF
     if name == "variants":
         return intervals.side_by_side(subject, width)
-    if pairs and name in _OF_PAIR:
+    is_own = name in _OF_VARIANT and variant in subject.variants and variant not in pairs
+    if pairs and name in _OF_PAIR and not is_own:
         return _OF_PAIR[name](subject, pairs[choose_variant(variant, tuple(pairs))], width)
     if name in _OF_VARIANT:
         return _OF_VARIANT[name](subject, choose_variant(variant, tuple(subject.variants)), width)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import cmath
 import math
+import re
 from collections.abc import Iterator
 
 from markupsafe import Markup
@@ -19,7 +20,8 @@ from markov_fast.report.subject import Subject
 MOST_STATES = 10
 _LEAST_TRAFFIC = 0.01
 _MOST_MOVES = 28
-_WIDEST = 11
+_WIDEST = 10
+_UPRIGHT, _LINE = 0.1, 13
 
 
 def main_moves(table: Table) -> list[tuple[str, str, int]]:
@@ -43,21 +45,30 @@ def diagram(subject: Subject, variant: str, width: int) -> Drawing:
         name: cmath.rect(1, math.tau * at / len(names) - math.pi / 2)
         for at, name in enumerate(names)
     }
-    radius = (width - 236) / 2
-    height = 2 * radius + 130
-    centre = complex(width / 2, height / 2 - 16)
-    places = {name: centre + radius * way for name, way in outward.items()}
+    # On a phone the ring is an upright oval, and what is on it is smaller.
+    size = 1 if width > svg.NARROW else 0.75
+    across, down = (width - 110 - 126 * size) / 2, min(158, 60 + 12 * len(names))
+    height = 2 * down + 124
+    centre = complex(width / 2, down + 40)
+    places = {n: centre + complex(across * way.real, down * way.imag) for n, way in outward.items()}
     most = max(steps.values(), default=1)
-    radii = {name: max(6, 21 * math.sqrt(steps.get(name, 0) / most)) for name in names}
-    looping = {source for source, target, _ in moves if source == target}
+    radii = {name: max(6, 22 * size * math.sqrt(steps.get(name, 0) / most)) for name in names}
+    weights = {
+        (source, target): max(0.8, _WIDEST * size * (count / moves[0][2]) ** 0.7)
+        for source, target, count in moves
+    }
+    repeats = {a: 7 + 0.7 * weight for (a, b), weight in weights.items() if a == b}
+    reach = radii | {n: radii[n] + 1.4 * it + weights[n, n] / 2 for n, it in repeats.items()}
+    spots = {name: places[name] + outward[name] * (reach[name] + 9) for name in names}
+    lines = {name: _lines(name, width / 2 - abs(spots[name].real - centre.real)) for name in names}
+    labels = _apart(spots, outward, lines)
 
     def arrows() -> Iterator[Markup]:
         for source, target, count in reversed(moves):
-            weight = max(0.8, _WIDEST * (count / moves[0][2]) ** 0.7)
-            colour = subject.colours[source]
+            weight, colour = weights[source, target], subject.colours[source]
             if source == target:
-                middle = places[source] + outward[source] * (radii[source] + 4)
-                ring = {"cx": middle.real, "cy": middle.imag, "r": 11}
+                middle = places[source] + outward[source] * (radii[source] + 0.4 * repeats[source])
+                ring = {"cx": middle.real, "cy": middle.imag, "r": repeats[source]}
                 shape = svg.tag("circle", fill="none", stroke=colour, stroke_width=weight, **ring)
             else:
                 ends = (places[source], radii[source]), (places[target], radii[target])
@@ -72,14 +83,45 @@ def diagram(subject: Subject, variant: str, width: int) -> Drawing:
             fill, stroke = (PAPER, colour) if name in MARKERS else (colour, PAPER)
             ring = {"cx": at.real, "cy": at.imag, "r": radii[name]}
             dot = svg.tag("circle", fill=fill, stroke=stroke, stroke_width=2, **ring)
-            label = at + way * (radii[name] + (27 if name in looping else 10))
-            anchor = "middle" if abs(way.real) < 0.1 else "start" if way.real > 0 else "end"
-            room = 110 if anchor == "middle" else width / 2 - abs(label.real - centre.real) + 4
-            words = svg.text(label.real, label.imag, svg.fitted(name, room), anchor, font_size=11)
+            label = labels[name]
+            anchor = "middle" if abs(way.real) < _UPRIGHT else "start" if way.real > 0 else "end"
+            first = label.imag - _LINE * (len(lines[name]) - 1) / 2
+            words = [
+                svg.text(label.real, first + _LINE * row, line, anchor, font_size=11)
+                for row, line in enumerate(lines[name])
+            ]
             tip = f"{name}: {number(steps[name] / runs)} steps a run" if name in steps else name
-            yield svg.tipped(tip, dot, words)
+            yield svg.tipped(tip, dot, *words)
 
     return svg.drawing(f"State diagram of {variant}", width, height, [*arrows(), *nodes()])
+
+
+def _lines(name: str, room: float) -> list[str]:
+    """A name too long for its room is broken at the separator nearest its middle."""
+    room, whole = min(room + 4, 150), svg.fitted(name, 1000)
+    breaks = [found.end() for found in re.finditer(r"[_ ./-](?=.)", whole)]
+    if svg.width_of(whole) <= room or not breaks:
+        return [svg.fitted(whole, room)]
+    cut = min(breaks, key=lambda at: abs(at - len(whole) / 2))
+    return [svg.fitted(part, room) for part in (whole[:cut], whole[cut:])]
+
+
+def _apart(
+    spots: dict[str, complex], outward: dict[str, complex], lines: dict[str, list[str]]
+) -> dict[str, complex]:
+    """Moves labels towards the top or the bottom of the ring until none shares a line."""
+    placed: dict[str, complex] = {}
+    for name in sorted(spots, key=lambda name: abs(outward[name].imag)):
+        way = outward[name]
+        sign = math.copysign(1, way.imag)
+        taken = [
+            sign * at.imag + _LINE * (len(lines[name]) + len(lines[other])) / 2
+            for other, at in placed.items()
+            if outward[other].imag * way.imag > 0
+            and (outward[other].real * way.real > 0 or abs(way.real) < _UPRIGHT)
+        ]
+        placed[name] = complex(spots[name].real, sign * max([sign * spots[name].imag, *taken]))
+    return placed
 
 
 def _arrow(

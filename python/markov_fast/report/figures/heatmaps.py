@@ -40,7 +40,7 @@ def heatmap(subject: Subject, variant: str, width: int) -> Drawing:
         for target, count in row.items():
             share = count / total
             tip = f"{count:,} of {counted(total, 'move')}, {percent(share)}"
-            label = "<1" if share < 0.01 else f"{share * 100:.0f}"
+            label = percent(share, 0).rstrip("%")
             cells[source, target] = _Cell(label, tip, ACCENT, share**0.7, variant)
     return _grid(f"Transitions of {variant}", subject, states, cells, "", width)
 
@@ -64,9 +64,11 @@ def difference(subject: Subject, comparison: Comparison, width: int) -> Drawing:
             label, colour = number(it.delta * 100, 0, sign=True), WARM if it.delta > 0 else ACCENT
             cell = _Cell(label, tip, colour, 0.15 + 0.85 * abs(it.delta) / largest, variant, True)
         cells[it.from_, it.to] = cell
-    note = f"The {len(kept)} states that changed most, of {len(states)}." * (
-        len(kept) < len(states)
-    )
+    note = ""
+    if not any(it.changed for it in ranked):
+        note = "No transition changed beyond noise."
+    elif len(kept) < len(states):
+        note = f"{len(kept)} of {len(states)} states, those with changes first."
     title = f"Transitions of {comparison.candidate} against {comparison.baseline}"
     return _grid(title, subject, kept, cells, note, width)
 
@@ -84,9 +86,11 @@ def _grid(
     if not columns:
         return svg.nothing(title, "The variants have no state in common.", width)
     room = svg.room_for([*rows, *columns], width / 4)
-    left, top = room + 20, room * 0.87 + 22
-    wide = min(56.0, (width - left - width / 16) / len(columns))
-    tall = max(18.0, min(wide, 44.0, max(28.0, 310 / len(rows))))
+    left = room + 20
+    wide = min(72.0, (width - left - width / 16) / len(columns))
+    is_level = svg.room_for(columns, width) <= wide
+    top = 30 if is_level else room * 0.87 + 22
+    tall = max(18.0, min(wide, 52.0, max(28.0, 310 / len(rows))))
     size = 11 if wide >= 26 else 9 if wide >= 17 else 7.5
 
     def labels() -> Iterator[Markup]:
@@ -102,6 +106,8 @@ def _grid(
             turn = f"rotate(-60 {x:.1f} {top - 17:.1f})"
             shown = svg.fitted(name, min(room, (width - x) * 2))
             words = svg.text(x, top - 17, shown, transform=turn, font_size=11)
+            if is_level:
+                words = svg.text(x, top - 21, svg.fitted(name, wide), "middle", font_size=11)
             chip = svg.box(x - wide / 2 + 1, top - 10, wide - 2, 6, subject.colours.get(name, RARE))
             yield svg.tipped(name, words, chip)
 
@@ -134,5 +140,5 @@ def _grid(
                 )
 
     bottom = top + len(rows) * tall + 4
-    parts = [*labels(), *squares(), *([svg.text(left, bottom + 12, note, fill=MUTED)] * bool(note))]
+    parts = [*labels(), *squares(), *([svg.text(0, bottom + 12, note, fill=MUTED)] * bool(note))]
     return svg.drawing(title, width, bottom + 24 * bool(note), parts)

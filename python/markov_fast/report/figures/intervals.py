@@ -11,9 +11,9 @@ from markov_fast.analysis.diagnosis.catalogue import SIGNALS
 from markov_fast.analysis.diagnosis.signals import Signal
 from markov_fast.analysis.display import Drawing
 from markov_fast.analysis.plain import Undefined
-from markov_fast.analysis.wording import number, percent
+from markov_fast.analysis.wording import counted, number, percent
 from markov_fast.report.figures import svg
-from markov_fast.report.palette import ACCENT, INK, MUTED, QUIET, WARM
+from markov_fast.report.palette import ACCENT, INK, MUTED, QUIET, WARM, WASH
 from markov_fast.report.subject import Subject
 from markov_fast.report.tables import Reading, most_telling
 
@@ -29,15 +29,16 @@ def side_by_side(subject: Subject, width: int) -> Drawing:
         return svg.nothing(title, "There are no runs.", width)
     across = len(panels) if width == svg.FULL else 1
     room = svg.room_for(names, min(270, width * 0.33))
-    left, tall = max(60, room * 1.1) + (24 if across > 1 else 6), 42 if len(names) < 9 else 36
+    left, tall = max(84, room * 1.1) + (24 if across > 1 else 6), 42 if len(names) < 9 else 36
     wide, band = (width - left) / across, 42 + len(names) * tall
 
     def panel(x: float, top: float, label: str, column: list[Reading]) -> Iterator[Markup]:
         spans = list(map(_span, column))
         known = [value for span in spans if span for value in span]
         reach = 1 if column[0].show is percent else max(known) or 1
-        scale = svg.Scale(min(0, *known), reach, x + 92, x + wide - (26 if across > 1 else 6))
-        yield svg.text(x, top + 12, svg.fitted(label, wide - 20), fill=MUTED)
+        inset = max(56, *(0.86 * svg.width_of(it.interval) + 10 for it in column))
+        scale = svg.Scale(min(0, *known), reach, x + inset, x + wide - (28 if across > 1 else 4))
+        yield svg.text(x, top + 12, svg.fitted(label, wide - 20), fill=MUTED, font_size=13)
         for row, (reading, span) in enumerate(zip(column, spans, strict=True)):
             y = top + 28 + (row + 0.5) * tall
             lift = 7 * bool(reading.interval)
@@ -45,8 +46,12 @@ def side_by_side(subject: Subject, width: int) -> Drawing:
             yield svg.text(x, y + 8, reading.interval, fill=MUTED, font_size=11)
             if span:
                 low, middle, high = map(scale, span)
-                yield svg.line(scale.start, y, scale.stop, y)
-                yield svg.whisker(low, middle, high, y, ACCENT)
+                start, stop = sorted((scale(0), middle))
+                yield svg.box(scale.start, y - 8, scale.stop - scale.start, 16, WASH, rx=2)
+                yield svg.box(start, y - 8, stop - start, 16, ACCENT, rx=2, fill_opacity=0.4)
+                if low < high:
+                    ends = svg.path("M", low, y - 3, "v 6 m 0 -3 H", high, "m 0 -3 v 6")
+                    yield svg.tag("path", d=ends, fill="none", stroke=INK, stroke_width=1.25)
 
     def parts() -> Iterator[Markup]:
         for at, (label, column) in enumerate(panels):
@@ -54,8 +59,10 @@ def side_by_side(subject: Subject, width: int) -> Drawing:
             for row, name in enumerate(names if at % across == 0 else ()):
                 y = top + 28 + row * tall
                 yield svg.line(0, y, width, y)
-                words = svg.text(0, y + tall / 2, svg.fitted(name, room), font_weight=600)
-                yield svg.tipped(name, words)
+                words = svg.text(0, y + tall / 2 - 7, svg.fitted(name, room), font_weight=600)
+                runs = counted(subject.variants[name].runs, "run")
+                below = svg.text(0, y + tall / 2 + 8, runs, fill=MUTED, font_size=11)
+                yield svg.tipped(name, words, below)
             yield from panel(left + at % across * wide, top, label, column)
 
     return svg.drawing(title, width, len(panels) // across * band - 12, parts())

@@ -11,6 +11,7 @@ from markov_fast.analysis.comparison.result import Comparison
 from markov_fast.analysis.comparison.units import shown_interval
 from markov_fast.analysis.diagnosis.catalogue import LOOPS
 from markov_fast.analysis.display import Drawing
+from markov_fast.analysis.pooling import THE_REST
 from markov_fast.analysis.wording import counted, number, percent
 from markov_fast.report.figures import svg
 from markov_fast.report.palette import ACCENT, INK, MUTED, QUIET, RARE, WARM
@@ -23,32 +24,33 @@ def waterfall(subject: Subject, comparison: Comparison, width: int) -> Drawing:
     """From the baseline's steps to the candidate's, a state at a time."""
     steps, by_state = comparison.metrics["steps"], comparison.steps_by_state
     deltas = {state: found.delta or 0.0 for state, found in by_state.items()}
-    ranked = sorted(deltas, key=lambda state: -abs(deltas[state]))
+    ranked = sorted(deltas, key=lambda state: (state == THE_REST, -abs(deltas[state])))
     # What would read as 0.0 goes with the rest.
-    count = min(_MOST_STATES, sum(abs(delta) >= 0.05 for delta in deltas.values()))
+    count = min(_MOST_STATES, sum(abs(deltas[it]) >= 0.05 for it in ranked if it != THE_REST))
     count += count == len(ranked) - 1
     bars = [
         (state, deltas[state], shown_interval("steps", by_state[state].low, by_state[state].high))
         for state in sorted(ranked[:count], key=deltas.__getitem__)
     ]
     if rest := ranked[count:]:
-        bars.append((f"{len(rest)} more states", sum(deltas[state] for state in rest), ""))
+        name = THE_REST if THE_REST in rest else f"{len(rest)} more states"
+        bars.append((name, sum(deltas[state] for state in rest), ""))
     levels = list(accumulate((delta for _, delta, _ in bars), initial=steps.baseline or 0.0))
     sides = comparison.baseline, comparison.candidate
-    room, tall = svg.room_for([*sides, *(name for name, *_ in bars)], width * 0.36) + 10, 32
+    room, tall = svg.room_for([*sides, *(name for name, *_ in bars)], width * 0.4) + 10, 36
     scale = svg.Scale(min(0, *levels), max(levels) or 1, room + 12, width - 56)
 
     def bar(row: int, name: str, span: tuple[float, float], label: str, tip: str) -> Markup:
         y, (start, stop), is_total = row * tall + 4, map(scale, span), not 0 < row <= len(bars)
         colour, weight = (MUTED, 600) if is_total else (subject.colours.get(name, RARE), None)
-        link = svg.line(stop, y + 20, stop, y + tall, QUIET) if row <= len(bars) else Markup()
+        link = svg.line(stop, y + 24, stop, y + tall, QUIET) if row <= len(bars) else Markup()
         return link + svg.tipped(
             f"{name}: {label} steps a run" + f" ({tip})" * bool(tip),
             svg.text(
-                room, y + 10, svg.fitted(name, room - 10), "end", font_size=11, font_weight=weight
+                room, y + 12, svg.fitted(name, room - 10), "end", font_size=11, font_weight=weight
             ),
-            svg.box(min(start, stop), y, max(1, abs(stop - start)), 20, colour),
-            svg.text(max(start, stop) + 6, y + 10, label, font_weight=weight),
+            svg.box(min(start, stop), y, max(1, abs(stop - start)), 24, colour),
+            svg.text(max(start, stop) + 6, y + 12, label, font_weight=weight),
         )
 
     parts = [bar(0, sides[0], (0, levels[0]), number(steps.baseline), "")]
@@ -70,16 +72,19 @@ def loops(subject: Subject, variant: str, width: int) -> Drawing:
             found, y = subject.variants[variant].loops[name], 8 + 50 * row
             length, words = scale(found.step_share or 0), "none"
             if found.missing:
-                words = svg.fitted(f"needs {found.missing}", width - 100)
+                words = "not assessable"
             elif found.runs:
                 words = f"{percent(found.step_share)} in {counted(found.runs, 'run')}"
-                words = "~" * found.approximate + words
+                words = "~" * (found.approximate and words[0] != "<") + words
+            about = f"It needs {found.missing}" if found.missing else LOOPS[name].pattern
             yield svg.tipped(
                 found.sentence,
                 svg.text(0, y + 8, name.capitalize(), font_weight=600),
                 svg.box(96, y, length, 16, WARM if found.remedy else QUIET),
-                svg.text(96 + length + 6 * bool(length), y + 8, words, fill=INK if length else MUTED),
-                svg.text(96, y + 27, LOOPS[name].pattern, fill=MUTED, font_size=11),
+                svg.text(
+                    96 + length + 6 * bool(length), y + 8, words, fill=INK if length else MUTED
+                ),
+                svg.text(0, y + 27, svg.fitted(about, width * 1.1), fill=MUTED, font_size=11),
             )
 
     return svg.drawing(f"Steps by loop type in {variant}", width, 50 * len(kinds) + 4, parts())
@@ -107,8 +112,13 @@ def _curves(curves: Mapping[str, Sequence[tuple[int, float]]], chosen: str, widt
     if not curves[chosen]:
         return svg.nothing(title, "It takes runs with a verdict.", width)
     names = sorted((name for name in curves if curves[name]), key=lambda n: -curves[n][-1][1])
-    labelled = names if len(names) <= _MOST_LABELLED else [chosen]
-    room = svg.room_for(labelled, width * 0.28)
+    # Names stand at the ends of their curves if they fit there, and otherwise in a key below.
+    is_direct = len(names) <= _MOST_LABELLED and svg.room_for(names, width) <= width * 0.28
+    labelled, others = names * is_direct, [name for name in names if name != chosen]
+    key = [] if is_direct else [(chosen, ACCENT)]
+    if key and others:
+        key.append((others[0] if len(others) == 1 else f"{len(others)} other variants", QUIET))
+    room = svg.room_for(labelled, width)
     marks = svg.ticks(0, max(4, *(curves[name][-1][0] for name in names)), 5)
     across, up = svg.Scale(0, marks[-1], 40, width - room - 16), svg.Scale(0, 1, 250, 10)
 
@@ -133,5 +143,9 @@ def _curves(curves: Mapping[str, Sequence[tuple[int, float]]], chosen: str, widt
             y = min(max(y + 14, up(curves[name][-1][1])), up(0) - 14 * (len(labelled) - 1 - at))
             colour = ACCENT if name == chosen else MUTED
             yield svg.text(across.stop + 8, y, svg.fitted(name, room), fill=colour)
+        for at, (name, colour) in enumerate(key):
+            y = 304 + 18 * at
+            yield svg.line(40, y, 58, y, colour, stroke_width=2.25)
+            yield svg.text(66, y, svg.fitted(name, width - 66))
 
-    return svg.drawing(title, width, 292, parts())
+    return svg.drawing(title, width, 294 + 19 * len(key), parts())

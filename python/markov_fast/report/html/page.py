@@ -97,6 +97,12 @@ def _naming(headline: str, variants: Iterable[str]) -> Markup:
     return Markup().join(tag("em", part) if at % 2 else part for at, part in enumerate(parts))
 
 
+def _coded(words: str) -> Markup:
+    """With what stands between backticks set as code."""
+    parts = re.split(r"`([^`]+)`", safe(words))
+    return Markup().join(tag("code", part) if at % 2 else part for at, part in enumerate(parts))
+
+
 def _finalize(value: object) -> object:
     """Every text that a template writes is masked, besides being escaped."""
     # The word joiner keeps a minus on the line of its amount.
@@ -113,7 +119,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(name=memo.short_name, naming=_naming, themed=_themed)
+    environment.filters.update(name=memo.short_name, coded=_coded, naming=_naming, themed=_themed)
     environment.globals.update(
         memo=memo,
         tables=tables,

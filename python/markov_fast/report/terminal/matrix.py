@@ -3,11 +3,12 @@
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
-from markov_fast._text import printable, shortened
+from markov_fast._text import shortened
 from markov_fast.analysis.metrics import Metrics
 from markov_fast.analysis.wording import number
 from markov_fast.chain.counts import START
 from markov_fast.chain.labels import ENDS
+from markov_fast.report.privacy import safe
 
 _CELL = 5
 _LONGEST_NAME = 26
@@ -33,7 +34,7 @@ class MatrixView:
         metrics = self._metrics
         visited = [state for state, visits in metrics.visits.items() if visits]
         ends = [end for end in ENDS if metrics.ends[end]]
-        longest = min(max((len(printable(state)) for state in visited), default=0), _LONGEST_NAME)
+        longest = min(max((len(safe(state)) for state in visited), default=0), _LONGEST_NAME)
         margin = max(longest, len(START)) + 3
         room = max((options.max_width - margin - 14) // _CELL - len(ends), 2)
         shown = visited
@@ -41,7 +42,7 @@ class MatrixView:
             busiest = set(sorted(visited, key=lambda state: -metrics.visits[state])[: room - 1])
             shown = [state for state in visited if state in busiest]
         rest = [state for state in visited if state not in shown]
-        heads = [printable(state)[: _CELL - 1] for state in shown]
+        heads = [safe(state)[: _CELL - 1] for state in shown]
         is_numbered = len(set(heads)) < len(heads) or not all(map(str.isascii, heads))
         if is_numbered:
             heads = [str(position + 1) for position in range(len(shown))]
@@ -51,7 +52,7 @@ class MatrixView:
         yield Text(f"{' ' * margin}{header}{'visits':>7}{'ampl.':>7}", "bold", no_wrap=True)
         for position, state in enumerate((START, *shown)):
             prefix = f"{position:>2} " if is_numbered and position else "   " * is_numbered
-            line = Text(prefix + shortened(printable(state), _LONGEST_NAME), no_wrap=True)
+            line = Text(prefix + shortened(safe(state), _LONGEST_NAME), no_wrap=True)
             line.truncate(margin, overflow="ellipsis", pad=True)
             row = metrics.transitions[state]
             for targets in columns:

@@ -2,6 +2,7 @@
 
 const data = JSON.parse(one("#data").textContent);
 const RUNS_AT_A_TIME = 12;
+const STEPS_IN_EXAMPLE = 48;
 const START = data.names.length - 1;
 const ENDINGS = { SUCCESS: "✓ passed", FAILURE: "✗ failed", LIMIT: "✗ hit a limit" };
 const filters = { variant: one("#by-variant"), end: one("#by-end"), loop: one("#by-loop") };
@@ -17,6 +18,12 @@ function element(name, className, ...children) {
   const made = document.createElement(name);
   if (className) made.className = className;
   made.append(...children);
+  return made;
+}
+
+function chip(state, className) {
+  const made = element("i", className);
+  made.style.setProperty("--state", data.colours[state]);
   return made;
 }
 
@@ -47,11 +54,9 @@ function callView(run, step) {
 
 function stripView(run, stressed, item) {
   const strip = element("div", "strip");
-  const cells = run.states.map((state, step) => {
-    const cell = strip.appendChild(element("i", stressed && !stressed.has(step) ? "aside" : ""));
-    cell.style.setProperty("--state", data.colours[state]);
-    return cell;
-  });
+  const cells = run.states.map((state, step) =>
+    strip.appendChild(chip(state, stressed && !stressed.has(step) ? "aside" : "")),
+  );
   for (const step of run.failed) cells[step].classList.add("failed");
   for (const [kind, first, last] of run.loops) {
     const mark = data.stepIn.includes(kind) ? "bad" : "good";
@@ -143,8 +148,9 @@ function focusOn(chosen) {
   one("#showing").focus({ preventScroll: true });
 }
 
-function showExamples(origin) {
-  const { title, places, state } = data.links[origin.dataset.link];
+// Each run that a link leads to, with the steps to stress.
+function examplesOf(link) {
+  const { places, state } = data.links[link.dataset.link];
   const steps = new Map();
   for (const [row, first, last] of places) {
     const run = data.runs.find((run) => run.row === row);
@@ -152,7 +158,33 @@ function showExamples(origin) {
     const stretch = range(first - 1, Math.min(last, run.states.length) - 1);
     steps.set(run, new Set(stretch.filter((step) => state === null || run.states[step] === state)));
   }
-  focusOn({ title, origin, steps, noun: "example" });
+  return steps;
+}
+
+function showExamples(origin) {
+  const { title } = data.links[origin.dataset.link];
+  focusOn({ title, origin, steps: examplesOf(origin), noun: "example" });
+}
+
+// A finding's first example, as a small strip with a key to its commonest states.
+function illustrate(place, link) {
+  const [run, stressed] = [...examplesOf(link)][0] ?? [];
+  if (!stressed?.size) return;
+  const last = Math.min(run.states.length, Math.max(STEPS_IN_EXAMPLE, Math.max(...stressed) + 6));
+  const steps = range(Math.max(0, last - STEPS_IN_EXAMPLE), last - 1);
+  const counts = new Map();
+  const cells = steps.map((step) => {
+    const state = run.states[step];
+    if (stressed.has(step)) counts.set(state, (counts.get(state) ?? 0) + 1);
+    const cell = chip(state, stressed.has(step) ? "" : "aside");
+    cell.dataset.tip = `${run.id} · ${describeStep(run, step)}`;
+    return cell;
+  });
+  const commonest = [...counts].sort((a, b) => b[1] - a[1]).slice(0, 3);
+  const key = commonest.map(([state]) => element("li", "", chip(state), data.names[state]));
+  const legend = element("ul", "legend", element("li", "", "One run:"), ...key);
+  place.append(element("div", "steps", ...cells), legend);
+  place.addEventListener("click", () => showExamples(link));
 }
 
 function showMove(origin) {
@@ -173,6 +205,7 @@ function showMove(origin) {
 
 if (one("#runs")) {
   for (const link of all("[data-link]")) link.addEventListener("click", () => showExamples(link));
+  for (const place of all(".example")) illustrate(place, one("[data-link]", place.parentNode));
   for (const cell of all("[data-move]")) cell.addEventListener("click", () => showMove(cell));
   for (const filter of Object.values(filters)) filter.addEventListener("change", refresh);
   one("#more").addEventListener("click", showMore);
