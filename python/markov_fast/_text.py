@@ -6,29 +6,45 @@ import re
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _KEYS = re.compile(
     r"""
-    (?<![A-Za-z0-9]) (?:
-        (?:sk|pk|rk)[-_](?=[\w-]*\d)[\w-]{16,}
+    # A word can also begin after an escape: of JSON, of a URL or of a terminal.
+    (?: \b | (?<=_) | (?<=[^\x00-\x7f]) | (?<=\\[nrt]) | (?<=%[0-9A-Fa-f]{2}) | (?<=\dm) ) (?:
+        (?:sk|pk|rk)[-_](?=[\w-]{0,100}\d)[\w-]{16,}
       | (?:gh[pousr]|github_pat|hf|npm|gsk|r8|whsec|dop_v1)_\w{20,}
-      | (?:glpat|xai|pplx|pypi|xapp|xox[a-z])-[\w-]{12,}
+      | (?:glpat|xai|pplx|pypi|tvly|xapp|xox[a-z])-[\w-]{12,}
       | (?:AKIA|ASIA)[0-9A-Z]{16}
-      | AIza[\w-]{30,} | ya29\.[\w-]{20,}
-      | eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*
+      | AIza[\w-]{30,} | SG\.[\w-]{16,}\.[\w-]{16,} | ya29\.[\w-]{20,}
+      | eyJ[\w-]{8,500}+\.[\w-]{8,}\.[\w-]*
     )
     | -----BEGIN[A-Z ]{0,20}PRIVATE\ KEY-----[\s\S]*?(?:-----END[A-Z ]{0,20}PRIVATE\ KEY-----|\Z)
     """,
     re.VERBOSE,
 )
+_SECRET_NAME = r"""(?: api[-_]?key | secret(?:[-_]?access)?(?:[-_]?key)? | token | passw(?:or)?d
+    | passphrase | _pass | (?:access|private)[-_]?key )"""
+_ASSIGNED = r"""\\?["']?\ {0,12}[=:]\ {0,12}"""
 _VALUES_OF_KEYS = re.compile(
-    r"""(
-        (?: api[-_]?key | secret(?:[-_]?access)?(?:[-_]?key)? | token | passw(?:or)?d
-          | (?:access|private)[-_]?key )
-        (?: \\?["']?\ ?[=:]\ ?\\?["']? (?=[^\s"'\\]{0,80}\d|[^\s"'\\(.]{8,}(?:[\s"'\\]|\Z)) )
-      | --(?:api-key|token|password)\ ["']?
-      | (?:bearer|authorization:\ (?:basic|token))\ (?=[\w.~+/=-]{12})
-      | ://[^\s:/@]{1,100}:(?=[^\s/@]{1,200}@)
-    ) (?![$<{]) [^\s"'\\@&;]{6,}""",
+    rf"""(
+        {_SECRET_NAME} {_ASSIGNED} \\?["']?
+        (?=[^\s"'\\]{{0,80}}\d|[^\s"'\\(.]{{8,}}(?:[\s"'\\]|\Z))
+      # These names also hold harmless things, so the value must be long and have a digit.
+      | (?: (?:key|key_base|sig|signature|session|auth|credentials?) {_ASSIGNED} | _access_key\ )
+        \\?["']? (?=[a-z0-9+/]{{20}}) (?=[a-z+/]{{0,20}}\d)
+      | --(?:[a-z]{{1,12}}-)?(?:api-key|token|password|secret)\ (?!--)["']?
+      | sshpass\ -p\ ?["']? | mysql\w*\ (?:[^\s|;&]{{1,60}}\ ){{0,6}}(?-i:-p)["']?
+      | curl\ (?:[^\s|;&]{{1,200}}\ ){{0,8}}(?:-u|--user)\ ["']?[^\s:]{{1,100}}:
+      | (?:bearer|authorization:\ (?:basic|token))\ (?=[\w.~+/=-]{{12}})
+      | hooks\.slack\.com/services/
+    ) (?![$<{{]) [^\s"'\\&;]{{6,}}
+    | (://[^\s:/@]{{0,100}}: | ://(?=\w{{20}})) (?![$<{{]) [^\s/@"']{{1,200}}(?=@)""",
     re.VERBOSE | re.IGNORECASE,
 )
+_QUOTED_PASSWORDS = re.compile(
+    rf"""(pass(?:wd|word|phrase) {_ASSIGNED} \\?["']) (?![$<{{\s]) [^"'\\\n]{{4,100}}(?=\\?["'])""",
+    re.VERBOSE | re.IGNORECASE,
+)
+# Most text has none of these, and is spared the slow search for values.
+_HINTS = re.compile("key|secret|token|pass|sig|session|auth|credential|mysql|curl|bearer|slack|://")
+_LONG_WORD, _SYLLABLES = re.compile("[A-Za-z0-9]{32,}"), re.compile("[a-z]{3,}")
 MASK = "[masked]"
 
 
@@ -39,7 +55,16 @@ def printable(text: str) -> str:
 
 def masked(text: str) -> str:
     """Without what looks like a key, a token or a password."""
-    return _VALUES_OF_KEYS.sub(rf"\1{MASK}", _KEYS.sub(MASK, text))
+    text = _KEYS.sub(MASK, text)
+    if _HINTS.search(text.lower()):
+        text = _VALUES_OF_KEYS.sub(rf"\1\2{MASK}", _QUOTED_PASSWORDS.sub(rf"\1{MASK}", text))
+    return _LONG_WORD.sub(lambda found: MASK if _looks_random(found[0]) else found[0], text)
+
+
+def _looks_random(word: str) -> bool:
+    """Unlike a hash it mixes cases, and unlike a name in camel case it is not made of words."""
+    is_mixed = min(sum(map(str.isupper, word)), sum(map(str.islower, word))) >= len(word) / 6
+    return is_mixed and 2 * sum(map(len, _SYLLABLES.findall(word))) < len(word)
 
 
 def shortened(text: str, width: int) -> str:

@@ -14,6 +14,7 @@ from report_support import ATTACK, KEY, data_of, random_archive, stuck_events
 import markov_fast as mf
 from markov_fast import demo
 from markov_fast.cli import main
+from markov_fast.report.privacy import safe
 
 FIGURES = ["variants", "heatmap", "diagram", "flow", "amplification", "loops", "budget"]
 
@@ -59,7 +60,8 @@ def test_a_failed_gate_still_gives_its_comment(tmp_path):
     assert "**Gate failed.**" in result.stdout
 
 
-def test_the_demo_prints_the_path_of_its_page():
+def test_the_demo_prints_the_path_of_its_page(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     page = Path(run("demo").stderr.rpartition(" is in ")[2].strip())
     assert "Simulated data" in page.read_text("utf-8")
 
@@ -77,6 +79,60 @@ def test_a_key_that_a_cut_splits_is_masked(before):
     page = mf.analyze(stuck_events(f"{before} {KEY}" + " tail" * 99)).to_html()
     assert "Zq7" not in page
     assert "[masked]" in page
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        r'{"text": "a\nsk-proj-%s"}',
+        "\x1b[31mghp_%s",
+        "https://a.test/?x%%3Dsk-%s",
+        "https://a.test/?key=%s&page=2",
+        "git clone https://%s@a.test/repo",
+        "psql postgres://me:%s@a.test",
+        "export VENDOR_KEY=%s",
+        "PASSWORD='two words %s'",
+        "password=p@%s",
+        "curl -s -u me:%s a.test",
+        "mysql -u root -p%s",
+        "login --client-secret %s",
+        "echo Kd8RwT2mXp4L%s",
+    ],
+)
+def test_secrets_of_many_shapes_are_masked(shape):
+    assert "Zq7" not in safe(shape % ("Zq7xAb3d" * 3))
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "git show 3f786850e387550fdab836ed7e6dc881de23001b",
+        "mvn test -Dtest=Http2ConnectionPoolManagerFactoryTest",
+        "sorted(rows, key=lambda row: row[0])",
+        "export API_KEY=$FROM_VAULT",
+        "curl http://localhost:8080/tasks/task-1234567890123456789",
+    ],
+)
+def test_ordinary_text_is_not_masked(words):
+    assert safe(words) == words
+
+
+def test_the_terminal_shows_names_masked_and_inert():
+    archive = random_archive(name="[red]{}\x1b[2J " + KEY)
+    lone = random_archive(variants=1, name="{} " + KEY)
+    for result in (mf.analyze(archive), mf.compare(archive, *archive.variants)):
+        assert r"[red]v0\x1b[2J [masked]" in str(result)
+        assert not re.search("\x1b|sk-ant", str(result))
+    assert "sk-ant" not in str(mf.analyze(lone))
+
+
+def test_the_flow_counts_runs_without_calls():
+    events = pa.table({"run_id": ["a"], "state": ["READ"]})
+    runs = pa.table({"run_id": list("abcd"), "passed": [True, False, False, False]})
+    with pytest.warns(UserWarning, match="have no events"):
+        flow = mf.analyze(events, runs=runs).figure("flow").svg
+    assert "SUCCESS 25%" in flow
+    assert "Halfway, (no calls): 3 runs" in flow
 
 
 def test_markdown_holds_users_text_as_text():

@@ -30,6 +30,7 @@ def visit(browser, tmp_path):
         path.write_text(html, encoding="utf-8")
         page = browser.new_page(**options)
         pages.append(page)
+        page.set_default_timeout(15_000)
         for event in ("console", "pageerror", "dialog"):
             page.on(event, faults.append)
         page.on("request", lambda it: it.url == path.as_uri() or faults.append(it.url))
@@ -47,8 +48,13 @@ def analysis():
     return mf.analyze(demo.archive(), knowledge=demo.KNOWLEDGE)
 
 
+@pytest.fixture(scope="module")
+def html(analysis):
+    return analysis.to_html()
+
+
 def tips(page, figure):
-    cells = page.locator(f'[data-panel]:not([hidden]) [data-figure="{figure}"] [data-tip]')
+    cells = page.locator(f'[data-panel]:not([hidden]) [data-figure="{figure}"] .roomy [data-tip]')
     return cells.evaluate_all("cells => cells.map(cell => cell.dataset.tip)")
 
 
@@ -56,8 +62,8 @@ def listed_rows(page):
     return page.locator(".run").evaluate_all("runs => runs.map(run => Number(run.dataset.row))")
 
 
-def test_figures_match_the_json(visit, analysis):
-    page, variants = visit(analysis.to_html()), analysis.to_dict()["variants"]
+def test_figures_match_the_json(visit, analysis, html):
+    page, variants = visit(html), analysis.to_dict()["variants"]
     for name, variant in variants.items():
         page.locator("#fingerprint").get_by_role("button", name=name, exact=True).click()
         drawn = {tip.partition(" of ")[0] for tip in tips(page, "heatmap") if "→" in tip}
@@ -79,7 +85,7 @@ def test_figures_match_the_json(visit, analysis):
 def test_a_comparison_marks_only_real_changes(visit):
     comparison = mf.compare(demo.archive(), "baseline", "knowledge")
     page, found = visit(comparison.to_html()), comparison.to_dict()
-    marked = page.locator(".changed").evaluate_all("all => all.map(it => it.dataset.tip)")
+    marked = page.locator(".roomy .changed").evaluate_all("all => all.map(it => it.dataset.tip)")
     changed = {f"{it['from']} → {it['to']}" for it in found["transitions"] if it["changed"]}
     assert {tip.partition(":")[0] for tip in marked} == changed
     assert 0 < len(changed) < len(found["transitions"])
@@ -97,7 +103,9 @@ def test_a_finding_leads_to_its_calls_and_their_source(visit, tmp_path):
     pq.write_table(stuck_events(f"frobnicate --with {KEY}"), tmp_path / "events.parquet")
     found = mf.analyze(tmp_path / "events.parquet")
     page = visit(found.to_html())
-    page.locator(".findings li", has_text="Degenerate").get_by_role("button").click()
+    finding = page.locator(".findings > li", has_text="Degenerate")
+    assert finding.locator(".steps i:not(.aside)").count() == 5
+    finding.get_by_role("button").click()
     examples = found.variants["a"].loops["degenerate"].examples
     assert page.locator(".who > :first-child").all_inner_texts() == [it.run_id for it in examples]
     steps = page.locator(".strip").first.locator("i")
@@ -109,8 +117,8 @@ def test_a_finding_leads_to_its_calls_and_their_source(visit, tmp_path):
     assert page.locator(".call .note").inner_text().endswith(f"events.parquet, row {row}")
 
 
-def test_cells_and_filters_choose_the_right_runs(visit, analysis):
-    page, runs = visit(analysis.to_html()), analysis.runs().to_pylist()
+def test_cells_and_filters_choose_the_right_runs(visit, analysis, html):
+    page, runs = visit(html), analysis.runs().to_pylist()
     codes, starts, stops, states = analysis.state_codes()
 
     def all_listed():
@@ -132,8 +140,8 @@ def test_cells_and_filters_choose_the_right_runs(visit, analysis):
     assert page.locator(".strip .failed").count() == sum(runs[row]["errors"] for row in wanted)
 
 
-def test_the_keyboard_goes_from_a_cell_to_a_call_and_back(visit, analysis):
-    page = visit(analysis.to_html())
+def test_the_keyboard_goes_from_a_cell_to_a_call_and_back(visit, html):
+    page = visit(html)
     page.locator("#fingerprint button").last.focus()
     for key in ("Tab", "ArrowRight", "Enter"):
         page.keyboard.press(key)
@@ -164,7 +172,7 @@ def test_users_text_stays_text(visit):
     ],
     ids=["tiny", "20 variants", "200 states"],
 )
-def test_nothing_is_clipped_on_a_narrow_screen(visit, shape):
+def test_nothing_is_clipped_on_any_screen(visit, shape):
     archive = random_archive(**shape)
     is_pair = len(archive.variants) == 2
     result = mf.compare(archive, *archive.variants) if is_pair else mf.analyze(archive)
@@ -175,11 +183,13 @@ def test_nothing_is_clipped_on_a_narrow_screen(visit, shape):
         return a.width && Math.max(b.left - a.left, a.right - b.right, b.top - a.top) > 3;
     }).map(text => text.textContent)"""
     assert page.locator("svg text").evaluate_all(clipped) == []
+    page.set_viewport_size({"width": 1200, "height": 700})
+    assert page.locator("svg text").evaluate_all(clipped) == []
     assert listed_rows(page)
 
 
-def test_dark_follows_the_system_and_the_button(visit, analysis):
-    page = visit(analysis.to_html(), color_scheme="dark")
+def test_dark_follows_the_system_and_the_button(visit, html):
+    page = visit(html, color_scheme="dark")
     papers = """[getComputedStyle(document.body).backgroundColor,
         getComputedStyle(document.querySelector("svg rect")).fill]"""
     assert page.evaluate(papers) == ["rgb(20, 23, 28)"] * 2
@@ -187,12 +197,13 @@ def test_dark_follows_the_system_and_the_button(visit, analysis):
     assert page.evaluate(papers) == ["rgb(255, 255, 255)"] * 2
 
 
-def test_it_reads_without_scripts(visit, analysis):
-    page = visit(analysis.to_html(), java_script_enabled=False)
+def test_it_reads_without_scripts(visit, html):
+    page = visit(html, java_script_enabled=False)
     assert page.locator('[data-figure="heatmap"]:visible').count() == 3
 
 
-def test_it_works_in_a_notebooks_frame(visit, analysis):
+def test_it_works_in_a_notebooks_frame(visit):
+    analysis = mf.analyze(random_archive(name="{} " + ATTACK))
     frame = visit(f"<meta charset=utf-8>{analysis._repr_html_()}").frame_locator("iframe")
     frame.get_by_role("link", name="Runs").click()
     frame.locator(".strip i").first.click()
