@@ -5,10 +5,11 @@ VENV ?= .venv
 PROFILE ?= release
 BIN := $(abspath $(VENV))/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check
+ACTIONLINT ?= $(or $(shell command -v actionlint),$(VENV)/actionlint/bin/actionlint)
 
 export VIRTUAL_ENV := $(abspath $(VENV))
 
-.PHONY: help develop demo test lint format bench
+.PHONY: help develop demo test lint format bench dist-check
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
@@ -23,6 +24,11 @@ $(VENV)/.tools: requirements-dev.txt $(VENV)/.package
 	$(INSTALL) --requirement requirements-dev.txt --requirement $(VENV)/extras.txt
 	@touch $@
 
+$(VENV)/actionlint/bin/actionlint: | $(VENV)/.package
+	@command -v micromamba > /dev/null || { echo "Install actionlint, or micromamba to fetch it."; exit 1; }
+	micromamba create --yes --quiet --prefix $(abspath $(VENV))/actionlint \
+		--override-channels --channel conda-forge actionlint=1.7.12
+
 develop: $(VENV)/.package ## Build the core and install the package into .venv
 	$(BIN)/maturin develop --profile $(PROFILE) --locked
 
@@ -34,13 +40,14 @@ test: $(VENV)/.tools develop ## Run all Rust and Python tests
 	cargo test --profile $(PROFILE) --locked --workspace
 	$(BIN)/python -m pytest
 
-lint: $(VENV)/.tools develop ## Check style, types and the stub of the core
+lint: $(VENV)/.tools $(ACTIONLINT) develop ## Check style, types, the stub of the core and the workflow
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	$(BIN)/mypy --strict
 	$(BIN)/python -m mypy.stubtest markov_fast._core
+	$(ACTIONLINT)
 
 format: $(VENV)/.tools ## Format all code
 	$(BIN)/ruff check --fix-only
@@ -50,3 +57,6 @@ format: $(VENV)/.tools ## Format all code
 bench: $(VENV)/.tools develop ## Time markov_fast and its peers; ARGS='-k w1' picks workloads
 	$(INSTALL) --requirement benches/requirements.txt
 	$(BIN)/python -m pytest benches $(ARGS)
+
+dist-check: $(VENV)/.package ## Install a wheel, an sdist and the Git repository afresh, and use each
+	$(BIN)/python scripts/dist_check.py

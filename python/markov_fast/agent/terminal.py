@@ -50,6 +50,9 @@ def shared_options(command: Command) -> Command:
 @contextmanager
 def guarded() -> Iterator[None]:
     """Turn faults into a message and exit 2, and being told to end into Ctrl-C."""
+    if sys.platform == "win32":
+        say("Error: the agent needs Linux or macOS. On Windows, run it in WSL.")
+        sys.exit(2)
     endings = (signal.SIGTERM, signal.SIGHUP)
     before = {
         number: signal.signal(number, signal.default_int_handler)
