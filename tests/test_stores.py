@@ -146,6 +146,20 @@ def test_a_listing_of_over_a_thousand_objects(s3):
     assert len(run_ids(s3.url(f"{bucket}/logs/*.csv"))) == 12
 
 
+def test_a_pattern_over_many_folders_lists_them_at_once(s3):
+    bucket = s3.bucket({f"run-{number}/{name}": b"" for number in range(50) for name in "ab"})
+    assert len(places(s3.url(f"{bucket}/run-*/a"))) == 50
+    assert len(s3.requests) == 2
+
+
+def test_another_kind_of_store():
+    memory = pytest.importorskip("fsspec").filesystem("memory")
+    memory.pipe({"/box/a/events.parquet": saved(EVENTS), "/box/a/runs.parquet": saved(FACTS)})
+    for path in ("box", "box/a/", "box/*/*.parquet"):
+        assert mf.count(f"fsspec+memory://{path}").to_dict() == EXPECTED
+    memory.rm("/box", recursive=True)
+
+
 def test_folders_are_columns_and_overlaps_count_once(s3):
     objects = {"variant=a/x.csv": one_call(1), "variant=b%2F2/x.csv": one_call(1, "EDIT")}
     bucket = s3.bucket({**objects, "marker/": b""})
