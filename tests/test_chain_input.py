@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose
@@ -88,3 +89,28 @@ def test_a_huge_dense_matrix_is_refused():
         _ = chain.fundamental
     with pytest.raises(ChainError, match="to_scipy"):
         chain.to_arrow()
+
+
+Q_FRAME = pd.DataFrame({"B": [0.5, 0], "A": [0.25, 0.5]}, index=["A", "B"])
+R_FRAME = pd.DataFrame({"FAILURE": [0.5, 0], "SUCCESS": [0, 0.25]}, index=["B", "A"])
+
+
+@pytest.mark.parametrize("names", [{}, {"states": ["B", "A"], "ends": ["SUCCESS", "FAILURE"]}])
+def test_frames_are_read_by_their_labels(names):
+    """N is [[2, 1], [1, 1.5]] over A and B."""
+    chain = mf.Chain(Q_FRAME, R_FRAME, start=pd.Series({"B": 1.0, "A": 0.0}), **names)
+    steps = dict(zip(chain.states, chain.steps_to_end, strict=True))
+    assert steps == pytest.approx({"A": 3, "B": 2.5})
+    assert (chain.expected_steps, chain.p_success) == pytest.approx((2.5, 0.25))
+
+
+def test_frames_that_cannot_be_aligned_are_refused():
+    with pytest.raises(ChainError, match="the rows of R and the states differ in 'B'"):
+        mf.Chain(Q_FRAME, R_FRAME.rename(index={"B": "C"}))
+    with pytest.raises(ChainError, match="another order"):
+        mf.Chain(Q_FRAME, [[0.25], [0.5]], states=["B", "A"])
+
+
+@pytest.mark.parametrize("start", [1, {1: 1.0}, pd.Series([0.0, 1.0])])
+def test_unnamed_states_go_by_their_numbers(start):
+    assert mf.Chain(pd.DataFrame(GOOD["Q"]), GOOD["R"], start=start).expected_steps == 2

@@ -1,5 +1,7 @@
+import copy
 import itertools
 import json
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -215,3 +217,25 @@ def test_real_comparisons(real_data):
     prompts = first("archives/prompt_ab", "claude-code+opus-4.8:plain-review").metrics
     assert (prompts["steps"].verdict, prompts["success"].verdict) == ("higher", "undecided")
     assert first("coverage_v3", "simple").summary[0].startswith("Too few runs")
+
+
+def test_a_figure_that_no_task_has_on_both_sides_is_called_unpaired():
+    rows = [
+        {"variant": variant, "task_id": task, "run_id": 0, "state": "READ"}
+        | {"passed": task < 10 if task % 2 == side else None}
+        for side, variant in enumerate("ab")
+        for task in range(20)
+    ]
+    comparison = mf.compare(rows, "a", "b")
+    assert comparison.design == "paired"
+    assert ["unpaired" in sentence for sentence in comparison.summary[:2]] == [True, False]
+
+
+def test_results_cross_processes_without_their_runs():
+    archive = load(sides([1, 2, 3], [2, 3, 5]))
+    for result in (mf.analyze(archive), mf.compare(archive, "a", "b")):
+        arrived = pickle.loads(pickle.dumps(result))
+        assert (arrived.to_dict(), str(arrived)) == (result.to_dict(), str(result))
+        assert copy.deepcopy(result).to_markdown() == result.to_markdown()
+        with pytest.raises(mf.MarkovError, match="not its runs"):
+            arrived.to_html()

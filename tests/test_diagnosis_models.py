@@ -176,3 +176,11 @@ def test_suggestions_are_loops_ranked_by_saving(walked):
 def test_a_senseless_what_if_is_refused(walked, arguments, options, message):
     with pytest.raises(mf.InputError, match=message):
         walked.what_if(*arguments, **options)
+
+
+def test_unclassified_calls_are_not_suggested_as_a_loop():
+    def suggested(state):
+        rows = [{"run_id": run, "state": it} for run in range(9) for it in ["READ", *[state] * 5]]
+        return [it.from_ for it in mf.analyze(rows).variants["default"].what_ifs]
+
+    assert (suggested("SEARCH"), suggested("OTHER")) == (["SEARCH"], [])

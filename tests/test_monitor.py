@@ -82,3 +82,15 @@ def test_other_lines_of_one_file_are_no_repeat(output):
     monitor = mf.Monitor()
     made = [{"file_path": "a.py", "offset": line} for line in (0, 100, 200, 300)]
     assert not any(monitor.observe("Read", arguments, False, output) for arguments in made)
+
+
+@pytest.mark.parametrize(("last", "expected"), [("KeyError: 'id'", "failure"), ("OSError", None)])
+def test_output_may_be_content_blocks(last, expected):
+    def blocks(error):
+        return [{"type": "text", "text": "Traceback:"}, {"type": "text", "text": error}]
+
+    monitor = mf.Monitor()
+    monitor.observe("Bash", "pytest", True, blocks("KeyError: 'id'"))
+    monitor.observe("Edit", "a.py", False, {"changed": 1})
+    loop = monitor.observe("Bash", "pytest", True, blocks(last))
+    assert (loop and loop.type) == expected

@@ -180,3 +180,16 @@ def test_missing_files_are_named(tmp_path):
     for read in (mf.Router.load, mf.Router.fit):
         with pytest.raises(FileNotFoundError, match="nowhere"):
             read(tmp_path / "nowhere")
+
+
+def test_a_cut_last_line_costs_only_that_line(tmp_path):
+    (tmp_path / "log.jsonl").write_text("".join(json.dumps(row) + "\n" for row in ROWS) + '{"te')
+    with pytest.warns(mf.MarkovWarning, match=r"Skipped .*log\.jsonl, line 5"):
+        assert behaviour(mf.Router.fit(tmp_path / "log.jsonl")) == behaviour(mf.Router.fit(ROWS))
+
+
+def test_a_folder_of_tables_says_how_to_read_them(tmp_path):
+    pd.DataFrame(ROWS).to_csv(tmp_path / "may.csv")
+    with pytest.raises(mf.InputError, match=r"name the files, as in '.*/\*\.csv'"):
+        mf.Router.fit(tmp_path)
+    assert mf.Router.fit(f"{tmp_path}/*.csv").destinations == ("Coder", "Tester")

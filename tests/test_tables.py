@@ -197,8 +197,9 @@ def test_a_bad_row_is_skipped_and_listed(save, last, reason):
     path = save('run_id,tool_name,tool_input,cost\nr,Read,"a\nb",1\nr,Edit,a,2\n' + last)
     with pytest.warns(mf.MarkovWarning, match=f"line 5: .*{reason}"):
         assert mf.load(path).events()["tool_name"].to_pylist() == ["Read", "Edit"]
-    with pytest.raises(mf.InputError, match=f"line 5: .*{reason}"):
-        _core.read_table(path)
+    [skipped] = _core.read_table(path)[1]
+    assert "line 5: " in skipped
+    assert reason in skipped
 
 
 def test_a_stray_quote_swallows_no_rows(save):
@@ -235,7 +236,7 @@ def test_whatever_a_csv_writer_wrote_comes_back(tmp_path_factory, cells, delimit
     path = tmp_path_factory.getbasetemp() / "written.csv"
     rows = [HEADER[:3], *(["r", "Bash", cell] for cell in cells)]
     path.write_text(text(rows, delimiter=delimiter), encoding="utf-8", newline="")
-    assert pa.table(_core.read_table(path))["tool_input"].to_pylist() == cells
+    assert pa.table(_core.read_table(path)[0])["tool_input"].to_pylist() == cells
 
 
 def test_any_table_can_be_read_whole(save, tmp_path):
@@ -246,7 +247,7 @@ def test_any_table_can_be_read_whole(save, tmp_path):
         save(table.to_pandas().to_json(), "t.json"),
         tmp_path / "t.parquet",
     ):
-        assert pa.table(_core.read_table(path)).to_pydict() == table.to_pydict()
+        assert pa.table(_core.read_table(path)[0]).to_pydict() == table.to_pydict()
 
 
 def test_an_events_position_is_its_line(tmp_path):

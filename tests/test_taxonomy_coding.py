@@ -3,6 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
+import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
@@ -119,3 +120,8 @@ def test_few_real_calls_are_left_unclassified(real_data, name, most):
     calls = zip(events["tool_name"].to_pylist(), events["tool_input"].to_pylist(), strict=True)
     states = Counter(CODING.classify(*call) for call in calls)
     assert states["OTHER"] / states.total() < most
+
+
+def test_a_call_may_come_from_a_frame_or_a_pipe():
+    assert CODING.classify(float("nan"), pd.NA) == "OTHER"
+    assert CODING.classify("Bash", b"pytest -q") == "TEST"

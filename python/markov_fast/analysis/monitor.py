@@ -1,7 +1,8 @@
 """Finds loops in a run while it is still going."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from markov_fast import _core
 from markov_fast.errors import InputError
@@ -51,24 +52,27 @@ class Monitor:
         tool: str,
         input: Arguments = None,
         is_error: bool | None = None,
-        output: str | bytes | None = None,
+        output: object = None,
     ) -> Loop | None:
         """Takes the next call and its result. Returns a loop if the call completes a lap of one.
 
-        Without `output`, calls that look alike are taken to have had the same result.
+        `output` is text, content blocks or JSON data. Without it, calls that look alike are taken
+        to have had the same result.
         """
-        if isinstance(output, bytes):
-            output = output.decode(errors="replace")
-        if not isinstance(tool, str) or not isinstance(output, str | None):
-            raise InputError(
-                f"observe takes the tool's name and its output as text, not {type(tool).__name__} "
-                f"and {type(output).__name__}."
-            )
+        if not isinstance(tool, str):
+            raise InputError(f"observe takes the tool's name as text, not {type(tool).__name__}.")
         text = _text(input)
         state, traits, *_ = self._taxonomy._classifier.reason(tool, text, False)
         failed = None if is_error is None else bool(is_error)
-        found = self._finder.observe(tool, text, state, traits, failed, output)
+        found = self._finder.observe(tool, text, state, traits, failed, _printed(output))
         if found is None:
             return None
         kind, first, last, laps = found
         return Loop(kind, first + 1, last + 1, laps)
+
+
+def _printed(output: Any) -> str | None:
+    if isinstance(output, list | tuple):
+        blocks = (it.get("text", it) if isinstance(it, Mapping) else it for it in output)
+        return "\n".join(map(_text, blocks))
+    return None if output is None else _text(output)

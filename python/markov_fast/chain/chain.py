@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeAlias, get_args
 
 from markov_fast import _core
+from markov_fast.chain.frames import aligned, is_labelled
 from markov_fast.chain.labels import ENDS, Label, end_labels, label_text, state_labels
 from markov_fast.chain.matrices import Rows, as_matrix, as_shares, check_dense_size, read_only
 from markov_fast.errors import ChainError, MarkovWarning
@@ -29,7 +30,8 @@ class Chain:
     """An absorbing Markov chain. It never changes, and solves for each result on first use.
 
     Args:
-        Q: The chances of moving between states: nested lists, NumPy or SciPy sparse.
+        Q: The chances of moving between states: nested lists, NumPy, SciPy sparse, or a pandas
+            frame, which is read by its labels.
         R: The chances of ending, with a row for each state and a column for each end.
         start: Where runs begin: a chance for each state, `{state: chance}`, or one state.
         start_ends: The share of runs that reach each end before any step, in the same forms.
@@ -58,6 +60,8 @@ class Chain:
         states: Iterable[Label] | None = None,
         ends: Iterable[str] | None = None,
     ) -> None:
+        if is_labelled(Q) or is_labelled(R):
+            Q, R, states, ends = aligned(Q, R, states, ends)
         q, r = as_matrix(Q, "Q"), as_matrix(R, "R")
         size = q.shape[0]
         if q.shape[1] != size or r.shape[0] != size:

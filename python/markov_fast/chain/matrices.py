@@ -5,8 +5,10 @@ from __future__ import annotations
 import reprlib
 import sys
 from collections.abc import Callable, Mapping
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
+from markov_fast.chain.frames import is_labelled
 from markov_fast.errors import ChainError
 
 if TYPE_CHECKING:
@@ -107,7 +109,12 @@ def as_shares(
         given = {given: 1.0}
     if given is None:
         return np.zeros(size)
+    if isinstance(given, Integral):
+        given = {given: 1.0}
+    elif is_labelled(given) and np.ndim(given) == 1:  # type: ignore[arg-type]
+        given = dict(given)  # type: ignore[call-overload]
     if isinstance(given, Mapping):
+        given = {str(key) if isinstance(key, Integral) else key: n for key, n in given.items()}
         shares = dict.fromkeys(labels(), 0.0)
         if unknown := [label for label in given if label not in shares]:
             raise ChainError(

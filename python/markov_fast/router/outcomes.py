@@ -38,6 +38,7 @@ def read_outcomes(
     chosen = [
         (str(ours), str(theirs) if theirs else None) for ours, theirs in (columns or {}).items()
     ]
+    skipped: list[str] = []
     if isinstance(source, Archive):
         core = _core.Examples([_events(source)], [], reviewed)
     else:
@@ -45,11 +46,12 @@ def read_outcomes(
         if all(place.is_folder() for place in found):
             chosen = []
         try:
-            core = _core.Examples(list(_tables(found)), chosen, reviewed)
+            core = _core.Examples(list(_tables(found, skipped)), chosen, reviewed)
         except InputError as error:
-            core = _from_traces(found, reviewed, error)
+            core, skipped = _from_traces(found, reviewed, error), []
     outcomes = Outcomes(core, **json.loads(core.report()))
-    for message in outcomes.warnings:
+    more = f" ({len(skipped) - 1:,} more were skipped too)" * (len(skipped) > 1)
+    for message in [*(f"Skipped {first}{more}." for first in skipped[:1]), *outcomes.warnings]:
         warnings.warn(message, MarkovWarning, stacklevel=3)
     return outcomes
 
@@ -79,14 +81,27 @@ def _events(archive: Archive) -> tuple[str, object]:
     return "the archive", archive._core.events_table().__arrow_c_stream__()
 
 
-def _tables(found: list[Place]) -> Iterator[tuple[str, object]]:
+def _tables(found: list[Place], skipped: list[str]) -> Iterator[tuple[str, object]]:
+    """Adds the rows that are left out to `skipped`."""
     for place in found:
         if place.stream is not None:
             yield place.name, place.stream
         elif place.is_folder():
-            yield place.name, _events(load([place]))[1]
+            yield place.name, _events(_traces_in(place))[1]
         else:
-            yield place.name, _core.read_table(place.name, place.store).__arrow_c_stream__()
+            table, left_out = _core.read_table(place.name, place.store)
+            skipped += left_out
+            yield place.name, table.__arrow_c_stream__()
+
+
+def _traces_in(folder: Place) -> Archive:
+    try:
+        return load([folder])
+    except InputError as error:
+        raise InputError(
+            f"{folder.name}: a folder is read as traces, for their delegations. For tables of "
+            f"outcomes, name the files, as in '{folder.name.rstrip('/')}/*.csv'. As traces: {error}"
+        ) from error
 
 
 def _from_traces(

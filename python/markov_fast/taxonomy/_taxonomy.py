@@ -15,7 +15,7 @@ from markov_fast.taxonomy._files import BUILT_IN, built_in_name, extend, knowled
 
 Function: TypeAlias = Callable[[str, str], str | None]
 TaxonomyLike: TypeAlias = "Taxonomy | str | os.PathLike[str] | Function"
-Arguments: TypeAlias = str | Mapping[str, Any] | Sequence[str] | None
+Arguments: TypeAlias = str | bytes | Mapping[str, Any] | Sequence[str] | None
 
 _HOUSEKEEPING, _POLLING = 1, 2
 
@@ -137,12 +137,12 @@ class Taxonomy:
 
     def classify(self, tool: str, input: Arguments = None) -> str:
         """The state of one call. `input` is text, or arguments that are read as JSON."""
-        return self._classifier.reason(tool or "", _text(input), False)[0]
+        return self._classifier.reason(_text(tool), _text(input), False)[0]
 
     def explain(self, tool: str, input: Arguments = None) -> Explanation:
         """The state of one call, and what decided it."""
         state, traits, position, action, part = self._classifier.reason(
-            tool or "", _text(input), True
+            _text(tool), _text(input), True
         )
         rule = None if position is None else self._definition.all_rules(self._knowledge)[position]
         subject = f"`{' '.join(part.split())}`" if part else "the call"
@@ -210,8 +210,10 @@ def _plain(value: Any) -> Any:
 def _text(input: Arguments) -> str:
     if input is None or isinstance(input, str):
         return input or ""
-    if isinstance(input, float) and input != input:  # A missing value in pandas.
-        return ""
+    if isinstance(input, bytes):
+        return input.decode(errors="replace")
+    if (isinstance(input, float) and input != input) or type(input).__name__ == "NAType":
+        return ""  # A missing value in pandas.
     return json.dumps(_plain(input), ensure_ascii=False, separators=(",", ":"), default=str)
 
 

@@ -10,11 +10,18 @@ use crate::arrow::PyTable;
 use crate::call::run;
 use crate::store::PyStore;
 
+/// The table, and the rows left out of it.
 #[pyfunction]
 #[pyo3(signature = (path, store=None))]
-pub fn read_table(py: Python<'_>, path: PathBuf, store: Option<PyStore>) -> PyResult<PyTable> {
+pub fn read_table(
+    py: Python<'_>,
+    path: PathBuf,
+    store: Option<PyStore>,
+) -> PyResult<(PyTable, Vec<String>)> {
     let store = store.map(PyStore::shared);
-    run(py, None, None, |workers| sources::read_table(&path, store.as_ref(), workers).map(PyTable))
+    let (table, skipped) =
+        run(py, None, None, |workers| sources::read_table(&path, store.as_ref(), workers))?;
+    Ok((PyTable(table), skipped.iter().map(ToString::to_string).collect()))
 }
 
 /// As JSON.

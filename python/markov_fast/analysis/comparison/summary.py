@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from markov_fast.analysis.comparison.design import ALPHA
-from markov_fast.analysis.comparison.difference import Difference
 from markov_fast.analysis.comparison.result import Comparison
 from markov_fast.analysis.comparison.units import shown, shown_change, shown_interval, shown_p
 from markov_fast.analysis.plain import Undefined
@@ -26,12 +25,12 @@ def summary(comparison: Comparison) -> tuple[str, ...]:
     if comparison.too_few_runs:
         return (*_too_few(comparison), *_scope(comparison))
     metrics = comparison.metrics
-    sentences = [_figure("success", metrics["success"]), _steps(comparison)]
+    sentences = [_figure("success", comparison), _steps(comparison)]
     if metrics["cost"].verdict != "not available":
-        sentences.append(_figure("cost", metrics["cost"]) + _cost_parts(comparison))
+        sentences.append(_figure("cost", comparison) + _cost_parts(comparison))
     for key in ("score", "limit_share", "thrash_score"):
         if metrics[key].verdict in _DECIDED:
-            sentences.append(_figure(key, metrics[key]))
+            sentences.append(_figure(key, comparison))
     return (*sentences, _behaviour(comparison), *_scope(comparison))
 
 
@@ -48,7 +47,8 @@ def _too_few(comparison: Comparison) -> Iterator[str]:
     )
 
 
-def _figure(key: str, found: Difference) -> str:
+def _figure(key: str, comparison: Comparison) -> str:
+    found = comparison.metrics[key]
     if isinstance(found.delta, Undefined):
         return f"{_NOUNS[key]} cannot be compared: {found.delta.reason}."
     sides = f"{shown(key, found.candidate)} against {shown(key, found.baseline)}"
@@ -56,6 +56,8 @@ def _figure(key: str, found: Difference) -> str:
         return f"{_NOUNS[key]} is known for too few runs to judge ({sides})."
     change = f"{shown_change(key, found.delta)} ({shown_interval(key, found.low, found.high)})"
     sentence = f"{_NOUNS[key]} is {found.verdict}: {sides}, {change}."
+    if found.design == "unpaired" != comparison.design:
+        sentence += " No task has it on both sides, so this is unpaired."
     if found.more_needed is None:
         return sentence
     unit = "task" if found.design == "paired" or found.tasks > 5 else "run"
@@ -73,7 +75,7 @@ def _steps(comparison: Comparison) -> str:
             f"{shown('steps', steps.baseline)}."
         )
     else:
-        sentence = _figure("steps", steps)
+        sentence = _figure("steps", comparison)
     clear = [
         (found.delta or 0.0, state)
         for state, found in comparison.steps_by_state.items()

@@ -81,7 +81,7 @@ class Diagnoser:
             _wasted_repair_share(cohort),
             thrashing(cohort, self._rounds[cohort.runs]),
             contrast_outcomes(cohort),
-            suggest(chain, counts, taxonomy.roles if taxonomy else {}),
+            suggest(chain, counts, taxonomy.roles if taxonomy else {}, self._archive._fallback),
             predict_early(cohort, self._codes, self._starts),
             assess_fit(cohort, chain),
         )

@@ -115,10 +115,13 @@ def _choices(names: Collection[object]) -> str:
     return f"Choose from {shown}{', ...' * (len(names) > 20)}." if names else "No run has a step."
 
 
-def suggest(chain: Chain, counts: Table, roles: Mapping[str, Sequence[str]]) -> tuple[WhatIf, ...]:
+def suggest(
+    chain: Chain, counts: Table, roles: Mapping[str, Sequence[str]], fallback: str
+) -> tuple[WhatIf, ...]:
     """The halvings that save most, among repeats of a state and changes after a check.
 
-    Any other move may be the work itself, and the chain would gladly skip that.
+    Any other move may be the work itself, and the chain would gladly skip that. Two
+    unclassified calls, in the state `fallback`, are no repeat.
     """
     laps = {
         (source, target): count
@@ -126,7 +129,7 @@ def suggest(chain: Chain, counts: Table, roles: Mapping[str, Sequence[str]]) -> 
         for target, count in row.items()
         if len(row) > 1
         and (
-            source == target
+            source == target != fallback
             or (source in roles.get("check", ()) and target in roles.get("change", ()))
         )
     }

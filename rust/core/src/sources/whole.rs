@@ -12,12 +12,12 @@ use crate::tables::columns::Overrides;
 use crate::tables::{Batch, Table, open_columnar, plain};
 use crate::{Error, Result, Workers};
 
-/// There is no report to list a bad row in, so one is an error.
+/// The table, and the rows that had to be left out of it.
 pub fn read_table(
     path: &Path,
     store: Option<&Arc<dyn Store>>,
     workers: &Workers<'_>,
-) -> Result<RecordBatch> {
+) -> Result<(RecordBatch, Vec<Skipped>)> {
     let name = path.display().to_string();
     if store.is_none() {
         path.metadata().map_err(|error| Error::io(path, &error))?;
@@ -25,9 +25,9 @@ pub fn read_table(
     let Some(path) = &Location::find(path, store)? else {
         return Err(Error::Input(format!("{name}: not a regular file. Name one table.")));
     };
-    let table = match open_columnar(path)? {
-        Some(table) => table,
-        None => Box::new(text_table(path, name.clone(), workers)?),
+    let (table, skipped) = match open_columnar(path)? {
+        Some(table) => (table, Vec::new()),
+        None => text_table(path, &name, workers)?,
     };
     let fields = table.schema().fields();
     let all: Vec<_> = (0..fields.len()).collect();
@@ -47,23 +47,24 @@ pub fn read_table(
                 &rows,
             )
         });
-    batch.map_err(|cause| Error::Input(format!("{name}: cannot be read ({cause}).")))
+    let unreadable = |cause| Error::Input(format!("{name}: cannot be read ({cause})."));
+    Ok((batch.map_err(unreadable)?, skipped))
 }
 
-fn text_table(path: &Location, name: String, workers: &Workers<'_>) -> Result<impl Table + use<>> {
+fn text_table(
+    path: &Location,
+    name: &str,
+    workers: &Workers<'_>,
+) -> Result<(Box<dyn Table>, Vec<Skipped>)> {
     let tables = plain::open(path, plain::Options::any(&Overrides::default()), workers)?;
     let Some(table) = tables.into_iter().rev().max_by_key(Table::rows) else {
         return Err(Error::Input(format!(
             "{name}: there is no table here. Give CSV, TSV, JSON, JSON Lines, Parquet or Arrow."
         )));
     };
-    let fault = table.faults().next();
-    match fault {
-        Some((place, reason)) => {
-            Err(Error::Input(format!("{}.", Skipped { file: name, place, reason })))
-        }
-        None => Ok(table),
-    }
+    let skip = |(place, reason)| Skipped { file: name.to_owned(), place, reason };
+    let skipped = table.faults().map(skip).collect();
+    Ok((Box::new(table), skipped))
 }
 
 fn joined(batches: &[Batch], column: usize, declared: &DataType) -> Result<ArrayRef, ArrowError> {
