@@ -335,9 +335,38 @@ impl<'a> Ledger<'a> {
             return self.extend_by(chunk.segments.iter().copied(), source, chunk, receipt);
         }
         chunk.mixed.complete(&chunk.segments, &mut receipt.lanes);
-        self.extend_by(chunk.mixed.segments(), source, chunk, receipt)
+        match self.plan.keep {
+            Keep::Nothing => self.continue_by_rows(chunk, receipt),
+            _ => self.extend_by(chunk.mixed.segments(), source, chunk, receipt),
+        }
     }
 
+    /// Mixed rows that are only counted have no ids, so any fault among them stops the count.
+    /// Reading again, keeping events, names it.
+    #[inline(never)]
+    fn continue_by_rows(&mut self, chunk: &Chunk, receipt: &mut Receipt) -> Result<()> {
+        let (kind, lanes, numbers) = (chunk.order_kind, &mut self.lanes[..], &receipt.lanes[..]);
+        let (may_tie, mut in_order) = (kind != Some(OrderKind::Seq), self.in_order);
+        let rows = numbers.iter().zip(&chunk.mixed.order).zip(&chunk.events.states).enumerate();
+        receipt.continuations.clear();
+        receipt.continuations.extend(rows.map(|(row, ((&number, &order), &state))| {
+            prefetch(lanes, numbers.get(row + 32).map_or(0, |&later| later as usize));
+            let lane = &mut lanes[number as usize];
+            let rises = (order > lane.greatest_order) | (may_tie & (order == lane.greatest_order));
+            in_order &= rises & ((lane.order_kind == kind) | lane.order_kind.is_none());
+            (lane.order_kind, lane.greatest_order) = (kind, order);
+            (lane.run, std::mem::replace(&mut lane.last_state, state))
+        }));
+        // From runs to their groups, in a loop of its own so that the cache misses overlap.
+        let groups = self.plan.group.map_or(&[][..], |label| self.facts.labels(label));
+        for (run, _) in &mut receipt.continuations {
+            *run = groups.get(*run as usize).copied().unwrap_or(NO_LABEL);
+        }
+        self.in_order = in_order;
+        if in_order { Ok(()) } else { Err(Error::Stopped) }
+    }
+
+    #[inline(never)]
     fn extend_by(
         &mut self,
         segments: impl Iterator<Item = Segment>,
@@ -363,11 +392,6 @@ impl<'a> Ledger<'a> {
             // Once order is lost, `arrange` finds the repeats, however rows were cut into segments.
             let is_repeat = is_seq && in_order && segment.first == lane.greatest_order;
             if (lane.order_kind != kind || is_repeat) && lane.order_kind.is_some() {
-                if !keeps && !chunk.mixed.is_empty() {
-                    // Nothing here holds the run's id. Reading again, keeping events, finds it.
-                    in_order = false;
-                    break;
-                }
                 let id = if keeps { self.facts.id(lane.run) } else { chunk.ids.get(number) };
                 let place = source.place(chunk.first_row + u64::from(segment.start));
                 return Err(disorder(
