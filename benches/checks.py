@@ -12,7 +12,7 @@ from benches.peers.sparse import load_chain
 from benches.spec import RESAMPLES, RTOL, START, STATES, SUCCESS, VARIANTS, runs_path, truth_path
 
 
-def _cells(counts: Any) -> dict[tuple[str, str, str], int]:
+def cells(counts: Any) -> dict[tuple[str, str, str], int]:
     """The non-zero counts by variant, source and target, from our dict or a peer's array."""
     if isinstance(counts, dict):
         return {
@@ -26,7 +26,7 @@ def _cells(counts: Any) -> dict[tuple[str, str, str], int]:
 
 
 def counts(path: Path, answer: Any) -> None:
-    assert _cells(answer) == _cells(np.load(truth_path(path)))
+    assert cells(answer) == cells(np.load(truth_path(path)))
 
 
 def coding_counts(path: Path, answer: Any) -> None:
@@ -50,7 +50,7 @@ def coding_counts(path: Path, answer: Any) -> None:
             firsts.select("variant", source=pl.lit("START"), target="state"),
         ]
     )
-    assert _cells(answer) == {row[:3]: row[3] for row in pairs.group_by(pl.all()).len().rows()}
+    assert cells(answer) == {row[:3]: row[3] for row in pairs.group_by(pl.all()).len().rows()}
 
 
 def sessions(path: Path, answer: np.ndarray) -> None:

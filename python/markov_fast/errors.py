@@ -25,5 +25,9 @@ class ConvergenceError(ChainError):
     """An iterative solve that did not reach its tolerance."""
 
 
+class MissingExtraError(MarkovError, ImportError):
+    """A part was used without the packages that it needs."""
+
+
 class MarkovWarning(UserWarning):
     """Input that was used, but may not mean what its owner intended."""

@@ -2,11 +2,7 @@
 
 from importlib.util import find_spec
 
-from markov_fast.errors import MarkovError
-
-
-class MissingExtraError(MarkovError, ImportError):
-    """The agent was used without its packages."""
+from markov_fast.errors import MissingExtraError
 
 
 def require_extra() -> None:

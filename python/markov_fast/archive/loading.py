@@ -6,6 +6,7 @@ from typing import TypedDict, Unpack
 
 from markov_fast import _core
 from markov_fast.archive.archive import Archive
+from markov_fast.archive.engines import Engine
 from markov_fast.archive.request import Columns, Request, checked_threads, provenance
 from markov_fast.archive.sources import Source
 from markov_fast.chain import Counts
@@ -23,6 +24,7 @@ class LoadOptions(TypedDict, total=False):
     details: bool
     threads: int | None
     strict: bool
+    engine: Engine | None
 
 
 def load(
@@ -35,6 +37,7 @@ def load(
     details: bool = True,
     threads: int | None = None,
     strict: bool = False,
+    engine: Engine | None = None,
 ) -> Archive:
     """Reads runs and classifies their calls.
 
@@ -50,9 +53,11 @@ def load(
         details: Whether to keep call text and source positions.
         threads: How many to use. The default is every core.
         strict: Whether a file or row that has to be skipped is an error, and not a warning.
+        engine: `"ray"` or a `concurrent.futures.Executor`, whose workers then read and classify
+            the files. The result is the same.
     """
     request = Request.of(source, runs, taxonomy, columns, by, threads, strict)
-    core, report = _core.load(request, bool(details))
+    core, report = _core.load(request.on(engine), bool(details))
     reading = request.reading(report, core.states, core.variants)
     return Archive(core, request.taxonomy_of(core.states, reading), reading, request.threads)
 
@@ -66,6 +71,7 @@ def count(
     by: str | None = "variant",
     threads: int | None = None,
     strict: bool = False,
+    engine: Engine | None = None,
 ) -> Counts:
     """Counts transitions, keeping no events while each run arrives in order. See `load`."""
     if isinstance(source, Archive):
@@ -74,7 +80,7 @@ def count(
         )
         return (archive if by == "variant" else archive._regrouped(by)).counts()
     request = Request.of(source, runs, taxonomy, columns, by, threads, strict)
-    arrays, report = _core.count(request)
+    arrays, report = _core.count(request.on(engine))
     reading = request.reading(report, arrays[0], [name for name, _ in arrays[1]])
     return Counts._from_core(arrays, provenance(request.taxonomy_of(arrays[0], reading), reading))
 

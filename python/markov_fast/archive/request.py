@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from pathlib import Path
 from sys import _getframe
@@ -17,6 +17,7 @@ from typing import TypeAlias
 
 from markov_fast import _core
 from markov_fast.archive.conversion import restored_taxonomy, saved_options
+from markov_fast.archive.engines import Dispatcher, Engine, dispatcher
 from markov_fast.archive.sources import Place, Source, places
 from markov_fast.chain.counts import Provenance
 from markov_fast.errors import InputError, MarkovWarning
@@ -101,6 +102,7 @@ class Request:
     threads: int | None
     strict: bool
     progress: Progress | None
+    engine: Dispatcher | None = None
 
     @classmethod
     def of(
@@ -130,6 +132,12 @@ class Request:
             runs=[] if runs is None else places(runs, "runs"),
             progress=_progress.get(),
         )
+
+    def on(self, engine: Engine | None) -> Request:
+        if engine is None:
+            return self
+        stores = [place.store for place in self.sources if place.store]
+        return replace(self, engine=dispatcher(engine, self.taxonomy, stores, self.threads))
 
     def reading(self, report: str, states: Sequence[str], variants: Sequence[str]) -> Reading:
         """Takes in the core's report: warns of what it says, or raises if that is asked for."""

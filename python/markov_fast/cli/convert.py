@@ -23,6 +23,8 @@ def convert(paths: Sequence[str], out: str, reader: Reader, as_json: bool) -> No
     from markov_fast.archive.conversion import EVENTS, RUNS
     from markov_fast.archive.convert import checked_folder, convert
 
+    if not reader.details:
+        raise click.UsageError("convert writes the text of calls, so leave out --no-details.")
     checked_folder(out)
     archive = reader.load(paths)
     folder, loaded = convert(archive, out), describe(archive)

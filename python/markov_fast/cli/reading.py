@@ -49,6 +49,13 @@ _OPTIONS = (
     ),
     click.option("--threads", type=click.IntRange(1), metavar="N", help="Default: every core."),
     click.option("--strict", is_flag=True, help="Stop if any file or row has to be skipped."),
+    click.option(
+        "--details/--no-details",
+        default=True,
+        help="Keep the text of calls, for examples. Without it, far less memory is needed.",
+    ),
+    click.option("--engine", type=click.Choice(["ray"]), help="Read the files on a cluster."),
+    click.option("--address", metavar="HOST:PORT", help="The Ray cluster. Implies --engine ray."),
 )
 
 
@@ -62,6 +69,9 @@ class Reader:
     columns: Sequence[str]
     threads: int | None
     strict: bool
+    details: bool
+    engine: str | None
+    address: str | None
 
     @property
     def options(self) -> LoadOptions:
@@ -74,13 +84,18 @@ class Reader:
             "columns": dict(pair.split("=", 1) for pair in self.columns),
             "threads": self.threads,
             "strict": self.strict,
+            "details": self.details,
+            "engine": "ray" if self.engine or self.address else None,
         }
 
     def load(self, paths: Sequence[str]) -> Archive:
         from markov_fast.archive import load
+        from markov_fast.archive.engines import connect_ray
         from markov_fast.report.terminal.progress import progress_bar
 
         chosen = sources(paths) or histories()
+        if self.address:
+            connect_ray(self.address)
         with progress_bar():
             return load(chosen, **self.options)
 

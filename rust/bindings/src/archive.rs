@@ -5,7 +5,7 @@ use markov_core::count::{Cell, Counts, count_contexts};
 use markov_core::sums::{self, Pooling};
 use numpy::{IntoPyArray, PyArray1, PyArray3, PyReadonlyArray1, ToPyArray};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyBytes, PyDict, PyType};
 
 use crate::arrow::PyTable;
 use crate::call::{run, to_json};
@@ -38,6 +38,19 @@ pub struct PyArchive(pub Archive);
 
 #[pymethods]
 impl PyArchive {
+    #[new]
+    fn new(py: Python<'_>, stored: &[u8]) -> PyResult<Self> {
+        run(py, None, None, |_| Archive::from_bytes(stored).map(Self))
+    }
+
+    fn __reduce__<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<(Bound<'py, PyType>, (Bound<'py, PyBytes>,))> {
+        let stored = run(py, None, None, |_| self.0.to_bytes())?;
+        Ok((py.get_type::<Self>(), (PyBytes::new(py, &stored),)))
+    }
+
     #[getter]
     fn states(&self) -> Vec<String> {
         self.0.states.clone()

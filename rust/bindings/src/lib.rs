@@ -9,6 +9,7 @@ mod chain;
 mod compat;
 mod diagnose;
 mod draws;
+mod engine;
 mod loops;
 mod read;
 mod route;
@@ -21,7 +22,7 @@ use pyo3::prelude::*;
 #[pymodule]
 mod _core {
     #[pymodule_export]
-    use crate::{archive::PyArchive, arrow::PyTable, read::count, read::load};
+    use crate::{archive::PyArchive, arrow::PyTable, engine::work, read::count, read::load};
 
     #[pymodule_export]
     use crate::compat::{classify_rows, distinct_rows, journal_runs};

@@ -3,16 +3,18 @@
 use std::path::PathBuf;
 
 use arrow_array::RecordBatchReader;
+use markov_core::engine::Engine;
 use markov_core::sources::{self, Inputs, Place, Report, Request, Source};
 use markov_core::tables::columns::Overrides;
 use markov_core::tables::{MemoryTable, StreamTable, Table};
-use markov_core::{Error, Workers, ingest};
+use markov_core::{Error, Workers, ingest, traces};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
 use crate::archive::{CountArrays, PyArchive, count_arrays};
 use crate::arrow::import_stream;
-use crate::call::{run, to_json, to_python};
+use crate::call::{run_on, to_json, to_python};
+use crate::engine::PyEngine;
 use crate::store::PyStore;
 use crate::taxonomy::PyClassifier;
 
@@ -30,6 +32,7 @@ pub struct PyRequest<'py> {
     by: Option<String>,
     threads: Option<usize>,
     progress: Option<Py<PyAny>>,
+    engine: Option<PyEngine>,
 }
 
 /// `markov_fast.archive.sources.Place`.
@@ -69,7 +72,7 @@ impl PyRequest<'_> {
     fn read<T: Send>(
         self,
         py: Python<'_>,
-        outputs: bool,
+        traces: traces::Options,
         work: impl Fn(&Inputs, &ingest::Options<'_>, &Workers<'_>) -> markov_core::Result<(T, Report)>
         + Send
         + Sync,
@@ -89,9 +92,10 @@ impl PyRequest<'_> {
         // The user's function runs on the thread that called us, where it expects to be.
         let threads =
             if options.classifier.calls_back() { Some(1) } else { self.threads.or(for_store) };
-        let (result, report) = run(py, threads, self.progress.as_ref(), |workers| {
+        let engine = self.engine.as_ref().map(|engine| engine as &dyn Engine);
+        let (result, report) = run_on(py, engine, threads, self.progress.as_ref(), |workers| {
             let (columns, by) = (&options.columns, options.by.as_deref());
-            let inputs = sources::open(Request { sources, runs, columns, by, outputs }, workers)?;
+            let inputs = sources::open(Request { sources, runs, columns, by, traces }, workers)?;
             inputs.read(|inputs| work(inputs, &options, workers))
         })?;
         Ok((result, to_json(&report)?))
@@ -105,7 +109,8 @@ pub fn load(
     request: PyRequest<'_>,
     details: bool,
 ) -> PyResult<(PyArchive, String)> {
-    let (archive, report) = request.read(py, true, |inputs, options, workers| {
+    let traces = traces::Options { outputs: true, details };
+    let (archive, report) = request.read(py, traces, |inputs, options, workers| {
         ingest::load(inputs, options, details, workers)
     })?;
     Ok((PyArchive(archive), report))
@@ -116,6 +121,7 @@ pub fn count<'py>(
     py: Python<'py>,
     request: PyRequest<'py>,
 ) -> PyResult<(CountArrays<'py>, String)> {
-    let (counts, report) = request.read(py, false, ingest::count)?;
+    let traces = traces::Options { outputs: false, details: false };
+    let (counts, report) = request.read(py, traces, ingest::count)?;
     Ok((count_arrays(py, counts), report))
 }

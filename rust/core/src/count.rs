@@ -15,11 +15,14 @@ const DENSE_STATES: u16 = (SIDE - End::ALL.len() - 1) as u16;
 const DENSE_GROUPS: u32 = 256;
 const RUNS_A_TASK: usize = 8192;
 
+/// A group, the state before and the state after.
+pub type Transition = (u32, u16, u16);
+
 /// Counts being made, by one thread.
 #[derive(Default)]
 pub struct Tally {
     dense: Vec<[u64; SIDE * SIDE]>,
-    sparse: HashMap<(u32, u16, u16), u64>,
+    sparse: HashMap<Transition, u64>,
 }
 
 impl Tally {
@@ -68,7 +71,7 @@ impl Tally {
         Some(&mut self.dense[group as usize])
     }
 
-    fn cells(&self) -> impl Iterator<Item = ((u32, u16, u16), u64)> {
+    pub fn cells(&self) -> impl Iterator<Item = (Transition, u64)> {
         let code = |side: usize| match side as u16 {
             state @ ..DENSE_STATES => state,
             special => special | !(SIDE as u16 - 1),
@@ -80,10 +83,12 @@ impl Tally {
         dense.chain(self.sparse.iter().map(|(&key, &n)| (key, n)))
     }
 
+    pub fn add(&mut self, transition: Transition, count: u64) {
+        *self.sparse.entry(transition).or_default() += count;
+    }
+
     pub fn merge(&mut self, other: &Self) {
-        for (key, n) in other.cells() {
-            *self.sparse.entry(key).or_default() += n;
-        }
+        other.cells().for_each(|(transition, count)| self.add(transition, count));
     }
 
     /// By state code, whether it was counted.

@@ -6,6 +6,7 @@ pub mod compat;
 pub mod count;
 pub mod diagnose;
 pub mod draws;
+pub mod engine;
 pub mod error;
 pub mod ingest;
 pub mod loops;
@@ -21,6 +22,7 @@ pub mod tables;
 pub mod traces;
 mod vector;
 pub mod vocabulary;
+mod wire;
 
 pub use error::{Error, Result};
 pub use parallel::Workers;

@@ -9,6 +9,7 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
+use crate::engine::Engine;
 use crate::{Error, Result};
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(50);
@@ -19,6 +20,7 @@ pub type Watcher<'a> = &'a (dyn Fn(u64, u64) -> Result<()> + Sync);
 pub struct Workers<'a> {
     threads: usize,
     watcher: Option<Watcher<'a>>,
+    engine: Option<&'a dyn Engine>,
     caller: ThreadId,
     last_watched: Mutex<Instant>,
     interrupted: AtomicBool,
@@ -38,6 +40,7 @@ impl<'a> Workers<'a> {
         Self {
             threads: threads.unwrap_or_else(cores).max(1),
             watcher: None,
+            engine: None,
             caller: thread::current().id(),
             last_watched: Mutex::new(Instant::now()),
             interrupted: AtomicBool::new(false),
@@ -48,6 +51,15 @@ impl<'a> Workers<'a> {
 
     pub fn watched_by(self, watcher: Watcher<'a>) -> Self {
         Self { watcher: Some(watcher), ..self }
+    }
+
+    /// With an engine, files are read there. All other work stays on these threads.
+    pub fn reading_on(self, engine: Option<&'a dyn Engine>) -> Self {
+        Self { engine, ..self }
+    }
+
+    pub fn engine(&self) -> Option<&'a dyn Engine> {
+        self.engine
     }
 
     pub fn threads(&self) -> usize {

@@ -8,6 +8,7 @@ use super::kept::Kept;
 use crate::tables::columns::Column;
 use crate::tables::text::Text;
 use crate::tables::{Places, cells};
+use crate::wire::wire_struct;
 use crate::{Result, Workers};
 
 /// Distinct calls tallied in a search for the commonest; any that is common is among the first.
@@ -21,6 +22,8 @@ pub struct Details {
     origins: Vec<(u32, usize, u64)>,
     tables: Vec<(String, Places)>,
 }
+
+wire_struct!(Details { kept, arrivals, origins, tables });
 
 #[derive(Serialize)]
 pub struct Call {

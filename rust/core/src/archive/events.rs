@@ -1,5 +1,7 @@
 //! The compact form of events: at most 15 bytes each.
 
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
 use crate::memory::large_vec;
 use crate::{Result, Workers};
 
@@ -26,6 +28,19 @@ pub struct Events {
     pub calls: Vec<u32>,
     pub outputs: Vec<u32>,
     pub signatures: Vec<u32>,
+}
+
+/// Zero is kept for "unknown".
+#[inline]
+pub fn known_hash(hash: u64) -> u32 {
+    (hash as u32).max(1)
+}
+
+/// Hashes the calls of one tool, given their inputs.
+#[inline]
+pub fn call_hash(tool: &[u8]) -> impl Fn(&[u8]) -> u32 + use<> {
+    let seed = xxh3_64(tool);
+    move |input| known_hash(xxh3_64_with_seed(input, seed))
 }
 
 impl Events {

@@ -6,12 +6,15 @@ use arrow_array::{Array, ArrayRef, LargeStringArray, new_null_array};
 use arrow_schema::{ArrowError, DataType};
 
 use crate::tables::text::Text;
+use crate::wire::wire_struct;
 
 /// One batch's columns, each with the type that its table declared.
 pub struct Piece {
     rows: usize,
     columns: Vec<(String, DataType, ArrayRef)>,
 }
+
+wire_struct!(Piece { rows, columns });
 
 impl Piece {
     pub fn new(rows: usize, columns: impl Iterator<Item = (String, DataType, ArrayRef)>) -> Self {
@@ -32,6 +35,8 @@ pub struct Kept {
     pieces: Vec<Piece>,
     ends: Vec<u32>,
 }
+
+wire_struct!(Kept { pieces, ends });
 
 impl Kept {
     pub const NO_ROW: u32 = u32::MAX;

@@ -6,6 +6,7 @@ mod events;
 mod export;
 mod groups;
 pub(crate) mod kept;
+mod stored;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 pub use details::{Call, CommonCall, Details};
 pub use end::{End, is_limit};
 pub use events::{Events, flags};
+pub(crate) use events::{call_hash, known_hash};
 pub use groups::Groups;
 
 use self::kept::Kept;

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use arrow_array::new_empty_array;
+
 use super::arrange::arrange;
 use super::ledger::Ledger;
-use super::plan::Label;
+use super::plan::{Label, Source};
 use super::{Keep, Options};
-use crate::archive::kept::Kept;
+use crate::archive::kept::{Kept, Piece};
 use crate::archive::{Archive, Details, Groups, Labels, Runs, Subagent};
 use crate::classify::Classification;
 use crate::count::{Counts, START, Tally};
@@ -103,6 +105,10 @@ pub fn archive(
         })),
     };
     let details = (ledger.plan.keep == Keep::Details).then(|| {
+        if ledger.details.rows() == 0 {
+            let sources = ledger.plan.holding(Holds::is_events);
+            sources.for_each(|source| ledger.details.push(no_rows_of(source)));
+        }
         let origins = ledger.origins.iter().map(|it| (it.first_arrival, it.source, it.first_row));
         let tables = ledger.plan.sources.iter().map(|source| &source.input.table);
         let tables = tables.map(|table| (table.name().to_owned(), table.places()));
@@ -111,6 +117,16 @@ pub fn archive(
     });
     let (events, runs) = (Arc::new(events), Arc::new(runs));
     Ok((Archive { states, events, runs, groups, details }, report))
+}
+
+/// Without any event, this still gives the archive the table's columns.
+fn no_rows_of(source: &Source<'_>) -> Piece {
+    let columns = source.kept.iter().map(|(name, position)| {
+        let declared = source.declared_type(*position);
+        let empty = new_empty_array(&declared);
+        (name.clone(), declared, empty)
+    });
+    Piece::new(0, columns)
 }
 
 /// The archive's states and, for each code of the vocabulary, its position among them.

@@ -342,10 +342,8 @@ fn positions_of_marks(marks: &[u8], positions: &mut Vec<usize>) {
 }
 
 fn keep_columns(rows: &Rows<'_>) -> Piece {
-    let fields = rows.source.input.table.schema().fields();
     let columns = rows.source.kept.iter().map(|(name, position)| {
-        let declared = fields.get(*position).map_or(DataType::Utf8, |f| f.data_type().clone());
-        (name.clone(), declared, rows.array(*position))
+        (name.clone(), rows.source.declared_type(*position), rows.array(*position))
     });
     Piece::new(rows.batch.rows, columns)
 }

@@ -1,16 +1,17 @@
 //! Turns a batch's calls into states, flags and hashes.
 
 use arrow_array::ArrayRef;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::Keep;
 use super::chunk::Rows;
-use crate::archive::{Events, flags};
+use crate::archive::{Events, call_hash, flags, known_hash};
 use crate::classify::{Calls, Classification, Scratch};
 use crate::tables::cells::{self, BadCell};
 use crate::tables::columns::Column;
 use crate::tables::labels::Labeler;
 use crate::tables::text::Text;
+use crate::traces::ClassifiedCalls;
 use crate::vocabulary::OTHER;
 use crate::{Error, Result};
 
@@ -41,7 +42,9 @@ impl EventDecoder {
         if !rows.source.classifies {
             self.read_states(rows, classification, &mut events.states[first..])?;
         }
-        if rows.source.classifies || keep >= Keep::Events {
+        if let Some(classified) = &rows.source.input.classified {
+            self.take_over(classified, rows, keep, classification, events)?;
+        } else if rows.source.classifies || keep >= Keep::Events {
             self.read_calls(rows, keep, classification, events)?;
         }
         if keep >= Keep::Events {
@@ -81,6 +84,31 @@ impl EventDecoder {
         Ok(())
     }
 
+    /// In place of [`Self::read_calls`], where a worker has looked at the text already.
+    fn take_over(
+        &mut self,
+        classified: &ClassifiedCalls,
+        rows: &Rows<'_>,
+        keep: Keep,
+        classification: &Classification<'_>,
+        events: &mut Events,
+    ) -> Result<()> {
+        let calls = &classified.calls[rows.first_row as usize..][..rows.batch.rows];
+        let first = events.states.len() - calls.len();
+        let code = |name: &String| classification.vocabulary().code(name);
+        let codes = classified.states.iter().map(code).collect::<Result<Vec<_>>>()?;
+        for ((state, bits), call) in
+            events.states[first..].iter_mut().zip(&mut self.flags).zip(calls)
+        {
+            (*state, *bits) = (codes[usize::from(call.state)], call.traits);
+        }
+        if keep >= Keep::Events {
+            events.calls.resize(first, 0);
+            events.calls.extend(calls.iter().map(|call| call.hash));
+        }
+        Ok(())
+    }
+
     fn read_calls(
         &mut self,
         rows: &Rows<'_>,
@@ -109,10 +137,8 @@ impl EventDecoder {
             classification.classify(&calls, &mut self.scratch, states, &mut self.flags)?;
         }
         if keep >= Keep::Events && text.is_some() {
-            let seeds: Vec<_> = tool_names.iter().map(|name| xxh3_64(name)).collect();
-            let hash = |(input, &tool): (&&[u8], &u32)| {
-                known(xxh3_64_with_seed(input, seeds[tool as usize]))
-            };
+            let hashes: Vec<_> = tool_names.iter().map(|name| call_hash(name)).collect();
+            let hash = |(input, &tool): (&&[u8], &u32)| hashes[tool as usize](input);
             events.calls.resize(first, 0);
             events.calls.extend(inputs.iter().zip(&self.labels).map(hash));
         }
@@ -152,17 +178,12 @@ impl EventDecoder {
     }
 }
 
-/// Zero is kept for "unknown".
-fn known(hash: u64) -> u32 {
-    (hash as u32).max(1)
-}
-
 fn hash_rows(array: &ArrayRef, first: usize, hashes: &mut Vec<u32>) -> Result<(), BadCell> {
     let (text, mut spare) = (Text::new(array)?, Vec::new());
     hashes.resize(first, 0);
     hashes.extend((0..text.rows()).map(|row| match text.get(row, &mut spare) {
         None | Some([]) => 0,
-        Some(bytes) => known(xxh3_64(bytes)),
+        Some(bytes) => known_hash(xxh3_64(bytes)),
     }));
     Ok(())
 }

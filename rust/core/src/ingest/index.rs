@@ -3,6 +3,7 @@
 use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
 
 use crate::memory::{filled, prefetch};
+use crate::wire::wire_struct;
 
 /// How far ahead of a lookup its bucket is fetched.
 const LOOKAHEAD: usize = 24;
@@ -15,6 +16,8 @@ pub const ABSENT: u32 = u32::MAX;
 /// any two are confused is below 1 in 10^11. Parts combine by addition, in any order.
 #[derive(Clone, Copy, Default)]
 pub struct Fingerprint(u128);
+
+wire_struct!(Fingerprint { 0 });
 
 impl Fingerprint {
     #[inline(always)]

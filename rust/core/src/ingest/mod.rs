@@ -12,19 +12,23 @@ mod index;
 mod ledger;
 mod mixed;
 mod plan;
+mod remote;
 
 use std::iter;
+use std::ops::Range;
+
+pub(crate) use remote::ReadRows;
 
 use self::arrange::Block;
 use self::chunk::Chunk;
 use self::ledger::{Ledger, Receipt, UNCOUNTED};
-use self::plan::Plan;
+use self::plan::{Plan, Source};
 use crate::archive::Archive;
 use crate::classify::{Classification, Classifier};
 use crate::count::{Counts, Tally};
 use crate::sources::{Inputs, Report};
-use crate::tables::Lazy;
 use crate::tables::columns::Overrides;
+use crate::tables::{Lazy, Part};
 use crate::vector::vectorised;
 use crate::{Error, Result, Workers};
 
@@ -103,6 +107,36 @@ struct Worker {
 }
 
 impl Worker {
+    /// Decodes a part, and calls `use_chunk(self, is_last)` whenever the chunk is full.
+    fn decode(
+        &mut self,
+        part: Part<'_>,
+        plan: &Plan<'_>,
+        source: &Source<'_>,
+        classification: &Classification<'_>,
+        workers: &Workers<'_>,
+        mut use_chunk: impl FnMut(&mut Self, bool) -> Result<()>,
+    ) -> Result<()> {
+        let mut batches = part.batches.fuse();
+        self.chunk.start_at(part.first_row);
+        loop {
+            let batch = batches.next().transpose()?;
+            let is_last = batch.is_none();
+            if let Some(batch) = batch.filter(|batch| batch.rows > 0) {
+                self.chunk.push(plan, source, &batch, classification)?;
+                workers.advance(batch.rows as u64);
+                workers.checkpoint()?;
+            }
+            if self.chunk.rows >= if is_last { 1 } else { CHUNK_ROWS } {
+                use_chunk(self, is_last)?;
+                self.chunk.start_at(self.chunk.first_row + self.chunk.rows as u64);
+            }
+            if is_last {
+                return Ok(());
+            }
+        }
+    }
+
     /// The work on a chunk of events that can wait until the next chunk has its turn.
     fn finish_chunk(&mut self, keep: Keep) {
         let Self { chunk, receipt, tally, blocks } = self;
@@ -112,10 +146,7 @@ impl Worker {
         let states = &chunk.events.states;
         let paths = chunk.segments.iter().zip(&receipt.continuations);
         let paths = paths.filter(|(_, (group, _))| *group != UNCOUNTED);
-        let greatest = vectorised(
-            #[inline(always)]
-            || states.iter().fold(0, |most, &state| state.max(most)),
-        );
+        let greatest = greatest(states);
         if !chunk.mixed.is_empty() {
             let steps = receipt.continuations.iter().zip(states.chunks_exact(1));
             let steps = steps.map(|(&(group, before), state)| (group, before, state));
@@ -128,6 +159,13 @@ impl Worker {
     }
 }
 
+fn greatest(states: &[u16]) -> u16 {
+    vectorised(
+        #[inline(always)]
+        || states.iter().fold(0, |most, &state| state.max(most)),
+    )
+}
+
 /// Enters every table into the ledger. The tally is empty unless no events are kept.
 fn read(
     ledger: &mut Ledger<'_>,
@@ -137,49 +175,53 @@ fn read(
     let plan = ledger.plan;
     let rows: Option<Vec<_>> = plan.sources.iter().map(|s| s.input.table.rows()).collect();
     workers.expect(rows.map_or(0, |rows| rows.into_iter().fold(0, u64::saturating_add)));
-    let parts = plan.sources.iter().enumerate().flat_map(|(number, source)| {
+    let engine_for = |source: &Source<'_>| workers.engine().filter(|_| source.input.can_be_sent());
+    let (mut tally, mut numbers) = (Tally::default(), 0..0);
+    for alike in plan.sources.chunk_by(|a, b| engine_for(a).is_some() == engine_for(b).is_some()) {
+        numbers = numbers.end..numbers.end + alike.len();
+        let finished = match engine_for(&alike[0]) {
+            Some(on) => vec![remote::read(on, numbers.clone(), ledger, classification, workers)?],
+            None => read_on_threads(numbers.clone(), ledger, classification, workers)?,
+        };
+        for worker in finished {
+            tally.merge(&worker.tally);
+            ledger.blocks.extend(worker.blocks);
+        }
+    }
+    Ok(tally)
+}
+
+/// Enters those of the plan's sources.
+fn read_on_threads(
+    numbers: Range<usize>,
+    ledger: &mut Ledger<'_>,
+    classification: &Classification<'_>,
+    workers: &Workers<'_>,
+) -> Result<Vec<Worker>> {
+    let plan = ledger.plan;
+    let parts = numbers.flat_map(|number| {
+        let source = &plan.sources[number];
         let parts = source.input.table.parts(&source.read);
         let parts: Lazy<'_, _> = parts.unwrap_or_else(|error| Box::new(iter::once(Err(error))));
         parts.map(move |part| (number, part))
     });
-    let finished =
-        workers.in_turns(parts, ledger, Worker::default, |worker, (number, part), turn| {
-            let (source, part) = (&plan.sources[number], part?);
-            let mut batches = part.batches.fuse();
-            worker.chunk.start_at(part.first_row);
-            loop {
-                let batch = batches.next().transpose()?;
-                let is_last = batch.is_none();
-                if let Some(batch) = batch.filter(|batch| batch.rows > 0) {
-                    worker.chunk.push(plan, source, &batch, classification)?;
-                    workers.advance(batch.rows as u64);
-                    workers.checkpoint()?;
+    workers.in_turns(parts, ledger, Worker::default, |worker, (number, part), turn| {
+        let source = &plan.sources[number];
+        worker.decode(part?, plan, source, classification, workers, |worker, is_last| {
+            turn.take(|ledger| {
+                ledger.enter(number, &mut worker.chunk, &mut worker.receipt)?;
+                if source.input.holds.is_events() {
+                    ledger.guide(&mut worker.chunk, &worker.receipt);
                 }
-                if worker.chunk.rows >= if is_last { 1 } else { CHUNK_ROWS } {
-                    turn.take(|ledger| {
-                        ledger.enter(number, &mut worker.chunk, &mut worker.receipt)?;
-                        if source.input.holds.is_events() {
-                            ledger.guide(&mut worker.chunk, &worker.receipt);
-                        }
-                        Ok(())
-                    })?;
-                    if is_last {
-                        turn.pass()?;
-                    }
-                    if source.input.holds.is_events() {
-                        worker.finish_chunk(plan.keep);
-                    }
-                    worker.chunk.start_at(worker.chunk.first_row + worker.chunk.rows as u64);
-                }
-                if is_last {
-                    return Ok(());
-                }
+                Ok(())
+            })?;
+            if is_last {
+                turn.pass()?;
             }
-        })?;
-    let mut tally = Tally::default();
-    for worker in finished {
-        tally.merge(&worker.tally);
-        ledger.blocks.extend(worker.blocks);
-    }
-    Ok(tally)
+            if source.input.holds.is_events() {
+                worker.finish_chunk(plan.keep);
+            }
+            Ok(())
+        })
+    })
 }

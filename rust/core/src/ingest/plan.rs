@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use arrow_schema::DataType;
+
 use super::{Keep, Options};
 use crate::sources::{Holds, Input};
 use crate::tables::cells::{BadCell, quote};
@@ -65,6 +67,7 @@ pub struct Plan<'a> {
 }
 
 /// One table. Columns are positions among its mapping's headers.
+#[derive(Clone)]
 pub struct Source<'a> {
     pub input: &'a Input,
     pub mapping: Mapping,
@@ -238,6 +241,12 @@ impl<'a> Source<'a> {
 
     pub fn name(&self) -> &str {
         self.input.table.name()
+    }
+
+    /// A constant is text.
+    pub fn declared_type(&self, position: usize) -> DataType {
+        let fields = self.input.table.schema().fields();
+        fields.get(position).map_or(DataType::Utf8, |field| field.data_type().clone())
     }
 
     pub fn place(&self, row: u64) -> String {

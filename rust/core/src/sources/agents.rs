@@ -19,6 +19,7 @@ use crate::{Error, Result, Workers, traces};
 pub struct Agents<'a> {
     events: Vec<RecordBatch>,
     runs: RecordBatch,
+    classified: Option<traces::ClassifiedCalls>,
     variant: Option<String>,
     /// The file of each run.
     files: Vec<Option<&'a Found>>,
@@ -29,7 +30,7 @@ pub struct Agents<'a> {
 /// The traces among `files`, and the files that are no traces.
 pub fn read<'a>(
     files: Vec<&'a Found>,
-    outputs: bool,
+    options: &traces::Options,
     report: &mut Report,
     workers: &Workers<'_>,
 ) -> Result<(Vec<Agents<'a>>, Vec<&'a Found>)> {
@@ -41,7 +42,7 @@ pub fn read<'a>(
     let (mut agents, mut unclaimed) = (Vec::new(), HashSet::new());
     for (variant, files) in by_variant {
         let paths: Vec<_> = files.iter().map(|file| file.path.clone()).collect();
-        let read = traces::read(&paths, &traces::Options { outputs }, workers)?;
+        let read = traces::read(&paths, options, workers)?;
         unclaimed.extend(read.unclaimed);
         read.formats.into_iter().for_each(|(format, count)| report.add_files(format, count));
         report.skipped.extend(read.skipped.into_iter().map(|skipped| Skipped {
@@ -54,6 +55,7 @@ pub fn read<'a>(
             agents.push(Agents {
                 events: read.events,
                 runs: read.runs,
+                classified: read.classified,
                 variant,
                 files,
                 folders: vec![],
@@ -81,12 +83,13 @@ impl Agents<'_> {
     /// The runs, then the events.
     pub fn into_inputs(self) -> Result<[Input; 2]> {
         let runs = self.described_runs().map_err(|error| Error::Input(error.to_string()))?;
-        Ok([(Holds::TraceRuns, vec![runs]), (Holds::TraceEvents, self.events)].map(
-            |(holds, batches)| {
-                let table = MemoryTable::new("the traces", batches[0].schema(), batches);
-                Input::new(Box::new(table), holds, Vec::new(), self.variant.clone())
-            },
-        ))
+        let input = |holds, batches: Vec<RecordBatch>| {
+            let table = MemoryTable::new("the traces", batches[0].schema(), batches);
+            Input::new(Box::new(table), holds, Vec::new(), self.variant.clone())
+        };
+        let events =
+            Input { classified: self.classified, ..input(Holds::TraceEvents, self.events) };
+        Ok([input(Holds::TraceRuns, vec![runs]), events])
     }
 
     /// With what each run's path says of it, which wins over what its trace says.

@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
-use arrow_schema::{DataType, Field, Schema};
+use arrow_schema::Schema;
 
 use super::converted::is_converted;
 use super::damage::Watched;
+use super::remote::Recipe;
+use super::text::{self, TextTable};
 use super::verdicts::report_table;
 use super::walk::Found;
 use super::{Holds, Input, Report, Skipped};
@@ -13,9 +15,6 @@ use crate::tables::columns::{Column, Mapping, Overrides};
 use crate::tables::plain::{self, PlainTable};
 use crate::tables::{Table, open_columnar};
 use crate::{Error, Result, Workers};
-
-/// A text file of this size has all the threads to itself; smaller ones have one each.
-const LARGE_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
@@ -61,6 +60,7 @@ impl<'a> Candidates<'a> {
                     let (table, damage) = Watched::new(table);
                     let mut candidate = Candidate::new(file, Box::new(table), None, columns);
                     candidate.input.damage = Some(damage);
+                    candidate.input.recipe = Some(Recipe::columnar(file));
                     self.tables.push(candidate);
                 }
                 Err(error) => report.skipped.push(Skipped::of_error(&file.path, error)?),
@@ -76,34 +76,18 @@ impl<'a> Candidates<'a> {
         report: &mut Report,
         workers: &Workers<'_>,
     ) -> Result<()> {
-        let open = |file: &Found, workers: &Workers<'_>| {
-            let is_wanted = |headers: &[String]| {
-                let fields = headers.iter().map(|header| Field::new(header, DataType::Utf8, true));
-                let schema = Schema::new(fields.collect::<Vec<_>>());
-                role(&schema, file, None, columns) != Role::Stranger
+        let may_be_table = |file: &&Found| file.is_named || is_named_as_text_table(&file.path);
+        let likely: Vec<_> = files.iter().copied().filter(may_be_table).collect();
+        let mut opened = text::open_all(&likely, columns, workers)?.into_iter();
+        for file in files {
+            let candidate = |(position, TextTable { table, member, faults })| {
+                let mut candidate = Candidate::new(file, table, member.as_deref(), columns);
+                candidate.input.recipe = Some(Recipe::text(file, columns, position));
+                Candidate { faults, ..candidate }
             };
-            match file.is_named || is_named_as_text_table(&file.path) {
-                true => plain::open(
-                    &file.path,
-                    plain::Options { columns, is_wanted: &is_wanted },
-                    workers,
-                ),
-                false => Ok(Vec::new()),
-            }
-        };
-        let small = workers.map(&files, |file| {
-            let is_small = file.path.size().is_none_or(|size| size < LARGE_BYTES);
-            Ok(is_small.then(|| open(file, &Workers::new(Some(1)))))
-        })?;
-        for (file, opened) in files.into_iter().zip(small) {
-            match opened.unwrap_or_else(|| open(file, workers)) {
+            match may_be_table(&file).then(|| opened.next()).flatten().unwrap_or(Ok(Vec::new())) {
                 Ok(tables) if tables.is_empty() => self.unread.push(file),
-                Ok(tables) => self.tables.extend(tables.into_iter().map(|table| {
-                    let (faults, member) =
-                        (faults(&table, file), table.member().map(str::to_owned));
-                    let table = Box::new(table);
-                    Candidate { faults, ..Candidate::new(file, table, member.as_deref(), columns) }
-                })),
+                Ok(tables) => self.tables.extend(tables.into_iter().enumerate().map(candidate)),
                 Err(error) => report.skipped.push(Skipped::of_error(&file.path, error)?),
             }
         }
@@ -251,7 +235,7 @@ pub fn open_runs(
     Ok(inputs)
 }
 
-fn faults(table: &PlainTable, file: &Found) -> Vec<Skipped> {
+pub fn faults(table: &PlainTable, file: &Found) -> Vec<Skipped> {
     let skipped =
         |(place, reason)| Skipped { file: file.path.display().to_string(), place, reason };
     table.faults().map(skipped).collect()
@@ -267,7 +251,7 @@ fn is_named_as_text_table(path: &Path) -> bool {
 }
 
 /// Tells events from runs by the name of the file or of the list in it, or else by the columns.
-fn role(schema: &Schema, file: &Found, member: Option<&str>, columns: &Overrides) -> Role {
+pub fn role(schema: &Schema, file: &Found, member: Option<&str>, columns: &Overrides) -> Role {
     let constants: Vec<_> = file.constants.iter().map(|(name, _)| name.as_str()).collect();
     let mut mapping = Mapping::new(schema, &constants, columns, true);
     mapping.name_runs_by_item();

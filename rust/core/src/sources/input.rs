@@ -2,10 +2,12 @@
 
 use super::converted::{is_classified_again, is_converted};
 use super::damage::Damage;
+use super::remote::Recipe;
 use crate::Result;
 use crate::tables::Table;
 use crate::tables::columns::{Column, Mapping, Overrides, same_spelling};
 use crate::tables::text::Text;
+use crate::traces::ClassifiedCalls;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Holds {
@@ -30,7 +32,10 @@ pub struct Input {
     pub constants: Vec<(String, Option<String>)>,
     /// If given, it is the last constant and stands in for the table's variant.
     pub variant: Option<String>,
+    /// For traces that an engine read. The table may then lack the text of the calls.
+    pub classified: Option<ClassifiedCalls>,
     pub(super) damage: Option<Damage>,
+    pub(super) recipe: Option<Recipe>,
 }
 
 impl Input {
@@ -43,7 +48,7 @@ impl Input {
         let fields = table.schema().fields();
         constants.retain(|(name, _)| !fields.iter().any(|field| same_spelling(field.name(), name)));
         constants.extend(variant.clone().map(|name| (Column::Variant.name().into(), Some(name))));
-        Self { table, holds, constants, variant, damage: None }
+        Self { table, holds, constants, variant, classified: None, damage: None, recipe: None }
     }
 
     pub(super) fn add_constant(&mut self, name: &str, value: Option<String>) {
@@ -85,7 +90,12 @@ impl Input {
         Ok(texts)
     }
 
-    pub(super) fn damage(&self) -> Option<&str> {
+    /// Damage that a worker found.
+    pub(crate) fn note_damage(&self, message: &str) {
+        self.damage.iter().for_each(|damage| _ = damage.set(message.to_owned()));
+    }
+
+    pub(crate) fn damage(&self) -> Option<&str> {
         self.damage.as_ref()?.get().map(String::as_str)
     }
 

@@ -5,7 +5,9 @@ mod converted;
 mod damage;
 mod files;
 mod input;
+mod remote;
 mod report;
+mod text;
 mod verdicts;
 mod walk;
 mod whole;
@@ -15,6 +17,7 @@ use std::sync::Arc;
 
 pub use converted::{FORMAT_VERSION, conversion_note};
 pub use input::{Holds, Input};
+pub(crate) use remote::{ReadHeaders, SentInput};
 pub use report::{Report, Skipped};
 pub use whole::read_table;
 
@@ -52,8 +55,7 @@ pub struct Request<'a> {
     pub runs: Vec<Source>,
     pub columns: &'a Overrides,
     pub by: Option<&'a str>,
-    /// Whether to derive hashes and error signatures from the outputs in traces.
-    pub outputs: bool,
+    pub traces: traces::Options,
 }
 
 pub struct Inputs {
@@ -75,7 +77,7 @@ pub fn open(request: Request<'_>, workers: &Workers<'_>) -> Result<Inputs> {
 
     let mut candidates = Candidates::default();
     let others = candidates.open_columnar(&walk.files, columns, &mut report, workers)?;
-    let (mut agents, others) = agents::read(others, request.outputs, &mut report, workers)?;
+    let (mut agents, others) = agents::read(others, &request.traces, &mut report, workers)?;
     candidates.open_plain(others, columns, &mut report, workers)?;
     let has_others = !(tables.is_empty() && agents.is_empty());
     converted::check(&mut candidates.tables, &walk, has_others, &mut report)?;

@@ -33,6 +33,7 @@ const IGNORED: [&str; 13] = [
 ];
 const HIVE_NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 
+#[derive(Clone)]
 pub struct Found {
     pub path: Location,
     real: PathBuf,
@@ -43,6 +44,18 @@ pub struct Found {
     pub variant: Option<String>,
     /// Columns that the path implies.
     pub constants: Vec<(String, Option<String>)>,
+}
+
+impl Found {
+    /// A file that another process's walk came by.
+    pub fn elsewhere(
+        path: Location,
+        is_named: bool,
+        depth: usize,
+        constants: Vec<(String, Option<String>)>,
+    ) -> Self {
+        Self { real: path.to_path_buf(), path, is_named, depth, variant: None, constants }
+    }
 }
 
 #[derive(Default)]

@@ -2,6 +2,7 @@
 
 use arrow_schema::{Field, Schema};
 
+use crate::wire::{Reader, Wire, Writer, wire_struct};
 use crate::{Error, Result};
 
 macro_rules! columns {
@@ -93,9 +94,21 @@ pub fn same_spelling(a: &str, b: &str) -> bool {
     letters(a).eq(letters(b))
 }
 
+impl Wire for Column {
+    fn put(&self, out: &mut Writer) {
+        (*self as usize).put(out);
+    }
+
+    fn take(from: &mut Reader<'_>) -> Option<Self> {
+        Self::ALL.get(usize::take(from)?).copied()
+    }
+}
+
 /// The user's own choices: a header for a column, or `None` to ignore the column.
 #[derive(Clone, Default)]
 pub struct Overrides(Vec<(Column, Option<String>)>);
+
+wire_struct!(Overrides { 0 });
 
 impl Overrides {
     pub fn new(choices: Vec<(String, Option<String>)>) -> Result<Self> {
@@ -125,6 +138,8 @@ pub struct Mapping {
     headers: Vec<String>,
     positions: Vec<Option<usize>>,
 }
+
+wire_struct!(Mapping { headers, positions });
 
 impl Mapping {
     /// `constants` name further columns, which follow those of the schema.

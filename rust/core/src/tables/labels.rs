@@ -9,6 +9,7 @@ use hashbrown::HashTable;
 
 use super::text::{NULL_KEY, Text};
 use crate::vector::holds_for_all;
+use crate::wire::wire_struct;
 
 /// The label of a null.
 pub const NO_LABEL: u32 = 0;
@@ -20,6 +21,8 @@ pub struct Strings {
     bytes: Vec<u8>,
     ends: Vec<usize>,
 }
+
+wire_struct!(Strings { bytes, ends });
 
 impl Strings {
     #[inline]
@@ -120,6 +123,13 @@ pub struct Labeler {
 }
 
 impl Labeler {
+    /// With the labels of the one that these are the [`Self::names`] of.
+    pub fn knowing(names: &Strings) -> Self {
+        let mut labeler = Self::default();
+        (0..names.len()).for_each(|label| _ = labeler.interner.label(names.get(label)));
+        labeler
+    }
+
     pub fn names(&self) -> &Strings {
         self.interner.names()
     }

@@ -3,16 +3,20 @@
 use arrow_schema::Schema;
 use serde::{Deserialize, Serialize};
 
+use crate::wire::wire_struct;
+
 const METADATA_KEY: &str = "markov_fast.places";
 
 /// A text table's rows are known by their lines, which a title, a blank row or a cell of several
 /// lines sets apart from their numbers.
-#[derive(Deserialize, Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Places {
     unit: String,
     /// Each row whose place does not follow from the row before, with that place.
     jumps: Vec<(u64, u64)>,
 }
+
+wire_struct!(Places { unit, jumps });
 
 impl Default for Places {
     fn default() -> Self {

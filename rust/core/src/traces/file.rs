@@ -1,6 +1,7 @@
 //! Reads one file: finds its format, feeds it the records, and notes what is damaged.
 
 use std::io::{self, BufReader, Read, Seek};
+use std::path::Path;
 
 use super::formats::{Entry, Format, REGISTRY};
 use super::found::Found;
@@ -31,7 +32,11 @@ impl<'a> Reading<'a> {
     }
 
     pub fn file(&mut self, path: &Location, buffers: &mut Buffers) {
-        self.found.path = (**path).into();
+        self.file_called(path, path, buffers);
+    }
+
+    pub fn file_called(&mut self, name: &Path, path: &Location, buffers: &mut Buffers) {
+        self.found.path = name.into();
         match path.open() {
             Ok(file) => {
                 self.stream(file.stream(), file.size(), buffers);

@@ -8,6 +8,7 @@ use super::formats::spans::Span;
 use super::records::Place;
 use super::run::Run;
 use super::verdicts::Verdicts;
+use crate::wire::wire_struct;
 
 /// Further faults in one file are counted, not listed.
 const LISTED_FAULTS: usize = 100;
@@ -25,6 +26,8 @@ pub struct Found {
     skipped: Vec<Skipped>,
     unlisted: usize,
 }
+
+wire_struct!(Found { path, outputs, format, piece_of, runs, spans, verdicts, skipped, unlisted });
 
 impl Found {
     pub fn new(outputs: bool) -> Self {

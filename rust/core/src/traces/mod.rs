@@ -13,6 +13,7 @@ pub(crate) mod live;
 mod merge;
 pub mod outcome;
 pub(crate) mod records;
+mod remote;
 mod run;
 pub(crate) mod source;
 mod steady;
@@ -28,15 +29,20 @@ use std::path::{Path, PathBuf};
 use arrow_array::RecordBatch;
 
 use crate::storage::Location;
+use crate::vocabulary::Vocabulary;
 use crate::{Result, Workers};
 use file::Reading;
 use found::Found;
 use records::{Buffers, Place};
+pub use remote::ClassifiedCalls;
+pub(crate) use remote::ReadTraces;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
     /// Whether to fill `error_signature`, `output_hash` and `check_failed`.
     pub outputs: bool,
+    /// Whether an engine's workers send back the text and the place of each call.
+    pub details: bool,
 }
 
 /// Something that was left out, and why.
@@ -58,6 +64,8 @@ pub struct Traces {
     /// At least one batch. A run's calls are together, in order, and in one batch.
     pub events: Vec<RecordBatch>,
     pub runs: RecordBatch,
+    /// Only if an engine read the files.
+    pub classified: Option<ClassifiedCalls>,
     /// How many files were read in each format, verdict files included.
     pub formats: Vec<(&'static str, usize)>,
     pub skipped: Vec<Skipped>,
@@ -76,32 +84,36 @@ pub fn read(files: &[Location], options: &Options, workers: &Workers<'_>) -> Res
     let mut files: Vec<&Location> = files.iter().collect();
     files.sort_by_key(|path| path.as_os_str());
     files.dedup_by_key(|path| path.as_os_str());
-    let sizes = workers.map(files.chunks(256), |paths| {
-        Ok(paths.iter().filter_map(|path| path.size()).sum::<u64>())
-    })?;
-    workers.expect(sizes.iter().sum());
-    let read_together = |buffers: &mut Buffers, paths: &[&Location], reads_pieces| {
-        let mut reading = Reading::new(options.outputs, reads_pieces, workers);
-        paths.iter().for_each(|path| reading.file(path, buffers));
-        reading.finish()
+    workers.expect(workers.map(files.chunks(256), |paths| Ok(bytes_in(paths)))?.iter().sum());
+    let vocabulary = Vocabulary::new(&[])?;
+    // The files of each group are read together.
+    let read = |groups: Vec<&[&Location]>, are_pieces| {
+        if let Some(engine) = workers.engine() {
+            return remote::read(engine, &groups, are_pieces, options, &vocabulary, workers);
+        }
+        let found = workers.map_with(groups, Buffers::default, |buffers, paths| {
+            let mut reading = Reading::new(options.outputs, are_pieces, workers);
+            paths.iter().for_each(|path| reading.file(path, buffers));
+            reading.finish()
+        });
+        Ok(found?.0)
     };
-    let read_alone =
-        |buffers: &mut Buffers, path: &Location| read_together(buffers, &[path], false);
-    let (mut found, _) = workers.map_with(files.iter().copied(), Buffers::default, read_alone)?;
+    let mut found = read(files.chunks(1).collect(), false)?;
 
     let unclaimed = files.iter().zip(&found).filter(|(_, found)| !found.is_claimed());
     let unclaimed = unclaimed.map(|(path, _)| path.to_path_buf()).collect();
     let formats = count_formats(&found);
-    let (whole, _) =
-        workers.map_with(pieces(&files, &found), Buffers::default, |buffers, run| {
-            read_together(buffers, &run, true)
-        })?;
-    found.extend(whole);
+    found.extend(read(pieces(&files, &found).iter().map(Vec::as_slice).collect(), true)?);
     let beside =
         verdicts::files_beside(found.iter().flat_map(|found| &found.runs), &files, workers)?;
-    let (beside, _) = workers.map_with(&beside, Buffers::default, read_alone)?;
+    let beside = read(Vec::from_iter(&beside).chunks(1).collect(), false)?;
     found.extend(beside.into_iter().filter(|found| found.format == Some(verdicts::FORMAT)));
-    Ok(Traces { formats, unclaimed, ..assemble(found, workers)? })
+    let states = workers.engine().map(|_| vocabulary.names());
+    Ok(Traces { formats, unclaimed, ..assemble(found, states, workers)? })
+}
+
+fn bytes_in(files: &[&Location]) -> u64 {
+    files.iter().filter_map(|file| file.size()).sum()
 }
 
 /// The verdicts of a SWE-bench report by task, and whether it fails the tasks that it omits.
@@ -124,7 +136,7 @@ pub fn parse(name: &Path, bytes: &[u8], options: &Options) -> Result<Traces> {
     reading.stream(Cursor::new(bytes), bytes.len() as u64, &mut Buffers::default());
     let found = vec![reading.finish()?];
     let unclaimed = if found[0].is_claimed() { Vec::new() } else { vec![name.to_owned()] };
-    Ok(Traces { formats: count_formats(&found), unclaimed, ..assemble(found, &workers)? })
+    Ok(Traces { formats: count_formats(&found), unclaimed, ..assemble(found, None, &workers)? })
 }
 
 fn count_formats(found: &[Found]) -> Vec<(&'static str, usize)> {
@@ -149,7 +161,12 @@ fn pieces<'a>(files: &[&'a Location], found: &[Found]) -> Vec<Vec<&'a Location>>
     runs.into_values().map(|paths| paths.into_values().collect()).collect()
 }
 
-fn assemble(found: Vec<Found>, workers: &Workers<'_>) -> Result<Traces> {
+/// `states` name those of the calls, if an engine has classified them.
+fn assemble(
+    found: Vec<Found>,
+    states: Option<Vec<String>>,
+    workers: &Workers<'_>,
+) -> Result<Traces> {
     let (mut runs, mut spans, mut verdicts, mut skipped) = (vec![], vec![], vec![], vec![]);
     for mut found in found {
         skipped.extend(found.take_skipped());
@@ -159,6 +176,11 @@ fn assemble(found: Vec<Found>, workers: &Workers<'_>) -> Result<Traces> {
     }
     runs.extend(formats::spans::into_runs(spans));
     verdicts::join(&mut runs, &verdicts, &mut skipped);
-    let (events, runs) = tables::build(merge::distinct(runs), workers)?;
-    Ok(Traces { events, runs, formats: Vec::new(), skipped, unclaimed: Vec::new() })
+    let runs = merge::distinct(runs);
+    let classified = states.map(|states| {
+        let calls = runs.iter().flat_map(|run| &run.calls).filter_map(|call| call.classified);
+        ClassifiedCalls { states, calls: calls.collect() }
+    });
+    let (events, runs) = tables::build(runs, workers)?;
+    Ok(Traces { events, runs, classified, formats: Vec::new(), skipped, unclaimed: Vec::new() })
 }

@@ -27,7 +27,7 @@ pub struct Outcome {
 
 /// What a call printed. Most outputs are only searched and hashed, which needs no decoding.
 #[derive(Clone, Copy)]
-pub(super) enum Output<'a> {
+pub(crate) enum Output<'a> {
     Text(&'a str),
     /// A string or a list of blocks.
     Json(Json<'a>),

@@ -12,6 +12,8 @@ use super::arguments::Arguments;
 use super::json::Json;
 use super::outcome::{Outcome, Output};
 use super::records::Place;
+use super::remote::Classified;
+use crate::wire::wire_struct;
 
 /// Ids at least this long are taken to be random, and so to mean the same thing in any file.
 pub const RANDOM_ID_BYTES: usize = 16;
@@ -39,6 +41,8 @@ pub struct Call {
     pub key: u64,
     /// Equal in a fork of the session too, and nowhere else.
     pub origin: Option<u64>,
+    /// Set by the worker of an engine.
+    pub classified: Option<Classified>,
     /// A hash of all the arguments; `None` when outputs are not wanted.
     arguments: Option<u64>,
     on_file: bool,
@@ -46,7 +50,17 @@ pub struct Call {
     shadowed: Option<usize>,
 }
 
+wire_struct!(Call {
+    text, tool_bytes, agent, file, place, timestamp, duration_ms, cost_usd, is_error, exit_code,
+    outcome, key, origin, classified
+} without { arguments, on_file, shadowed });
+
 impl Call {
+    /// Drops what only an archive's details show.
+    pub fn forget_details(&mut self) {
+        (self.text, self.tool_bytes, self.place) = (Bytes::new(), 0, Place::Line(0));
+    }
+
     pub fn tool(&self) -> &[u8] {
         &self.text[..self.tool_bytes]
     }
@@ -85,6 +99,8 @@ pub struct Tokens {
     pub input: Option<i64>,
     pub output: Option<i64>,
 }
+
+wire_struct!(Tokens { input, output });
 
 impl Tokens {
     /// From the `usage` of an OpenAI or Anthropic reply. Only Anthropic counts cached input apart.
@@ -144,6 +160,20 @@ pub struct Links {
     pub history: Vec<u64>,
 }
 
+wire_struct!(Links {
+    session,
+    parent,
+    children,
+    continued_in,
+    segment,
+    trial,
+    totals_are_cumulative,
+    is_fork,
+    lineage,
+    started,
+    history
+});
+
 pub struct Run {
     pub format: &'static str,
     pub file: Arc<Path>,
@@ -168,6 +198,11 @@ pub struct Run {
     text: BytesMut,
     unanswered: HashMap<u64, usize>,
 }
+
+wire_struct!(Run {
+    format, file, name, agent, model, variant, task, passed, score, exit_status, cost_usd, totals,
+    replies, calls, links
+} without { outputs, text, unanswered });
 
 impl Run {
     pub fn new(format: &'static str, agent: &str, file: Arc<Path>, outputs: bool) -> Self {
@@ -248,6 +283,7 @@ impl Run {
         self.calls.push(Call {
             key: xxh3_64_with_seed(&self.text, id),
             origin: None,
+            classified: None,
             text: self.text.split().freeze(),
             tool_bytes: tool.len(),
             arguments: self

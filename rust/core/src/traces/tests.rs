@@ -2,7 +2,7 @@
 
 use super::*;
 
-const OPTIONS: Options = Options { outputs: true };
+const OPTIONS: Options = Options { outputs: true, details: true };
 
 fn parsed(bytes: &[u8]) -> Traces {
     parse(Path::new("input"), bytes, &OPTIONS).unwrap()

@@ -14,6 +14,7 @@ use super::records::Record;
 use super::run::{Run, Tokens, folder, hash, stem};
 use crate::Workers;
 use crate::storage::{Location, real_path};
+use crate::wire::{wire_enum, wire_struct};
 
 pub const FORMAT: &str = "verdicts";
 
@@ -55,6 +56,9 @@ enum Content {
     /// A job's summary, which repeats its trials.
     Summary,
 }
+
+wire_struct!(Verdicts { file, content });
+wire_enum!(Content { 0: Tasks { passed, others_failed }, 1: Trial(run), 2: Summary });
 
 #[derive(Default)]
 pub struct VerdictFile;

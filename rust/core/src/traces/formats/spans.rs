@@ -9,6 +9,7 @@ use std::sync::Arc;
 use hashbrown::{HashMap, HashSet};
 
 use super::prelude::*;
+use crate::wire::wire_struct;
 
 pub const OTLP: &str = "otlp";
 pub const JAEGER: &str = "jaeger";
@@ -50,8 +51,24 @@ pub struct Span {
     service: Option<String>,
     model: Option<String>,
     tokens: Tokens,
-    call: Option<Box<Call>>,
+    pub call: Option<Box<Call>>,
 }
+
+wire_struct!(Span {
+    format,
+    file,
+    trace,
+    id,
+    parent,
+    start,
+    end,
+    is_agent_work,
+    agent,
+    service,
+    model,
+    tokens,
+    call
+});
 
 #[derive(Default)]
 pub struct Otlp;
