@@ -89,7 +89,8 @@ def write_sample(folder: Path, events: int, *, raw: bool) -> Sample:
         path = folder / f"{'calls' if raw else 'states'}-{events}-{number}.parquet"
         if path.exists():
             return str(path)
-        ids, draft = pc.utf8_replace_slice(runs.ids, 0, 8, f"{number:08x}"), path.with_suffix(".tmp")
+        ids = pc.utf8_replace_slice(runs.ids, 0, 8, f"{number:08x}")
+        draft = path.with_suffix(".tmp")
         schema = table.schema.append(pa.field("run_id", pa.dictionary(pa.int32(), pa.string())))
         with pq.ParquetWriter(draft, schema, compression="zstd", write_statistics=False) as writer:
             for start in range(0, run.size, group_rows):
@@ -138,7 +139,9 @@ def measure(function: str, engine: str | None, files: list[str]) -> dict[str, An
 def trial(sample: Sample, function: str = "count", engine: str | None = None) -> Trial:
     from benches.checks import cells
 
-    print(f"{function} of {sample.events:,} {sample.title} on {engine or 'threads'}", file=sys.stderr)
+    print(
+        f"{function} of {sample.events:,} {sample.title} on {engine or 'threads'}", file=sys.stderr
+    )
     with tempfile.TemporaryDirectory() as home:
         done = subprocess.run(
             [sys.executable, "-m", "benches.scale", "--measure"],

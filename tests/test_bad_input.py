@@ -5,9 +5,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from test_count import EVENTS, FACTS, WRITERS, with_column
 
 import markov_fast as mf
+from test_count import EVENTS, FACTS, WRITERS, with_column
 
 pytestmark = pytest.mark.parametrize("read", [mf.load, mf.count])
 

@@ -6,9 +6,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
-from test_count import EVENTS, EXPECTED, FACTS
 
 from markov_fast.cli import main
+from test_count import EVENTS, EXPECTED, FACTS
 
 
 def run(*arguments):

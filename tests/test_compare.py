@@ -7,16 +7,16 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
-import reference
 import scipy.stats
 from hypothesis import given, settings
+
+import markov_fast as mf
+import reference
+from markov_fast import demo
+from markov_fast.analysis.holm import holm
 from reference import Run
 from test_cli import run as run_command
 from test_metrics import load
-
-import markov_fast as mf
-from markov_fast import demo
-from markov_fast.analysis.holm import holm
 
 
 def sides(first, second, tasks=None):
@@ -202,7 +202,7 @@ def test_a_gate_fails_only_when_the_interval_clears_the_bound(tmp_path, rule, co
 
 
 def test_an_unknown_variant_lists_the_known_ones():
-    with pytest.raises(mf.InputError, match="no variant 'c'. The variants are 'a', 'b'"):
+    with pytest.raises(mf.InputError, match=r"no variant 'c'\. The variants are 'a', 'b'"):
         mf.compare(load(sides([1], [1])), "a", "c")
 
 

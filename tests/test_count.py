@@ -9,12 +9,12 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-import reference
 from hypothesis import given
 from hypothesis import strategies as st
-from reference import Run
 
 import markov_fast as mf
+import reference
+from reference import Run
 
 RUNS = [
     Run(["READ", "EDIT", "TEST", "EDIT", "TEST"]),

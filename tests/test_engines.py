@@ -16,16 +16,16 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
-import reference
 from hypothesis import given
 from hypothesis import strategies as st
+
+import markov_fast as mf
+import reference
+from markov_fast import _core
 from reference import Run
 from test_cli import run
 from test_count import EVENTS, EXPECTED, FACTS, WRITERS
 from test_traces import SAMPLES, claude, codex, write
-
-import markov_fast as mf
-from markov_fast import _core
 
 SHARD_WRITERS = {
     "parquet": WRITERS["parquet"],

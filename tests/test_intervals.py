@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 import scipy.stats
-from reference import Run
-from test_metrics import load
 
 import markov_fast as mf
 from markov_fast.analysis.intervals import Resampler
 from markov_fast.analysis.student import t_quantile
+from reference import Run
+from test_metrics import load
 
 
 @pytest.mark.parametrize("df", [1, 2, 3, 4, 9, 30, 39, 40, 5000])

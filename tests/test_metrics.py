@@ -3,11 +3,11 @@ import json
 import numpy as np
 import pyarrow as pa
 import pytest
-import reference
 from hypothesis import given
-from reference import Run
 
 import markov_fast as mf
+import reference
+from reference import Run
 
 
 def load(runs, **columns):

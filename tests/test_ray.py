@@ -14,13 +14,13 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+
+import markov_fast as mf
 import reference
+from benches.loopback_ray import confined_environment
 from test_cli import run
 from test_engines import contents, long_runs
 from test_traces import SAMPLES, claude, write
-
-import markov_fast as mf
-from benches.loopback_ray import confined_environment
 
 pytestmark = [
     pytest.mark.skipif(not find_spec("ray"), reason="needs the extra `ray`"),
