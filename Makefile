@@ -1,7 +1,7 @@
 # Every target sets up what it needs. The machine must have Python 3.11+ and Rust.
 PYTHON ?= python3
 VENV ?= .venv
-# `quick` skips link-time optimisation: slightly slower code, much faster rebuilds.
+# `quick` optimises lightly: slower code, much faster builds. Never time anything with it.
 PROFILE ?= release
 BIN := $(abspath $(VENV))/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check

@@ -19,6 +19,8 @@ import markov_fast as mf
 from markov_fast.analysis.comparison.behaviour import Behaviour
 from markov_fast.analysis.comparison.difference import Change, Difference
 from markov_fast.analysis.comparison.pair import Pair
+from markov_fast.analysis.diagnosis.diagnose import Diagnoser
+from markov_fast.analysis.diagnosis.settings import Settings
 from markov_fast.analysis.metrics import RunSums
 from markov_fast.analysis.pooling import StateGroups
 
@@ -64,7 +66,9 @@ def compare(sides: Sides, seed: int) -> tuple[dict[str, Difference], Behaviour]:
     }
     with warnings.catch_warnings(action="ignore", category=mf.MarkovWarning):
         archive = mf.load(pa.table(events), runs=pa.table(facts), threads=1)
-    pair = Pair(archive, ("a", "b"), RunSums(archive), seed, 1 - ALPHA)
+    sums = RunSums(archive)
+    keys = Diagnoser(archive, Settings.checked(None, None), sums.rounds).keys
+    pair = Pair(archive, ("a", "b"), sums, keys, seed, 1 - ALPHA)
     groups = StateGroups.of(archive, *archive.counts().to_dict().values())
     figures = {
         name: found

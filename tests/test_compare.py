@@ -1,4 +1,3 @@
-import copy
 import itertools
 import json
 import pickle
@@ -231,11 +230,9 @@ def test_a_figure_that_no_task_has_on_both_sides_is_called_unpaired():
     assert ["unpaired" in sentence for sentence in comparison.summary[:2]] == [True, False]
 
 
-def test_results_cross_processes_without_their_runs():
+def test_results_cross_processes():
     archive = load(sides([1, 2, 3], [2, 3, 5]))
     for result in (mf.analyze(archive), mf.compare(archive, "a", "b")):
         arrived = pickle.loads(pickle.dumps(result))
         assert (arrived.to_dict(), str(arrived)) == (result.to_dict(), str(result))
-        assert copy.deepcopy(result).to_markdown() == result.to_markdown()
-        with pytest.raises(mf.MarkovError, match="not its runs"):
-            arrived.to_html()
+        assert arrived.to_html() == result.to_html()

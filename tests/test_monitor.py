@@ -45,9 +45,9 @@ def test_calls_alone_are_enough():
     assert [bool(monitor.observe("lookup", {"id": 7})) for _ in range(3)] == [False, False, True]
 
 
-def test_an_output_must_be_text():
+def test_a_tools_name_must_be_text():
     with pytest.raises(mf.InputError, match="as text"):
-        mf.Monitor().observe("Bash", "ls", output={"stdout": ""})
+        mf.Monitor().observe({"name": "Bash"}, "ls")
 
 
 def test_live_and_archived_runs_have_the_same_loops():

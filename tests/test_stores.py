@@ -2,10 +2,12 @@
 
 import gzip
 import json
+import multiprocessing
 import pickle
 import shutil
 import socket
 import zipfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -97,6 +99,20 @@ def test_every_kind_of_trace(s3, tmp_path):
     files = set(archive.runs()["source_file"].to_pylist())
     assert {f"s3://{bucket}/log.eval", f"s3://{bucket}/seed=3/codex_exec.jsonl.gz"} < files
     assert set(archive.runs()["seed"].to_pylist()) == {"3", None}
+
+
+@pytest.mark.filterwarnings("ignore::markov_fast.MarkovWarning")
+def test_workers_in_other_processes_read_the_store(s3):
+    tables = {
+        "a.parquet": saved(EVENTS.slice(0, 3), row_group_size=2),
+        "b.csv.gz": gzip.compress(saved(EVENTS.slice(3, 2), csv.write_csv)),
+        "c.arrows": saved(EVENTS.slice(5), as_stream),
+        "runs.parquet": saved(FACTS),
+    }
+    tables, traces = s3.url(s3.bucket(tables)), s3.url(s3.bucket(FORMATS))
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        assert mf.count(tables, engine=pool).to_dict() == EXPECTED
+        assert contents(mf.load(traces, engine=pool)) == contents(mf.load(FORMATS))
 
 
 def test_a_trace_is_fetched_once_and_finds_its_verdict(s3):

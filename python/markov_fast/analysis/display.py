@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NoReturn, Self, overload
+from typing import TYPE_CHECKING, overload
 
 from markov_fast._files import write_text
-from markov_fast.errors import MarkovError
 
 if TYPE_CHECKING:
     from markov_fast.analysis.comparison.result import Comparison
@@ -34,30 +33,7 @@ class Drawing:
         return f"<Drawing {self.title!r}>"
 
 
-class _LeftBehind:
-    """Stands for the archive of a result that was pickled."""
-
-    def __getattr__(self, name: str) -> NoReturn:
-        if name.startswith("__"):
-            raise AttributeError(name)
-        raise MarkovError(
-            "this result was pickled, which keeps its figures but not its runs. Make reports and "
-            "tables of runs before pickling it."
-        )
-
-
 class Displayed:
-    def __getstate__(self) -> dict[str, object]:
-        """Lets a worker process return a result, without the archive behind it."""
-        state = vars(self)
-        return state | {"_archive": _LeftBehind()} if "_archive" in state else state
-
-    def __copy__(self) -> Self:
-        return self
-
-    def __deepcopy__(self, memo: object) -> Self:
-        return self
-
     @overload
     def to_html(self, path: None = None, *, inputs: bool = True) -> str: ...
     @overload

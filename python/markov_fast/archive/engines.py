@@ -34,10 +34,10 @@ class Briefing:
     stores: dict[str, Store]
     """By bucket."""
 
-    def read(self, name: str, size: int, start: int, end: int) -> bytes:
+    def read(self, name: str, start: int, end: int) -> bytes:
         """As `Store.read`, which is all that a worker asks of a store."""
         store = next(store for base, store in self.stores.items() if name.startswith(f"{base}/"))
-        return store.read(name, size, start, end)
+        return store.read(name, start, end)
 
 
 @dataclass(frozen=True)
@@ -90,6 +90,8 @@ def dispatcher(
 
 def connect_ray(address: str | None = None) -> Any:
     """Returns the module. Without an address, Ray looks for a cluster or else starts one here."""
+    import logging
+
     try:
         import ray
     except ImportError:
@@ -101,7 +103,7 @@ def connect_ray(address: str | None = None) -> Any:
     address = address or os.environ.get("RAY_ADDRESS")
     try:
         _knock(address or "")
-        ray.init(address, include_dashboard=False, log_to_driver=False, logging_level="error")
+        ray.init(address, include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR)
     except (OSError, ValueError, RuntimeError, ImportError) as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".")
         raise InputError(

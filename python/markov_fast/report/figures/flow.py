@@ -77,8 +77,8 @@ def flow(subject: Subject, variant: str, width: int) -> Drawing:
                     words = svg.fitted(name, across(1) - _NODE)
                     if name in ENDS:
                         words = f"{name} {percent(count / members.size, 0)}"
-                    place = x + _NODE + 4, y + count * unit / 2
-                    parts.append(svg.text(*place, words, None, INK, font_size=11, **halo))
+                    left, middle = x + _NODE + 4, y + count * unit / 2
+                    parts.append(svg.text(left, middle, words, None, INK, font_size=11, **halo))
                 tip = f"{stage}, {name}: {counted(count, 'run')}, {percent(count / members.size)}"
                 yield svg.tipped(tip, *parts)
 
