@@ -16,7 +16,7 @@ help: ## List the targets
 
 $(VENV)/.package: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(INSTALL) --constraint requirements-dev.txt maturin
+	$(INSTALL) $$(grep ^maturin== requirements-dev.txt)
 	@touch $@
 
 $(VENV)/.tools: requirements-dev.txt $(VENV)/.package
