@@ -5,6 +5,36 @@ from typing import Any, Final, Literal, Self, TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
+__all__ = [
+    "DEBUG_BUILD",
+    "FORMAT_VERSION",
+    "VERSION",
+    "Archive",
+    "Classifier",
+    "Decision",
+    "Draws",
+    "Examiner",
+    "Examples",
+    "Monitor",
+    "Router",
+    "Solver",
+    "Table",
+    "TaskSample",
+    "classify_rows",
+    "conversion_note",
+    "count",
+    "distinct_rows",
+    "failed_steps",
+    "journal_runs",
+    "load",
+    "read_table",
+    "run_calls",
+    "run_surprise",
+    "shuffled",
+    "state_codes",
+    "work",
+]
+
 VERSION: Final[str]
 FORMAT_VERSION: Final[int]
 DEBUG_BUILD: Final[bool]
