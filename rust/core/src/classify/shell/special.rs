@@ -103,7 +103,7 @@ mod tests {
                     let expected = if is_special(byte) { place } else { length };
                     let mut specials = Specials::default();
                     assert_eq!(specials.next(&text, 0), expected);
-                    assert_eq!(specials.next(&text, place + 1), length);
+                    assert_eq!(specials.next(&text, length.min(expected + 1)), length);
                 }
             }
         }
