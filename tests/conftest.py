@@ -1,3 +1,4 @@
+import signal
 from pathlib import Path
 
 import pytest
@@ -15,3 +16,11 @@ def real_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("the real data is not in ../shared/data")
     return SHARED_DATA
+
+
+@pytest.fixture
+def interruptible():
+    """A shell starts background jobs with SIGINT ignored, and Python then raises nothing for it."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)

@@ -125,6 +125,7 @@ def test_large_groups_that_feed_a_large_trap():
     assert_array_equal(chain.visits[size:], np.inf)
 
 
+@pytest.mark.usefixtures("interruptible")
 def test_ctrl_c_stops_a_long_solve():
     chain = mf.Chain(mixing(np.random.default_rng(4), 12_000, 8) * 0.9, np.full(12_000, 0.1))
     threading.Timer(0.2, _thread.interrupt_main).start()

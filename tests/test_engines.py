@@ -289,6 +289,7 @@ def test_an_error_cancels_the_tasks_that_wait(tmp_path):
     assert [future.cancelled() for future in waiting] == [False, True]
 
 
+@pytest.mark.usefixtures("interruptible")
 def test_ctrl_c_ends_the_wait_for_a_worker():
     from _thread import interrupt_main
 
