@@ -92,7 +92,8 @@ def _colour_rules() -> str:
 def _naming(headline: str, variants: Iterable[str]) -> Markup:
     """With the variants' names set apart, since many read as ordinary words."""
     names = sorted({memo.short_name(name) for name in variants} - {""}, key=len, reverse=True)
-    pattern = rf"(?<!\S)({'|'.join(map(re.escape, names))})(?=[,;:.]?(?:\s|$))"
+    # A name takes its punctuation along, or that could be left to begin the next line.
+    pattern = rf"(?<!\S)((?:{'|'.join(map(re.escape, names))})[,;:.]?)(?!\S)"
     parts = re.split(pattern, headline) if len(names) > 1 else [headline]
     return Markup().join(tag("em", part) if at % 2 else part for at, part in enumerate(parts))
 
