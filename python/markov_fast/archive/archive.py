@@ -87,7 +87,7 @@ class Archive:
         """A row for each call, sub-agents' included, in order within each run."""
         import pyarrow as pa
 
-        return pa.table(self._core.events_table())
+        return pa.table(self._core.events_table(self._threads))
 
     def runs(self) -> pa.Table:
         """A row for each run."""

@@ -78,7 +78,7 @@ def _events(archive: Archive) -> tuple[str, object]:
         raise InputError(
             "delegations are in the text of calls. Load the archive with details=True."
         )
-    return "the archive", archive._core.events_table().__arrow_c_stream__()
+    return "the archive", archive._core.events_table(archive._threads).__arrow_c_stream__()
 
 
 def _tables(found: list[Place], skipped: list[str]) -> Iterator[tuple[str, object]]:

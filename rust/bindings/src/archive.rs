@@ -75,8 +75,8 @@ impl PyArchive {
         run(py, None, None, |_| self.0.runs_table().map(PyTable))
     }
 
-    fn events_table(&self, py: Python<'_>) -> PyResult<PyTable> {
-        run(py, None, None, |_| self.0.events_table().map(PyTable))
+    fn events_table(&self, py: Python<'_>, threads: Option<usize>) -> PyResult<PyTable> {
+        run(py, threads, None, |workers| self.0.events_table(workers).map(PyTable))
     }
 
     fn regrouped(&self, py: Python<'_>, by: Option<&str>) -> PyResult<Self> {

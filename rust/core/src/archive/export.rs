@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use arrow_array::builder::LargeBinaryBuilder;
 use arrow_array::cast::AsArray;
 use arrow_array::{
     Array, ArrayRef, BooleanArray, Float64Array, Int64Array, LargeStringArray, RecordBatch,
@@ -10,7 +11,7 @@ use arrow_schema::{ArrowError, DataType};
 
 use super::{Archive, Details, Labels, flags};
 use crate::tables::columns::Column;
-use crate::{Error, Result};
+use crate::{Error, Result, Workers};
 
 type Columns = Vec<(String, ArrayRef)>;
 
@@ -23,8 +24,14 @@ struct Row<'a> {
 }
 
 fn texts<T: AsRef<[u8]>>(values: impl Iterator<Item = Option<T>>) -> ArrayRef {
-    let lossy = values.map(|text| text.map(|t| String::from_utf8_lossy(t.as_ref()).into_owned()));
-    Arc::new(lossy.collect::<LargeStringArray>())
+    let mut bytes = LargeBinaryBuilder::with_capacity(values.size_hint().0, 0);
+    values.for_each(|text| bytes.append_option(text));
+    let bytes = bytes.finish();
+    Arc::new(
+        LargeStringArray::try_from_binary(bytes.clone()).unwrap_or_else(|_| {
+            bytes.iter().map(|text| text.map(String::from_utf8_lossy)).collect()
+        }),
+    )
 }
 
 fn known(numbers: &[f64]) -> impl Iterator<Item = Option<f64>> {
@@ -84,26 +91,25 @@ impl Archive {
     }
 
     /// Every event, run after run. `seq` is the table's own if all have one, else the step number.
-    pub fn events_table(&self) -> Result<RecordBatch> {
+    pub fn events_table(&self, workers: &Workers<'_>) -> Result<RecordBatch> {
         let (runs, rows) = (&*self.runs, self.event_rows());
-        let flags_of = |row: &Row<'_>| self.events.flags.get(row.position).copied().unwrap_or(0);
-        let is_error = rows
-            .iter()
-            .map(flags_of)
-            .map(|bits| (bits & flags::ERROR_KNOWN != 0).then_some(bits & flags::ERROR != 0));
+        let is_error = |row: &Row<'_>| {
+            let bits = self.events.flags.get(row.position).copied().unwrap_or(0);
+            (bits & flags::ERROR_KNOWN != 0).then_some(bits & flags::ERROR != 0)
+        };
         let state = |row: &Row<'_>| &self.states[usize::from(self.events.states[row.position])];
-        let own: [(&str, ArrayRef); 7] = [
-            ("run_id", texts(rows.iter().map(|row| Some(runs.ids.get(row.run))))),
-            ("variant", texts(rows.iter().map(|row| runs.variants.get(row.run)))),
-            ("task_id", texts(rows.iter().map(|row| runs.tasks.get(row.run)))),
-            ("agent_id", texts(rows.iter().map(|row| row.agent))),
-            ("seq", Arc::new(rows.iter().map(|row| row.step as i64).collect::<Int64Array>())),
-            ("state", texts(rows.iter().map(|row| Some(state(row))))),
-            ("is_error", Arc::new(is_error.collect::<BooleanArray>())),
+        let own: [(&str, &(dyn Fn() -> ArrayRef + Sync)); 7] = [
+            ("run_id", &|| texts(rows.iter().map(|row| Some(runs.ids.get(row.run))))),
+            ("variant", &|| texts(rows.iter().map(|row| runs.variants.get(row.run)))),
+            ("task_id", &|| texts(rows.iter().map(|row| runs.tasks.get(row.run)))),
+            ("agent_id", &|| texts(rows.iter().map(|row| row.agent))),
+            ("seq", &|| Arc::new(Int64Array::from_iter_values(rows.iter().map(|r| r.step as i64)))),
+            ("state", &|| texts(rows.iter().map(|row| Some(state(row))))),
+            ("is_error", &|| Arc::new(rows.iter().map(is_error).collect::<BooleanArray>())),
         ];
-        let mut columns: Columns = own.map(|(name, array)| (name.to_owned(), array)).into();
+        let mut columns = workers.map(own, |(name, build)| Ok((name.to_owned(), build())))?;
         if let Some(details) = &self.details {
-            add_details(details, &rows, &mut columns).map_err(failed)?;
+            add_details(details, &rows, &mut columns, workers)?;
         }
         table(columns)
     }
@@ -144,33 +150,50 @@ fn add_details(
     details: &Details,
     rows: &[Row<'_>],
     columns: &mut Columns,
-) -> Result<(), ArrowError> {
-    let (kept, names) = (&details.kept, details.kept.names());
+    workers: &Workers<'_>,
+) -> Result<()> {
+    let (kept, mut names) = (&details.kept, details.kept.names());
     let places: Vec<_> =
         rows.iter().map(|row| kept.locate(details.arrival(row.position))).collect();
     let sources = [Column::SourceFile.name(), Column::SourcePosition.name()];
-    for &name in names.iter().filter(|name| !sources.contains(name)) {
-        let array = kept.gather(name, &places)?;
+    names.retain(|name| !sources.contains(name));
+    names.extend(sources);
+    let arrays = workers.map(&names, |&name| {
+        let array = kept.gather(name, &places).map_err(failed)?;
+        match sources.contains(&name) {
+            true => completed_source(name, &array, details, rows),
+            false => Ok(array),
+        }
+    })?;
+    for (name, array) in names.into_iter().zip(arrays) {
         match columns.iter_mut().find(|column| column.0 == name) {
             None => columns.push((name.to_owned(), array)),
             Some((_, step_numbers)) => {
-                let seq = arrow_cast::cast(&array, &DataType::Int64)?;
+                let seq = arrow_cast::cast(&array, &DataType::Int64).map_err(failed)?;
                 if seq.null_count() == 0 {
                     *step_numbers = seq;
                 }
             }
         }
     }
-    for name in sources {
-        let stated = arrow_cast::cast(&kept.gather(name, &places)?, &DataType::LargeUtf8)?;
-        let values = stated.as_string::<i64>().iter().zip(rows).map(|(stated, row)| {
-            let (file, position) = details.origin(row.position);
-            Some(stated.map_or_else(
-                || if name == sources[0] { file.to_owned() } else { position },
-                str::to_owned,
-            ))
-        });
-        columns.push((name.to_owned(), texts(values)));
-    }
     Ok(())
+}
+
+/// An event that states no file or position takes those of its own table.
+fn completed_source(
+    name: &str,
+    stated: &ArrayRef,
+    details: &Details,
+    rows: &[Row<'_>],
+) -> Result<ArrayRef> {
+    let stated = arrow_cast::cast(stated, &DataType::LargeUtf8).map_err(failed)?;
+    if stated.null_count() == 0 {
+        return Ok(stated);
+    }
+    let own = |row: &Row<'_>| {
+        let (file, position) = details.origin(row.position);
+        if name == Column::SourceFile.name() { file.to_owned() } else { position }
+    };
+    let values = stated.as_string::<i64>().iter().zip(rows);
+    Ok(texts(values.map(|(text, row)| Some(text.map_or_else(|| own(row), str::to_owned)))))
 }

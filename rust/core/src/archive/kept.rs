@@ -90,7 +90,12 @@ impl Kept {
         let mut arrays = self.pieces.iter().map(convert).collect::<Result<Vec<_>, _>>()?;
         arrays.push(new_null_array(&data_type, 1));
         let arrays: Vec<&dyn Array> = arrays.iter().map(AsRef::as_ref).collect();
-        arrow_select::interleave::interleave(&arrays, places)
+        let as_read = self.pieces.iter().enumerate();
+        let as_read = as_read.flat_map(|(at, piece)| (0..piece.rows).map(move |row| (at, row)));
+        match !places.is_empty() && as_read.eq(places.iter().copied()) {
+            true => arrow_select::concat::concat(&arrays[..self.pieces.len()]),
+            false => arrow_select::interleave::interleave(&arrays, places),
+        }
     }
 
     /// The type that every table gave the column, or else one that can hold them all.

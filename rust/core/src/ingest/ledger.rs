@@ -382,7 +382,7 @@ impl<'a> Ledger<'a> {
         receipt.continuations.resize(if keeps { 0 } else { numbers.len() }, (0, 0));
         let continuations = &mut receipt.continuations[..];
         for (number, (segment, &lane_number)) in segments.zip(numbers).enumerate() {
-            if let Some(&later) = numbers.get(number + 16) {
+            if let Some(&later) = numbers.get(number + 32) {
                 prefetch(lanes, later as usize);
                 if keeps {
                     prefetch(extents, later as usize);
