@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU16, AtomicU32, Ordering::Relaxed};
 
 use super::Keep;
 use super::chunk::{Chunk, Segment};
-use super::ledger::{Lane, Ledger, Receipt, repeated_seq};
+use super::ledger::{Ledger, Receipt, repeated_seq};
 use crate::count::START;
 use crate::memory::{large_vec, prefetch};
 use crate::tables::cells::{OrderKind, quote};
@@ -14,19 +14,26 @@ const HOLE: u32 = u32::MAX;
 const LISTED: u32 = 1 << 31;
 const LANES_A_TASK: usize = 4096;
 
-/// How many events a lane has, and the least of their order values.
+/// How many events a lane has, and the range of their order values.
 #[derive(Clone, Copy)]
+#[repr(align(32))]
 pub struct Extent {
     least_order: i64,
+    pub greatest_order: i64,
     len: u32,
+    /// `None` until it has an event.
+    pub order_kind: Option<OrderKind>,
 }
 
 impl Extent {
-    pub const EMPTY: Self = Self { least_order: i64::MAX, len: 0 };
+    pub const EMPTY: Self =
+        Self { least_order: i64::MAX, greatest_order: i64::MIN, len: 0, order_kind: None };
 
     #[inline]
-    pub fn cover(&mut self, segment: &Segment) {
+    pub fn cover(&mut self, segment: &Segment, kind: Option<OrderKind>) {
         self.least_order = self.least_order.min(segment.first);
+        self.greatest_order = self.greatest_order.max(segment.last);
+        self.order_kind = kind;
         self.len += segment.len;
     }
 }
@@ -160,12 +167,12 @@ pub fn arrange(ledger: &mut Ledger<'_>, workers: &Workers<'_>) -> Result<Arrange
 
 /// Where no lane has a gap, an event's place is its order value plus its lane's shift.
 fn shifts(ledger: &Ledger<'_>, starts: &[u32]) -> Option<Vec<u32>> {
-    let is_dense = |(lane, extent): (&Lane, &Extent)| {
+    let is_dense = |extent: &Extent| {
         extent.len == 0
-            || lane.greatest_order.abs_diff(extent.least_order) == u64::from(extent.len) - 1
+            || extent.greatest_order.abs_diff(extent.least_order) == u64::from(extent.len) - 1
     };
     let shift = |(&start, extent): (&u32, &Extent)| start.wrapping_sub(extent.least_order as u32);
-    let are_dense = ledger.lanes.iter().zip(&ledger.extents).all(is_dense);
+    let are_dense = ledger.extents.iter().all(is_dense);
     are_dense.then(|| starts.iter().zip(&ledger.extents).map(shift).collect())
 }
 
@@ -214,7 +221,7 @@ fn sort(
         for lane in lanes {
             let own = events.split_off_mut(..ledger.extents[lane].len as usize).unwrap_or_default();
             own.sort_unstable();
-            if ledger.lanes[lane].order_kind == Some(OrderKind::Seq)
+            if ledger.extents[lane].order_kind == Some(OrderKind::Seq)
                 && let Some(pair) = own.windows(2).find(|pair| pair[0].0 == pair[1].0)
             {
                 return Err(repeat_error(ledger, lane, pair[1]));

@@ -193,9 +193,7 @@ fn report(ledger: &Ledger<'_>, inputs: &Inputs) -> Report {
             ledger.repeated_rows
         ));
     }
-    if ledger.subagent_steps > 0
-        && ledger.lanes.iter().all(|l| l.is_subagent || l.last_state == START)
-    {
+    if ledger.subagent_steps > 0 && ledger.subagent_steps == ledger.steps {
         warnings.push(
             "Every event has an agent_id, so all are sub-agents' steps and the chains are empty. \
              Leave agent_id null for the main agent, or ignore it with --column agent_id= \

@@ -24,14 +24,14 @@ const MOST: usize = 4_000_000_000;
 /// The group of a sub-agent's segment.
 pub const UNCOUNTED: u32 = u32::MAX;
 
-/// One agent's sequence within one run.
+/// One agent's sequence within one run. Where events are kept, an [`Extent`] follows its order.
 #[derive(Clone, Copy)]
 pub struct Lane {
-    pub greatest_order: i64,
+    greatest_order: i64,
     pub run: u32,
     pub last_state: u16,
     /// `None` until it has an event.
-    pub order_kind: Option<OrderKind>,
+    order_kind: Option<OrderKind>,
     pub is_subagent: bool,
 }
 
@@ -72,6 +72,7 @@ pub struct Ledger<'a> {
     pub in_order: bool,
     pub repeated_rows: u64,
     pub unlisted: (u64, String),
+    pub steps: u64,
     pub subagent_steps: u64,
     pub extents: Vec<Extent>,
     pub events: Events,
@@ -99,6 +100,7 @@ impl<'a> Ledger<'a> {
             in_order: true,
             repeated_rows: 0,
             unlisted: (0, String::new()),
+            steps: 0,
             subagent_steps: 0,
             extents: reserved(if plan.keep > Keep::Nothing { listed } else { 0 }),
             events: Events::default(),
@@ -331,13 +333,16 @@ impl<'a> Ledger<'a> {
                     .for_each(|(a, b)| *a = b);
             }
         }
-        if chunk.mixed.is_empty() {
-            return self.extend_by(chunk.segments.iter().copied(), source, chunk, receipt);
+        self.steps += chunk.rows as u64;
+        let is_mixed = !chunk.mixed.is_empty();
+        if is_mixed {
+            chunk.mixed.complete(&chunk.segments, &mut receipt.lanes);
         }
-        chunk.mixed.complete(&chunk.segments, &mut receipt.lanes);
-        match self.plan.keep {
-            Keep::Nothing => self.continue_by_rows(chunk, receipt),
-            _ => self.extend_by(chunk.mixed.segments(), source, chunk, receipt),
+        match (self.plan.keep, is_mixed) {
+            (Keep::Nothing, true) => self.continue_by_rows(chunk, receipt),
+            (Keep::Nothing, false) => self.continue_by_segments(source, chunk, receipt),
+            (_, true) => self.cover(chunk.mixed.segments(), &receipt.lanes, source, chunk),
+            (_, false) => self.cover(chunk.segments.iter().copied(), &receipt.lanes, source, chunk),
         }
     }
 
@@ -366,53 +371,56 @@ impl<'a> Ledger<'a> {
         if in_order { Ok(()) } else { Err(Error::Stopped) }
     }
 
-    #[inline(never)]
-    fn extend_by(
+    fn continue_by_segments(
         &mut self,
-        segments: impl Iterator<Item = Segment>,
         source: &Source<'_>,
         chunk: &Chunk,
         receipt: &mut Receipt,
     ) -> Result<()> {
-        let (kind, keeps) = (chunk.order_kind, self.plan.keep > Keep::Nothing);
-        let (lanes, extents) = (&mut self.lanes[..], &mut self.extents[..]);
-        let (numbers, states) = (&receipt.lanes[..], &chunk.events.states[..]);
+        let (lanes, numbers, kind) = (&mut self.lanes[..], &receipt.lanes[..], chunk.order_kind);
         let groups = self.plan.group.map_or(&[][..], |label| self.facts.labels(label));
-        let (mut in_order, is_seq) = (self.in_order, kind == Some(OrderKind::Seq));
-        receipt.continuations.resize(if keeps { 0 } else { numbers.len() }, (0, 0));
-        let continuations = &mut receipt.continuations[..];
-        for (number, (segment, &lane_number)) in segments.zip(numbers).enumerate() {
-            if let Some(&later) = numbers.get(number + 32) {
-                prefetch(lanes, later as usize);
-                if keeps {
-                    prefetch(extents, later as usize);
-                }
-            }
-            let lane = &mut lanes[lane_number as usize];
-            // Once order is lost, `arrange` finds the repeats, however rows were cut into segments.
-            let is_repeat = is_seq && in_order && segment.first == lane.greatest_order;
-            if (lane.order_kind != kind || is_repeat) && lane.order_kind.is_some() {
-                let id = if keeps { self.facts.id(lane.run) } else { chunk.ids.get(number) };
-                let place = source.place(chunk.first_row + u64::from(segment.start));
-                return Err(disorder(
-                    &place,
-                    id,
-                    (lane.order_kind == kind).then_some(segment.first),
-                ));
+        let mut in_order = self.in_order;
+        receipt.continuations.clear();
+        for (at, (segment, &number)) in chunk.segments.iter().zip(numbers).enumerate() {
+            prefetch(lanes, numbers.get(at + 32).map_or(0, |&later| later as usize));
+            let lane = &mut lanes[number as usize];
+            if clashes(segment, kind, (lane.order_kind, lane.greatest_order), in_order) {
+                return Err(clash(source, chunk, segment, chunk.ids.get(at), lane.order_kind));
             }
             in_order &= segment.first >= lane.greatest_order;
-            lane.order_kind = kind;
-            lane.greatest_order = lane.greatest_order.max(segment.last);
-            let before = std::mem::replace(&mut lane.last_state, states[segment.rows().end - 1]);
-            if keeps {
-                extents[lane_number as usize].cover(&segment);
-            } else {
-                let group = groups.get(lane.run as usize).copied().unwrap_or(NO_LABEL);
-                continuations[number] = (if lane.is_subagent { UNCOUNTED } else { group }, before);
-            }
+            (lane.order_kind, lane.greatest_order) = (kind, lane.greatest_order.max(segment.last));
+            let last = chunk.events.states[segment.rows().end - 1];
+            let group = groups.get(lane.run as usize).copied().unwrap_or(NO_LABEL);
+            let group = if lane.is_subagent { UNCOUNTED } else { group };
+            receipt.continuations.push((group, std::mem::replace(&mut lane.last_state, last)));
         }
         self.in_order = in_order;
-        if in_order || keeps { Ok(()) } else { Err(Error::Stopped) }
+        if in_order { Ok(()) } else { Err(Error::Stopped) }
+    }
+
+    /// For events that are kept. It leaves the lanes alone, to miss the cache once a segment.
+    #[inline(never)]
+    fn cover(
+        &mut self,
+        segments: impl Iterator<Item = Segment>,
+        numbers: &[u32],
+        source: &Source<'_>,
+        chunk: &Chunk,
+    ) -> Result<()> {
+        let (extents, kind) = (&mut self.extents[..], chunk.order_kind);
+        let mut in_order = self.in_order;
+        for (at, (segment, &number)) in segments.zip(numbers).enumerate() {
+            prefetch(extents, numbers.get(at + 32).map_or(0, |&later| later as usize));
+            let extent = &mut extents[number as usize];
+            if clashes(&segment, kind, (extent.order_kind, extent.greatest_order), in_order) {
+                let id = self.facts.id(self.lanes[number as usize].run);
+                return Err(clash(source, chunk, &segment, id, extent.order_kind));
+            }
+            in_order &= segment.first >= extent.greatest_order;
+            extent.cover(&segment, kind);
+        }
+        self.in_order = in_order;
+        Ok(())
     }
 
     /// The runs that count: rows of a runs table without run ids only describe the runs they match.
@@ -451,11 +459,31 @@ fn first_sightings(lanes: &[u32], mut next: usize) -> Vec<usize> {
     (0..lanes.len()).filter(is_first).collect()
 }
 
+/// Whether a segment repeats the greatest seq of its lane so far, or is ordered another way. Once
+/// order is lost, `arrange` finds the repeats, however rows were cut into segments.
+#[inline(always)]
+fn clashes(
+    segment: &Segment,
+    kind: Option<OrderKind>,
+    (known_kind, greatest): (Option<OrderKind>, i64),
+    in_order: bool,
+) -> bool {
+    let is_repeat = (kind == Some(OrderKind::Seq)) & in_order & (segment.first == greatest);
+    ((known_kind != kind) | is_repeat) & known_kind.is_some()
+}
+
 #[cold]
-fn disorder(place: &str, id: &[u8], repeated: Option<i64>) -> Error {
+fn clash(
+    source: &Source<'_>,
+    chunk: &Chunk,
+    segment: &Segment,
+    id: &[u8],
+    known_kind: Option<OrderKind>,
+) -> Error {
+    let place = source.place(chunk.first_row + u64::from(segment.start));
     let run = format!("run {}", quote(id));
-    if let Some(seq) = repeated {
-        return repeated_seq(place, &run, seq);
+    if known_kind == chunk.order_kind {
+        return repeated_seq(&place, &run, segment.first);
     }
     Error::Input(format!(
         "{place}: {run} is ordered by another kind of value here than in an earlier table. Give \
