@@ -67,6 +67,9 @@ impl EventDecoder {
     ) -> Result<()> {
         self.labels.clear();
         let Some(text) = rows.column(Column::State, Text::new)? else { return Ok(()) };
+        if self.states.recode_known(&text, &self.codes, states) {
+            return Ok(());
+        }
         self.states.label_all(&text, &mut self.labels);
         for label in self.codes.len()..self.states.names().len() {
             let name = self.states.names().string(label);

@@ -175,6 +175,23 @@ impl Labeler {
         self.label(text, 0..text.rows(), labels);
     }
 
+    /// Writes `codes[label]` for every row in one pass. False unless the column is a small
+    /// dictionary whose keys here all have a label and a code already.
+    pub fn recode_known(&mut self, text: &Text, codes: &[u16], out: &mut [u16]) -> bool {
+        const NULL: usize = 255;
+        let Text::Dictionary { keys, source, .. } = text else { return false };
+        if source.len() > NULL {
+            return false;
+        }
+        self.adopt(source);
+        let code = |label: u32| codes.get(label as usize).copied().unwrap_or(u16::MAX);
+        let mut by_key = [code(NO_LABEL); NULL + 1];
+        by_key.iter_mut().zip(&self.by_key).for_each(|(slot, &label)| *slot = code(label));
+        // The low byte of a null's key is `NULL`, and other keys have no more bytes.
+        out.iter_mut().zip(keys).for_each(|(slot, &key)| *slot = by_key[usize::from(key as u8)]);
+        holds_for_all(out, out, |code, _| code != u16::MAX)
+    }
+
     /// Holding on to the dictionary keeps its address from being reused by another.
     fn adopt(&mut self, dictionary: &ArrayRef) {
         let known = self.dictionary.as_ref();
