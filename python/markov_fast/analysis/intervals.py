@@ -180,14 +180,9 @@ class Resampler:
             effective = max(effective, doubt * min(runs, independent))
         return Estimate(share, *wilson(share, effective))
 
-    def contrast(self, values: Values, in_first: Values, in_second: Values) -> Estimate:
-        """The mean over the first runs minus the mean over the second, leaving NaN out."""
-        sides = []
-        for side in (in_first, in_second):
-            counted = side.astype(bool, copy=False) & ~np.isnan(values)
-            sides.append((self._sums(np.where(counted, values, 0)), self._sums(counted)))
-        drawn = self._drawn_ratios(*(np.column_stack(sums) for sums in zip(*sides, strict=True)))
-        return self._estimate(sides, None if drawn is None else drawn[:, 0] - drawn[:, 1])
+    def contrast(self, sides: list[tuple[Floats, Floats]]) -> Estimate:
+        """The first side's ratio less the second's, from each unit's numerator and denominator."""
+        return self._estimate(sides, None)
 
     def _sums(self, values: Values) -> Floats:
         known = np.where(np.isnan(values), 0, values) if values.dtype.kind == "f" else values

@@ -82,7 +82,7 @@ def _gap(
     for side, name in zip(runs, ("with", "without"), strict=True):
         if side.sum() < FEWEST_A_SIDE:
             return Undefined(f"fewer than {FEWEST_A_SIDE} runs {name} it have {what}")
-    estimate = resampler._estimate(list(zip(sums, runs, strict=True)), None)
+    estimate = resampler.contrast(list(zip(sums, runs, strict=True)))
     if values.dtype == bool:
         estimate = estimate.within(-1, 1)
     first, second = (sums.sum(axis=1) / runs.sum(axis=1)).tolist()

@@ -84,7 +84,7 @@ class Sides:
         least = 2 / float(runs.sum(axis=0).min())
 
         def extra(steps: Floats) -> Estimate:
-            found = resampler._estimate([(steps[:, side], runs[:, side]) for side in (1, 0)], None)
+            found = resampler.contrast([(steps[:, side], runs[:, side]) for side in (1, 0)])
             value, low, high = found.value, found.low, found.high
             if isinstance(value, float) and isinstance(low, float) and isinstance(high, float):
                 return Estimate(value, min(low, value - least), max(high, value + least))

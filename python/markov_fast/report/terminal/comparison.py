@@ -7,7 +7,8 @@ from rich.text import Text
 
 from markov_fast.analysis.comparison.result import Comparison
 from markov_fast.analysis.comparison.units import shown, shown_change, shown_interval, shown_p
-from markov_fast.analysis.wording import counted, number, percent
+from markov_fast.analysis.wording import number, percent
+from markov_fast.report.memo import matching
 from markov_fast.report.terminal.console import bullets, section, table, text
 from markov_fast.report.terminal.loaded import loaded_view
 
@@ -37,7 +38,7 @@ def comparisons_view(comparisons: Sequence[Comparison]) -> Group:
 
 def _sections(comparison: Comparison) -> Iterator[RenderableType]:
     title = f"{comparison.candidate} against {comparison.baseline}"
-    yield section(title, text(_matching(comparison), "dim"), Text(), bullets(comparison.summary))
+    yield section(title, text(matching(comparison), "dim"), Text(), bullets(comparison.summary))
     yield Text()
     yield _figures(comparison)
     if comparison.steps_by_state:
@@ -53,17 +54,6 @@ def _sections(comparison: Comparison) -> Iterator[RenderableType]:
         yield section("Transitions that changed", _transitions(comparison), note=note)
     if comparison.success_by_budget:
         yield section("Success", *_success(comparison))
-
-
-def _matching(comparison: Comparison) -> str:
-    runs, unmatched = comparison.runs, comparison.unmatched_tasks
-    words = f"{counted(runs.candidate, 'run')} against {runs.baseline:,}"
-    if comparison.paired_tasks:
-        words += f", on {counted(comparison.paired_tasks, 'paired task')}"
-    for side, left in (("baseline", unmatched.baseline), ("candidate", unmatched.candidate)):
-        if left.count:
-            words += f"; left out: {counted(left.count, 'task')} that only the {side} ran"
-    return words + "."
 
 
 def _figures(comparison: Comparison) -> RenderableType:

@@ -68,11 +68,6 @@ impl Strings {
             || (!self.get(first).is_empty() && holds_for_all(ends, &ends[1..], |a, b| a != b));
         if none_is { None } else { (first..self.len()).find(|&at| self.get(at).is_empty()) }
     }
-
-    pub fn first_not_utf8(&self) -> Option<usize> {
-        let is_invalid = |&position: &usize| str::from_utf8(self.get(position)).is_err();
-        if self.bytes.is_ascii() { None } else { (0..self.len()).find(is_invalid) }
-    }
 }
 
 /// Numbers distinct strings from one, in the order they are first seen. Empty text is a null.
