@@ -17,7 +17,9 @@ line { stroke: #1f2328; stroke-dasharray: 3 3 }
 
 
 def chart(results: Row) -> str:
+    # The stand-in's peer is plain pandas and no expert's work, so its ratios would flatter.
     rows = [row for row in results["workloads"].values() if row["ratio"]]
+    rows = [row for row in rows if not row["name"].startswith("compat-")]
     unit = LONGEST_BAR / max([1, *(row["ratio"] for row in rows)])
     bottom = TOP + ROW * len(rows)
     title = "Times faster than the fastest peer"
