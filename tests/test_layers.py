@@ -9,7 +9,7 @@ import markov_fast
 
 PACKAGE = Path(markov_fast.__file__).parent
 LAYERS = [
-    {"_core", "_files", "_text", "_urls", "errors"},
+    {"_core", "_files", "_sanitize", "_urls", "errors"},
     {"chain", "taxonomy"},
     {"archive"},
     {"analysis", "demo", "router"},

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import quote, unquote
 
-from markov_fast._text import MASK
+from markov_fast._sanitize import MASK
 from markov_fast.errors import InputError
 
 # One letter would be a drive on Windows.

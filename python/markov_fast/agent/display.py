@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from markov_fast._text import printable
+from markov_fast._sanitize import printable
 
 if TYPE_CHECKING:
     from markov_fast.agent.runtime import Usage

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from markov_fast._text import masked, shortened
+from markov_fast._sanitize import masked, shortened
 from markov_fast.analysis.plain import Figure, Undefined
 from markov_fast.archive import Archive
 from markov_fast.archive.request import Skipped

@@ -50,7 +50,7 @@ def _is_path(word: str) -> bool:
 
 
 def _explain(tool: str, input: str, reader: Reader, as_json: bool) -> None:
-    from markov_fast._text import masked, printable
+    from markov_fast._sanitize import masked, printable
     from markov_fast.analysis.plain import SCHEMA_VERSION
     from markov_fast.taxonomy import resolve
 

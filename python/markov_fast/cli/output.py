@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 import click
 
-from markov_fast._text import printable
+from markov_fast._sanitize import printable
 
 if TYPE_CHECKING:
     from rich.console import RenderableType

@@ -7,7 +7,7 @@ import traceback
 from importlib.util import find_spec
 from pathlib import Path
 
-from markov_fast._text import printable
+from markov_fast._sanitize import printable
 from markov_fast.compat import _SHIMS, install
 
 USAGE = """\

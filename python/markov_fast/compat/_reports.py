@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from markov_fast._text import printable
+from markov_fast._sanitize import printable
 from markov_fast.compat._fit import Fit
 from markov_fast.compat._frames import Floats
 

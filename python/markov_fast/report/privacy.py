@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import fields, is_dataclass, replace
 from typing import Any, TypeVar
 
-from markov_fast._text import masked, printable
+from markov_fast._sanitize import masked, printable
 from markov_fast.analysis.diagnosis.cohort import Example
 from markov_fast.analysis.loaded import Loaded
 

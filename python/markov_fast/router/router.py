@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
 
 from markov_fast import _core
 from markov_fast._files import replacing
-from markov_fast._text import printable
+from markov_fast._sanitize import printable
 from markov_fast._urls import require_local
 from markov_fast.analysis.plain import SCHEMA_VERSION
 from markov_fast.errors import InputError, SourceNotFoundError

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from markov_fast import _core
-from markov_fast._text import masked, shortened
+from markov_fast._sanitize import masked, shortened
 from markov_fast.analysis.intervals import Resampler, Values
 from markov_fast.analysis.pooling import StateGroups
 from markov_fast.chain.counts import Table

@@ -12,7 +12,7 @@ from matplotlib.colors import is_color_like, to_hex, to_rgb
 from matplotlib.figure import Figure
 
 from markov_fast._files import replacing
-from markov_fast._text import printable
+from markov_fast._sanitize import printable
 
 INK, MUTED = "#1f2933", "#66727f"
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from markov_fast import _core
-from markov_fast._text import printable
+from markov_fast._sanitize import printable
 from markov_fast.compat._warnings import warn
 from markov_fast.errors import InputError, SourceNotFoundError
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from markov_fast import _core
-from markov_fast._text import masked, printable, shortened
+from markov_fast._sanitize import masked, printable, shortened
 from markov_fast.analysis.comparison.result import Example as PairExample
 from markov_fast.analysis.diagnosis.cohort import Example, examiner_of
 from markov_fast.analysis.intervals import Values

@@ -10,7 +10,7 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from markov_fast._text import masked, printable
+from markov_fast._sanitize import masked, printable
 
 WIDTH = 100
 

@@ -6,7 +6,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from markov_fast._text import shortened
+from markov_fast._sanitize import shortened
 from markov_fast.analysis.diagnosis.catalogue import LEVERS, LOOPS, SIGNALS
 from markov_fast.analysis.diagnosis.cohort import Example
 from markov_fast.analysis.diagnosis.findings import Finding

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.console import Group, RenderableType
 
-from markov_fast._text import shortened
+from markov_fast._sanitize import shortened
 from markov_fast.analysis.loaded import CommonCall, Loaded
 from markov_fast.analysis.wording import counted, percent
 from markov_fast.report.terminal.console import bullets, table, text

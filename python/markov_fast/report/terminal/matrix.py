@@ -3,7 +3,7 @@
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
-from markov_fast._text import shortened
+from markov_fast._sanitize import shortened
 from markov_fast.analysis.metrics import Metrics
 from markov_fast.analysis.wording import number
 from markov_fast.chain.counts import START

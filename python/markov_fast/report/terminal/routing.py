@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from rich.console import Group, RenderableType
 
-from markov_fast._text import printable
+from markov_fast._sanitize import printable
 from markov_fast.analysis.plain import Figure, Undefined
 from markov_fast.report.terminal.console import bullets, section, table, text
 
