@@ -1,8 +1,8 @@
 //! The archive, and what is read off it.
 
-use markov_core::archive::Archive;
-use markov_core::count::{Cell, Counts, count_contexts};
-use markov_core::sums::{self, Pooling};
+use markov_analysis::sums::{self, Pooling};
+use markov_archive::archive::Archive;
+use markov_archive::count::{Cell, Counts, count_contexts};
 use numpy::{IntoPyArray, PyArray1, PyArray3, PyReadonlyArray1, ToPyArray};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyType};

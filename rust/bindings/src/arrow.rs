@@ -4,7 +4,7 @@ use std::ffi::CStr;
 
 use arrow_array::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
 use arrow_array::{RecordBatch, RecordBatchIterator};
-use markov_core::Error;
+use markov_base::Fault;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
@@ -21,8 +21,9 @@ pub fn import_stream(
     // SAFETY: a capsule of this name holds a valid stream. `from_raw` moves it out and leaves a
     // released one behind, which the capsule's destructor knows to leave alone.
     let reader = unsafe { RecordBatchStreamReader::from_raw(stream.as_ptr()) };
-    reader
-        .map_err(|cause| to_python(Error::Input(format!("{name}: not a readable table ({cause})"))))
+    reader.map_err(|cause| {
+        to_python(Fault::untyped_input(format!("{name}: not a readable table ({cause})")))
+    })
 }
 
 /// A table that any Arrow library can take without copying.

@@ -1,6 +1,6 @@
 //! The bootstrap of a chain, from tables of counts or from an archive.
 
-use markov_core::resample::chains::{Replicates, Sample};
+use markov_analysis::resample::chains::{Replicates, Sample};
 use numpy::{IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray3, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 

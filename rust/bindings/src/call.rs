@@ -1,7 +1,7 @@
 //! The way into the core and back: the GIL, Ctrl-C, progress and errors.
 
-use markov_core::engine::Engine;
-use markov_core::{Error, Workers};
+use markov_archive::engine::Engine;
+use markov_base::{Fault, Kind, Workers};
 use pyo3::import_exception;
 use pyo3::prelude::*;
 
@@ -12,24 +12,24 @@ import_exception!(markov_fast.errors, MarkovError);
 import_exception!(markov_fast.errors, SourceNotFoundError);
 import_exception!(markov_fast.errors, TaxonomyError);
 
-pub fn to_python(error: Error) -> PyErr {
-    match error {
-        Error::NotFound(_) => SourceNotFoundError::new_err(error.to_string()),
-        Error::Input(message) => InputError::new_err(message),
-        Error::Taxonomy(message) => TaxonomyError::new_err(message),
-        Error::Chain(message) => ChainError::new_err(message),
-        Error::NotConverged(message) => ConvergenceError::new_err(message),
-        Error::Caller(cause) => match cause.downcast::<PyErr>() {
-            Ok(raised) => *raised,
-            Err(other) => MarkovError::new_err(other.to_string()),
-        },
-        Error::Stopped => MarkovError::new_err(error.to_string()),
+pub fn to_python(fault: Fault) -> PyErr {
+    if let Some(raised) = fault.facts::<PyErr>() {
+        return Python::attach(|py| raised.clone_ref(py));
+    }
+    let message = fault.to_string();
+    match fault.kind() {
+        Kind::NotFound => SourceNotFoundError::new_err(message),
+        Kind::Input => InputError::new_err(message),
+        Kind::Taxonomy => TaxonomyError::new_err(message),
+        Kind::Chain => ChainError::new_err(message),
+        Kind::NotConverged => ConvergenceError::new_err(message),
+        Kind::Caller | Kind::Stopped => MarkovError::new_err(message),
     }
 }
 
 /// Carries a Python exception through the core, to be raised again as it was.
-pub fn from_python(raised: PyErr) -> Error {
-    Error::Caller(Box::new(raised))
+pub fn from_python(raised: PyErr) -> Fault {
+    Fault::new(Kind::Caller, raised)
 }
 
 /// Runs long work without the GIL, honouring Ctrl-C and calling `progress(done, expected)`.
@@ -37,7 +37,7 @@ pub fn run<T: Send>(
     py: Python<'_>,
     threads: Option<usize>,
     progress: Option<&Py<PyAny>>,
-    work: impl FnOnce(&Workers<'_>) -> markov_core::Result<T> + Send,
+    work: impl FnOnce(&Workers<'_>) -> markov_base::Result<T> + Send,
 ) -> PyResult<T> {
     run_on(py, None, threads, progress, work)
 }
@@ -48,7 +48,7 @@ pub fn run_on<T: Send>(
     engine: Option<&dyn Engine>,
     threads: Option<usize>,
     progress: Option<&Py<PyAny>>,
-    work: impl FnOnce(&Workers<'_>) -> markov_core::Result<T> + Send,
+    work: impl FnOnce(&Workers<'_>) -> markov_base::Result<T> + Send,
 ) -> PyResult<T> {
     let watcher = |done: u64, expected: u64| {
         Python::attach(|py| {

@@ -1,6 +1,6 @@
 //! The solver, for `markov_fast.Chain`.
 
-use markov_core::solve::{self, Chain, Matrix, Shortfall};
+use markov_solve::{Chain, Matrix, Shortfall};
 use numpy::{
     IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2,
     PyUntypedArrayMethods, ToPyArray,
@@ -72,7 +72,7 @@ impl PySolver {
         name: &Bound<'py, PyAny>,
     ) -> PyResult<Vector<'py>> {
         let mut start = start.to_vec()?;
-        solve::check_start(&mut start, &namer(name)).map_err(to_python)?;
+        markov_solve::check_start(&mut start, &namer(name)).map_err(to_python)?;
         Ok(start.into_pyarray(name.py()))
     }
 

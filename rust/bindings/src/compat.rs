@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use arrow_array::RecordBatch;
-use markov_core::{Error, compat, traces};
+use markov_analysis::compat;
+use markov_base::Fault;
+use markov_traces as traces;
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
@@ -16,7 +18,9 @@ type Array<'py, T> = Bound<'py, PyArray1<T>>;
 
 fn batches(stream: &Bound<'_, PyCapsule>) -> PyResult<Vec<RecordBatch>> {
     let read: Result<_, _> = import_stream("the frame", stream)?.collect();
-    read.map_err(|cause| to_python(Error::Input(format!("the frame cannot be read: {cause}"))))
+    read.map_err(|cause| {
+        to_python(Fault::untyped_input(format!("the frame cannot be read: {cause}")))
+    })
 }
 
 /// Each row's number, and each number's first row.

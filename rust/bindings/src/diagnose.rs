@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use markov_core::diagnose::{Examiner, surprise};
-use markov_core::loops::Roles;
+use markov_analysis::diagnose::{Examiner, surprise};
+use markov_analysis::loops::Roles;
 use numpy::ndarray::ArrayView1;
 use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;

@@ -1,6 +1,6 @@
 //! Bootstrap samples and permutations.
 
-use markov_core::draws::{self, Draws};
+use markov_analysis::draws::Draws;
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -48,5 +48,5 @@ impl PyDraws {
 
 #[pyfunction]
 pub fn shuffled(py: Python<'_>, count: u32, seed: u64) -> Bound<'_, PyArray1<u32>> {
-    draws::shuffled(count, seed).into_pyarray(py)
+    markov_base::random::shuffled(count, seed).into_pyarray(py)
 }

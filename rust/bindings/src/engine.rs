@@ -1,7 +1,7 @@
 //! Lets the core hand tasks to an engine in Python, and lets a worker do them.
 
-use markov_core::Result;
-use markov_core::engine::{self, Engine, Pending, Site};
+use markov_archive::engine::{self, Engine, Pending, Site};
+use markov_base::Result;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 

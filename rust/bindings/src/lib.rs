@@ -42,7 +42,7 @@ mod _core {
     use crate::tables::{conversion_note, read_table};
 
     #[pymodule_export]
-    const FORMAT_VERSION: u32 = markov_core::sources::FORMAT_VERSION;
+    const FORMAT_VERSION: u32 = markov_archive::sources::FORMAT_VERSION;
 
     #[pymodule_export]
     use crate::taxonomy::PyClassifier;

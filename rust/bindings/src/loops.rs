@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
-use markov_core::classify::Reason;
-use markov_core::loops::{Kind, Monitor, Roles};
-use markov_core::parallel::lock;
+use markov_analysis::loops::{Kind, Monitor, Roles};
+use markov_base::parallel::lock;
+use markov_classify::Reason;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 

@@ -3,11 +3,13 @@
 use std::path::PathBuf;
 
 use arrow_array::RecordBatchReader;
-use markov_core::engine::Engine;
-use markov_core::sources::{self, Inputs, Place, Report, Request, Source};
-use markov_core::tables::columns::Overrides;
-use markov_core::tables::{MemoryTable, StreamTable, Table};
-use markov_core::{Error, Workers, ingest, traces};
+use markov_archive::engine::Engine;
+use markov_archive::ingest;
+use markov_archive::sources::{self, Inputs, Place, Report, Request, Source};
+use markov_base::{Fault, Workers};
+use markov_tables::columns::Overrides;
+use markov_tables::{MemoryTable, StreamTable, Table};
+use markov_traces as traces;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
@@ -58,8 +60,9 @@ impl PySource<'_> {
         let table: Box<dyn Table> = if is_runs {
             let schema = reader.schema();
             let batches = capsule.py().detach(|| reader.collect::<Result<_, _>>());
-            let broke =
-                |cause| to_python(Error::Input(format!("{name}: the stream broke: {cause}")));
+            let broke = |cause| {
+                to_python(Fault::untyped_input(format!("{name}: the stream broke: {cause}")))
+            };
             Box::new(MemoryTable::new(name.clone(), schema, batches.map_err(broke)?))
         } else {
             Box::new(StreamTable::new(name, Box::new(reader)))
@@ -73,7 +76,7 @@ impl PyRequest<'_> {
         self,
         py: Python<'_>,
         traces: traces::Options,
-        work: impl Fn(&Inputs, &ingest::Options<'_>, &Workers<'_>) -> markov_core::Result<(T, Report)>
+        work: impl Fn(&Inputs, &ingest::Options<'_>, &Workers<'_>) -> markov_base::Result<(T, Report)>
         + Send
         + Sync,
     ) -> PyResult<(T, String)> {

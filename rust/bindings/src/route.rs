@@ -3,10 +3,8 @@
 use std::borrow::Cow;
 use std::sync::{Arc, Mutex};
 
-use markov_core::parallel::lock;
-use markov_core::route::{
-    Decision, Examples, Guess, Outcome, Reading, Request, Router, Settings, Trial,
-};
+use markov_base::parallel::lock;
+use markov_route::{Decision, Examples, Guess, Outcome, Reading, Request, Router, Settings, Trial};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyCapsule, PyString};
 
@@ -101,7 +99,7 @@ impl PyRouter {
         lock(&self.0).clone()
     }
 
-    fn change(&self, work: impl FnOnce(&mut Router) -> markov_core::Result<()>) -> PyResult<()> {
+    fn change(&self, work: impl FnOnce(&mut Router) -> markov_base::Result<()>) -> PyResult<()> {
         let outcome = work(Arc::make_mut(&mut lock(&self.0)));
         outcome.map_err(to_python)
     }

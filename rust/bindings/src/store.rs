@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use markov_core::Result;
-use markov_core::storage::Store;
+use markov_base::Result;
+use markov_storage::Store;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use markov_core::sources;
-use markov_core::storage::Location;
+use markov_archive::sources;
+use markov_storage::Location;
 use pyo3::prelude::*;
 
 use crate::arrow::PyTable;

@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use markov_core::classify::{Calls, Classifier, Function, Scratch};
+use markov_classify::{Calls, Classifier, Function, Scratch};
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
@@ -74,8 +74,8 @@ impl Function for PythonFunction {
         &self,
         calls: &Calls<'_>,
         wanted: &[usize],
-        found: &mut dyn FnMut(Option<&str>) -> markov_core::Result<()>,
-    ) -> markov_core::Result<()> {
+        found: &mut dyn FnMut(Option<&str>) -> markov_base::Result<()>,
+    ) -> markov_base::Result<()> {
         Python::attach(|py| {
             let tools: Vec<_> = calls.tool_names.iter().map(|name| text(py, name)).collect();
             wanted.iter().try_for_each(|&call| {

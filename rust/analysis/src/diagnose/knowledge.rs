@@ -1,0 +1,119 @@
+//! Finds the calls that read the knowledge files a user names.
+
+use regex_automata::meta::Regex;
+use regex_automata::util::syntax;
+
+use super::{Examiner, RUNS_A_TASK};
+use crate::loops::role;
+use markov_base::{Fault, Result, Workers};
+
+/// What ends a path inside a command or JSON, for use in a character class.
+const BREAKS: &str = r#"\s"'`;|&<>()=,:"#;
+const SLASH: &str = r"[/\\]+";
+
+impl Examiner {
+    /// For each run, its calls that name a matching path and are no change. `None` without the
+    /// text of calls.
+    pub fn knowledge_reads(
+        &self,
+        runs: &[u32],
+        globs: &[String],
+        workers: &Workers<'_>,
+    ) -> Result<Option<Vec<u32>>> {
+        let (matcher, archive) = (matcher(globs)?, &self.archive);
+        let has_inputs = !archive.events.calls.is_empty();
+        let Some(details) = archive.details.as_ref().filter(|_| has_inputs) else {
+            return Ok(None);
+        };
+        let may_read = |&position: &usize| {
+            self.roles[usize::from(archive.events.states[position])] & role::CHANGE == 0
+        };
+        let of_thread = || matcher.clone();
+        let (reads, _) =
+            workers.map_with(runs.chunks(RUNS_A_TASK), of_thread, |matcher, runs| {
+                let span = |row: usize| archive.runs.span(runs[row] as usize);
+                let (mut reads, mut row) = (vec![0; runs.len()], 0);
+                let positions = (0..runs.len()).flat_map(span).filter(may_read);
+                details.for_each_call(positions, workers, |position, _, input| {
+                    while !span(row).contains(&position) {
+                        row += 1;
+                    }
+                    reads[row] += u32::from(matcher.is_match(input));
+                })?;
+                Ok(reads)
+            })?;
+        Ok(Some(reads.concat()))
+    }
+}
+
+fn matcher(globs: &[String]) -> Result<Regex> {
+    let paths: Vec<_> = globs.iter().map(|glob| translate(glob)).collect();
+    let pattern = format!(r"(?:^|[/\\{BREAKS}])(?:{})(?:$|[/\\{BREAKS}])", paths.join("|"));
+    let bytes = syntax::Config::new().unicode(false).utf8(false);
+    Regex::builder().syntax(bytes).build(&pattern).map_err(|_| {
+        Fault::untyped_input(format!(
+            "knowledge: cannot use {globs:?}. A pattern is a path with *, ** or ?, or with a \
+             choice of ASCII characters such as [a-z]."
+        ))
+    })
+}
+
+fn translate(glob: &str) -> String {
+    let is_name = |part: &&str| !["", ".", "..", "~"].contains(part);
+    let parts: Vec<_> = glob.split(['/', '\\']).filter(is_name).collect();
+    let mut pattern = String::new();
+    for (at, &part) in parts.iter().enumerate() {
+        let is_last = at + 1 == parts.len();
+        match part {
+            "**" if !is_last => pattern += &format!("(?:[^{BREAKS}]*{SLASH})?"),
+            // A folder's bare name is not a file in it.
+            "*" | "**" => pattern += &translate_name("?*"),
+            _ => pattern += &translate_name(part),
+        }
+        if !is_last && part != "**" {
+            pattern += SLASH;
+        }
+    }
+    pattern
+}
+
+fn translate_name(mut name: &str) -> String {
+    let (any, mut pattern) = (format!(r"[^/\\{BREAKS}]"), String::new());
+    while let Some(letter) = name.chars().next() {
+        name = &name[letter.len_utf8()..];
+        match (letter, name.split_once(']')) {
+            ('*', _) => pattern += &format!("{any}*"),
+            ('?', _) => pattern += &any,
+            ('[', Some((choice, rest))) => {
+                let negated = choice.strip_prefix('!').map(|others| format!("^/{others}"));
+                pattern += &format!("[{}]", negated.as_deref().unwrap_or(choice));
+                name = rest;
+            }
+            _ => pattern += &regex_syntax::escape(letter.encode_utf8(&mut [0; 4])),
+        }
+    }
+    pattern
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn globs_match_whole_names_at_any_depth() {
+        for (glob, input, expected) in [
+            ("kb/*.md", "cat /repo/kb/spring.md | head", true),
+            ("./kb/*.md", r#"{"path":"kb/a.md"}"#, true),
+            ("kb/*.md", r"C:\repo\kb\a.md", true),
+            ("kb/*.md", "cat mykb/a.md kb/a.mdx kb/deep/a.md", false),
+            ("kb/**/*.md", "cat kb/deep/er/a.md", true),
+            ("kb/**/*.md", "cat kb/a.md", true),
+            ("kb/**", "cat kb/deep/a.txt", true),
+            ("kb/*", "ls kb/", false),
+            ("/repo/kb", "grep -r x /repo/kb/a.md", true),
+            ("AGENTS.md", "cat AGENTSxmd", false),
+            ("notes/día [0-9].md", "cat 'notes/día 7.md'", true),
+        ] {
+            let matcher = super::matcher(&[glob.to_owned()]).unwrap();
+            assert_eq!(matcher.is_match(input), expected, "{glob} in {input}");
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! Feeds the finder from a live agent's calls.
+
+use hashbrown::HashMap;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::stretch::{Calls, Stretch};
+use super::{Episode, Finder, Kind, Roles};
+use markov_archive::archive::flags;
+use markov_classify::Reason;
+use markov_traces::live;
+
+pub struct Monitor {
+    roles: Roles,
+    codes: HashMap<String, u16>,
+    finder: Finder,
+    steps: u32,
+}
+
+impl Monitor {
+    pub fn new(roles: Roles) -> Self {
+        Self { roles, codes: HashMap::new(), finder: Finder::default(), steps: 0 }
+    }
+
+    /// Takes the next call, classified. Returns the failure, degenerate or friction loop, in that
+    /// order of preference, of which it completes a lap.
+    pub fn observe(
+        &mut self,
+        (tool, input): (&str, &str),
+        reason: &Reason,
+        is_error: Option<bool>,
+        output: Option<&str>,
+    ) -> Option<Episode> {
+        let known = |hash: u64| (hash as u32).max(1);
+        let answer = |known: u8, yes: u8, is_yes: bool| known | (u8::from(is_yes) * yes);
+        let fresh = self.codes.len() as u16;
+        let mut call = Calls::default();
+        call.states[0] = *self.codes.entry_ref(&reason.state).or_insert(fresh);
+        call.roles[0] = self.roles.of(&reason.state);
+        let (hash, outcome) = live::reduce(tool, input, output, is_error == Some(true));
+        call.calls[0] = known(hash);
+        call.flags[0] = reason.traits
+            | is_error.map_or(0, |failed| answer(flags::ERROR_KNOWN, flags::ERROR, failed));
+        if let Some(outcome) = outcome {
+            call.flags[0] |= answer(flags::CHECK_KNOWN, flags::CHECK_FAILED, outcome.check_failed);
+            call.outputs[0] = known(outcome.hash);
+            call.signatures[0] = outcome.signature.map_or(0, |it| known(xxh3_64(it.as_bytes())));
+        }
+        self.finder.observe(&Stretch::new(&call, self.steps, 1));
+        self.steps += 1;
+        let Finder { record, repairs, repeats, friction } = &self.finder;
+        let latest = [repairs.latest, repeats.latest, friction.latest].into_iter().flatten();
+        let mut latest = latest.map(|episode| record.episodes[episode]);
+        latest.find(|episode| episode.last + 1 == self.steps && episode.kind >= Kind::Friction)
+    }
+}

@@ -1,0 +1,215 @@
+//! Transition counts, of first order and over longer contexts.
+
+use hashbrown::HashMap;
+
+use crate::archive::{Archive, End};
+use markov_base::{Result, Workers};
+
+/// The state before a run's first step.
+pub const START: u16 = u16::MAX;
+const FIRST_END: u16 = START - End::ALL.len() as u16;
+
+/// Small chains are tallied in square tables of this side, with START and the ends at the top.
+const SIDE: usize = 64;
+const DENSE_STATES: u16 = (SIDE - End::ALL.len() - 1) as u16;
+const DENSE_GROUPS: u32 = 256;
+const RUNS_A_TASK: usize = 8192;
+
+/// A group, the state before and the state after.
+pub type Transition = (u32, u16, u16);
+
+/// Counts being made, by one thread.
+#[derive(Default)]
+pub struct Tally {
+    dense: Vec<[u64; SIDE * SIDE]>,
+    sparse: HashMap<Transition, u64>,
+}
+
+impl Tally {
+    /// Counts paths given as (group, the state before, states); none has a state above `greatest`.
+    #[inline]
+    pub fn add_paths<'a>(
+        &mut self,
+        greatest: u16,
+        paths: impl Iterator<Item = (u32, u16, &'a [u16])>,
+    ) {
+        for (group, before, states) in paths {
+            let mut from = before;
+            match self.table(group, greatest, before) {
+                Some(table) => {
+                    for &to in states {
+                        table[cell(from, to)] += 1;
+                        from = to;
+                    }
+                }
+                None => {
+                    for &to in states {
+                        *self.sparse.entry((group, from, to)).or_default() += 1;
+                        from = to;
+                    }
+                }
+            }
+        }
+    }
+
+    #[inline]
+    pub fn add_end(&mut self, group: u32, last: u16, end: End) {
+        self.add_paths(0, std::iter::once((group, last, &[FIRST_END + end as u16][..])));
+    }
+
+    #[inline]
+    fn table(&mut self, group: u32, greatest: u16, before: u16) -> Option<&mut [u64; SIDE * SIDE]> {
+        if group >= DENSE_GROUPS
+            || greatest >= DENSE_STATES
+            || (DENSE_STATES..START).contains(&before)
+        {
+            return None;
+        }
+        if self.dense.len() <= group as usize {
+            self.dense.resize(group as usize + 1, [0; SIDE * SIDE]);
+        }
+        Some(&mut self.dense[group as usize])
+    }
+
+    pub fn cells(&self) -> impl Iterator<Item = (Transition, u64)> {
+        let code = |side: usize| match side as u16 {
+            state @ ..DENSE_STATES => state,
+            special => special | !(SIDE as u16 - 1),
+        };
+        let dense = self.dense.iter().zip(0..).flat_map(move |(table, group)| {
+            let counted = table.iter().enumerate().filter(|&(_, &n)| n > 0);
+            counted.map(move |(cell, &n)| ((group, code(cell / SIDE), code(cell % SIDE)), n))
+        });
+        dense.chain(self.sparse.iter().map(|(&key, &n)| (key, n)))
+    }
+
+    pub fn add(&mut self, transition: Transition, count: u64) {
+        *self.sparse.entry(transition).or_default() += count;
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        other.cells().for_each(|(transition, count)| self.add(transition, count));
+    }
+
+    /// By state code, whether it was counted.
+    pub fn states_seen(&self) -> Vec<bool> {
+        let mut seen = vec![false; usize::from(START) + 1];
+        self.cells().for_each(|((_, _, to), _)| seen[usize::from(to)] = true);
+        seen
+    }
+
+    /// `codes` gives each tallied state its position in `states`. Groups of one name are merged.
+    pub fn into_counts(self, states: Vec<String>, codes: &[u16], groups: &[String]) -> Counts {
+        let position = |code: u16| match code {
+            START => states.len() as u32,
+            FIRST_END.. => states.len() as u32 + u32::from(code - FIRST_END),
+            _ => u32::from(codes[usize::from(code)]),
+        };
+        let named =
+            |((group, from, to), n)| ((&groups[group as usize], position(from), position(to)), n);
+        let mut cells: Vec<((&String, u32, u32), u64)> = self.cells().map(named).collect();
+        cells.sort_unstable();
+        let groups = cells.chunk_by(|a, b| a.0.0 == b.0.0).map(|group| {
+            let summed = group.chunk_by(|a, b| a.0 == b.0).map(|same| {
+                let (_, from, to) = same[0].0;
+                Cell { from, to, count: same.iter().map(|&(_, n)| n).sum() }
+            });
+            (group[0].0.0.clone(), summed.collect())
+        });
+        Counts { groups: groups.collect(), states }
+    }
+}
+
+#[inline]
+fn cell(from: u16, to: u16) -> usize {
+    usize::from(from) % SIDE * SIDE + usize::from(to) % SIDE
+}
+
+/// With `n` states, `from == n` is START and `to >= n` is `End::ALL[to - n]`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Cell {
+    pub from: u32,
+    pub to: u32,
+    pub count: u64,
+}
+
+pub struct Counts {
+    pub states: Vec<String>,
+    /// Sorted by name, their cells by position; no cell is zero.
+    pub groups: Vec<(String, Vec<Cell>)>,
+}
+
+impl Counts {
+    pub fn of(archive: &Archive, workers: &Workers<'_>) -> Result<Self> {
+        let (runs, greatest) = (archive.runs.len(), archive.states.len().saturating_sub(1) as u16);
+        let (_, tallies) =
+            workers.map_with((0..runs).step_by(RUNS_A_TASK), Tally::default, |tally, first| {
+                for run in first..runs.min(first + RUNS_A_TASK) {
+                    let (group, states) = (archive.groups.of_run[run], archive.states_of(run));
+                    tally.add_paths(greatest, std::iter::once((group, START, states)));
+                    tally.add_end(
+                        group,
+                        states.last().copied().unwrap_or(START),
+                        archive.runs.ends[run],
+                    );
+                }
+                Ok(())
+            })?;
+        let mut total = Tally::default();
+        tallies.iter().for_each(|tally| total.merge(tally));
+        let codes: Vec<_> = (0..=greatest).collect();
+        Ok(total.into_counts(archive.states.clone(), &codes, &archive.groups.names))
+    }
+}
+
+/// The counts of one group's chain whose states are the last `order` steps, or fewer at the start
+/// of a run. Only contexts that occur are listed, sorted; cells number them as they do states.
+pub fn count_contexts(
+    archive: &Archive,
+    group: u32,
+    order: usize,
+    workers: &Workers<'_>,
+) -> Result<(Vec<Vec<u16>>, Vec<Cell>)> {
+    const BEFORE: u32 = u32::MAX;
+    let mut numbers: HashMap<&[u16], u32> = HashMap::new();
+    // From a context and the next state or end, to the next context and a count.
+    let mut moves: HashMap<(u32, u16), (u32, u64)> = HashMap::new();
+    for run in (0..archive.runs.len()).filter(|&run| archive.groups.of_run[run] == group) {
+        let (states, mut context) = (archive.states_of(run), BEFORE);
+        for (step, &state) in states.iter().enumerate() {
+            let (next, count) = moves.entry((context, state)).or_insert_with(|| {
+                let fresh = numbers.len() as u32;
+                (
+                    *numbers
+                        .entry(&states[(step + 1).saturating_sub(order)..=step])
+                        .or_insert(fresh),
+                    0,
+                )
+            });
+            *count += 1;
+            context = *next;
+        }
+        moves.entry((context, FIRST_END + archive.runs.ends[run] as u16)).or_default().1 += 1;
+        if run % 256 == 0 {
+            workers.checkpoint()?;
+        }
+    }
+    let mut contexts: Vec<_> = numbers.into_iter().collect();
+    contexts.sort_unstable();
+    let mut positions = vec![0; contexts.len()];
+    contexts
+        .iter()
+        .zip(0..)
+        .for_each(|(&(_, number), position)| positions[number as usize] = position);
+    let n = contexts.len() as u32;
+    let cells = moves.into_iter().map(|((context, step), (next, count))| Cell {
+        from: if context == BEFORE { n } else { positions[context as usize] },
+        to: step
+            .checked_sub(FIRST_END)
+            .map_or_else(|| positions[next as usize], |end| n + u32::from(end)),
+        count,
+    });
+    let mut cells: Vec<_> = cells.collect();
+    cells.sort_unstable();
+    Ok((contexts.into_iter().map(|(context, _)| context.to_vec()).collect(), cells))
+}

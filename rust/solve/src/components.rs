@@ -1,0 +1,83 @@
+//! Strongly connected components, by Tarjan's search, without recursion.
+
+use super::Matrix;
+use markov_base::memory::{collected, prefetch, reserved};
+
+pub(super) struct Components {
+    /// The states, component by component. Each component follows all that it can reach.
+    states: Vec<u32>,
+    bounds: Vec<u32>,
+}
+
+/// A state whose search is suspended while one of its successors is searched.
+struct Frame {
+    state: u32,
+    next: u32,
+    end: u32,
+    /// The lowest rank found to be reachable.
+    low: u32,
+}
+
+struct Node {
+    /// The state's place among the waiting, counted from 1.
+    rank: u32,
+    first: u32,
+}
+
+const UNSEEN: u32 = 0;
+const PLACED: u32 = u32::MAX;
+
+impl Components {
+    pub fn of(graph: &Matrix) -> Self {
+        let size = graph.height();
+        // Side by side, so that looking at a successor also fetches where its row begins.
+        let mut nodes = collected(graph.offsets.iter().map(|&first| Node { rank: UNSEEN, first }));
+        let (mut path, mut waiting) = (reserved::<Frame>(size), reserved::<u32>(size));
+        let mut found = Self { states: reserved(size), bounds: vec![0] };
+        let enter = |state: u32, nodes: &mut [Node], waiting: &mut Vec<u32>| {
+            waiting.push(state);
+            let low = waiting.len() as u32;
+            nodes[state as usize].rank = low;
+            let (next, end) = (nodes[state as usize].first, nodes[state as usize + 1].first);
+            for &successor in &graph.columns[next as usize..end as usize] {
+                prefetch(&graph.columns, nodes[successor as usize].first as usize);
+            }
+            Frame { state, next, end, low }
+        };
+        for root in 0..size {
+            if nodes[root].rank != UNSEEN {
+                continue;
+            }
+            let mut frame = enter(root as u32, &mut nodes, &mut waiting);
+            loop {
+                if frame.next < frame.end {
+                    let successor = graph.columns[frame.next as usize];
+                    frame.next += 1;
+                    match nodes[successor as usize].rank {
+                        UNSEEN => {
+                            path.push(frame);
+                            frame = enter(successor, &mut nodes, &mut waiting);
+                        }
+                        seen => frame.low = frame.low.min(seen),
+                    }
+                    continue;
+                }
+                if frame.low == nodes[frame.state as usize].rank {
+                    for state in waiting.drain(frame.low as usize - 1..) {
+                        nodes[state as usize].rank = PLACED;
+                        found.states.push(state);
+                    }
+                    found.bounds.push(found.states.len() as u32);
+                }
+                let Some(parent) = path.pop() else { break };
+                frame = Frame { low: parent.low.min(frame.low), ..parent };
+            }
+        }
+        found
+    }
+
+    /// From the components nearest the ends to those furthest from them.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = &[u32]> {
+        self.bounds.windows(2).map(|bound| &self.states[bound[0] as usize..bound[1] as usize])
+    }
+}

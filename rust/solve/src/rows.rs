@@ -1,0 +1,144 @@
+//! Decides whether numbers are probabilities, and what a sum other than 1 means.
+
+use super::Matrix;
+use markov_base::{Fault, Result};
+
+/// Sums this close to 1 are left as they are.
+const EXACT: f64 = 1e-12;
+/// The most that single precision, or any harmless arithmetic, puts a sum out by.
+const SINGLE_PRECISION: f64 = 1e-6;
+/// No rounding excuses more than this.
+const WIDEST_ROUNDING: f64 = 0.01;
+
+/// Names a column of `[Q R]`, which for a state is also its row.
+pub type Namer<'a> = &'a dyn Fn(usize) -> String;
+
+/// Rows that sum to less than 1. What they lack stops the run at no named end.
+#[derive(Clone, Copy)]
+pub struct Shortfall {
+    pub rows: usize,
+    pub first_row: usize,
+    pub first_sum: f64,
+}
+
+/// Checks every row of `[Q R]`, and scales to 1 those that miss it by rounding alone.
+/// Returns what each row lacks, or an empty list if none lacks anything.
+pub(super) fn check_rows(
+    q: &mut Matrix,
+    r: &mut Matrix,
+    name: Namer<'_>,
+) -> Result<(Vec<f64>, Option<Shortfall>)> {
+    let states = q.height();
+    check_entries(q, |row, column| {
+        format!("Q[{row}, {column}] ({} → {})", name(row), name(column))
+    })?;
+    check_entries(r, |row, column| {
+        format!("R[{row}, {column}] ({} → {})", name(row), name(states + column))
+    })?;
+    let (mut lacking, mut shortfall) = (Vec::new(), None);
+    for row in 0..states {
+        let (moves, exits) = (q.span(row), r.span(row));
+        let (moves, exits) = (&mut q.values[moves], &mut r.values[exits]);
+        let sum: f64 = moves.iter().chain(&*exits).sum();
+        if (sum - 1.0).abs() <= EXACT {
+            continue;
+        }
+        if is_rounding(moves, exits, sum) {
+            moves.iter_mut().chain(exits).for_each(|value| *value /= sum);
+        } else if sum > 1.0 {
+            return Err(Fault::untyped_chain(format!(
+                "row {row} ({}) of Q and R together sums to {}, which is more than 1. If the \
+                 entries are counts or coarsely rounded, divide each row of both by that sum.",
+                name(row),
+                shown(sum)
+            )));
+        } else if sum == 0.0 {
+            return Err(Fault::untyped_chain(format!(
+                "row {row} ({}) of Q and R is all zero, so nothing says what follows that state. \
+                 Drop the state, put a 1 in R if runs end there, or put a 1 on Q's diagonal if \
+                 they stay for ever.",
+                name(row)
+            )));
+        } else {
+            lacking.resize(states, 0.0);
+            lacking[row] = 1.0 - sum;
+            let first = Shortfall { rows: 0, first_row: row, first_sum: shown(sum) };
+            shortfall.get_or_insert(first).rows += 1;
+        }
+    }
+    Ok((lacking, shortfall))
+}
+
+/// Checks a distribution over the states and then the ends, and scales away any rounding.
+pub fn check_start(start: &mut [f64], name: Namer<'_>) -> Result<()> {
+    if let Some(at) = start.iter().position(|&value| !is_weight(value)) {
+        return Err(not_a_probability(&format!("the start at {}", name(at)), start[at]));
+    }
+    let sum: f64 = start.iter().sum();
+    if (sum - 1.0).abs() <= EXACT {
+        return Ok(());
+    }
+    if (sum - 1.0).abs() > SINGLE_PRECISION && !is_rounding(start, &[], sum) {
+        return Err(Fault::untyped_chain(format!(
+            "start and start_ends together sum to {}, not 1. Divide them by that sum, or give \
+             the share of runs that end before their first step in start_ends.",
+            shown(sum)
+        )));
+    }
+    start.iter_mut().for_each(|value| *value /= sum);
+    Ok(())
+}
+
+fn check_entries(matrix: &Matrix, place: impl Fn(usize, usize) -> String) -> Result<()> {
+    let Some(at) = matrix.values.iter().position(|&value| !is_weight(value)) else {
+        return Ok(());
+    };
+    let row = matrix.offsets.partition_point(|&offset| offset as usize <= at) - 1;
+    Err(not_a_probability(&place(row, matrix.columns[at] as usize), matrix.values[at]))
+}
+
+#[inline]
+fn is_weight(value: f64) -> bool {
+    (0.0..f64::INFINITY).contains(&value)
+}
+
+fn not_a_probability(place: &str, value: f64) -> Fault {
+    Fault::untyped_chain(if value < 0.0 {
+        format!(
+            "{place} is negative ({value:?}). Give probabilities from 0 to 1; if this is a \
+             rounding error, clip it to 0."
+        )
+    } else {
+        format!(
+            "{place} is {value}. Give probabilities from 0 to 1; dividing a row of counts by a \
+             total of 0 is the usual cause, so drop states that never occur."
+        )
+    })
+}
+
+/// Whether the precision that the entries were written in explains their sum. A fixed tolerance
+/// would not do: in a stiff chain, a missing 1e-6 is the whole way out.
+fn is_rounding(moves: &[f64], exits: &[f64], sum: f64) -> bool {
+    let gap = (sum - 1.0).abs();
+    let is_single = |&value: &f64| f64::from(value as f32) == value;
+    let in_single = if moves.is_empty() { exits } else { moves }.iter().all(is_single);
+    if gap <= SINGLE_PRECISION && (sum > 1.0 || in_single) {
+        return true;
+    }
+    let entries = || moves.iter().chain(exits).filter(|&&value| value > 0.0);
+    let written_with = |scale: f64| {
+        entries().all(|value| {
+            let decimal = (value * scale).round() / scale;
+            decimal == *value || f64::from(decimal as f32) == *value
+        })
+    };
+    // Each entry is out by less than half a unit of its last decimal place.
+    let half_units = entries().count() as f64 - 0.5;
+    let scale = (3..=12).map(|places| 10_f64.powi(places)).find(|&scale| written_with(scale));
+    gap < WIDEST_ROUNDING && scale.is_some_and(|scale| gap < half_units * 0.5 / scale)
+}
+
+/// Drops the noise that summing leaves in the last digits.
+fn shown(sum: f64) -> f64 {
+    format!("{sum:.12e}").parse().unwrap_or(sum)
+}

@@ -1,0 +1,98 @@
+//! Tables that are already decoded: batches in memory, or a stream of them.
+
+use std::sync::Mutex;
+
+use arrow_array::{RecordBatch, RecordBatchReader};
+use arrow_schema::{Schema, SchemaRef};
+
+use super::{BATCH_ROWS, Lazy, PART_ROWS, Part, Table, slices};
+use markov_base::parallel::lock;
+use markov_base::{Fault, Result};
+
+pub struct MemoryTable {
+    name: String,
+    schema: SchemaRef,
+    batches: Vec<RecordBatch>,
+}
+
+impl MemoryTable {
+    pub fn new(name: impl Into<String>, schema: SchemaRef, batches: Vec<RecordBatch>) -> Self {
+        Self { name: name.into(), schema, batches }
+    }
+}
+
+impl Table for MemoryTable {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    fn rows(&self) -> Option<u64> {
+        Some(self.batches.iter().map(|batch| batch.num_rows() as u64).sum())
+    }
+
+    fn parts<'a>(&'a self, columns: &'a [usize]) -> Result<Lazy<'a, Part<'a>>> {
+        Ok(parts_of(self.batches.iter().cloned().map(Ok), columns))
+    }
+}
+
+pub struct StreamTable {
+    name: String,
+    schema: SchemaRef,
+    reader: Mutex<Option<Box<dyn RecordBatchReader + Send>>>,
+}
+
+impl StreamTable {
+    pub fn new(name: impl Into<String>, reader: Box<dyn RecordBatchReader + Send>) -> Self {
+        Self { name: name.into(), schema: reader.schema(), reader: Mutex::new(Some(reader)) }
+    }
+}
+
+impl Table for StreamTable {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    fn rows(&self) -> Option<u64> {
+        None
+    }
+
+    fn can_be_read_again(&self) -> bool {
+        false
+    }
+
+    fn parts<'a>(&'a self, columns: &'a [usize]) -> Result<Lazy<'a, Part<'a>>> {
+        let failed = |cause: String| Fault::untyped_input(format!("{}: {cause}", self.name));
+        let reader = lock(&self.reader).take();
+        let reader = reader.ok_or_else(|| failed("a stream can be read only once".into()))?;
+        let batches = reader.map(move |b| b.map_err(|e| failed(format!("the stream broke: {e}"))));
+        Ok(parts_of(batches, columns))
+    }
+}
+
+fn parts_of<'a>(
+    batches: impl Iterator<Item = Result<RecordBatch>> + Send + 'a,
+    columns: &'a [usize],
+) -> Lazy<'a, Part<'a>> {
+    let mut next_row = 0;
+    Box::new(batches.flat_map(move |batch| match batch {
+        Err(error) => vec![Err(error)],
+        Ok(batch) => {
+            let chosen = columns.iter().map(|&column| batch.column(column).clone()).collect();
+            let parts = slices(batch.num_rows(), chosen, PART_ROWS).map(|part| {
+                let first_row = next_row;
+                next_row += part.rows as u64;
+                let batches = Box::new(slices(part.rows, part.columns, BATCH_ROWS).map(Ok));
+                Ok(Part { first_row, batches })
+            });
+            parts.collect()
+        }
+    }))
+}

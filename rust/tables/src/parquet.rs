@@ -1,0 +1,197 @@
+//! Parquet files: one part a row group.
+
+use std::io::{self, BufReader, Read};
+use std::iter;
+use std::sync::Arc;
+
+use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use bytes::Bytes;
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader,
+    ParquetRecordBatchReaderBuilder,
+};
+use parquet::basic::Encoding;
+use parquet::errors::ParquetError;
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
+use parquet::file::reader::{ChunkReader, Length};
+
+use super::file::TableFile;
+use super::{BATCH_ROWS, Batch, Lazy, Part, Table};
+use markov_base::Result;
+use markov_storage::Location;
+
+/// Holds no descriptor and no footer between reads: a folder may have more files than either fits.
+pub struct ParquetTable {
+    path: Location,
+    name: String,
+    schema: SchemaRef,
+    rows: u64,
+}
+
+impl ParquetTable {
+    pub fn open(file: &TableFile) -> Result<Self> {
+        let footer = Ranges(Arc::new(TableFile::open(file.path())?)).footer()?;
+        let groups = footer.metadata().row_groups();
+        Ok(Self {
+            path: file.path().clone(),
+            name: file.path().display().to_string(),
+            schema: footer.schema().clone(),
+            rows: groups.iter().fold(0, |rows, g| rows.saturating_add(g.num_rows() as u64)),
+        })
+    }
+}
+
+impl Table for ParquetTable {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    fn rows(&self) -> Option<u64> {
+        Some(self.rows)
+    }
+
+    fn parts<'a>(&'a self, columns: &'a [usize]) -> Result<Lazy<'a, Part<'a>>> {
+        let file = Ranges(Arc::new(TableFile::open(&self.path)?));
+        let footer = file.footer()?;
+        if footer.schema() != &self.schema {
+            return Err(file.0.damaged("its columns changed while it was being read"));
+        }
+        let mut next_row = 0u64;
+        Ok(Box::new((0..footer.metadata().num_row_groups()).map(move |group| {
+            let rows = footer.metadata().row_group(group).num_rows() as u64;
+            let first_row = next_row;
+            next_row = next_row.saturating_add(rows);
+            let batches = read_group(file.clone(), footer.clone(), group, columns);
+            Ok(Part { first_row, batches })
+        })))
+    }
+}
+
+fn read_group(
+    file: Ranges,
+    footer: ArrowReaderMetadata,
+    group: usize,
+    columns: &[usize],
+) -> Lazy<'_, Batch> {
+    let mut reader: Option<ParquetRecordBatchReader> = None;
+    let mut unread = footer.metadata().row_group(group).num_rows();
+    Box::new(iter::from_fn(move || {
+        let next = file.0.decode(|| {
+            let reader = match &mut reader {
+                Some(reader) => reader,
+                None => reader.insert(open_group(&file, &footer, group, columns)?),
+            };
+            let Some(batch) = reader.next().transpose()? else {
+                let short = || ParquetError::General(format!("row group {group} is incomplete"));
+                return if unread == 0 { Ok(None) } else { Err(short()) };
+            };
+            unread -= batch.num_rows() as i64;
+            Ok(Some(Batch { rows: batch.num_rows(), columns: batch.into_parts().1 }))
+        });
+        next.transpose()
+    }))
+}
+
+fn open_group(
+    file: &Ranges,
+    footer: &ArrowReaderMetadata,
+    group: usize,
+    columns: &[usize],
+) -> Result<ParquetRecordBatchReader, ParquetError> {
+    let schema = cheapest_schema(footer.schema(), footer.metadata(), group);
+    let options = ArrowReaderOptions::new().with_schema(Arc::new(schema));
+    let footer = ArrowReaderMetadata::try_new(footer.metadata().clone(), options)
+        .unwrap_or_else(|_| footer.clone());
+    let projection = ProjectionMask::roots(footer.parquet_schema(), columns.iter().copied());
+    let chunks = footer.metadata().row_group(group).columns().iter().enumerate();
+    let needed = chunks.filter(|(leaf, _)| projection.leaf_included(*leaf)).map(|(_, chunk)| {
+        let (start, len) = chunk.byte_range();
+        start..start.saturating_add(len)
+    });
+    ParquetRecordBatchReaderBuilder::new_with_metadata(Ranges(file.0.expecting(needed)), footer)
+        .with_row_groups(vec![group])
+        .with_projection(projection)
+        .with_batch_size(2 * BATCH_ROWS)
+        .build()
+}
+
+/// Asks for text in the form it is stored in, so that no string is copied or hashed to decode it.
+fn cheapest_schema(schema: &Schema, metadata: &ParquetMetaData, group: usize) -> Schema {
+    let leaves = metadata.file_metadata().schema_descr();
+    let mut fields: Vec<Field> = schema.fields().iter().map(|f| f.as_ref().clone()).collect();
+    for (leaf, chunk) in metadata.row_group(group).columns().iter().enumerate() {
+        let field = &mut fields[leaves.get_column_root_idx(leaf)];
+        let stored = match field.data_type() {
+            DataType::Dictionary(_, values) => values,
+            plain => plain,
+        };
+        if stored.is_string() {
+            field.set_data_type(match is_all_dictionary(chunk) {
+                true => DataType::Dictionary(Box::new(DataType::Int32), Box::new(DataType::Utf8)),
+                false => DataType::Utf8View,
+            });
+        }
+    }
+    Schema::new(fields)
+}
+
+/// A writer gives a dictionary up when it grows too large. Guessing wrong costs only time.
+fn is_all_dictionary(chunk: &ColumnChunkMetaData) -> bool {
+    let is_dictionary = |e| matches!(e, Encoding::RLE_DICTIONARY | Encoding::PLAIN_DICTIONARY);
+    match chunk.page_encoding_stats_mask() {
+        Some(pages) => pages.encodings().all(is_dictionary),
+        None => chunk.encodings().any(is_dictionary),
+    }
+}
+
+/// A file that threads read at once; the library's own reader shares one cursor among them.
+#[derive(Clone)]
+struct Ranges(Arc<TableFile>);
+
+impl Ranges {
+    fn footer(&self) -> Result<ArrowReaderMetadata> {
+        if self.0.read(self.0.len() - 4, 4)? != b"PAR1" {
+            return Err(self.0.damaged("its Parquet footer is missing"));
+        }
+        self.0.decode(|| ArrowReaderMetadata::load(self, ArrowReaderOptions::new()))
+    }
+}
+
+impl Length for Ranges {
+    fn len(&self) -> u64 {
+        self.0.len()
+    }
+}
+
+impl ChunkReader for Ranges {
+    type T = BufReader<Cursor>;
+
+    fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
+        Ok(BufReader::with_capacity(1024, Cursor { file: self.0.clone(), at: start }))
+    }
+
+    fn get_bytes(&self, start: u64, len: usize) -> Result<Bytes, ParquetError> {
+        let past_the_end = |_| ParquetError::EOF(format!("cannot read {len} bytes at {start}"));
+        self.0.read(start, len).map(Bytes::from).map_err(past_the_end)
+    }
+}
+
+struct Cursor {
+    file: Arc<TableFile>,
+    at: u64,
+}
+
+impl Read for Cursor {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        let len = self.file.len().saturating_sub(self.at).min(bytes.len() as u64) as usize;
+        let read = self.file.read_into(self.at, &mut bytes[..len]);
+        read.map_err(|_| io::Error::other(format!("cannot read byte {}", self.at)))?;
+        self.at += len as u64;
+        Ok(len)
+    }
+}

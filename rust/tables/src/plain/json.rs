@@ -1,0 +1,328 @@
+//! Tables in JSON: one record a row, or one document in any of the shapes that pandas writes.
+
+use std::io::Read;
+
+use hashbrown::HashMap;
+
+use super::encoding::{repaired, trimmed};
+use super::store::{BlockBuilder, Faults, Sheet};
+use super::{MOST_COLUMNS, Options};
+use crate::columns::Column;
+use markov_base::quote;
+use markov_base::{Fault, Result, Workers};
+use markov_traces::json::{Document, Json};
+use markov_traces::records::{Buffers, Next, Place, Record, Records};
+
+const BLOCK_BYTES: usize = 512 << 10;
+/// Whether a file is wanted is decided on the keys of this many rows.
+const SAMPLE_ROWS: u64 = 200;
+const MOST_DAMAGED_IN_A_ROW: usize = 100_000;
+
+/// A header such as `[run id]` starts with a bracket too.
+pub fn starts_as_json(head: &[u8], is_named_so: bool) -> bool {
+    let is_mark = |byte: &u8| byte.is_ascii_whitespace() || b"\xEF\xBB\xBF".contains(byte);
+    let mut bytes = head.iter().filter(|byte| !is_mark(byte));
+    let starts = matches!(
+        (bytes.next(), bytes.next()),
+        (Some(b'{'), Some(b'"' | b'}')) | (Some(b'['), Some(b'{' | b'[' | b']'))
+    );
+    let has_records =
+        || head.split(|&byte| byte == b'\n').take(20).any(|l| matches!(l, [b'{' | b'[', ..]));
+    starts || is_named_so && (has_records() || head.trim_ascii_start().starts_with(b"["))
+}
+
+pub fn read(
+    name: &str,
+    text: &mut dyn Read,
+    options: Options<'_>,
+    workers: &Workers<'_>,
+) -> Result<Vec<Sheet>> {
+    let mut buffers = Buffers::default();
+    let (mut records, mut rows) = (Records::new(text, &mut buffers), Builder::new("line"));
+    let (mut document, mut faults, mut damaged) = (Vec::new(), Faults::default(), 0);
+    let (mut is_first, mut withheld) = (true, None);
+    for count in 0.. {
+        match records.next() {
+            Next::End => break,
+            Next::Damage { line, reason, .. } if damaged < MOST_DAMAGED_IN_A_ROW => {
+                faults.at_line(line, reason);
+                damaged += 1;
+            }
+            Next::Damage { line, .. } => {
+                faults.at_line(line, "too many damaged lines in a row; the rest is unread");
+                break;
+            }
+            Next::Record(Record { json, place }) => {
+                damaged = 0;
+                // Only a record that turns out to be alone is the whole document.
+                if let Some(line) = withheld.take() {
+                    faults.at_line(line, "a whole table, where the other records are rows");
+                }
+                document = match (std::mem::take(&mut is_first), &place) {
+                    (true, Place::Line(_)) => tables_in(json, options),
+                    _ => Vec::new(),
+                };
+                let number = match place {
+                    Place::Line(line) => line,
+                    Place::Index(index) => {
+                        rows.sheet.unit = "item";
+                        index + 1
+                    }
+                    _ => count + 1,
+                };
+                match document.is_empty() {
+                    true => rows.record(json, number, None),
+                    false => withheld = Some(number),
+                }
+            }
+        }
+        if count == SAMPLE_ROWS && !(options.is_wanted)(&rows.sheet.headers) {
+            return Ok(Vec::new());
+        } else if count % 4096 == 0 {
+            workers.checkpoint()?;
+        }
+    }
+    if let (true, Some((place, reason))) = (rows.sheet.headers.is_empty(), faults.list().next())
+        && document.is_empty()
+    {
+        return Err(Fault::untyped_input(format!(
+            "{name}, {}: {reason}.",
+            place.unwrap_or_default()
+        )));
+    }
+    let builders = if document.is_empty() { vec![rows] } else { document };
+    let mut sheets = Vec::new();
+    for builder in builders.into_iter().filter(|b| (options.is_wanted)(&b.sheet.headers)) {
+        if builder.is_too_wide {
+            return Err(Fault::untyped_input(format!(
+                "{name}: past the limit of {MOST_COLUMNS} columns."
+            )));
+        }
+        let mut sheet = builder.finish();
+        sheet.faults.append(std::mem::take(&mut faults));
+        sheets.push(sheet);
+    }
+    Ok(sheets)
+}
+
+/// The tables of a document that is not itself one row.
+fn tables_in(document: Json<'_>, options: Options<'_>) -> Vec<Builder> {
+    let values = || document.members().map(|(_, value)| value);
+    let [columns, data] = document.pick(["columns", "data"]);
+    let mut table = Builder::new("item");
+    if is_row(document) || values().next().is_none() {
+        return Vec::new();
+    } else if columns.first().is_text() && data.is_list() {
+        table.list(columns, 0);
+        data.items().zip(1..).for_each(|(row, number)| table.list(row, number));
+    } else if values().any(|value| value.first().is_object()) {
+        let lists = document.members().filter(|(_, list)| list.first().is_object());
+        let table = |(key, list): (Json<'_>, Json<'_>)| {
+            let mut table = Builder::new("item");
+            list.items().zip(1..).for_each(|(row, number)| table.record(row, number, None));
+            table.sheet.member = Some(key.string().into_owned());
+            table
+        };
+        return lists.map(table).collect();
+    } else if values().all(Json::is_list) {
+        table.columns(document.members().map(|(key, list)| (key, list.items())).collect());
+    } else if document
+        .members()
+        .all(|(key, value)| value.bool().is_some() && meaning(key).is_none())
+    {
+        let [id, passed] =
+            [Column::RunId, Column::Passed].map(|column| table.column(column.name()));
+        for ((key, verdict), number) in document.members().zip(1..) {
+            table.set(id, key);
+            table.set(passed, verdict);
+            table.end_row(number);
+        }
+    } else if !values().all(Json::is_object) {
+        return Vec::new();
+    } else if has_columns_outside(document, options) {
+        table.indexed_columns(document);
+    } else {
+        for ((key, row), number) in document.members().zip(1..) {
+            table.record(row, number, Some(key));
+        }
+    }
+    vec![table]
+}
+
+fn is_row(record: Json<'_>) -> bool {
+    let is_telling = |key: Json<'_>| {
+        matches!(
+            meaning(key),
+            Some(Column::RunId | Column::TaskId | Column::ToolName | Column::State)
+        )
+    };
+    record.members().any(|(key, value)| value.label().is_some() && is_telling(key))
+}
+
+fn meaning(key: Json<'_>) -> Option<Column> {
+    Column::spelled(&key.string())
+}
+
+/// Tells `{column: {row: cell}}` from `{row: {column: cell}}`.
+fn has_columns_outside(document: Json<'_>, options: Options<'_>) -> bool {
+    let merit = |object: Json<'_>| {
+        let keys = || object.members().take(256).map(|(key, _)| key);
+        let is_chosen = |key: Json<'_>| options.columns.headers().any(|(_, header)| key.is(header));
+        let known = keys().filter(|&key| meaning(key).is_some() || is_chosen(key)).count();
+        (known, keys().any(|key| key.int().is_none()))
+    };
+    merit(document) >= merit(document.members().next().unwrap_or_default().1)
+}
+
+struct Builder {
+    sheet: Sheet,
+    block: BlockBuilder,
+    positions: HashMap<String, usize>,
+    /// The columns of the last row's keys, which the next row most likely repeats.
+    last: Vec<usize>,
+    input: Option<usize>,
+    is_too_wide: bool,
+}
+
+impl Builder {
+    fn new(unit: &'static str) -> Self {
+        Self {
+            sheet: Sheet { unit, ..Sheet::default() },
+            block: BlockBuilder::default(),
+            positions: HashMap::new(),
+            last: Vec::new(),
+            input: None,
+            is_too_wide: false,
+        }
+    }
+
+    fn column(&mut self, header: &str) -> usize {
+        if let Some(&position) = self.positions.get(header) {
+            return position;
+        }
+        let headers = &mut self.sheet.headers;
+        // `runId` here and `run_id` there are one column.
+        let letters = header.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase);
+        let spelling = Column::spelled(header).map(|_| format!("\0{}", String::from_iter(letters)));
+        if headers.len() == MOST_COLUMNS {
+            self.is_too_wide = true;
+            return 0;
+        }
+        let next = headers.len();
+        let position = spelling.map_or(next, |key| *self.positions.entry(key).or_insert(next));
+        if position == next {
+            headers.push(trimmed(header).to_owned());
+            self.input =
+                self.input.or((Column::spelled(header) == Some(Column::ToolInput)).then_some(next));
+        }
+        self.positions.insert(header.to_owned(), position);
+        position
+    }
+
+    fn set(&mut self, column: usize, value: Json<'_>) -> bool {
+        let mut text = value.string();
+        if text.contains('\u{fffd}') && value.is_text() {
+            let list = format!("[\"{}\"]", repaired(value.raw()));
+            let parsed = Document::parse(list.as_bytes());
+            text = parsed.map_or(text, |list| list.root().first().string().into_owned().into());
+        }
+        self.block.set(column, if Some(column) == self.input { &text } else { trimmed(&text) })
+    }
+
+    fn end_row(&mut self, number: u64) {
+        self.block.end_row(number);
+        if self.block.bytes + self.block.rows * self.sheet.headers.len() >= BLOCK_BYTES {
+            self.sheet.blocks.push(std::mem::take(&mut self.block).finish());
+        }
+    }
+
+    fn skip(&mut self, number: u64, reason: &str) {
+        self.sheet.faults.add(format!("{} {number}", self.sheet.unit), reason.to_owned());
+    }
+
+    /// A row that is listed under a `key` has that for its run id, if it has no other.
+    fn record(&mut self, row: Json<'_>, number: u64, key: Option<Json<'_>>) {
+        if row.is_list() {
+            return self.list(row, number);
+        } else if row.exists() && !row.is_object() {
+            return self.skip(number, "not an object, as the other rows are");
+        } else if !row.members().any(|(_, value)| !value.raw().is_empty()) {
+            return;
+        }
+        for (index, (name, value)) in row.members().enumerate().filter(|(_, m)| m.1.exists()) {
+            let likely = self.last.get(index).copied().filter(|&c| name.is(&self.sheet.headers[c]));
+            let column = likely.unwrap_or_else(|| self.column(&name.string()));
+            if likely.is_none() {
+                self.last.resize(self.last.len().max(index + 1), column);
+                self.last[index] = column;
+            }
+            if !self.set(column, value) && self.sheet.warnings.is_empty() {
+                self.sheet.warnings.push(format!(
+                    "{} {number} of a JSON table has the key {} twice; the first was used.",
+                    self.sheet.unit,
+                    quote(name.raw())
+                ));
+            }
+        }
+        let has_id = || row.members().any(|m| matches!(meaning(m.0), Some(Column::RunId)));
+        if let Some(key) = key.filter(|_| !has_id()) {
+            let column = self.column(Column::RunId.name());
+            self.set(column, key);
+        }
+        self.end_row(number);
+    }
+
+    /// The first list holds the headers.
+    fn list(&mut self, row: Json<'_>, number: u64) {
+        if self.sheet.headers.is_empty() {
+            self.last = row.items().map(|header| self.column(&header.string())).collect();
+        } else if row.items().count() > self.last.len() || !row.is_list() {
+            self.skip(number, "not a list with one cell for each header");
+        } else if row.items().any(|cell| !cell.raw().is_empty()) {
+            row.items().enumerate().for_each(|(index, cell)| _ = self.set(self.last[index], cell));
+            self.end_row(number);
+        }
+    }
+
+    fn columns<'a>(&mut self, mut lists: Vec<(Json<'a>, impl Iterator<Item = Json<'a>>)>) {
+        let columns: Vec<_> = lists.iter().map(|(key, _)| self.column(&key.string())).collect();
+        for number in 1.. {
+            let cells: Vec<_> = lists.iter_mut().filter_map(|(_, list)| list.next()).collect();
+            if cells.len() < lists.len().max(1) {
+                if !cells.is_empty() {
+                    self.skip(number, "some columns end before this item; the rest is unread");
+                }
+                return;
+            }
+            columns.iter().zip(cells).for_each(|(&column, cell)| _ = self.set(column, cell));
+            self.end_row(number);
+        }
+    }
+
+    fn indexed_columns(&mut self, document: Json<'_>) {
+        let (mut numbers, mut rows) = (HashMap::new(), Vec::<(Json<'_>, Vec<_>)>::new());
+        for (header, cells) in document.members() {
+            let column = self.column(&header.string());
+            for (key, cell) in cells.members() {
+                let row = *numbers.entry(key.raw()).or_insert(rows.len());
+                if row == rows.len() {
+                    rows.push((key, Vec::new()));
+                }
+                rows[row].1.push((column, cell));
+            }
+        }
+        let has_id = document.members().any(|m| meaning(m.0) == Some(Column::RunId));
+        let is_numbered = rows.iter().all(|(key, _)| key.int().is_some());
+        let id = (!has_id && !is_numbered).then(|| self.column(Column::RunId.name()));
+        for ((key, cells), number) in rows.into_iter().zip(1..) {
+            let cells = cells.into_iter().chain(id.map(|column| (column, key)));
+            cells.for_each(|(column, cell)| _ = self.set(column, cell));
+            self.end_row(number);
+        }
+    }
+
+    fn finish(mut self) -> Sheet {
+        self.sheet.blocks.push(self.block.finish());
+        self.sheet
+    }
+}

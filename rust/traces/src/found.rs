@@ -1,0 +1,84 @@
+//! What reading one file gives.
+
+use std::borrow::Cow;
+use std::ffi::OsString;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::Skipped;
+use super::formats::spans::Span;
+use super::records::Place;
+use super::run::{Call, Run};
+use super::verdicts::Verdicts;
+use serde::{Deserialize, Serialize};
+
+/// Further faults in one file are counted, not listed.
+const LISTED_FAULTS: usize = 100;
+
+#[derive(Serialize, Deserialize)]
+pub struct Found {
+    #[serde(with = "markov_base::message::path")]
+    pub path: Arc<Path>,
+    /// Whether to derive signatures and hashes from the calls' outputs.
+    pub outputs: bool,
+    pub format: Option<Cow<'static, str>>,
+    /// Set for a file that is a piece of a run: its format, and the run's folder.
+    pub piece_of: Option<(Cow<'static, str>, OsString)>,
+    pub runs: Vec<Run>,
+    pub spans: Vec<Span>,
+    pub verdicts: Vec<Verdicts>,
+    skipped: Vec<Skipped>,
+    unlisted: usize,
+}
+
+impl Found {
+    pub fn new(outputs: bool) -> Self {
+        Self {
+            path: Path::new("").into(),
+            outputs,
+            format: None,
+            piece_of: None,
+            runs: Vec::new(),
+            spans: Vec::new(),
+            verdicts: Vec::new(),
+            skipped: Vec::new(),
+            unlisted: 0,
+        }
+    }
+
+    /// An empty run in this file, named after it.
+    pub fn new_run(&self, format: &'static str, agent: &str) -> Run {
+        Run::new(format, agent, self.path.clone(), self.outputs)
+    }
+
+    pub fn skip(&mut self, place: Option<&Place>, reason: String) {
+        if self.skipped.len() < LISTED_FAULTS {
+            self.skipped.push(Skipped::new(&self.path, place, reason));
+        } else {
+            self.unlisted += 1;
+        }
+    }
+
+    pub fn give_up(&mut self, place: &Place, limit: usize) {
+        let reason =
+            format!("past the limit of {limit} damaged lines in a row; the rest is unread");
+        self.skipped.push(Skipped::new(&self.path, Some(place), reason));
+    }
+
+    pub fn calls_mut(&mut self) -> impl Iterator<Item = &mut Call> {
+        let in_spans = self.spans.iter_mut().filter_map(|span| span.call.as_deref_mut());
+        self.runs.iter_mut().flat_map(|run| &mut run.calls).chain(in_spans)
+    }
+
+    pub fn is_claimed(&self) -> bool {
+        self.format.is_some() || self.piece_of.is_some() || !self.skipped.is_empty()
+    }
+
+    pub fn take_skipped(&mut self) -> Vec<Skipped> {
+        if self.unlisted > 0 {
+            let reason = format!("{} more damaged records", std::mem::take(&mut self.unlisted));
+            self.skipped.push(Skipped::new(&self.path, None, reason));
+        }
+        std::mem::take(&mut self.skipped)
+    }
+}

@@ -1,0 +1,312 @@
+//! What is kept of a call's output: whether it shows a failed check, a signature and a hash.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex_automata::meta::Regex;
+use regex_automata::util::syntax;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::json::Json;
+use super::steady;
+
+const SIGNATURE_CHARS: usize = 160;
+/// What a line says about a check, it says near its start.
+const LINE_BYTES: usize = 1000;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Outcome {
+    /// The output is that of a failed test or build, whatever the exit code. It only means
+    /// something for a call that is a check: `cat build.log` prints the same words.
+    pub check_failed: bool,
+    /// The last error line, with numbers and paths masked. `None` unless something failed.
+    pub signature: Option<String>,
+    /// Of the arguments and the output, with timings, addresses and the like left out.
+    pub hash: u64,
+}
+
+/// What a call printed. Most outputs are only searched and hashed, which needs no decoding.
+#[derive(Clone, Copy)]
+pub enum Output<'a> {
+    Text(&'a str),
+    /// A string or a list of blocks.
+    Json(Json<'a>),
+}
+
+impl<'a> From<&'a str> for Output<'a> {
+    fn from(text: &'a str) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl<'a> From<Json<'a>> for Output<'a> {
+    fn from(json: Json<'a>) -> Self {
+        Self::Json(json)
+    }
+}
+
+impl<'a> Output<'a> {
+    fn as_written(self) -> &'a [u8] {
+        match self {
+            Self::Text(text) => text.as_bytes(),
+            Self::Json(json) => json.raw(),
+        }
+    }
+
+    fn decoded(self) -> Cow<'a, str> {
+        match self {
+            Self::Text(text) => text.into(),
+            Self::Json(json) => json.content(),
+        }
+    }
+}
+
+impl Outcome {
+    /// For a single call whose whole arguments are `input`.
+    pub fn new(input: &str, output: &str, is_error: bool, exit_code: Option<i32>) -> Self {
+        Self::of_call(super::run::hash(&[input.as_bytes()]), output.into(), is_error, exit_code)
+    }
+
+    pub(super) fn of_call(
+        arguments: u64,
+        output: Output<'_>,
+        is_error: bool,
+        code: Option<i32>,
+    ) -> Self {
+        let hash = steady::hash(arguments, output.as_written());
+        // Some formats call any command that ran a success, whatever its exit code.
+        let exited_badly = !is_error && code.is_some_and(|code| code > 0);
+        if !is_error && !exited_badly && !KEYWORD.is_match(output.as_written()) {
+            return Self { check_failed: false, signature: None, hash };
+        }
+        let output = output.decoded();
+        let output = without_colours(&output);
+        let evidence = Evidence::of(&output);
+        let check_failed = evidence.shows_failure() || exited_badly;
+        let signature = (is_error || check_failed).then(|| evidence.signature(&output));
+        Self { check_failed, signature, hash }
+    }
+
+    /// The text of a file is neither a report nor volatile.
+    pub(super) fn of_file_tool(arguments: u64, output: Output<'_>, is_error: bool) -> Self {
+        // These tools say what is wrong first, and then quote the file.
+        let complaint = || {
+            let output = output.decoded();
+            let line = output.lines().find(|line| says_something(line) && *line != "ERROR:");
+            masked(line.unwrap_or("error"))
+        };
+        let hash = xxh3_64_with_seed(output.as_written(), arguments);
+        Self { check_failed: false, signature: is_error.then(complaint), hash }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Says {
+    /// A tool's own statement that the check failed.
+    Failed,
+    /// Something went wrong, which a passing test may print too.
+    Cause,
+    Passed,
+}
+
+/// Each is matched from the start of a line. The first that matches counts.
+const LINES: &[(Says, &str)] = &[
+    // pytest, jest, vitest, mocha, RSpec, PHPUnit, ctest, dotnet, sympy
+    (Says::Failed, r"[=\s]*(\d+ \w+, )*[1-9]\d* (failed|errors?)(, \d+ \w+)*( in \d.*|[=\s]*$)"),
+    (Says::Failed, r"\s*(Tests?|Test Suites|Test Files):?\s.*\b[1-9]\d* failed"),
+    (Says::Failed, r"\s*[1-9]\d* (failing|failed)\s*$|# fail +[1-9]|Failed! |FAILURES!|ERRORS!"),
+    (Says::Failed, r"\d+ (examples?|runs|tests?), .*\b[1-9]\d* (failures?|errors?)"),
+    (Says::Failed, r".*tests (finished:|passed,) .*\b[1-9]\d* (failed|exceptions|tests failed)"),
+    (Says::Failed, r"[=_!\s]*(Interrupted: \d+ errors?|(FAILURES|ERRORS) =|ERROR collecting )"),
+    // unittest, cargo, go, Maven, Gradle, make, npm, linters
+    (Says::Failed, r"FAILED \((failures|errors|unexpected)|test result: FAILED|FAIL(\s|$)"),
+    (Says::Failed, r"(\[\w+\] )?(BUILD FAIL|Build FAILED|FAILURE: Build failed|COMPILATION ERROR)"),
+    (Says::Failed, r"(\[\w+\] )?Tests run: .*(Failures|Errors): [1-9]|\[ERROR\] Failed to execute"),
+    (Says::Failed, r"error: (could not compile|test failed|aborting due)|g?make\S*: \*\*\* "),
+    (Says::Failed, r"npm (ERR!|error) |Found [1-9]\d* errors?( in |\.?\s*$)|.* problems? \([1-9]"),
+    // Exceptions, assertions and compilers
+    (Says::Cause, r"(E\s+|Caused by: |Uncaught )?[\w.$]*(Error|Exception)( \[\w+\])?(:|\s*$)"),
+    (Says::Cause, r"(FAILED|ERROR) \S+(::|\.py)|(FAIL|ERROR): \w+ \(|\s*--- FAIL: |\S+ FAILED\b"),
+    (Says::Cause, r"Traceback \(most recent|Exception in thread |thread '.*panicked at|panic: "),
+    (Says::Cause, r"(fatal )?error(\[\w+\])?: |\S+[:(]\d+\S* (- )?(fatal )?error\b|\[ERROR\] \S+:"),
+    (Says::Cause, r"test \S+ \.\.\. FAILED|Segmentation fault|\S+: No module named "),
+    (Says::Cause, r"\S+: (line \d+: )?\S+: (command )?not found|ERROR: (file or directory )?not f"),
+    (Says::Passed, r"[=\s]*\d+ passed|OK( \(.*)?\s*$|test result: ok|(\[INFO\] )?BUILD SUCCESS"),
+    (Says::Passed, r"\s*(Tests:?\s.*\d+ passed|\d+ passing)"),
+];
+
+/// Every line of trouble above holds one of these, and a search for them is many times quicker.
+/// A word under four bytes would slow that search severalfold.
+const KEYWORDS: &str =
+    r"FAIL|fail|Fail|rror|ERRO|ERR!|xception|Traceback|panic|Segm|not found|No module|\*\*\* ";
+
+fn compile<P: AsRef<str>>(patterns: &[P]) -> Regex {
+    let bytes = syntax::Config::new().unicode(false).utf8(false);
+    let built = Regex::builder().syntax(bytes).build_many(patterns);
+    built.expect("the built-in patterns are valid")
+}
+
+static KEYWORD: LazyLock<Regex> = LazyLock::new(|| compile(&[KEYWORDS]));
+static LINE: LazyLock<Regex> = LazyLock::new(|| {
+    compile(&LINES.iter().map(|(_, pattern)| format!("^(?:{pattern})")).collect::<Vec<_>>())
+});
+
+fn says(line: &str) -> Option<Says> {
+    let head = &line.as_bytes()[..line.len().min(LINE_BYTES)];
+    LINE.find(head).map(|found| LINES[found.pattern()].0)
+}
+
+/// The last line of each kind.
+#[derive(Default)]
+struct Evidence<'a> {
+    failed: Option<&'a str>,
+    cause: Option<&'a str>,
+    after_cause: &'a str,
+    mention: Option<&'a str>,
+}
+
+impl<'a> Evidence<'a> {
+    fn of(output: &'a str) -> Self {
+        let (mut evidence, mut rest) = (Self::default(), output);
+        while let Some(keyword) = KEYWORD.find(rest) {
+            let start = rest[..keyword.start()].rfind('\n').map_or(0, |newline| newline + 1);
+            let (line, after) = rest[start..].split_once('\n').unwrap_or((&rest[start..], ""));
+            match says(line) {
+                Some(Says::Failed) => evidence.failed = Some(line),
+                Some(Says::Cause) => (evidence.cause, evidence.after_cause) = (Some(line), after),
+                None if says_something(line) => evidence.mention = Some(line),
+                Some(Says::Passed) | None => {}
+            }
+            rest = after;
+        }
+        evidence
+    }
+
+    fn shows_failure(&self) -> bool {
+        let passed = |line| matches!(says(line), Some(Says::Passed));
+        self.failed.is_some() || self.cause.is_some() && !self.after_cause.lines().any(passed)
+    }
+
+    fn signature(&self, output: &str) -> String {
+        let last_line = || output.lines().rfind(|line| says_something(line));
+        let line = self.cause.or(self.failed).or(self.mention).or_else(last_line);
+        masked(line.unwrap_or("error"))
+    }
+}
+
+/// False for blank lines, rules, and the lines that agents wrap an output in.
+fn says_something(line: &str) -> bool {
+    let line = line.trim();
+    let wrappers = ["Output:", "Error: (none)", "Signal: ", "Background PIDs", "Process Group"];
+    let tag = line.starts_with('<') && line.ends_with('>') && !line.contains(' ');
+    line.contains(char::is_alphabetic) && !tag && !wrappers.iter().any(|w| line.starts_with(w))
+}
+
+fn masked(line: &str) -> String {
+    let mut signature = String::with_capacity(line.len().min(SIGNATURE_CHARS));
+    for word in line.trim_matches(['=', '_', ' ']).split_whitespace().take(SIGNATURE_CHARS) {
+        if !signature.is_empty() {
+            signature.push(' ');
+        }
+        // What follows the path of a test, `::test_name`, tells failures apart.
+        let (head, name) = word.split_at(word.find("::").unwrap_or(word.len()));
+        let is_path = head.contains(['/', '\\']) && head.len() > 1 && !head.contains("</");
+        let (mut in_number, has_hex) = (false, word.contains("0x"));
+        signature.push_str(if is_path { "<path>" } else { "" });
+        for character in if is_path { name } else { word }.chars().take(SIGNATURE_CHARS) {
+            let hex = has_hex && (character.is_ascii_hexdigit() || character == 'x');
+            let digit = character.is_ascii_digit() || in_number && hex;
+            if !(digit && in_number) {
+                signature.push(if digit { 'N' } else { character });
+            }
+            in_number = digit;
+        }
+    }
+    signature.truncate(signature.char_indices().nth(SIGNATURE_CHARS).map_or(usize::MAX, |c| c.0));
+    signature
+}
+
+fn without_colours(output: &str) -> Cow<'_, str> {
+    if memchr::memchr(0x1B, output.as_bytes()).is_none() {
+        return output.into();
+    }
+    let mut pieces = output.split("\x1b[");
+    let first = pieces.next().unwrap_or_default();
+    let texts = pieces.map(|piece| piece.split_once(char::is_alphabetic).map_or(piece, |p| p.1));
+    std::iter::once(first).chain(texts).collect::<String>().into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn of(output: &str) -> Outcome {
+        Outcome::new("check", output, false, Some(0))
+    }
+
+    #[test]
+    fn failed_checks_show_in_the_output() {
+        for output in [
+            "1 failed",
+            "=== 2 failed, 10 passed, 1 warning in 0.12s ===\n",
+            "\x1b[31m\x1b[1m1 failed\x1b[0m, \x1b[32m3 passed\x1b[0m in 1s\r\n",
+            "3 passed, 1 error in 0.3s",
+            "FAILED tests/t.py::test_a - assert 1 == 2",
+            "Ran 4 tests in 0.1s\n\nFAILED (failures=1)\n",
+            "Traceback (most recent call last):\n  File \"x.py\", line 1\nKeyError: 'a'",
+            "[INFO] BUILD FAILURE",
+            "[ERROR] Tests run: 5, Failures: 0, Errors: 2, Skipped: 0",
+            "BUILD FAILED in 3s",
+            "error[E0308]: mismatched types",
+            "test result: FAILED. 1 passed; 1 failed\ntest result: ok. 3 passed; 0 failed",
+            "--- FAIL: TestA (0.00s)\nFAIL\tpkg\t0.1s",
+            "Tests:       1 failed, 4 passed, 5 total",
+            "  3 passing (9ms)\n  1 failing\n",
+            "7 examples, 1 failure",
+            "src/a.ts(3,1): error TS2304: Cannot find name 'x'.",
+            "a.c:3:1: error: expected ';'",
+            "make: *** [all] Error 1",
+            "=== tests finished: 3 passed, 1 failed, in 0.2 seconds ===",
+            "bash: line 1: pytest: command not found",
+        ] {
+            let outcome = of(output);
+            assert!(outcome.check_failed && outcome.signature.is_some(), "{output}");
+        }
+    }
+
+    #[test]
+    fn talk_of_errors_is_no_failure() {
+        for output in [
+            "",
+            "=== 10 passed, 2 xfailed in 0.12s ===",
+            "tests/t.py::test_failed_login PASSED\ntest_error (a.B) ... ok",
+            "test result: ok. 3 passed; 0 failed; 0 ignored",
+            "[INFO] Tests run: 5, Failures: 0, Errors: 0\n[INFO] BUILD SUCCESS",
+            "Traceback (most recent call last):\nValueError: logged\nRan 2 tests\n\nOK\n",
+            "7 examples, 0 failures",
+            "Found 0 errors.",
+            "    raise ValueError('x')\nexcept KeyError:",
+            "Retried 3 failed requests",
+        ] {
+            assert_eq!((of(output).check_failed, of(output).signature), (false, None), "{output}");
+        }
+    }
+
+    #[test]
+    fn a_signature_is_the_cause_without_numbers_or_paths() {
+        let output = "E   KeyError: 7\nFAILED tests/a.py::test_b - KeyError: 71\n1 failed in 0.1s";
+        assert_eq!(of(output).signature.unwrap(), "FAILED <path>::test_b - KeyError: N");
+        let missing = Outcome::new("ls", "ls: cannot access /tmp/x1: gone\n\n", true, Some(2));
+        assert_eq!(missing.signature.unwrap(), "ls: cannot access <path> gone");
+    }
+
+    #[test]
+    fn the_hash_ignores_timings_but_not_counts() {
+        let hash = |output| of(output).hash;
+        let first = hash("12:00:01 <A at 0x7f00aa10> 2 failed in 0.12s (15 ms)");
+        assert_eq!(first, hash("13:10:59 <A at 0x7f99bb20> 2 failed in 10.5s (7 ms)"));
+        assert_ne!(first, hash("12:00:01 <A at 0x7f00aa10> 3 failed in 0.12s (15 ms)"));
+        assert_ne!(hash("ok"), Outcome::new("another", "ok", false, Some(0)).hash);
+    }
+}

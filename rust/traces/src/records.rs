@@ -1,0 +1,207 @@
+//! Splits a stream into JSON records, holding one at a time.
+//!
+//! A record is a top-level object or an item of a top-level list, so JSON Lines, one document,
+//! a list of documents and documents back to back all look alike to a format.
+
+use std::io::{self, Read};
+
+use super::json::{Flaw, Json, MAX_DEPTH, MAX_VALUES, Tape};
+pub use markov_base::Place;
+pub use markov_storage::stream::MAX_RECORD_BYTES;
+
+/// Small enough to stay in the processor's cache between reading and parsing.
+const WINDOW_BYTES: usize = 256 << 10;
+
+pub struct Record<'a> {
+    pub json: Json<'a>,
+    pub place: Place,
+}
+
+pub enum Next<'a> {
+    Record(Record<'a>),
+    /// Text that is no record. `start` is as much of it as could be parsed.
+    Damage {
+        start: Json<'a>,
+        line: u64,
+        reason: String,
+    },
+    End,
+}
+
+/// Memory that one thread reuses for all its files.
+#[derive(Default)]
+pub struct Buffers {
+    window: Vec<u8>,
+    tape: Tape,
+}
+
+pub struct Records<'a> {
+    source: &'a mut dyn Read,
+    buffers: &'a mut Buffers,
+    start: usize,
+    end: usize,
+    /// Where the window's last line starts, if it has several. That line is likely incomplete.
+    last_line: Option<usize>,
+    exhausted: bool,
+    /// Why the source ended early. What came before is still served.
+    failure: Option<io::Error>,
+    line: u64,
+    /// Inside a top-level list: the next item's index.
+    item: Option<u64>,
+    /// After damage: the last line that is known to belong to it.
+    damaged_to: Option<u64>,
+}
+
+impl<'a> Records<'a> {
+    pub fn new(source: &'a mut dyn Read, buffers: &'a mut Buffers) -> Self {
+        if !(WINDOW_BYTES..=64 * WINDOW_BYTES).contains(&buffers.window.len()) {
+            *buffers = Buffers { window: vec![0; WINDOW_BYTES], tape: Tape::default() };
+        }
+        Self {
+            source,
+            buffers,
+            start: 0,
+            end: 0,
+            last_line: None,
+            exhausted: false,
+            failure: None,
+            line: 1,
+            item: None,
+            damaged_to: None,
+        }
+    }
+
+    pub fn next(&mut self) -> Next<'_> {
+        if let Some(last) = self.damaged_to.take() {
+            self.pass_damage(last);
+        }
+        loop {
+            let Some(byte) = self.peek() else { return self.ending() };
+            match (byte, self.item) {
+                (b'\n', _) => self.line += 1,
+                (b' ' | b'\t' | b'\r', _) | (b',', Some(_)) => {}
+                // Files joined with `cat` have a byte-order mark at each seam.
+                (0xEF | 0xBB | 0xBF, None) => {}
+                (b'[', None) => self.item = Some(0),
+                (b']', Some(_)) => self.item = None,
+                (b'{', _) | (_, Some(_)) => return self.record(),
+                _ => return self.damage(Json::default(), self.line, "not JSON".into()),
+            }
+            self.start += 1;
+        }
+    }
+
+    fn record(&mut self) -> Next<'_> {
+        if self.last_line == Some(self.start) {
+            self.refill();
+        }
+        let parsed = loop {
+            match self.buffers.tape.parse(&self.buffers.window[self.start..self.end]) {
+                Err(Flaw::Cut) if self.refill() => {}
+                parsed => break parsed,
+            }
+        };
+        let (start, line) = (self.start, self.line);
+        let reason = match parsed {
+            Ok(extent) => {
+                let place = self.item.map_or(Place::Line(line), Place::Index);
+                self.item = self.item.map(|index| index + 1);
+                self.start += extent.bytes;
+                self.line += extent.newlines;
+                let json = self.buffers.tape.root(&self.buffers.window[start..]);
+                return Next::Record(Record { json, place });
+            }
+            Err(Flaw::Cut) if self.exhausted => match self.failure.take() {
+                Some(failure) => unreadable(&failure),
+                None => "the JSON is cut short".into(),
+            },
+            Err(Flaw::Cut) => {
+                format!("one JSON record is over the limit of {} MiB", MAX_RECORD_BYTES >> 20)
+            }
+            Err(Flaw::Invalid(0)) => "not valid JSON".into(),
+            Err(Flaw::Invalid(below)) => format!("not valid JSON at line {}", line + below),
+            Err(Flaw::TooDeep) => format!("JSON nested past the limit of {MAX_DEPTH} levels"),
+            Err(Flaw::TooManyValues) => {
+                format!("one JSON record is over the limit of {MAX_VALUES} values")
+            }
+        };
+        // The rest of a list or of a record that spans lines is part of the same damage.
+        let text = &self.buffers.window[start..self.end];
+        let first_line = &text[..memchr::memchr(b'\n', text).unwrap_or(text.len())];
+        let in_list = self.item.take().is_some_and(|index| index > 0 || text[0] == b'{');
+        let spans_lines = in_list || matches!(first_line.trim_ascii(), [b'{'] | [.., b'[' | b',']);
+        self.damaged_to = Some(if spans_lines { u64::MAX } else { line });
+        let reason =
+            if in_list { format!("{reason}; the list is read up to here") } else { reason };
+        Next::Damage { start: self.buffers.tape.root(text), line, reason }
+    }
+
+    fn damage<'j>(&mut self, start: Json<'j>, line: u64, reason: String) -> Next<'j> {
+        self.damaged_to = Some(line);
+        Next::Damage { start, line, reason }
+    }
+
+    fn ending(&mut self) -> Next<'_> {
+        let reason = match (self.failure.take(), self.item.take()) {
+            (Some(failure), _) => unreadable(&failure),
+            (None, Some(_)) => "the list is cut short".into(),
+            (None, None) => return Next::End,
+        };
+        self.damage(Json::default(), self.line, reason)
+    }
+
+    /// Moves past line `last`, or to an earlier line that opens a record in its first column.
+    fn pass_damage(&mut self, last: u64) {
+        while self.peek().is_some() {
+            match memchr::memchr(b'\n', &self.buffers.window[self.start..self.end]) {
+                None => self.start = self.end,
+                Some(newline) => {
+                    self.start += newline + 1;
+                    self.line += 1;
+                    if self.line > last || matches!(self.peek(), Some(b'{' | b'[')) {
+                        return;
+                    }
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn peek(&mut self) -> Option<u8> {
+        (self.start < self.end || self.refill()).then(|| self.buffers.window[self.start])
+    }
+
+    /// Reads on, keeping the bytes from `start`. False at the end, or when they are past the limit.
+    fn refill(&mut self) -> bool {
+        let (window, kept) = (&mut self.buffers.window, self.end - self.start);
+        if self.exhausted || kept >= MAX_RECORD_BYTES {
+            return false;
+        }
+        if kept > window.len() / 2 && window.len() < MAX_RECORD_BYTES {
+            // Zeroed memory is not touched until it is filled, so growing fast costs nothing.
+            let mut larger = vec![0; (window.len() * 8).min(MAX_RECORD_BYTES)];
+            larger[..kept].copy_from_slice(&window[self.start..self.end]);
+            *window = larger;
+        } else {
+            window.copy_within(self.start..self.end, 0);
+        }
+        (self.start, self.end) = (0, kept);
+        // Doubling what is held keeps the repeated parsing of a long record linear.
+        let wanted = (2 * kept).clamp(WINDOW_BYTES, window.len());
+        while self.end < wanted && !self.exhausted {
+            match self.source.read(&mut window[self.end..wanted]) {
+                Ok(0) => self.exhausted = true,
+                Ok(count) => self.end += count,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => (self.failure, self.exhausted) = (Some(error), true),
+            }
+        }
+        self.last_line = memchr::memrchr(b'\n', &window[kept..self.end]).map(|at| kept + at + 1);
+        // The kept bytes have moved, so a record in them must be parsed again in any case.
+        self.end > 0
+    }
+}
+
+pub fn unreadable(failure: &io::Error) -> String {
+    format!("cannot be read to its end: {failure}")
+}
