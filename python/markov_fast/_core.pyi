@@ -1,6 +1,6 @@
 from collections.abc import Callable
 from os import PathLike
-from typing import Any, Final, Literal, Self, TypeAlias, final
+from typing import Any, Final, Literal, Self, TypeAlias, TypedDict, final, type_check_only
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,13 +45,31 @@ _Matrix: TypeAlias = _Floats | tuple[int, _Indices, _Indices, _Floats]
 _Cells: TypeAlias = tuple[_Indices, _Indices, NDArray[np.uint64]]
 _Counts: TypeAlias = tuple[list[str], list[tuple[str, _Cells]]]
 
+@type_check_only
+class _Skipped(TypedDict):
+    file: str
+    place: str | None
+    reason: str
+
+@type_check_only
+class _Report(TypedDict):
+    files: dict[str, int]
+    columns: list[tuple[str, str]]
+    classified: bool
+    has_ready_states: bool
+    has_converted: bool
+    subagent_steps: int
+    warnings: list[str]
+    skipped: list[_Skipped]
+    unknown: list[str]
+
 def distinct_rows(stream: object) -> tuple[_Indices, _Indices]: ...
 def classify_rows(
     stream: object, classifier: Classifier
 ) -> tuple[NDArray[np.uint16], list[str]]: ...
 def journal_runs(runs: list[list[str]], format: str, target_keys: list[str]) -> str: ...
-def load(request: object, details: bool) -> tuple[Archive, str]: ...
-def count(request: object) -> tuple[_Counts, str]: ...
+def load(request: object, details: bool) -> tuple[Archive, _Report]: ...
+def count(request: object) -> tuple[_Counts, _Report]: ...
 def work(task: bytes, classifier: Classifier, store: object) -> bytes: ...
 def read_table(path: str | PathLike[str], store: object = None) -> tuple[Table, list[str]]: ...
 def conversion_note(path: str | PathLike[str], store: object = None) -> str | None: ...

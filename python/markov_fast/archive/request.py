@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import unicodedata
 import warnings
@@ -139,9 +138,8 @@ class Request:
         stores = [place.store for place in self.sources if place.store]
         return replace(self, engine=dispatcher(engine, self.taxonomy, stores, self.threads))
 
-    def reading(self, report: str, states: Sequence[str], variants: Sequence[str]) -> Reading:
+    def reading(self, fields: _core._Report, states: Sequence[str], variants: Sequence[str]) -> Reading:
         """Takes in the core's report: warns of what it says, or raises if that is asked for."""
-        fields = json.loads(report)
         can_repeat = not fields["has_converted"] and all(p.is_on_disk for p in self.sources)
         reading = Reading(
             files=fields["files"],

@@ -15,7 +15,7 @@ use pyo3::types::PyCapsule;
 
 use crate::archive::{CountArrays, PyArchive, count_arrays};
 use crate::arrow::import_stream;
-use crate::call::{run_on, to_json, to_python};
+use crate::call::{run_on, to_plain, to_python};
 use crate::engine::PyEngine;
 use crate::store::PyStore;
 use crate::taxonomy::PyClassifier;
@@ -79,7 +79,7 @@ impl PyRequest<'_> {
         work: impl Fn(&Inputs, &ingest::Options<'_>, &Workers<'_>) -> markov_base::Result<(T, Report)>
         + Send
         + Sync,
-    ) -> PyResult<(T, String)> {
+    ) -> PyResult<(T, Py<PyAny>)> {
         let convert = |sources: Vec<PySource<'_>>, is_runs| {
             sources.into_iter().map(|source| source.convert(is_runs)).collect::<PyResult<Vec<_>>>()
         };
@@ -101,17 +101,17 @@ impl PyRequest<'_> {
             let inputs = sources::open(Request { sources, runs, columns, by, traces }, workers)?;
             inputs.read(|inputs| work(inputs, &options, workers))
         })?;
-        Ok((result, to_json(&report)?))
+        Ok((result, to_plain(py, &report)?))
     }
 }
 
-/// The archive, and the report of what was read as JSON.
+/// The archive, and the report of what was read.
 #[pyfunction]
 pub fn load(
     py: Python<'_>,
     request: PyRequest<'_>,
     details: bool,
-) -> PyResult<(PyArchive, String)> {
+) -> PyResult<(PyArchive, Py<PyAny>)> {
     let traces = traces::Options { outputs: true, details };
     let (archive, report) = request.read(py, traces, |inputs, options, workers| {
         ingest::load(inputs, options, details, workers)
@@ -123,7 +123,7 @@ pub fn load(
 pub fn count<'py>(
     py: Python<'py>,
     request: PyRequest<'py>,
-) -> PyResult<(CountArrays<'py>, String)> {
+) -> PyResult<(CountArrays<'py>, Py<PyAny>)> {
     let traces = traces::Options { outputs: false, details: false };
     let (counts, report) = request.read(py, traces, ingest::count)?;
     Ok((count_arrays(py, counts), report))
