@@ -3,6 +3,7 @@
 mod fetch;
 mod opened;
 pub mod stream;
+pub mod text;
 
 use std::ops::{Deref, Range};
 use std::path::{Path, PathBuf};

@@ -4,6 +4,8 @@ use std::io::{self, Cursor, Read};
 
 use markov_base::Workers;
 
+use crate::text::{HEAD_BYTES, as_utf8};
+
 pub const MAX_RECORD_BYTES: usize = 512 << 20;
 /// A compressed file may grow to this size, or by `MAX_EXPANSION` if that is more.
 const ALWAYS_ALLOWED_BYTES: u64 = 1 << 30;
@@ -13,10 +15,10 @@ pub const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
 
 pub type Source<'a> = Box<dyn Read + 'a>;
 
-/// The first four bytes, and the whole stream again.
+/// The first few bytes, and the whole stream again.
 pub fn with_head<'a>(mut source: impl Read + 'a) -> io::Result<(Vec<u8>, Source<'a>)> {
-    let mut head = Vec::with_capacity(4);
-    source.by_ref().take(4).read_to_end(&mut head)?;
+    let mut head = Vec::with_capacity(HEAD_BYTES as usize);
+    source.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
     Ok((head.clone(), Box::new(Cursor::new(head).chain(source))))
 }
 
@@ -25,30 +27,12 @@ pub fn text<'a>(head: Vec<u8>, source: Source<'a>, size: u64) -> io::Result<Sour
     let (head, source) = match head[..] {
         [0x1F, 0x8B, ..] => with_head(bounded(flate2::read::MultiGzDecoder::new(source), size))?,
         // The second is the frame that parallel compressors put first.
-        [0x28, 0xB5, 0x2F, 0xFD] | [0x50..=0x5F, 0x2A, 0x4D, 0x18] => {
+        [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => {
             with_head(bounded(zstd::Decoder::new(source)?, size))?
         }
         _ => (head, source),
     };
-    match head[..] {
-        [0xFF, 0xFE, b'{' | b'[', 0] => from_utf16(source, u16::from_le_bytes),
-        [0xFE, 0xFF, 0, b'{' | b'['] => from_utf16(source, u16::from_be_bytes),
-        _ => Ok(source),
-    }
-}
-
-/// What `>` writes in Windows PowerShell.
-fn from_utf16<'a>(source: Source<'_>, unit: fn([u8; 2]) -> u16) -> io::Result<Source<'a>> {
-    let mut bytes = Vec::new();
-    if source.take(MAX_RECORD_BYTES as u64 + 1).read_to_end(&mut bytes)? > MAX_RECORD_BYTES {
-        let limit = MAX_RECORD_BYTES >> 20;
-        return Err(io::Error::other(format!(
-            "UTF-16 is read up to {limit} MiB; save it as UTF-8"
-        )));
-    }
-    let units = bytes.as_chunks().0.iter().map(|&pair| unit(pair));
-    let text: String = char::decode_utf16(units).map(|c| c.unwrap_or('\u{fffd}')).collect();
-    Ok(Box::new(Cursor::new(text)))
+    Ok(as_utf8(&head, source))
 }
 
 pub fn expansion_limit(compressed_size: u64) -> u64 {

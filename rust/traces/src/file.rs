@@ -56,7 +56,7 @@ impl<'a> Reading<'a> {
             if shrank { Err(io::Error::other("it shrank while it was read")) } else { Ok(()) }
         });
         let is_zip = stream::with_head(counted).and_then(|(head, bytes)| {
-            if head == ZIP_MAGIC {
+            if head.starts_with(ZIP_MAGIC) {
                 return Ok(true);
             }
             let text = stream::text(head, bytes, size)?;

@@ -1,6 +1,6 @@
 //! Points in time, however a trace writes them.
 
-use chrono::NaiveDate;
+use arrow_cast::parse::string_to_timestamp_nanos;
 
 use super::Json;
 
@@ -10,9 +10,7 @@ impl Json<'_> {
     pub fn time(self) -> Option<i64> {
         let raw = self.raw();
         if raw.get(4) == Some(&b'-') {
-            let any =
-                || arrow_cast::parse::string_to_timestamp_nanos(str::from_utf8(raw).ok()?).ok();
-            return from_javascript(raw).or_else(any);
+            return string_to_timestamp_nanos(str::from_utf8(raw).ok()?).ok();
         }
         let whole = self.int()?;
         let scale = match whole.unsigned_abs().checked_ilog10().unwrap_or(0) {
@@ -23,19 +21,6 @@ impl Json<'_> {
         };
         whole.checked_mul(scale)?.checked_add((self.float()?.fract() * scale as f64) as i64)
     }
-}
-
-/// The one spelling that most lines of most traces have: `2026-01-31T12:00:00.000Z`.
-fn from_javascript(text: &[u8]) -> Option<i64> {
-    const SHAPE: &[u8; 24] = b"0000-00-00T00:00:00.000Z";
-    let text: &[u8; 24] = text.try_into().ok()?;
-    let fits =
-        |i: usize| if SHAPE[i] == b'0' { text[i].is_ascii_digit() } else { text[i] == SHAPE[i] };
-    (0..24).all(fits).then_some(())?;
-    let two = |at: usize| u32::from(text[at] - b'0') * 10 + u32::from(text[at + 1] - b'0');
-    let date = NaiveDate::from_ymd_opt((two(0) * 100 + two(2)) as i32, two(5), two(8))?;
-    let milliseconds = two(20) * 10 + u32::from(text[22] - b'0');
-    date.and_hms_milli_opt(two(11), two(14), two(17), milliseconds)?.and_utc().timestamp_nanos_opt()
 }
 
 #[cfg(test)]
