@@ -8,7 +8,7 @@ use markov_base::{Fault, Result};
 use markov_tables::Places;
 use markov_tables::cells::{self, BadCell};
 use markov_tables::columns::same_spelling;
-use markov_tables::text::Text;
+use markov_tables::text_column::TextColumn;
 
 /// Our own name first, then other usual ones, best first.
 const SPELLINGS: [&[&str]; 9] = [
@@ -124,7 +124,7 @@ impl<'a> Columns<'a> {
 
 /// Trimmed, with `None` for a blank.
 pub fn texts(array: &ArrayRef) -> Result<Vec<Option<String>>, BadCell> {
-    let (text, mut spare) = (Text::new(array)?, Vec::new());
+    let (text, mut spare) = (TextColumn::new(array)?, Vec::new());
     let cell = |row| {
         let cell = String::from_utf8_lossy(text.get(row, &mut spare)?);
         Some(cell.trim()).filter(|cell| !cell.is_empty()).map(str::to_owned)
@@ -166,7 +166,7 @@ pub fn counts(array: &ArrayRef) -> Result<Vec<Option<u64>>, BadCell> {
             }
             Some(word) => count(&word),
         };
-        read.map(Some).map_err(|problem| BadCell::at(row, problem))
+        read.map(Some).map_err(|problem| BadCell::at(row, Fault::untyped_input(problem)))
     };
     texts(array)?.into_iter().enumerate().map(whole).collect()
 }

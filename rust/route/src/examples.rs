@@ -112,7 +112,7 @@ fn table_rows(columns: &Columns<'_>, batches: &[RecordBatch]) -> Result<Vec<Row>
 fn clear_missing_previous(rows: &mut [Row]) {
     let names: HashSet<_> = rows.iter().filter_map(|row| row.destination.as_ref()).collect();
     let is_missing =
-        |name: &String| !names.contains(name) && yes_or_no(name.as_bytes()) == Ok(None);
+        |name: &String| !names.contains(name) && yes_or_no(name.as_bytes()).ok() == Some(None);
     let missing: Vec<_> =
         rows.iter().map(|it| it.previous.as_ref().is_some_and(is_missing)).collect();
     drop(names);

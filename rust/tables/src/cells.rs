@@ -4,36 +4,36 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int32Type, Int64Type};
 use arrow_array::{Array, ArrayRef};
 use arrow_cast::parse::string_to_timestamp_nanos;
-use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{DataType, TimeUnit};
-use markov_base::quote;
+use markov_base::{Facts, Fault, quote};
 use serde::{Deserialize, Serialize};
 
-use super::text::Text;
+pub use crate::bad_cell::{BadCell, convert};
+use crate::text_column::TextColumn;
 
-/// What is wrong with a cell, or with its whole column when there is no `row`.
-#[derive(Debug)]
-pub struct BadCell {
-    pub row: Option<usize>,
-    pub problem: String,
+#[derive(Debug, thiserror::Error)]
+enum BadValue {
+    #[error("holds {}, which is neither true nor false", quote(.0))]
+    YesOrNo(Vec<u8>),
+    #[error(
+        "holds {}, which is not a verdict. Use true or false, 1 or 0, pass or fail, and leave \
+         unjudged runs empty; a graded result belongs in `score`",
+        quote(.0)
+    )]
+    Verdict(Vec<u8>),
+    #[error("holds {}, not a number", quote(.0))]
+    Number(String),
+    #[error("holds {}, not a whole number", quote(.0))]
+    Whole(String),
+    #[error("holds {}, not a time. Write it as 2026-01-31T14:05:00", quote(.0))]
+    Time(String),
+    #[error("holds an infinite number")]
+    Infinite,
+    #[error("is empty, so the event has no place in its run")]
+    NoPlace,
 }
 
-impl BadCell {
-    pub fn at(row: usize, problem: impl Into<String>) -> Self {
-        Self { row: Some(row), problem: problem.into() }
-    }
-
-    pub fn wrong_type(found: &DataType, wanted: &str) -> Self {
-        Self { row: None, problem: format!("has the type {found}, but must hold {wanted}") }
-    }
-}
-
-/// Casts without turning a failure into a null.
-pub fn convert(array: &ArrayRef, to: &DataType) -> Result<ArrayRef, BadCell> {
-    let strict = CastOptions { safe: false, ..CastOptions::default() };
-    cast_with_options(array, to, &strict)
-        .map_err(|cause| BadCell { row: None, problem: format!("cannot be read ({cause})") })
-}
+impl Facts for BadValue {}
 
 pub fn is_blank(word: &str) -> bool {
     const BLANKS: [&str; 14] =
@@ -42,7 +42,7 @@ pub fn is_blank(word: &str) -> bool {
 }
 
 /// A yes or a no, in any usual spelling that is not tied to one column's meaning.
-pub fn yes_or_no(bytes: &[u8]) -> Result<Option<bool>, String> {
+pub fn yes_or_no(bytes: &[u8]) -> Result<Option<bool>, Fault> {
     let word = String::from_utf8_lossy(bytes).trim().to_lowercase();
     match word.as_str() {
         "true" | "t" | "yes" | "y" | "wahr" | "vrai" | "verdadero" | "ja" | "oui" => Ok(Some(true)),
@@ -53,13 +53,13 @@ pub fn yes_or_no(bytes: &[u8]) -> Result<Option<bool>, String> {
         word => match word.replace(',', ".").parse::<f64>() {
             Ok(1.0) => Ok(Some(true)),
             Ok(0.0) => Ok(Some(false)),
-            _ => Err(format!("holds {}, which is neither true nor false", quote(bytes))),
+            _ => Err(BadValue::YesOrNo(bytes.into()).into()),
         },
     }
 }
 
 /// Whether a run passed; `None` where it was not judged.
-pub fn verdict(bytes: &[u8]) -> Result<Option<bool>, String> {
+pub fn verdict(bytes: &[u8]) -> Result<Option<bool>, Fault> {
     let word = String::from_utf8_lossy(bytes).trim().to_lowercase().replace(['_', '-'], " ");
     match word.as_str() {
         "pass" | "passed" | "success" | "successful" | "succeeded" | "resolved" | "solved"
@@ -69,13 +69,7 @@ pub fn verdict(bytes: &[u8]) -> Result<Option<bool>, String> {
             Ok(Some(false))
         }
         "unknown" | "pending" | "skipped" | "ungraded" | "unjudged" => Ok(None),
-        _ => yes_or_no(bytes).map_err(|_| {
-            format!(
-                "holds {}, which is not a verdict. Use true or false, 1 or 0, pass or fail, and \
-                 leave unjudged runs empty; a graded result belongs in `score`",
-                quote(bytes)
-            )
-        }),
+        _ => yes_or_no(bytes).map_err(|_| BadValue::Verdict(bytes.into()).into()),
     }
 }
 
@@ -95,9 +89,9 @@ fn is_text(data_type: &DataType) -> bool {
 fn parse_rows<T>(
     array: &ArrayRef,
     out: &mut Vec<T>,
-    parse: impl Fn(Option<&str>) -> Result<T, String>,
+    parse: impl Fn(Option<&str>) -> Result<T, BadValue>,
 ) -> Result<(), BadCell> {
-    let (text, mut spare) = (Text::new(array)?, Vec::new());
+    let (text, mut spare) = (TextColumn::new(array)?, Vec::new());
     for row in 0..array.len() {
         let cell = String::from_utf8_lossy(text.get(row, &mut spare).unwrap_or_default());
         let word = Some(cell.trim()).filter(|word| !is_blank(word));
@@ -113,7 +107,7 @@ pub fn numbers(array: &ArrayRef, out: &mut Vec<f64>) -> Result<(), BadCell> {
     match array.data_type() {
         text if is_text(text) => parse_rows(&array, out, |word| {
             let Some(word) = word else { return Ok(f64::NAN) };
-            word.parse().map_err(|_| format!("holds {}, not a number", quote(word.as_bytes())))
+            word.parse().map_err(|_| BadValue::Number(word.into()))
         })?,
         number if number.is_numeric() || *number == DataType::Boolean => {
             let floats = convert(&array, &DataType::Float64)?;
@@ -122,7 +116,7 @@ pub fn numbers(array: &ArrayRef, out: &mut Vec<f64>) -> Result<(), BadCell> {
         other => return Err(BadCell::wrong_type(other, "numbers")),
     }
     let infinite = out[first..].iter().position(|number| number.is_infinite());
-    infinite.map_or(Ok(()), |row| Err(BadCell::at(row, "holds an infinite number")))
+    infinite.map_or(Ok(()), |row| Err(BadCell::at(row, BadValue::Infinite)))
 }
 
 /// What puts a run's events in order. Values of different kinds cannot be compared.
@@ -134,8 +128,6 @@ pub enum OrderKind {
     WholeClock,
     FractionalClock,
 }
-
-const NO_PLACE: &str = "is empty, so the event has no place in its run";
 
 /// Appends the column's whole numbers.
 pub fn seq(array: &ArrayRef, out: &mut Vec<i64>) -> Result<OrderKind, BadCell> {
@@ -151,13 +143,12 @@ pub fn seq(array: &ArrayRef, out: &mut Vec<i64>) -> Result<OrderKind, BadCell> {
         }
         integer if integer.is_integer() => integers(&array, out)?,
         other if is_text(other) || other.is_numeric() => parse_rows(&array, out, |word| {
-            let word = word.ok_or(NO_PLACE)?;
+            let word = word.ok_or(BadValue::NoPlace)?;
             let whole = match word.split_once('.') {
                 Some((whole, zeros)) if zeros.bytes().all(|digit| digit == b'0') => whole,
                 _ => word,
             };
-            let problem = |_| format!("holds {}, not a whole number", quote(word.as_bytes()));
-            whole.parse().map_err(problem)
+            whole.parse().map_err(|_| BadValue::Whole(word.into()))
         })?,
         other => return Err(BadCell::wrong_type(other, "whole numbers")),
     }
@@ -168,7 +159,7 @@ pub fn seq(array: &ArrayRef, out: &mut Vec<i64>) -> Result<OrderKind, BadCell> {
 pub fn timestamps(array: &ArrayRef, out: &mut Vec<i64>) -> Result<OrderKind, BadCell> {
     let array = plain(array)?;
     require_values(&array)?;
-    let first_word = || Some(Text::new(&array).ok()?.string(0)?.trim().to_owned());
+    let first_word = || Some(TextColumn::new(&array).ok()?.string(0)?.trim().to_owned());
     match array.data_type() {
         DataType::Timestamp(_, zone) => {
             let nanoseconds = DataType::Timestamp(TimeUnit::Nanosecond, zone.clone());
@@ -184,21 +175,21 @@ pub fn timestamps(array: &ArrayRef, out: &mut Vec<i64>) -> Result<OrderKind, Bad
             let mut readings = Vec::new();
             numbers(&array, &mut readings)?;
             if let Some(row) = readings.iter().position(|reading| reading.is_nan()) {
-                return Err(BadCell::at(row, NO_PLACE));
+                return Err(BadCell::at(row, BadValue::NoPlace));
             }
             // Flipping the magnitude of negative floats makes their bits sort as they do.
             let bits = readings.iter().map(|reading| (reading + 0.0).to_bits() as i64);
             out.extend(bits.map(|bits| bits ^ ((bits >> 63) & i64::MAX)));
             Ok(OrderKind::FractionalClock)
         }
-        text if is_text(text) && first_word().is_some_and(|word| word.parse::<f64>().is_ok()) => {
-            parse_rows(&array, out, |word| decimal_clock(word.ok_or(NO_PLACE)?))?;
-            Ok(OrderKind::Instant)
-        }
         text if is_text(text) => {
+            let read = match first_word().is_some_and(|word| word.parse::<f64>().is_ok()) {
+                true => decimal_clock,
+                false => |word: &str| string_to_timestamp_nanos(word).ok(),
+            };
             parse_rows(&array, out, |word| {
-                let word = word.ok_or(NO_PLACE)?;
-                string_to_timestamp_nanos(word).map_err(|_| not_a_time(word))
+                let word = word.ok_or(BadValue::NoPlace)?;
+                read(word).ok_or_else(|| BadValue::Time(word.into()))
             })?;
             Ok(OrderKind::Instant)
         }
@@ -206,23 +197,19 @@ pub fn timestamps(array: &ArrayRef, out: &mut Vec<i64>) -> Result<OrderKind, Bad
     }
 }
 
-fn not_a_time(word: &str) -> String {
-    format!("holds {}, not a time. Write it as 2026-01-31T14:05:00", quote(word.as_bytes()))
-}
-
 /// Nanoseconds from a count of seconds, or of the finer unit that its size implies.
-fn decimal_clock(word: &str) -> Result<i64, String> {
+fn decimal_clock(word: &str) -> Option<i64> {
     let (whole, fraction) = word.split_once('.').unwrap_or((word, ""));
-    let whole: u64 = whole.parse().map_err(|_| not_a_time(word))?;
-    let places = [9, 6, 3, 0].into_iter().find(|&p| whole < i64::MAX as u64 / 10u64.pow(p));
-    let places = places.ok_or_else(|| not_a_time(word))? as usize;
-    format!("{whole}{fraction:0<places$.places$}").parse().map_err(|_| not_a_time(word))
+    let whole: u64 = whole.parse().ok()?;
+    let places =
+        [9, 6, 3, 0].into_iter().find(|&p| whole < i64::MAX as u64 / 10u64.pow(p))? as usize;
+    format!("{whole}{fraction:0<places$.places$}").parse().ok()
 }
 
 fn require_values(array: &ArrayRef) -> Result<(), BadCell> {
     let nulls = array.logical_nulls().filter(|nulls| nulls.null_count() > 0);
     let first_null = nulls.and_then(|nulls| nulls.iter().position(|valid| !valid));
-    first_null.map_or(Ok(()), |row| Err(BadCell::at(row, NO_PLACE)))
+    first_null.map_or(Ok(()), |row| Err(BadCell::at(row, BadValue::NoPlace)))
 }
 
 fn integers(array: &ArrayRef, out: &mut Vec<i64>) -> Result<(), BadCell> {

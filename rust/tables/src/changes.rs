@@ -92,7 +92,7 @@ mod tests {
 
     use super::*;
     use crate::cells::convert;
-    use crate::text::Text;
+    use crate::text_column::TextColumn;
 
     proptest! {
         #![proptest_config(ProptestConfig {
@@ -117,7 +117,7 @@ mod tests {
             for data_type in [DataType::Utf8, DataType::LargeUtf8, DataType::Utf8View] {
                 let column = convert(&array, &data_type).unwrap().slice(skipped, rows.len());
                 let mut changed = vec![0; rows.len()];
-                Text::new(&column).unwrap().mark_changes(&mut changed);
+                TextColumn::new(&column).unwrap().mark_changes(&mut changed);
                 prop_assert_eq!(&changed, &expected);
             }
         }

@@ -8,17 +8,23 @@ use std::sync::Arc;
 use arrow_array::ArrayRef;
 use arrow_ipc::MessageHeader;
 use arrow_schema::{Field, Schema, SchemaRef};
-
-use super::file::TableFile;
-use super::ipc_message::{CONTINUATION, Message};
-use super::ipc_slices::{FlatColumn, Slices};
-use super::{BATCH_ROWS, Batch, Lazy, PART_ROWS, Part, Table, slices};
-use markov_base::{Fault, Result};
+use markov_base::{Facts, Result};
 use markov_storage::Location;
+
+use crate::ipc_message::{BadArrow, CONTINUATION, Message};
+use crate::ipc_slices::{FlatColumn, Slices};
+use crate::table::{BATCH_ROWS, Batch, Lazy, PART_ROWS, Part, Table, slices};
+use crate::table_file::TableFile;
 
 pub const MAGIC: &[u8] = b"ARROW1";
 
 type Dictionaries = HashMap<i64, ArrayRef>;
+
+#[derive(Debug, thiserror::Error)]
+#[error("the byte order is foreign. Save it as Parquet.")]
+struct ForeignByteOrder;
+
+impl Facts for ForeignByteOrder {}
 
 pub struct IpcTable {
     path: Location,
@@ -52,11 +58,6 @@ impl IpcTable {
         })
     }
 
-    pub fn starts_with_schema(file: &TableFile) -> bool {
-        Message::expect(file, 0)
-            .is_ok_and(|m| m.header(file).is_ok_and(|h| h.header_type() == MessageHeader::Schema))
-    }
-
     /// The parts of one message; a dictionary has none, but changes `dictionaries`.
     fn parts_at<'a>(
         &'a self,
@@ -87,8 +88,9 @@ impl IpcTable {
             return Ok(Vec::new());
         }
         let batch = header.header_as_record_batch();
-        let batch = batch.ok_or_else(|| file.damaged(format!("no batch at byte {start}")))?;
-        let rows = usize::try_from(batch.length()).map_err(|_| file.damaged("negative length"))?;
+        let batch = batch.ok_or_else(|| file.damaged(BadArrow::NoBatch(start)))?;
+        let rows =
+            usize::try_from(batch.length()).map_err(|_| file.damaged(BadArrow::NegativeLength))?;
         let layouts = message.layouts(file, &self.schema, &batch, header.version())?;
         let first_row = *next_row;
         *next_row = next_row.saturating_add(rows as u64);
@@ -128,7 +130,8 @@ impl IpcTable {
         dictionaries: &Dictionaries,
     ) -> Result<Batch> {
         let header = message.header(file)?;
-        let batch = header.header_as_record_batch().ok_or_else(|| file.damaged("no batch"))?;
+        let batch =
+            header.header_as_record_batch().ok_or_else(|| file.damaged(BadArrow::Header))?;
         let body = message.body(file, &batch, needed)?;
         let (schema, version) = (self.schema.clone(), header.version());
         let decoded = file.decode(|| {
@@ -180,6 +183,11 @@ impl Table for IpcTable {
     }
 }
 
+pub fn starts_with_schema(file: &TableFile) -> bool {
+    Message::expect(file, 0)
+        .is_ok_and(|m| m.header(file).is_ok_and(|h| h.header_type() == MessageHeader::Schema))
+}
+
 fn walk_stream(file: &TableFile) -> Result<(Schema, Vec<u64>, bool)> {
     let first = Message::expect(file, 0)?;
     let schema = to_schema(file, first.header(file)?.header_as_schema())?;
@@ -187,7 +195,7 @@ fn walk_stream(file: &TableFile) -> Result<(Schema, Vec<u64>, bool)> {
     while start < file.len() {
         let Some(message) = Message::read(file, start)? else {
             if start + 8 < file.len() {
-                return Err(file.damaged(format!("data follows the end marker at byte {start}")));
+                return Err(file.damaged(BadArrow::PastTheEnd(start)));
             }
             return Ok((schema, messages, false));
         };
@@ -198,7 +206,7 @@ fn walk_stream(file: &TableFile) -> Result<(Schema, Vec<u64>, bool)> {
 }
 
 fn read_footer(file: &TableFile) -> Result<(Schema, Vec<u64>)> {
-    let missing = || file.damaged("its Arrow footer is missing");
+    let missing = || file.damaged(BadArrow::NoFooter);
     let trailer_start = file.len().checked_sub(10).ok_or_else(missing)?;
     let mut trailer = [0; 10];
     file.read_into(trailer_start, &mut trailer)?;
@@ -210,12 +218,9 @@ fn read_footer(file: &TableFile) -> Result<(Schema, Vec<u64>)> {
 }
 
 fn to_schema(file: &TableFile, schema: Option<arrow_ipc::Schema<'_>>) -> Result<Schema> {
-    let schema = schema.ok_or_else(|| file.damaged("it has no schema"))?;
+    let schema = schema.ok_or_else(|| file.damaged(BadArrow::NoSchema))?;
     if !schema.endianness().equals_to_target_endianness() {
-        let path = file.path().display();
-        return Err(Fault::untyped_input(format!(
-            "{path}: the byte order is foreign. Save it as Parquet."
-        )));
+        return Err(ForeignByteOrder.in_file(&**file.path()));
     }
     file.decode(|| arrow_ipc::convert::try_fb_to_schema(schema))
 }

@@ -5,14 +5,40 @@ use std::ops::Range;
 use arrow_buffer::Buffer;
 use arrow_ipc::{MetadataVersion, RecordBatch};
 use arrow_schema::{DataType, Schema, UnionMode};
-
-use super::file::TableFile;
 use markov_base::Result;
+
+use crate::table_file::TableFile;
 
 pub const CONTINUATION: [u8; 4] = [0xff; 4];
 /// Neither LZ4 nor Zstandard can shrink anything further, so a buffer that claims to is damaged.
 const MAX_COMPRESSION_RATIO: u64 = 1 << 16;
 const MAX_BUFFER_BYTES: u64 = 1 << 33;
+
+#[derive(Debug, thiserror::Error)]
+pub enum BadArrow {
+    #[error("its Arrow footer is missing")]
+    NoFooter,
+    #[error("it has no schema")]
+    NoSchema,
+    #[error("no message at byte {0}")]
+    NoMessage(u64),
+    #[error("no batch at byte {0}")]
+    NoBatch(u64),
+    #[error("data follows the end marker at byte {0}")]
+    PastTheEnd(u64),
+    #[error("a header is unreadable")]
+    Header,
+    #[error("negative length")]
+    NegativeLength,
+    #[error("a buffer lies outside its batch")]
+    StrayBuffer,
+    #[error("a compressed buffer claims an impossible size")]
+    HugeBuffer,
+    #[error("a batch does not fit the schema")]
+    Misfit,
+    #[error("a text column has impossible offsets")]
+    Offsets,
+}
 
 pub struct Message {
     header: Vec<u8>,
@@ -20,7 +46,7 @@ pub struct Message {
 }
 
 /// One column of one batch. Ranges are positions in the file, checked to lie within the message.
-pub struct Layout {
+pub struct ColumnBuffers {
     pub rows: i64,
     pub has_nulls: bool,
     pub buffers: Vec<Range<u64>>,
@@ -51,11 +77,11 @@ impl Message {
     }
 
     pub fn expect(file: &TableFile, start: u64) -> Result<Self> {
-        Self::read(file, start)?.ok_or_else(|| file.damaged(format!("no message at byte {start}")))
+        Self::read(file, start)?.ok_or_else(|| file.damaged(BadArrow::NoMessage(start)))
     }
 
     pub fn header(&self, file: &TableFile) -> Result<arrow_ipc::Message<'_>> {
-        arrow_ipc::root_as_message(&self.header).map_err(|_| file.damaged("a header is unreadable"))
+        arrow_ipc::root_as_message(&self.header).map_err(|_| file.damaged(BadArrow::Header))
     }
 
     pub fn buffers(&self, file: &TableFile, batch: &RecordBatch<'_>) -> Result<Vec<Range<u64>>> {
@@ -65,7 +91,7 @@ impl Message {
             (end <= self.body.end).then_some(start..end)
         };
         let buffers: Option<_> = batch.buffers().into_iter().flatten().map(locate).collect();
-        buffers.ok_or_else(|| file.damaged("a buffer lies outside its batch"))
+        buffers.ok_or_else(|| file.damaged(BadArrow::StrayBuffer))
     }
 
     /// The body with only the `needed` buffers filled in; untouched pages cost no memory.
@@ -83,7 +109,7 @@ impl Message {
             if let (Some(_), Some(prefix)) = (batch.compression(), bytes.first_chunk()) {
                 let most = (bytes.len() as u64 * MAX_COMPRESSION_RATIO).min(MAX_BUFFER_BYTES);
                 if i64::from_le_bytes(*prefix) > most as i64 {
-                    return Err(file.damaged("a compressed buffer claims an impossible size"));
+                    return Err(file.damaged(BadArrow::HugeBuffer));
                 }
             }
         }
@@ -97,32 +123,30 @@ impl Message {
         schema: &Schema,
         batch: &RecordBatch<'_>,
         version: MetadataVersion,
-    ) -> Result<Vec<Layout>> {
+    ) -> Result<Vec<ColumnBuffers>> {
         let buffers = self.buffers(file, batch)?;
         let nodes: Vec<_> = batch.nodes().into_iter().flatten().collect();
         let variadic = batch.variadicBufferCounts().into_iter().flatten();
-        let mut walk = Walk { nodes: 0, buffers: 0, variadic, version };
+        let mut walk = BufferCount { nodes: 0, buffers: 0, variadic, version };
         let layouts = schema.fields().iter().map(|field| {
             let (node, first_buffer) = (nodes.get(walk.nodes)?, walk.buffers);
             walk.pass(field.data_type())?;
             let buffers = buffers.get(first_buffer..walk.buffers)?.to_vec();
-            Some(Layout { rows: node.length(), has_nulls: node.null_count() != 0, buffers })
+            Some(ColumnBuffers { rows: node.length(), has_nulls: node.null_count() != 0, buffers })
         });
-        layouts
-            .collect::<Option<_>>()
-            .ok_or_else(|| file.damaged("a batch does not fit the schema"))
+        layouts.collect::<Option<_>>().ok_or_else(|| file.damaged(BadArrow::Misfit))
     }
 }
 
 /// Counts the nodes and buffers that the format gives each type, depth first.
-struct Walk<V> {
+struct BufferCount<V> {
     nodes: usize,
     buffers: usize,
     variadic: V,
     version: MetadataVersion,
 }
 
-impl<V: Iterator<Item = i64>> Walk<V> {
+impl<V: Iterator<Item = i64>> BufferCount<V> {
     fn pass(&mut self, data_type: &DataType) -> Option<()> {
         use DataType::*;
         let (buffers, children) = match data_type {

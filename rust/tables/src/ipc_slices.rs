@@ -16,12 +16,12 @@ use arrow_buffer::{
 };
 use arrow_data::ArrayData;
 use arrow_schema::{ArrowError, DataType};
-
-use super::file::TableFile;
-use super::ipc_message::Layout;
-use super::{BATCH_ROWS, Batch};
 use markov_base::Result;
 use markov_base::vector::holds_for_all;
+
+use crate::ipc_message::{BadArrow, ColumnBuffers};
+use crate::table::{BATCH_ROWS, Batch};
+use crate::table_file::TableFile;
 
 /// A column whose rows can be found without reading the rows before them.
 pub struct FlatColumn {
@@ -44,7 +44,7 @@ impl FlatColumn {
     pub fn new(
         data_type: &DataType,
         rows: usize,
-        layout: &Layout,
+        layout: &ColumnBuffers,
         dictionary: Option<&ArrayRef>,
     ) -> Option<Self> {
         let bytes = || layout.buffers.get(2).cloned();
@@ -128,7 +128,7 @@ impl Slices {
         let (first, last) = (offsets[0], offsets[rows.len()]);
         let rising = holds_for_all(offsets, &offsets[1..], |a, b| a <= b);
         if !rising || first < O::zero() || last.as_usize() as u64 > data.end - data.start {
-            return Err(self.file.damaged("a text column has impossible offsets"));
+            return Err(self.file.damaged(BadArrow::Offsets));
         }
         offsets.iter_mut().for_each(|offset| *offset = *offset - first);
         // SAFETY: there is at least one offset, and they were just seen to rise from zero.

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use arrow_array::{Array, ArrayRef, GenericBinaryArray, OffsetSizeTrait};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
+use markov_base::vector::holds_for_all;
 use serde::{Deserialize, Serialize};
 
-use super::text::{NULL_KEY, Text};
-use markov_base::vector::holds_for_all;
+use crate::text_column::{NULL_KEY, TextColumn};
 
 /// The label of a null.
 pub const NO_LABEL: u32 = 0;
@@ -129,14 +129,19 @@ impl Labeler {
     }
 
     /// Appends the label of each of `rows` to `labels`.
-    pub fn label(&mut self, text: &Text, rows: impl Iterator<Item = usize>, labels: &mut Vec<u32>) {
-        if let Text::Dictionary { source, .. } = text {
+    pub fn label(
+        &mut self,
+        text: &TextColumn,
+        rows: impl Iterator<Item = usize>,
+        labels: &mut Vec<u32>,
+    ) {
+        if let TextColumn::Dictionary { source, .. } = text {
             self.adopt(source);
         }
         let Self { interner, by_key, spare, .. } = self;
         let mut look_up =
-            |text: &Text, row| interner.label(text.get(row, spare).unwrap_or_default());
-        let Text::Dictionary { keys, values, .. } = text else {
+            |text: &TextColumn, row| interner.label(text.get(row, spare).unwrap_or_default());
+        let TextColumn::Dictionary { keys, values, .. } = text else {
             return labels.extend(rows.map(|row| look_up(text, row)));
         };
         let (keys, by_key) = (&keys[..], &mut by_key[..]);
@@ -155,9 +160,9 @@ impl Labeler {
     }
 
     /// Appends the label of every row. Where all are known already, that takes no branch.
-    pub fn label_all(&mut self, text: &Text, labels: &mut Vec<u32>) {
+    pub fn label_all(&mut self, text: &TextColumn, labels: &mut Vec<u32>) {
         let first = labels.len();
-        if let Text::Dictionary { keys, source, .. } = text {
+        if let TextColumn::Dictionary { keys, source, .. } = text {
             self.adopt(source);
             let by_key = &self.by_key[..];
             labels.extend(keys.iter().map(|&key| *by_key.get(key as usize).unwrap_or(&NO_LABEL)));
@@ -171,9 +176,9 @@ impl Labeler {
 
     /// Writes `codes[label]` for every row in one pass. False unless the column is a small
     /// dictionary whose keys here all have a label and a code already.
-    pub fn recode_known(&mut self, text: &Text, codes: &[u16], out: &mut [u16]) -> bool {
+    pub fn recode_known(&mut self, text: &TextColumn, codes: &[u16], out: &mut [u16]) -> bool {
         const NULL: usize = 255;
-        let Text::Dictionary { keys, source, .. } = text else { return false };
+        let TextColumn::Dictionary { keys, source, .. } = text else { return false };
         if source.len() > NULL {
             return false;
         }

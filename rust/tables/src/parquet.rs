@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use bytes::Bytes;
+use markov_base::Result;
+use markov_storage::Location;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader,
@@ -16,10 +18,16 @@ use parquet::errors::ParquetError;
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 use parquet::file::reader::{ChunkReader, Length};
 
-use super::file::TableFile;
-use super::{BATCH_ROWS, Batch, Lazy, Part, Table};
-use markov_base::Result;
-use markov_storage::Location;
+use crate::table::{BATCH_ROWS, Batch, Lazy, Part, Table};
+use crate::table_file::TableFile;
+
+#[derive(Debug, thiserror::Error)]
+enum BadParquet {
+    #[error("its Parquet footer is missing")]
+    NoFooter,
+    #[error("its columns changed while it was being read")]
+    Changed,
+}
 
 /// Holds no descriptor and no footer between reads: a folder may have more files than either fits.
 pub struct ParquetTable {
@@ -59,7 +67,7 @@ impl Table for ParquetTable {
         let file = Ranges(Arc::new(TableFile::open(&self.path)?));
         let footer = file.footer()?;
         if footer.schema() != &self.schema {
-            return Err(file.0.damaged("its columns changed while it was being read"));
+            return Err(file.0.damaged(BadParquet::Changed));
         }
         let mut next_row = 0u64;
         Ok(Box::new((0..footer.metadata().num_row_groups()).map(move |group| {
@@ -156,7 +164,7 @@ struct Ranges(Arc<TableFile>);
 impl Ranges {
     fn footer(&self) -> Result<ArrowReaderMetadata> {
         if self.0.read(self.0.len() - 4, 4)? != b"PAR1" {
-            return Err(self.0.damaged("its Parquet footer is missing"));
+            return Err(self.0.damaged(BadParquet::NoFooter));
         }
         self.0.decode(|| ArrowReaderMetadata::load(self, ArrowReaderOptions::new()))
     }
@@ -169,10 +177,10 @@ impl Length for Ranges {
 }
 
 impl ChunkReader for Ranges {
-    type T = BufReader<Cursor>;
+    type T = BufReader<RangeReader>;
 
     fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
-        Ok(BufReader::with_capacity(1024, Cursor { file: self.0.clone(), at: start }))
+        Ok(BufReader::with_capacity(1024, RangeReader { file: self.0.clone(), at: start }))
     }
 
     fn get_bytes(&self, start: u64, len: usize) -> Result<Bytes, ParquetError> {
@@ -181,12 +189,12 @@ impl ChunkReader for Ranges {
     }
 }
 
-struct Cursor {
+struct RangeReader {
     file: Arc<TableFile>,
     at: u64,
 }
 
-impl Read for Cursor {
+impl Read for RangeReader {
     fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
         let len = self.file.len().saturating_sub(self.at).min(bytes.len() as u64) as usize;
         let read = self.file.read_into(self.at, &mut bytes[..len]);

@@ -1,35 +1,46 @@
 //! Where a user finds a table's rows.
 
 use arrow_schema::Schema;
+use markov_base::Place;
 use serde::{Deserialize, Serialize};
 
 const METADATA_KEY: &str = "markov_fast.places";
 
-/// A text table's rows are known by their lines, which a title, a blank row or a cell of several
-/// lines sets apart from their numbers.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Places {
-    unit: String,
-    /// Each row whose place does not follow from the row before, with that place.
-    jumps: Vec<(u64, u64)>,
+/// What the numbers of a table's places count.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Unit {
+    #[default]
+    Row,
+    Line,
+    Item,
 }
 
-impl Default for Places {
-    fn default() -> Self {
-        Self::new("row", [])
+impl Unit {
+    pub fn place(self, number: u64) -> Place {
+        match self {
+            Self::Row => Place::Row(number),
+            Self::Line => Place::Line(number),
+            Self::Item => Place::Item(number),
+        }
     }
+}
+
+/// A text table's rows are known by their lines, which a title, a blank row or a cell of several
+/// lines sets apart from their numbers.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Places {
+    pub(crate) unit: Unit,
+    /// Each row whose place does not follow from the row before, with that place.
+    pub(crate) jumps: Vec<(u64, u64)>,
 }
 
 impl Places {
-    pub fn new(unit: &str, jumps: impl IntoIterator<Item = (u64, u64)>) -> Self {
-        Self { unit: unit.to_owned(), jumps: jumps.into_iter().collect() }
-    }
-
-    /// As in "line 12", for a zero-based row.
-    pub fn of(&self, row: u64) -> String {
+    /// Of a zero-based row.
+    pub fn of(&self, row: u64) -> Place {
         let before = &self.jumps[..self.jumps.partition_point(|jump| jump.0 <= row)];
         let (first, place) = before.last().copied().unwrap_or((0, 1));
-        format!("{} {}", self.unit, place.saturating_add(row.saturating_sub(first)))
+        self.unit.place(place.saturating_add(row.saturating_sub(first)))
     }
 
     /// Lets the places travel with a table that is handed on as Arrow.

@@ -9,7 +9,7 @@ pub use distinct::{Distinct, distinct_rows};
 pub use states::classify_rows;
 
 use markov_base::{Fault, Result};
-use markov_tables::text::Text;
+use markov_tables::text_column::TextColumn;
 
 const PIECE_ROWS: usize = 8192;
 
@@ -22,10 +22,10 @@ fn pieces(batches: &[RecordBatch]) -> Vec<RecordBatch> {
     cut.collect()
 }
 
-fn texts(piece: &RecordBatch) -> Result<Vec<Text>> {
+fn texts(piece: &RecordBatch) -> Result<Vec<TextColumn>> {
     let columns = piece.columns().iter().zip(piece.schema_ref().fields());
     let text = |(column, field): (_, &arrow_schema::FieldRef)| {
-        Text::new(column)
+        TextColumn::new(column)
             .map_err(|_| Fault::untyped_input(format!("{} is not text.", field.name())))
     };
     columns.map(text).collect()

@@ -7,7 +7,7 @@ use super::Archive;
 use super::kept::Kept;
 use markov_base::{Result, Workers};
 use markov_tables::columns::Column;
-use markov_tables::text::Text;
+use markov_tables::text_column::TextColumn;
 use markov_tables::{Places, cells};
 
 /// Distinct calls tallied in a search for the commonest; any that is common is among the first.
@@ -58,19 +58,19 @@ impl Details {
         let stretch = self.origins.partition_point(|origin| origin.0 <= arrival) - 1;
         let (first_arrival, table, first_row) = self.origins[stretch];
         let (name, places) = &self.tables[table];
-        (name, places.of(first_row + u64::from(arrival - first_arrival)))
+        (name, places.of(first_row + u64::from(arrival - first_arrival)).to_string())
     }
 
-    fn texts(&self, column: Column) -> Vec<Option<Text>> {
+    fn texts(&self, column: Column) -> Vec<Option<TextColumn>> {
         let pieces = self.kept.pieces().iter();
-        pieces.map(|piece| Text::new(piece.column(column.name())?).ok()).collect()
+        pieces.map(|piece| TextColumn::new(piece.column(column.name())?).ok()).collect()
     }
 
     pub fn call(&self, position: usize) -> Call {
         let (piece, row) = self.kept.locate(self.arrival(position));
         let text = |column: Column| {
             let array = self.kept.pieces()[piece].column(column.name())?;
-            Text::new(&array.slice(row, 1)).ok()?.string(0)
+            TextColumn::new(&array.slice(row, 1)).ok()?.string(0)
         };
         let (table, place) = self.origin(position);
         Call {

@@ -4,7 +4,7 @@ use super::Archive;
 use markov_base::{Fault, Result};
 use markov_tables::columns::same_spelling;
 use markov_tables::labels::{Labeler, Strings};
-use markov_tables::text::Text;
+use markov_tables::text_column::TextColumn;
 use serde::{Deserialize, Serialize};
 
 /// The variants being compared: the values of `variant`, or of the column grouped on instead.
@@ -62,7 +62,7 @@ impl Archive {
                 headers.join(", ")
             ))
         })?;
-        let text = Text::new(runs.column(position))
+        let text = TextColumn::new(runs.column(position))
             .map_err(|cell| Fault::untyped_input(format!("by: column '{by}' {}.", cell.problem)))?;
         let mut labeler = Labeler::default();
         labeler.label(&text, 0..self.runs.len(), &mut labels);

@@ -7,7 +7,7 @@ use arrow_schema::{ArrowError, DataType};
 use serde::{Deserialize, Serialize};
 
 use markov_tables::packed;
-use markov_tables::text::Text;
+use markov_tables::text_column::TextColumn;
 
 /// One batch's columns, each with the type that its table declared.
 #[derive(Serialize, Deserialize)]
@@ -84,7 +84,7 @@ impl Kept {
         let convert = |piece: &Piece| match piece.column(name) {
             None => Ok(new_null_array(&data_type, piece.rows)),
             Some(array) => {
-                arrow_cast::cast(array, &data_type).or_else(|error| match Text::new(array) {
+                arrow_cast::cast(array, &data_type).or_else(|error| match TextColumn::new(array) {
                     Ok(text) if data_type == DataType::LargeUtf8 => Ok(Arc::new(
                         (0..piece.rows).map(|row| text.string(row)).collect::<LargeStringArray>(),
                     )

@@ -25,7 +25,7 @@ use markov_tables::cells::{self, BadCell, OrderKind};
 use markov_tables::changes::mark_pairs;
 use markov_tables::columns::Column;
 use markov_tables::labels::{Labeler, Strings};
-use markov_tables::text::Text;
+use markov_tables::text_column::TextColumn;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Segment {
@@ -165,7 +165,8 @@ impl Chunk {
     ) -> Result<()> {
         let rows = Rows { source, batch, first_row: self.first_row + self.rows as u64 };
         let ids = rows.column(Column::RunId, id_text)?;
-        let labels = source.labels.iter().map(|&(_, position)| rows.read(position, Text::new));
+        let labels =
+            source.labels.iter().map(|&(_, position)| rows.read(position, TextColumn::new));
         let labels = labels.collect::<Result<Vec<_>>>()?;
         let first_segment = self.segments.len();
         let kind = self.read_order(&rows)?;
@@ -219,11 +220,18 @@ impl Chunk {
         Ok(())
     }
 
-    fn push_ids(&mut self, rows: &Rows<'_>, ids: Option<&Text>, is_each_row: bool) -> Result<()> {
+    fn push_ids(
+        &mut self,
+        rows: &Rows<'_>,
+        ids: Option<&TextColumn>,
+        is_each_row: bool,
+    ) -> Result<()> {
         let (first, mut spare) = (self.ids.len(), Vec::new());
         match ids {
-            Some(Text::Bytes(ids)) if is_each_row && ids.null_count() == 0 => self.ids.extend(ids),
-            Some(Text::LargeBytes(ids)) if is_each_row && ids.null_count() == 0 => {
+            Some(TextColumn::Bytes(ids)) if is_each_row && ids.null_count() == 0 => {
+                self.ids.extend(ids)
+            }
+            Some(TextColumn::LargeBytes(ids)) if is_each_row && ids.null_count() == 0 => {
                 self.ids.extend(ids);
             }
             _ => self.starts.iter().for_each(|&row| {
@@ -232,7 +240,8 @@ impl Chunk {
         }
         if let Some(segment) = self.ids.first_empty_from(first) {
             let problem = "is null or empty, so the row belongs to no run";
-            let empty = BadCell::at(self.starts[segment - first], problem);
+            let empty =
+                BadCell::at(self.starts[segment - first], Fault::untyped_input(problem.into()));
             rows.column(Column::RunId, |_| Err::<(), _>(empty))?;
         }
         Ok(())
@@ -260,7 +269,7 @@ impl Chunk {
         &mut self,
         count: usize,
         kind: OrderKind,
-        texts: impl Iterator<Item = &'t Text>,
+        texts: impl Iterator<Item = &'t TextColumn>,
         keep: Keep,
     ) {
         self.changed.clear();
@@ -310,7 +319,7 @@ impl Chunk {
 }
 
 /// Ids are text or whole numbers. A fraction or a flag means that the wrong column was chosen.
-fn id_text(array: &ArrayRef) -> Result<Text, BadCell> {
+fn id_text(array: &ArrayRef) -> Result<TextColumn, BadCell> {
     let wrong = || BadCell::wrong_type(array.data_type(), "ids: text or whole numbers");
     if array.data_type() == &DataType::Boolean || array.data_type().is_nested() {
         return Err(wrong());
@@ -323,7 +332,7 @@ fn id_text(array: &ArrayRef) -> Result<Text, BadCell> {
             return Err(wrong());
         }
     }
-    Text::new(array)
+    TextColumn::new(array)
 }
 
 fn positions_of_marks(marks: &[u8], positions: &mut Vec<usize>) {

@@ -12,7 +12,7 @@ use markov_classify::{Calls, Classification, Scratch};
 use markov_tables::cells::{self, BadCell};
 use markov_tables::columns::Column;
 use markov_tables::labels::Labeler;
-use markov_tables::text::Text;
+use markov_tables::text_column::TextColumn;
 use markov_traces::Marks;
 
 /// One thread's working memory.
@@ -66,7 +66,7 @@ impl EventDecoder {
         states: &mut [u16],
     ) -> Result<()> {
         self.labels.clear();
-        let Some(text) = rows.column(Column::State, Text::new)? else { return Ok(()) };
+        let Some(text) = rows.column(Column::State, TextColumn::new)? else { return Ok(()) };
         if self.states.recode_known(&text, &self.codes, states) {
             return Ok(());
         }
@@ -122,7 +122,7 @@ impl EventDecoder {
         classification: &Classification<'_>,
         events: &mut Events,
     ) -> Result<()> {
-        let Some(tools) = rows.column(Column::ToolName, Text::new)? else { return Ok(()) };
+        let Some(tools) = rows.column(Column::ToolName, TextColumn::new)? else { return Ok(()) };
         let (count, mut labeler) = (rows.batch.rows, Labeler::default());
         self.labels.clear();
         labeler.label_all(&tools, &mut self.labels);
@@ -132,7 +132,7 @@ impl EventDecoder {
         let is_read = rows.source.mapping.position(Column::ToolInput).is_some_and(|position| {
             rows.source.read.contains(&position) || rows.source.input.is_constant(position)
         });
-        let text = if is_read { rows.column(Column::ToolInput, Text::new)? } else { None };
+        let text = if is_read { rows.column(Column::ToolInput, TextColumn::new)? } else { None };
         let mut spare = None;
         let inputs = text.as_ref().map_or_else(|| vec![&b""[..]; count], |t| t.slices(&mut spare));
 
@@ -169,7 +169,7 @@ impl EventDecoder {
     /// Sets `known` on each row that says yes or no, and `yes` on those that say yes.
     fn read_answers(&mut self, array: &ArrayRef, known: u8, yes: u8) -> Result<(), BadCell> {
         self.labels.clear();
-        self.answers.label_all(&Text::new(array)?, &mut self.labels);
+        self.answers.label_all(&TextColumn::new(array)?, &mut self.labels);
         let names = self.answers.names();
         let answers: Vec<_> = (0..names.len()).map(|l| cells::yes_or_no(names.get(l))).collect();
         for (row, (bits, &label)) in self.flags.iter_mut().zip(&self.labels).enumerate() {
@@ -177,7 +177,7 @@ impl EventDecoder {
                 Ok(Some(true)) => known | yes,
                 Ok(Some(false)) => known,
                 Ok(None) => 0,
-                Err(problem) => return Err(BadCell::at(row, problem)),
+                Err(problem) => return Err(BadCell::at(row, problem.clone())),
             };
         }
         Ok(())
@@ -185,7 +185,7 @@ impl EventDecoder {
 }
 
 fn hash_rows(array: &ArrayRef, first: usize, hashes: &mut Vec<u32>) -> Result<(), BadCell> {
-    let (text, mut spare) = (Text::new(array)?, Vec::new());
+    let (text, mut spare) = (TextColumn::new(array)?, Vec::new());
     hashes.resize(first, 0);
     hashes.extend((0..text.rows()).map(|row| match text.get(row, &mut spare) {
         None | Some([]) => 0,

@@ -125,7 +125,9 @@ impl Facts {
         let text = chunk.label_text(label, segment);
         let canonical = match label {
             Label::Passed => verdict(text).map(|v| v.map_or("", |v| VERDICTS[usize::from(v)])),
-            _ => str::from_utf8(text).map_err(|_| "is not valid UTF-8".to_owned()),
+            _ => {
+                str::from_utf8(text).map_err(|_| Fault::untyped_input("is not valid UTF-8".into()))
+            }
         };
         let bad =
             |problem| source.bad_cell(position, chunk.row_of(segment), &BadCell::at(0, problem));

@@ -247,7 +247,7 @@ impl<'a> Ledger<'a> {
                 return Err(source.bad_cell(
                     position,
                     chunk.row_of(segment),
-                    &BadCell::at(0, "is not valid UTF-8"),
+                    &BadCell::at(0, Fault::untyped_input("is not valid UTF-8".into())),
                 ));
             }
             let run = match row {

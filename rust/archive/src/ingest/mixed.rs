@@ -8,7 +8,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 use super::chunk::{LabelColumn, Segment};
 use super::index::{ABSENT, Fingerprint, Index};
 use super::plan::Source;
-use markov_tables::text::Text;
+use markov_tables::text_column::TextColumn;
 
 /// Fewer rows than this say too little about the order of a table.
 const TELLING_ROWS: usize = 1024;
@@ -57,8 +57,8 @@ impl MixedRows {
     /// Adds a batch, and replaces `unknown` with its rows whose runs were not found.
     pub fn push<'t>(
         &mut self,
-        ids: &Text,
-        labels: impl Iterator<Item = (usize, &'t Text)>,
+        ids: &TextColumn,
+        labels: impl Iterator<Item = (usize, &'t TextColumn)>,
         columns: &mut [LabelColumn],
         order: &[i64],
         unknown: &mut Vec<usize>,

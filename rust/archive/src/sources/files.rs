@@ -114,7 +114,7 @@ impl<'a> Candidates<'a> {
         else {
             return Ok(None);
         };
-        let table = plain::open(&file.path, plain::Options::any(columns), workers)?.pop();
+        let table = plain::open(&file.path, plain::Sought::any(columns), workers)?.pop();
         Ok(table.map(|table| Input::new(Box::new(table), Holds::Events, Vec::new(), None)))
     }
 
@@ -200,7 +200,7 @@ pub fn open_runs(
     for file in files {
         let mut tables = Vec::from_iter(open_columnar(&file.path)?);
         if tables.is_empty() && (file.is_named || is_named_as_text_table(&file.path)) {
-            let mut lists = plain::open(&file.path, plain::Options::any(columns), workers)?;
+            let mut lists = plain::open(&file.path, plain::Sought::any(columns), workers)?;
             // The keys of `{id: {"resolved": true}}` are tasks for traces, and else runs.
             let has_traces = sources.iter().any(|input| input.holds == Holds::TraceRuns);
             let has_ids = lists.iter().any(|l| l.schema().index_of(Column::RunId.name()).is_ok());
@@ -236,8 +236,11 @@ pub fn open_runs(
 }
 
 pub fn faults(table: &PlainTable, file: &Found) -> Vec<Skipped> {
-    let skipped =
-        |(place, reason)| Skipped { file: file.path.display().to_string(), place, reason };
+    let skipped = |fault: Fault| Skipped {
+        file: file.path.display().to_string(),
+        place: fault.place().map(ToString::to_string),
+        reason: fault.reason(),
+    };
     table.faults().map(skipped).collect()
 }
 

@@ -6,7 +6,7 @@ use super::remote::Recipe;
 use markov_base::Result;
 use markov_tables::Table;
 use markov_tables::columns::{Column, Mapping, Overrides, same_spelling};
-use markov_tables::text::Text;
+use markov_tables::text_column::TextColumn;
 use markov_traces::Marks;
 use serde::{Deserialize, Serialize};
 
@@ -84,7 +84,7 @@ impl Input {
         for part in self.table.parts(&position)? {
             for batch in part?.batches {
                 let batch = batch?;
-                let text = Text::new(&batch.columns[0]).ok();
+                let text = TextColumn::new(&batch.columns[0]).ok();
                 texts.extend((0..batch.rows).map(|row| text.as_ref()?.string(row)));
             }
         }

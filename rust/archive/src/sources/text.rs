@@ -36,8 +36,7 @@ pub fn open(file: &Found, columns: &Overrides, workers: &Workers<'_>) -> Result<
         faults: faults(&table, file),
         table: Box::new(table),
     };
-    let tables =
-        plain::open(&file.path, plain::Options { columns, is_wanted: &is_wanted }, workers);
+    let tables = plain::open(&file.path, plain::Sought { columns, is_wanted: &is_wanted }, workers);
     Ok(tables?.into_iter().map(described).collect())
 }
 

@@ -56,13 +56,17 @@ fn text_table(
     name: &str,
     workers: &Workers<'_>,
 ) -> Result<(Box<dyn Table>, Vec<Skipped>)> {
-    let tables = plain::open(path, plain::Options::any(&Overrides::default()), workers)?;
+    let tables = plain::open(path, plain::Sought::any(&Overrides::default()), workers)?;
     let Some(table) = tables.into_iter().rev().max_by_key(Table::rows) else {
         return Err(Fault::untyped_input(format!(
             "{name}: there is no table here. Give CSV, TSV, JSON, JSON Lines, Parquet or Arrow."
         )));
     };
-    let skip = |(place, reason)| Skipped { file: name.to_owned(), place, reason };
+    let skip = |fault: Fault| Skipped {
+        file: name.to_owned(),
+        place: fault.place().map(ToString::to_string),
+        reason: fault.reason(),
+    };
     let skipped = table.faults().map(skip).collect();
     Ok((Box::new(table), skipped))
 }

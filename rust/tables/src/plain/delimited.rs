@@ -7,7 +7,7 @@ use super::encoding::{repaired, trimmed};
 use super::layout::{self, Layout};
 use super::split::{Dialect, Row, Rows};
 use super::store::{Block, BlockBuilder, Faults, Sheet};
-use super::{MOST_COLUMNS, Options};
+use super::{MOST_COLUMNS, Sought};
 use crate::columns::{Column, same_spelling};
 use markov_base::quote;
 use markov_base::{Fault, Result, Workers};
@@ -27,7 +27,7 @@ pub fn read(
     name: &str,
     head: &[u8],
     text: &mut dyn Read,
-    options: Options<'_>,
+    options: Sought<'_>,
     workers: &Workers<'_>,
 ) -> Result<Option<Sheet>> {
     let layout = layout::find(head, options.columns);

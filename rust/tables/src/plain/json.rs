@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 
 use super::encoding::{repaired, trimmed};
 use super::store::{BlockBuilder, Faults, Sheet};
-use super::{MOST_COLUMNS, Options};
+use super::{MOST_COLUMNS, Sought};
 use crate::columns::Column;
 use markov_base::quote;
 use markov_base::{Fault, Result, Workers};
@@ -34,7 +34,7 @@ pub fn starts_as_json(head: &[u8], is_named_so: bool) -> bool {
 pub fn read(
     name: &str,
     text: &mut dyn Read,
-    options: Options<'_>,
+    options: Sought<'_>,
     workers: &Workers<'_>,
 ) -> Result<Vec<Sheet>> {
     let mut buffers = Buffers::default();
@@ -106,7 +106,7 @@ pub fn read(
 }
 
 /// The tables of a document that is not itself one row.
-fn tables_in(document: Json<'_>, options: Options<'_>) -> Vec<Builder> {
+fn tables_in(document: Json<'_>, options: Sought<'_>) -> Vec<Builder> {
     let values = || document.members().map(|(_, value)| value);
     let [columns, data] = document.pick(["columns", "data"]);
     let mut table = Builder::new("item");
@@ -164,7 +164,7 @@ fn meaning(key: Json<'_>) -> Option<Column> {
 }
 
 /// Tells `{column: {row: cell}}` from `{row: {column: cell}}`.
-fn has_columns_outside(document: Json<'_>, options: Options<'_>) -> bool {
+fn has_columns_outside(document: Json<'_>, options: Sought<'_>) -> bool {
     let merit = |object: Json<'_>| {
         let keys = || object.members().take(256).map(|(key, _)| key);
         let is_chosen = |key: Json<'_>| options.columns.headers().any(|(_, header)| key.is(header));

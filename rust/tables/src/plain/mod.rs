@@ -30,13 +30,13 @@ const MOST_COLUMNS: usize = 16_384;
 const HEAD_BYTES: u64 = 256 << 10;
 
 #[derive(Clone, Copy)]
-pub struct Options<'a> {
+pub struct Sought<'a> {
     pub columns: &'a Overrides,
     /// Asked of a file's headers before the rest of it is read.
     pub is_wanted: &'a (dyn Fn(&[String]) -> bool + Sync),
 }
 
-impl<'a> Options<'a> {
+impl<'a> Sought<'a> {
     pub fn any(columns: &'a Overrides) -> Self {
         Self { columns, is_wanted: &|headers| !headers.is_empty() }
     }
@@ -64,7 +64,7 @@ pub fn is_named_as_json(path: &Path) -> bool {
 /// The wanted tables of a file: one, or none, or more in a JSON document of several lists.
 pub fn open(
     path: &Location,
-    options: Options<'_>,
+    options: Sought<'_>,
     workers: &Workers<'_>,
 ) -> Result<Vec<PlainTable>> {
     let file = path.open().map_err(|error| Fault::io(path, error))?;
@@ -75,7 +75,7 @@ pub fn open(
 fn read(
     path: &Path,
     file: &Opened,
-    options: Options<'_>,
+    options: Sought<'_>,
     workers: &Workers<'_>,
 ) -> Result<Vec<PlainTable>> {
     let name = path.display().to_string();
@@ -100,7 +100,7 @@ fn read(
 fn start(file: &Opened) -> io::Result<(Vec<u8>, impl Read)> {
     let size = file.size();
     let (magic, bytes) = stream::with_head(file.stream().take(size))?;
-    let (mut text, mut head) = (encoding::as_utf8(stream::text(magic, bytes, size)?)?, Vec::new());
+    let (mut text, mut head) = (stream::text(magic, bytes, size)?, Vec::new());
     // A stream that breaks this early is still read up to the break.
     let failure = text.by_ref().take(HEAD_BYTES).read_to_end(&mut head).err();
     let text: stream::Source<'_> = match failure {

@@ -8,7 +8,8 @@ use super::numbers::{COMMA, POINT};
 use super::store::Sheet;
 use super::style::{Problem, Style, Survey, has_float_ids, rounded_id};
 use crate::columns::{Column, Mapping, Overrides};
-use crate::{BATCH_ROWS, Lazy, Part, Places, Table, slices};
+use crate::places::{Places, Unit};
+use crate::table::{BATCH_ROWS, Lazy, Part, Table, slices};
 use markov_base::quote;
 use markov_base::{Fault, Result, Workers};
 
@@ -81,8 +82,11 @@ impl PlainTable {
     }
 
     /// The rows that were left out: where, and why.
-    pub fn faults(&self) -> impl Iterator<Item = (Option<String>, String)> {
-        self.sheet.faults.list()
+    pub fn faults(&self) -> impl Iterator<Item = Fault> {
+        let fault = |(place, reason): (Option<String>, _)| {
+            Fault::untyped_input(reason).at(place.map(markov_base::Place::Path))
+        };
+        self.sheet.faults.list().map(fault)
     }
 
     fn describe(&self) -> Schema {
@@ -200,7 +204,8 @@ impl Table for PlainTable {
         let jumps = self.sheet.blocks.iter().zip(&self.starts).flat_map(|(block, &start)| {
             block.places.iter().map(move |&(row, place)| (start + row as u64, place))
         });
-        Places::new(self.sheet.unit, jumps)
+        let unit = if self.sheet.unit == "line" { Unit::Line } else { Unit::Item };
+        Places { unit, jumps: jumps.collect() }
     }
 
     fn warnings(&self) -> Vec<String> {

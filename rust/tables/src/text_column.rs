@@ -11,16 +11,16 @@ use arrow_array::{
 };
 use arrow_buffer::{ArrowNativeType, NullBuffer, ScalarBuffer};
 use arrow_schema::DataType;
-
-use super::cells::{BadCell, convert};
-use super::changes::{mark_byte_changes, mark_pairs};
 use markov_base::vector::extend_converted;
+
+use crate::bad_cell::{BadCell, convert};
+use crate::changes::{mark_byte_changes, mark_pairs};
 
 /// The key of a null in a dictionary column.
 pub const NULL_KEY: u32 = u32::MAX;
 
 #[derive(Clone)]
-pub enum Text {
+pub enum TextColumn {
     Bytes(BinaryArray),
     LargeBytes(LargeBinaryArray),
     Views(BinaryViewArray),
@@ -32,12 +32,12 @@ pub enum Text {
     /// `source` tells whether two batches share their dictionary.
     Dictionary {
         keys: ScalarBuffer<u32>,
-        values: Arc<Text>,
+        values: Arc<TextColumn>,
         source: ArrayRef,
     },
 }
 
-impl Text {
+impl TextColumn {
     pub fn new(array: &ArrayRef) -> Result<Self, BadCell> {
         use DataType::*;
         let nulls = array.nulls().filter(|nulls| nulls.null_count() > 0).cloned();

@@ -3,11 +3,11 @@
 use std::sync::Mutex;
 
 use arrow_array::{RecordBatch, RecordBatchReader};
-use arrow_schema::{Schema, SchemaRef};
-
-use super::{BATCH_ROWS, Lazy, PART_ROWS, Part, Table, slices};
+use arrow_schema::{ArrowError, Schema, SchemaRef};
 use markov_base::parallel::lock;
-use markov_base::{Fault, Result};
+use markov_base::{Facts, Result};
+
+use crate::table::{BATCH_ROWS, Lazy, PART_ROWS, Part, Table, slices};
 
 pub struct MemoryTable {
     name: String,
@@ -39,6 +39,16 @@ impl Table for MemoryTable {
     }
 }
 
+#[derive(Debug, thiserror::Error)]
+enum BadStream {
+    #[error("a stream can be read only once")]
+    Spent,
+    #[error("the stream broke: {0}")]
+    Broke(ArrowError),
+}
+
+impl Facts for BadStream {}
+
 pub struct StreamTable {
     name: String,
     schema: SchemaRef,
@@ -69,10 +79,10 @@ impl Table for StreamTable {
     }
 
     fn parts<'a>(&'a self, columns: &'a [usize]) -> Result<Lazy<'a, Part<'a>>> {
-        let failed = |cause: String| Fault::untyped_input(format!("{}: {cause}", self.name));
-        let reader = lock(&self.reader).take();
-        let reader = reader.ok_or_else(|| failed("a stream can be read only once".into()))?;
-        let batches = reader.map(move |b| b.map_err(|e| failed(format!("the stream broke: {e}"))));
+        let reader =
+            lock(&self.reader).take().ok_or_else(|| BadStream::Spent.in_file(&self.name))?;
+        let batches =
+            reader.map(|batch| batch.map_err(|e| BadStream::Broke(e).in_file(&self.name)));
         Ok(parts_of(batches, columns))
     }
 }

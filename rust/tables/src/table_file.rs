@@ -1,14 +1,34 @@
 //! Reads ranges of a table's file, and turns any sign of damage into one kind of error.
 
 use std::cell::Cell;
-use std::fmt::Display;
+use std::error::Error;
 use std::io;
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Once};
 
-use markov_base::{Fault, Result};
+use markov_base::{Facts, Fault, Result};
 use markov_storage::{Location, Opened};
+
+#[derive(Debug, thiserror::Error)]
+#[error("the file is truncated or corrupt ({0}). Copy or export it again.")]
+struct Corrupt(Box<dyn Error + Send + Sync>);
+
+impl Facts for Corrupt {}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Corruption {
+    #[error("it is empty")]
+    Empty,
+    #[error("it starts like neither Parquet nor Arrow")]
+    Foreign,
+    #[error("it should hold {len} bytes at byte {start}, but ends at byte {end}")]
+    Short { start: u64, len: usize, end: u64 },
+    #[error("it shrank while it was being read")]
+    Shrank,
+    #[error("its contents contradict its own description")]
+    DecoderPanicked,
+}
 
 /// Files are read, never mapped: reading is faster, and survives a file that shrinks meanwhile.
 pub struct TableFile {
@@ -44,10 +64,7 @@ impl TableFile {
     pub fn check_range(&self, start: u64, len: usize) -> Result<()> {
         match start.checked_add(len as u64) {
             Some(end) if end <= self.len() => Ok(()),
-            _ => Err(self.damaged(format!(
-                "it should hold {len} bytes at byte {start}, but ends at byte {}",
-                self.len()
-            ))),
+            _ => Err(self.damaged(Corruption::Short { start, len, end: self.len() })),
         }
     }
 
@@ -60,16 +77,13 @@ impl TableFile {
 
     pub fn read_into(&self, start: u64, bytes: &mut [u8]) -> Result<()> {
         self.file.read_exact_at(bytes, start).map_err(|error| match error.kind() {
-            io::ErrorKind::UnexpectedEof => self.damaged("it shrank while it was being read"),
+            io::ErrorKind::UnexpectedEof => self.damaged(Corruption::Shrank),
             _ => self.unless_store_failed(Fault::io(&self.path, error)),
         })
     }
 
-    pub fn damaged(&self, cause: impl Display) -> Fault {
-        self.unless_store_failed(Fault::untyped_input(format!(
-            "{}: the file is truncated or corrupt ({cause}). Copy or export it again.",
-            self.path.display()
-        )))
+    pub fn damaged(&self, cause: impl Error + Send + Sync + 'static) -> Fault {
+        self.unless_store_failed(Corrupt(cause.into()).in_file(&*self.path))
     }
 
     fn unless_store_failed(&self, error: Fault) -> Fault {
@@ -78,7 +92,10 @@ impl TableFile {
     }
 
     /// Runs a third-party decoder, which may answer a damaged file with a panic.
-    pub fn decode<T, E: Display>(&self, decoder: impl FnOnce() -> Result<T, E>) -> Result<T> {
+    pub fn decode<T, E: Error + Send + Sync + 'static>(
+        &self,
+        decoder: impl FnOnce() -> Result<T, E>,
+    ) -> Result<T> {
         static QUIET_HOOK: Once = Once::new();
         QUIET_HOOK.call_once(|| {
             let report = panic::take_hook();
@@ -93,7 +110,7 @@ impl TableFile {
         DECODING.set(outer);
         match outcome {
             Ok(decoded) => decoded.map_err(|cause| self.damaged(cause)),
-            Err(_) => Err(self.damaged("its contents contradict its own description")),
+            Err(_) => Err(self.damaged(Corruption::DecoderPanicked)),
         }
     }
 }
