@@ -46,13 +46,7 @@ _Cells: TypeAlias = tuple[_Indices, _Indices, NDArray[np.uint64]]
 _Counts: TypeAlias = tuple[list[str], list[tuple[str, _Cells]]]
 
 @type_check_only
-class _Skipped(TypedDict):
-    file: str
-    place: str | None
-    reason: str
-
-@type_check_only
-class _Report(TypedDict):
+class _Account(TypedDict):
     files: dict[str, int]
     columns: list[tuple[str, str]]
     classified: bool
@@ -60,7 +54,7 @@ class _Report(TypedDict):
     has_converted: bool
     subagent_steps: int
     warnings: list[str]
-    skipped: list[_Skipped]
+    skipped: list[tuple[str, str | None, str]]
     unknown: list[str]
 
 def distinct_rows(stream: object) -> tuple[_Indices, _Indices]: ...
@@ -68,8 +62,8 @@ def classify_rows(
     stream: object, classifier: Classifier
 ) -> tuple[NDArray[np.uint16], list[str]]: ...
 def journal_runs(runs: list[list[str]], format: str, target_keys: list[str]) -> str: ...
-def load(request: object, details: bool) -> tuple[Archive, _Report]: ...
-def count(request: object) -> tuple[_Counts, _Report]: ...
+def load(request: object, details: bool) -> tuple[Archive, _Account]: ...
+def count(request: object) -> tuple[_Counts, _Account]: ...
 def work(task: bytes, classifier: Classifier, store: object) -> bytes: ...
 def read_table(path: str | PathLike[str], store: object = None) -> tuple[Table, list[str]]: ...
 def conversion_note(path: str | PathLike[str], store: object = None) -> str | None: ...

@@ -138,8 +138,8 @@ class Request:
         stores = [place.store for place in self.sources if place.store]
         return replace(self, engine=dispatcher(engine, self.taxonomy, stores, self.threads))
 
-    def reading(self, fields: _core._Report, states: Sequence[str], variants: Sequence[str]) -> Reading:
-        """Takes in the core's report: warns of what it says, or raises if that is asked for."""
+    def reading(self, fields: _core._Account, states: Sequence[str], variants: Sequence[str]) -> Reading:
+        """Takes in the core's account: warns of what it says, or raises if that is asked for."""
         can_repeat = not fields["has_converted"] and all(p.is_on_disk for p in self.sources)
         reading = Reading(
             files=fields["files"],
@@ -151,7 +151,7 @@ class Request:
                 *_lookalikes("states", states if fields["has_ready_states"] else ()),
                 *_lookalikes("variants", variants),
             ),
-            skipped=tuple(Skipped(**entry) for entry in fields["skipped"]),
+            skipped=tuple(Skipped(*entry) for entry in fields["skipped"]),
             unknown=tuple(fields["unknown"]),
             has_ready_states=fields["has_ready_states"],
             taxonomy_is_chosen=self.taxonomy_is_chosen,

@@ -2,7 +2,7 @@
 
 use ndarray::{Array3, Axis};
 
-use markov_archive::archive::{Archive, End};
+use markov_archive::{Archive, End};
 use markov_base::memory::prefetch;
 use markov_base::{Result, Workers};
 

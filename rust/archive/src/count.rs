@@ -2,7 +2,8 @@
 
 use hashbrown::HashMap;
 
-use crate::archive::{Archive, End};
+use crate::archive::Archive;
+use crate::end::End;
 use markov_base::{Result, Workers};
 
 /// The state before a run's first step.

@@ -1,8 +1,22 @@
-//! Joins, orders and checks events, into an archive or straight into counts.
+//! Runs and their events, and the one way from tables to them or straight to their counts.
 
-pub mod archive;
-pub mod count;
-pub mod engine;
+mod archive;
+mod commonest;
+mod count;
+mod details;
+mod end;
+mod events;
+mod export;
+mod groups;
 pub mod ingest;
-mod read_traces;
-pub mod sources;
+mod kept;
+mod runs;
+
+pub use archive::Archive;
+pub use count::{Cell, Counts, START, Tally, count_contexts};
+pub use details::{CallText, Details};
+pub use end::{End, is_limit};
+pub use events::{Events, flags};
+pub use groups::Groups;
+pub use markov_tables::columns::Column;
+pub use runs::{Labels, Runs, Subagent};

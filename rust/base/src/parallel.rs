@@ -16,23 +16,9 @@ const WATCH_INTERVAL: Duration = Duration::from_millis(50);
 /// Told how much is done and how much is expected; its error stops the work.
 pub type Watcher<'a> = &'a (dyn Fn(u64, u64) -> Result<()> + Sync);
 
-pub trait Engine: Sync {
-    /// How many tasks can run at once.
-    fn slots(&self) -> usize;
-
-    fn submit(&self, task: &[u8]) -> Result<Box<dyn Pending>>;
-}
-
-/// A task that was submitted. Dropping it cancels the task.
-pub trait Pending {
-    /// Waits a moment for the answer.
-    fn answer(&mut self) -> Result<Option<Vec<u8>>>;
-}
-
 pub struct Workers<'a> {
     threads: usize,
     watcher: Option<Watcher<'a>>,
-    engine: Option<&'a dyn Engine>,
     caller: ThreadId,
     last_watched: Mutex<Instant>,
     interrupted: AtomicBool,
@@ -52,7 +38,6 @@ impl<'a> Workers<'a> {
         Self {
             threads: threads.unwrap_or_else(cores).max(1),
             watcher: None,
-            engine: None,
             caller: thread::current().id(),
             last_watched: Mutex::new(Instant::now()),
             interrupted: AtomicBool::new(false),
@@ -63,15 +48,6 @@ impl<'a> Workers<'a> {
 
     pub fn watched_by(self, watcher: Watcher<'a>) -> Self {
         Self { watcher: Some(watcher), ..self }
-    }
-
-    /// With an engine, files are read there. All other work stays on these threads.
-    pub fn reading_on(self, engine: Option<&'a dyn Engine>) -> Self {
-        Self { engine, ..self }
-    }
-
-    pub fn engine(&self) -> Option<&'a dyn Engine> {
-        self.engine
     }
 
     pub fn threads(&self) -> usize {

@@ -1,8 +1,9 @@
 //! The archive, and what is read off it.
 
 use markov_analysis::sums::{self, Pooling};
-use markov_archive::archive::Archive;
-use markov_archive::count::{Cell, Counts, count_contexts};
+use markov_archive::Archive;
+use markov_archive::Column;
+use markov_archive::{Cell, Counts, count_contexts};
 use numpy::{IntoPyArray, PyArray1, PyArray3, PyReadonlyArray1, ToPyArray};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyType};
@@ -95,18 +96,18 @@ impl PyArchive {
         arrays.set_item("subagent_steps", runs.subagent_steps().into_pyarray(py))?;
         arrays.set_item("end", PyArray1::from_iter(py, runs.ends.iter().map(|&end| end as u8)))?;
         arrays.set_item("limited", runs.limited.to_pyarray(py))?;
-        arrays.set_item("exit_status", runs.exit_statuses.of_run.to_pyarray(py))?;
-        arrays.set_item("score", runs.scores.to_pyarray(py))?;
-        arrays.set_item("cost_usd", runs.costs.to_pyarray(py))?;
-        arrays.set_item("input_tokens", runs.input_tokens.to_pyarray(py))?;
-        arrays.set_item("output_tokens", runs.output_tokens.to_pyarray(py))?;
+        arrays.set_item("exit_status", runs.labels(Column::ExitStatus).of_run.to_pyarray(py))?;
+        arrays.set_item("score", runs.numbers(Column::Score).to_pyarray(py))?;
+        arrays.set_item("cost_usd", runs.numbers(Column::CostUsd).to_pyarray(py))?;
+        arrays.set_item("input_tokens", runs.numbers(Column::InputTokens).to_pyarray(py))?;
+        arrays.set_item("output_tokens", runs.numbers(Column::OutputTokens).to_pyarray(py))?;
         Ok(arrays)
     }
 
     /// By the numbers in `run_arrays`; the first is empty, for runs without one.
     #[getter]
     fn exit_statuses(&self) -> Vec<String> {
-        let names = &self.0.runs.exit_statuses.names;
+        let names = &self.0.runs.labels(Column::ExitStatus).names;
         (0..names.len()).map(|label| names.string(label)).collect()
     }
 
@@ -166,7 +167,12 @@ impl PyArchive {
 
     /// The run's id and task.
     fn names_of(&self, run: usize) -> (String, Option<String>) {
-        let task = self.0.runs.tasks.get(run).map(|task| String::from_utf8_lossy(task).into());
+        let task = self
+            .0
+            .runs
+            .labels(Column::TaskId)
+            .get(run)
+            .map(|task| String::from_utf8_lossy(task).into());
         (self.0.runs.ids.string(run), task)
     }
 

@@ -4,13 +4,20 @@ use std::ffi::CStr;
 
 use arrow_array::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
 use arrow_array::{RecordBatch, RecordBatchIterator};
-use markov_base::Fault;
+use arrow_schema::ArrowError;
+use markov_base::Facts;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
 use crate::call::to_python;
 
 const STREAM: &CStr = c"arrow_array_stream";
+
+#[derive(Debug, thiserror::Error)]
+#[error("not a readable table ({0})")]
+struct Unreadable(ArrowError);
+
+impl Facts for Unreadable {}
 
 /// Takes over the stream in a capsule made by `__arrow_c_stream__`.
 pub fn import_stream(
@@ -21,9 +28,7 @@ pub fn import_stream(
     // SAFETY: a capsule of this name holds a valid stream. `from_raw` moves it out and leaves a
     // released one behind, which the capsule's destructor knows to leave alone.
     let reader = unsafe { RecordBatchStreamReader::from_raw(stream.as_ptr()) };
-    reader.map_err(|cause| {
-        to_python(Fault::untyped_input(format!("{name}: not a readable table ({cause})")))
-    })
+    reader.map_err(|cause| to_python(Unreadable(cause).in_file(name)))
 }
 
 /// A table that any Arrow library can take without copying.

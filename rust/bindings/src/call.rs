@@ -1,6 +1,5 @@
 //! The way into the core and back: the GIL, Ctrl-C, progress and errors.
 
-use markov_archive::engine::Engine;
 use markov_base::{Fault, Kind, Workers};
 use pyo3::import_exception;
 use pyo3::prelude::*;
@@ -39,17 +38,6 @@ pub fn run<T: Send>(
     progress: Option<&Py<PyAny>>,
     work: impl FnOnce(&Workers<'_>) -> markov_base::Result<T> + Send,
 ) -> PyResult<T> {
-    run_on(py, None, threads, progress, work)
-}
-
-/// As [`run`], with files read by an engine if there is one.
-pub fn run_on<T: Send>(
-    py: Python<'_>,
-    engine: Option<&dyn Engine>,
-    threads: Option<usize>,
-    progress: Option<&Py<PyAny>>,
-    work: impl FnOnce(&Workers<'_>) -> markov_base::Result<T> + Send,
-) -> PyResult<T> {
     let watcher = |done: u64, expected: u64| {
         Python::attach(|py| {
             py.check_signals()?;
@@ -57,8 +45,7 @@ pub fn run_on<T: Send>(
         })
         .map_err(from_python)
     };
-    py.detach(|| work(&Workers::new(threads).watched_by(&watcher).reading_on(engine)))
-        .map_err(to_python)
+    py.detach(|| work(&Workers::new(threads).watched_by(&watcher))).map_err(to_python)
 }
 
 /// How nested results cross over: Python parses them back into plain data.

@@ -1,6 +1,6 @@
 //! The steps of one run, for reports that show a sample of a large archive.
 
-use markov_archive::archive::flags;
+use markov_archive::flags;
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 

@@ -1,7 +1,7 @@
 //! Lets the core hand tasks to an engine in Python, and lets a worker do them.
 
-use markov_archive::engine::{self, Engine, Pending, Site};
 use markov_base::Result;
+use markov_cluster::{Engine, Pending, Site};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
@@ -61,7 +61,8 @@ pub fn work<'py>(
     store: PyStore,
 ) -> PyResult<Bound<'py, PyBytes>> {
     let (classifier, store) = (classifier.get().inner(), store.shared());
-    let answer =
-        run(py, Some(1), None, |workers| engine::work(task, &Site { classifier, store, workers }))?;
+    let answer = run(py, Some(1), None, |workers| {
+        markov_cluster::work(task, &Site { classifier, store, workers })
+    })?;
     Ok(PyBytes::new(py, &answer))
 }

@@ -1,4 +1,4 @@
-//! `markov_fast._core`: converts between Python and `markov-core`, and does nothing else.
+//! `markov_fast._core`: converts between Python and the other crates, and does nothing else.
 
 mod archive;
 mod arrow;
@@ -42,7 +42,7 @@ mod _core {
     use crate::tables::{conversion_note, read_table};
 
     #[pymodule_export]
-    const FORMAT_VERSION: u32 = markov_archive::sources::FORMAT_VERSION;
+    const FORMAT_VERSION: u32 = markov_sources::FORMAT_VERSION;
 
     #[pymodule_export]
     use crate::taxonomy::PyClassifier;

@@ -2,20 +2,19 @@
 
 use std::path::PathBuf;
 
-use arrow_array::RecordBatchReader;
-use markov_archive::engine::Engine;
-use markov_archive::ingest;
-use markov_archive::sources::{self, Inputs, Place, Report, Request, Source};
+use markov_archive::ingest::{Choices, Ingestion};
 use markov_base::{Fault, Workers};
+use markov_cluster::Cluster;
+use markov_sources::{Account, Given, Request, Source};
 use markov_tables::columns::Overrides;
-use markov_tables::{MemoryTable, StreamTable, Table};
-use markov_traces as traces;
+use markov_tables::{StreamTable, Table};
+use markov_traces::TraceOptions;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
 use crate::archive::{CountArrays, PyArchive, count_arrays};
 use crate::arrow::import_stream;
-use crate::call::{run_on, to_plain, to_python};
+use crate::call::{run, to_plain, to_python};
 use crate::engine::PyEngine;
 use crate::store::PyStore;
 use crate::taxonomy::PyClassifier;
@@ -53,21 +52,16 @@ impl PySource<'_> {
         let Self { name, stream, is_named, variant, store } = self;
         let Some(capsule) = stream else {
             let store = store.map(PyStore::shared);
-            return Ok(Source { place: Place::Path { path: name, is_named, store }, variant });
+            return Ok(Source { given: Given::Path { path: name, is_named, store }, variant });
         };
         let name = name.to_string_lossy();
         let reader = import_stream(&name, &capsule)?;
-        let table: Box<dyn Table> = if is_runs {
-            let schema = reader.schema();
-            let batches = capsule.py().detach(|| reader.collect::<Result<_, _>>());
-            let broke = |cause| {
-                to_python(Fault::untyped_input(format!("{name}: the stream broke: {cause}")))
-            };
-            Box::new(MemoryTable::new(name.clone(), schema, batches.map_err(broke)?))
-        } else {
-            Box::new(StreamTable::new(name, Box::new(reader)))
+        let stream = StreamTable::new(name, Box::new(reader));
+        let table: Box<dyn Table> = match is_runs {
+            true => Box::new(capsule.py().detach(|| stream.into_memory()).map_err(to_python)?),
+            false => Box::new(stream),
         };
-        Ok(Source { place: Place::Table(table), variant })
+        Ok(Source { given: Given::Table(table), variant })
     }
 }
 
@@ -75,10 +69,8 @@ impl PyRequest<'_> {
     fn read<T: Send>(
         self,
         py: Python<'_>,
-        traces: traces::Options,
-        work: impl Fn(&Inputs, &ingest::Options<'_>, &Workers<'_>) -> markov_base::Result<(T, Report)>
-        + Send
-        + Sync,
+        traces: TraceOptions,
+        work: impl Fn(Ingestion<'_>) -> markov_base::Result<(T, Account)> + Sync,
     ) -> PyResult<(T, Py<PyAny>)> {
         let convert = |sources: Vec<PySource<'_>>, is_runs| {
             sources.into_iter().map(|source| source.convert(is_runs)).collect::<PyResult<Vec<_>>>()
@@ -86,7 +78,7 @@ impl PyRequest<'_> {
         let has_store = self.sources.iter().any(|source| source.store.is_some());
         let for_store = has_store.then(|| Workers::new(None).threads().max(STORE_THREADS));
         let (sources, runs) = (convert(self.sources, false)?, convert(self.runs, true)?);
-        let options = ingest::Options {
+        let choices = Choices {
             classifier: self.classifier.get().inner(),
             taxonomy_is_chosen: self.taxonomy_is_chosen,
             columns: Overrides::new(self.columns).map_err(to_python)?,
@@ -94,29 +86,35 @@ impl PyRequest<'_> {
         };
         // The user's function runs on the thread that called us, where it expects to be.
         let threads =
-            if options.classifier.calls_back() { Some(1) } else { self.threads.or(for_store) };
-        let engine = self.engine.as_ref().map(|engine| engine as &dyn Engine);
-        let (result, report) = run_on(py, engine, threads, self.progress.as_ref(), |workers| {
-            let (columns, by) = (&options.columns, options.by.as_deref());
-            let inputs = sources::open(Request { sources, runs, columns, by, traces }, workers)?;
-            inputs.read(|inputs| work(inputs, &options, workers))
+            if choices.classifier.calls_back() { Some(1) } else { self.threads.or(for_store) };
+        let (result, account) = run(py, threads, self.progress.as_ref(), |workers| {
+            let cluster = self.engine.as_ref().map(|engine| Cluster::new(engine)).transpose()?;
+            let (columns, by) = (&choices.columns, choices.by.as_deref());
+            let (opener, decoder) = cluster.as_ref().map(|it| (it as _, it as _)).unzip();
+            let request = Request { sources, runs, columns, by, traces, opener };
+            let inputs = markov_sources::open(request, workers)?;
+            inputs.read(|inputs| work(Ingestion { inputs, choices: &choices, decoder, workers }))
         })?;
-        Ok((result, to_plain(py, &report)?))
+        let parts = |fault: &Fault| {
+            let (file, place) = (fault.file().unwrap_or_default(), fault.place());
+            (file.to_owned(), place.map(ToString::to_string), fault.reason())
+        };
+        let plain = to_plain(py, &account)?;
+        plain.bind(py).set_item("skipped", Vec::from_iter(account.skipped.iter().map(parts)))?;
+        Ok((result, plain))
     }
 }
 
-/// The archive, and the report of what was read.
+/// The archive, and the account of what was read.
 #[pyfunction]
 pub fn load(
     py: Python<'_>,
     request: PyRequest<'_>,
     details: bool,
 ) -> PyResult<(PyArchive, Py<PyAny>)> {
-    let traces = traces::Options { outputs: true, details };
-    let (archive, report) = request.read(py, traces, |inputs, options, workers| {
-        ingest::load(inputs, options, details, workers)
-    })?;
-    Ok((PyArchive(archive), report))
+    let traces = TraceOptions { outputs: true, details };
+    let (archive, account) = request.read(py, traces, |ingestion| ingestion.load(details))?;
+    Ok((PyArchive(archive), account))
 }
 
 #[pyfunction]
@@ -124,7 +122,7 @@ pub fn count<'py>(
     py: Python<'py>,
     request: PyRequest<'py>,
 ) -> PyResult<(CountArrays<'py>, Py<PyAny>)> {
-    let traces = traces::Options { outputs: false, details: false };
-    let (counts, report) = request.read(py, traces, ingest::count)?;
-    Ok((count_arrays(py, counts), report))
+    let traces = TraceOptions { outputs: false, details: false };
+    let (counts, account) = request.read(py, traces, |ingestion| ingestion.count())?;
+    Ok((count_arrays(py, counts), account))
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use markov_archive::sources;
+use markov_sources as sources;
 use markov_storage::Location;
 use pyo3::prelude::*;
 
@@ -21,7 +21,7 @@ pub fn read_table(
     let store = store.map(PyStore::shared);
     let (table, skipped) =
         run(py, None, None, |workers| sources::read_table(&path, store.as_ref(), workers))?;
-    Ok((PyTable(table), skipped.iter().map(ToString::to_string).collect()))
+    Ok((PyTable(table), skipped.iter().map(|fault| format!("{fault:#}")).collect()))
 }
 
 /// As JSON.

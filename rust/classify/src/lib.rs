@@ -179,7 +179,7 @@ impl Classifier {
                 return Some(refined);
             }
             Some(Then::Shell) => input,
-            Some(Then::EmbeddedShell) => shell::embedded_arguments(input),
+            Some(Then::EmbeddedShell) => markov_calls::loose::embedded_arguments(input),
             // Some recordings name a shell call after its first word.
             None if self.programs.is_some() && shell::starts_with_word(input, tool) => input,
             None => return None,

@@ -54,6 +54,11 @@ impl Vocabulary {
         Ok(code)
     }
 
+    /// Our code for each of another vocabulary's names.
+    pub fn codes(&self, names: &[String]) -> Result<Vec<u16>> {
+        names.iter().map(|name| self.code(name)).collect()
+    }
+
     pub fn declared(&self) -> usize {
         self.declared
     }

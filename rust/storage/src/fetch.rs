@@ -4,7 +4,7 @@ use std::io;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use super::Object;
+use crate::location::Object;
 use markov_base::Fault;
 use markov_base::parallel::lock;
 
@@ -144,8 +144,8 @@ fn joined(ranges: impl Iterator<Item = Range<u64>>, size: u64) -> Vec<Range<u64>
 
 #[cfg(test)]
 mod tests {
-    use super::super::Store;
     use super::*;
+    use crate::location::Store;
     use markov_base::Result;
 
     const MIB: u64 = 1 << 20;

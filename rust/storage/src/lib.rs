@@ -1,97 +1,10 @@
-//! Where files lie, on a disk or in an object store, and the one way to open them.
+//! Bytes and text from a file on disk or an object in a store.
 
 mod fetch;
+mod location;
 mod opened;
 pub mod stream;
 pub mod text;
 
-use std::ops::{Deref, Range};
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-
+pub use location::{Location, Store, real_path, url};
 pub use opened::Opened;
-
-use markov_base::Result;
-
-/// An object store, whose objects go by their URLs. A store that fails says nothing about a
-/// file, so its errors are of the kind `Caller`: they stop the work, where damage is only listed.
-pub trait Store: Send + Sync {
-    /// The object of this name, or else all that are below it, each with its size.
-    fn list(&self, name: &str) -> Result<Vec<(String, u64)>>;
-
-    /// `None` where there is no such object.
-    fn size(&self, name: &str) -> Result<Option<u64>>;
-
-    /// Less than `range` only where the object ends.
-    fn read(&self, name: &str, range: Range<u64>) -> Result<Vec<u8>>;
-}
-
-#[derive(Clone)]
-struct Object {
-    store: Arc<dyn Store>,
-    size: u64,
-}
-
-/// A file. An object's path is its URL, which only [`Self::open`] and its like can follow.
-#[derive(Clone)]
-pub struct Location {
-    path: PathBuf,
-    object: Option<Object>,
-}
-
-impl Location {
-    pub fn on_disk(path: PathBuf) -> Self {
-        Self { path, object: None }
-    }
-
-    pub fn in_store(store: &Arc<dyn Store>, path: PathBuf, size: u64) -> Self {
-        Self { path, object: Some(Object { store: store.clone(), size }) }
-    }
-
-    /// The regular file at `path`, if there is one.
-    pub fn find(path: &Path, store: Option<&Arc<dyn Store>>) -> Result<Option<Self>> {
-        let Some(store) = store else {
-            return Ok(path.is_file().then(|| Self::on_disk(path.to_owned())));
-        };
-        Ok(store.size(&url(path))?.map(|size| Self::in_store(store, path.to_owned(), size)))
-    }
-
-    pub fn store(&self) -> Option<&Arc<dyn Store>> {
-        self.object.as_ref().map(|object| &object.store)
-    }
-
-    pub fn size(&self) -> Option<u64> {
-        match &self.object {
-            Some(object) => Some(object.size),
-            None => self.path.metadata().ok().map(|about| about.len()),
-        }
-    }
-}
-
-impl Deref for Location {
-    type Target = Path;
-
-    fn deref(&self) -> &Path {
-        &self.path
-    }
-}
-
-/// What is the same for all the ways to name one file or folder.
-pub fn real_path(path: &Path) -> Option<PathBuf> {
-    if !path.to_string_lossy().contains("://") {
-        return path.canonicalize().ok();
-    }
-    let (url, mut parts) = (url(path), Vec::new());
-    for part in url.split('/').filter(|part| *part != ".") {
-        match part {
-            ".." => drop(parts.pop()),
-            _ => parts.push(part),
-        }
-    }
-    Some(parts.join("/").into())
-}
-
-/// On Windows, joining paths puts backslashes into a URL.
-pub fn url(path: &Path) -> String {
-    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
-}

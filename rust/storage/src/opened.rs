@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 
 use super::fetch::Fetcher;
-use super::{Location, url};
+use crate::location::{Location, url};
 use markov_base::Result;
 
 pub struct Opened {
@@ -21,7 +21,7 @@ enum Bytes {
 impl Location {
     pub fn open(&self) -> io::Result<Opened> {
         let Some(object) = self.object.clone() else {
-            let file = File::open(&self.path)?;
+            let file = File::open(self.path_to_open())?;
             return Ok(Opened { size: file.metadata()?.len(), bytes: Bytes::Disk(file) });
         };
         Ok(Opened { size: object.size, bytes: Bytes::Store(Fetcher::new(url(self), object)) })

@@ -3,10 +3,27 @@
 use arrow_schema::{Field, Schema};
 use serde::{Deserialize, Serialize};
 
-use markov_base::{Fault, Result};
+use markov_base::{Facts, Result};
+
+/// What an archive keeps of a column, and so where `events()` and `runs()` show it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Storage {
+    /// The archive is built of it, by code that knows it by name.
+    Structure,
+    /// A value of each event, kept as it was read when details are.
+    Detail,
+    /// Text of which a run has one.
+    Label,
+    /// A number of which a run has one.
+    Rating,
+    /// A number of each event, kept as a detail. A run's is the sum, unless it states its own.
+    Amount,
+    /// A whole number of a run. Among events it is the run's total if it never changes there.
+    Count,
+}
 
 macro_rules! columns {
-    ($($column:ident: $($spelling:literal)+;)+) => {
+    ($($column:ident $storage:ident: $($spelling:literal)+;)+) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
         pub enum Column { $($column),+ }
 
@@ -17,37 +34,42 @@ macro_rules! columns {
             pub fn spellings(self) -> &'static [&'static str] {
                 match self { $(Self::$column => &[$($spelling),+]),+ }
             }
+
+            pub fn storage(self) -> Storage {
+                match self { $(Self::$column => Storage::$storage),+ }
+            }
         }
     };
 }
 
+// A line here makes a column readable, shown and stored. Tables show them in this order.
 columns! {
-    RunId: "run_id" "trace_id" "session_id" "trajectory_id" "episode_id" "conversation_id"
-        "rollout_id" "case_id" "thread_id" "run" "trace" "session" "episode";
-    Variant: "variant" "variant_id" "variant_name" "arm";
-    TaskId: "task_id" "item_id" "instance_id" "problem_id" "sample_id" "task_name" "task";
-    State: "state" "semantic_state";
-    ToolName: "tool_name" "tool" "function_name";
-    ToolInput: "tool_input" "tool_target" "tool_args" "tool_arguments" "arguments" "args"
+    RunId Structure: "run_id" "trace_id" "session_id" "trajectory_id" "episode_id"
+        "conversation_id" "rollout_id" "case_id" "thread_id" "run" "trace" "session" "episode";
+    Variant Label: "variant" "variant_id" "variant_name" "arm";
+    TaskId Label: "task_id" "item_id" "instance_id" "problem_id" "sample_id" "task_name" "task";
+    AgentId Structure: "agent_id" "subagent_id";
+    Seq Detail: "seq" "global_seq" "sequence" "seq_no" "step" "step_index" "step_idx"
+        "step_number" "event_index";
+    State Structure: "state" "semantic_state";
+    IsError Structure: "is_error" "has_error" "tool_error";
+    Timestamp Detail: "timestamp" "ts" "time" "start_time" "started_at" "created_at" "datetime";
+    ToolName Detail: "tool_name" "tool" "function_name";
+    ToolInput Detail: "tool_input" "tool_target" "tool_args" "tool_arguments" "arguments" "args"
         "command" "input" "target";
-    Seq: "seq" "global_seq" "sequence" "seq_no" "step" "step_index" "step_idx" "step_number"
-        "event_index";
-    Timestamp: "timestamp" "ts" "time" "start_time" "started_at" "created_at" "datetime";
-    AgentId: "agent_id" "subagent_id";
-    IsError: "is_error" "has_error" "tool_error";
-    CheckFailed: "check_failed";
-    ExitCode: "exit_code" "return_code";
-    ErrorSignature: "error_signature";
-    OutputHash: "output_hash";
-    DurationMs: "duration_ms";
-    SourceFile: "source_file";
-    SourcePosition: "source_position";
-    Passed: "passed" "resolved" "pass" "solved" "is_resolved" "verdict";
-    Score: "score" "reward";
-    ExitStatus: "exit_status" "exit_reason" "termination_reason";
-    CostUsd: "cost_usd" "total_cost_usd" "attributed_cost_usd" "cost" "total_cost";
-    InputTokens: "input_tokens" "prompt_tokens" "tokens_in" "tokens_sent";
-    OutputTokens: "output_tokens" "completion_tokens" "tokens_out" "tokens_received";
+    CheckFailed Detail: "check_failed";
+    ExitCode Detail: "exit_code" "return_code";
+    ErrorSignature Detail: "error_signature";
+    OutputHash Detail: "output_hash";
+    Passed Label: "passed" "resolved" "pass" "solved" "is_resolved" "verdict";
+    Score Rating: "score" "reward";
+    ExitStatus Label: "exit_status" "exit_reason" "termination_reason";
+    CostUsd Amount: "cost_usd" "total_cost_usd" "attributed_cost_usd" "cost" "total_cost";
+    DurationMs Detail: "duration_ms";
+    InputTokens Count: "input_tokens" "prompt_tokens" "tokens_in" "tokens_sent";
+    OutputTokens Count: "output_tokens" "completion_tokens" "tokens_out" "tokens_received";
+    SourceFile Detail: "source_file";
+    SourcePosition Detail: "source_position";
 }
 
 /// Spellings that are safe only in a runs table: among events they usually describe the call.
@@ -61,6 +83,11 @@ const ITEM_SPELLINGS: [&str; 2] = ["item_id", "instance_id"];
 impl Column {
     pub fn name(self) -> &'static str {
         self.spellings()[0]
+    }
+
+    /// The columns that are kept in one of these ways.
+    pub fn stored_as(ways: &[Storage]) -> impl Iterator<Item = Self> {
+        Self::ALL.iter().copied().filter(|column| ways.contains(&column.storage()))
     }
 
     pub fn named(name: &str) -> Option<Self> {
@@ -94,6 +121,16 @@ pub fn same_spelling(a: &str, b: &str) -> bool {
     letters(a).eq(letters(b))
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "columns: '{0}' is not a column we know. Map our name to yours, as in run_id=my_id. Ours are: \
+     {names}.",
+    names = Vec::from_iter(Column::ALL.iter().map(|column| column.name())).join(", ")
+)]
+struct UnknownColumn(String);
+
+impl Facts for UnknownColumn {}
+
 /// The user's own choices: a header for a column, or `None` to ignore the column.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Overrides(Vec<(Column, Option<String>)>);
@@ -102,11 +139,7 @@ impl Overrides {
     pub fn new(choices: Vec<(String, Option<String>)>) -> Result<Self> {
         let parse = |(name, header): (String, Option<String>)| match Column::named(&name) {
             Some(column) => Ok((column, header)),
-            None => Err(Fault::untyped_input(format!(
-                "columns: '{name}' is not a column we know. Map our name to yours, as in \
-                 run_id=my_id. Ours are: {}.",
-                Column::ALL.iter().map(|column| column.name()).collect::<Vec<_>>().join(", ")
-            ))),
+            None => Err(UnknownColumn(name).into()),
         };
         choices.into_iter().map(parse).collect::<Result<_>>().map(Self)
     }
@@ -115,7 +148,7 @@ impl Overrides {
         self.0.iter().filter_map(|(column, header)| Some((*column, header.as_deref()?)))
     }
 
-    fn ignores(&self, column: Column) -> bool {
+    pub fn ignores(&self, column: Column) -> bool {
         self.0.contains(&(column, None))
     }
 }
@@ -158,6 +191,22 @@ impl Mapping {
             self.set(Column::RunId, item);
         }
         applies
+    }
+
+    /// Forgets those of the schema's columns that were found under other spellings than their name.
+    pub fn keep_own_names(&mut self, schema: &Schema, overrides: &Overrides) {
+        for &column in Column::ALL {
+            let is_chosen = overrides.headers().any(|(chosen, _)| chosen == column);
+            let is_stored = self.position(column) < Some(schema.fields().len());
+            if is_stored && !is_chosen && self.header(column) != Some(column.name()) {
+                self.set(column, None);
+            }
+        }
+    }
+
+    /// The column that is read from this position, if any is.
+    pub fn column_at(&self, position: usize) -> Option<Column> {
+        Column::ALL.iter().copied().find(|&column| self.position(column) == Some(position))
     }
 
     /// The position of a header; an exact match wins over another spelling of it.

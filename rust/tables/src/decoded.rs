@@ -59,6 +59,17 @@ impl StreamTable {
     pub fn new(name: impl Into<String>, reader: Box<dyn RecordBatchReader + Send>) -> Self {
         Self { name: name.into(), schema: reader.schema(), reader: Mutex::new(Some(reader)) }
     }
+
+    pub fn into_memory(self) -> Result<MemoryTable> {
+        let batches = self.batches()?.collect::<Result<_>>()?;
+        Ok(MemoryTable::new(self.name, self.schema, batches))
+    }
+
+    fn batches(&self) -> Result<impl Iterator<Item = Result<RecordBatch>>> {
+        let reader =
+            lock(&self.reader).take().ok_or_else(|| BadStream::Spent.in_file(&self.name))?;
+        Ok(reader.map(|batch| batch.map_err(|cause| BadStream::Broke(cause).in_file(&self.name))))
+    }
 }
 
 impl Table for StreamTable {
@@ -79,11 +90,7 @@ impl Table for StreamTable {
     }
 
     fn parts<'a>(&'a self, columns: &'a [usize]) -> Result<Lazy<'a, Part<'a>>> {
-        let reader =
-            lock(&self.reader).take().ok_or_else(|| BadStream::Spent.in_file(&self.name))?;
-        let batches =
-            reader.map(|batch| batch.map_err(|e| BadStream::Broke(e).in_file(&self.name)));
-        Ok(parts_of(batches, columns))
+        Ok(parts_of(self.batches()?, columns))
     }
 }
 

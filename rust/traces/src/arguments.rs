@@ -1,13 +1,13 @@
-//! Reduces a call's arguments to the text that a taxonomy classifies.
+//! A call's arguments in their normal form, and what its output then shows.
 
 use std::borrow::Cow;
 
 use super::json::{Document, Json};
-use super::run::hash;
+use super::outcome::{Outcome, Output};
+use markov_calls::{Member, hash, normal_form};
 
 /// Arguments in which the model explains itself. They do not make two calls different.
 const NARRATION: &[&str] = &["description", "thought", "summary", "security_risk", "justification"];
-const EDITOR_VERBS: &[&str] = &["view", "create", "str_replace", "insert", "undo_edit"];
 
 pub struct Arguments<'a> {
     /// The command, path or pattern, or else compact JSON.
@@ -26,81 +26,48 @@ impl<'a> Arguments<'a> {
     /// `arguments` is an object, JSON inside a string, or plain text.
     pub fn of(tool: &str, arguments: Json<'a>, hashed: bool) -> Self {
         if arguments.is_text() {
-            let text = arguments.string();
-            return match Document::parse(text.as_bytes()) {
-                Some(inner) => {
-                    let Arguments { input, hash, on_file } =
-                        Arguments::of(tool, inner.root(), hashed);
-                    Self { input: input.into_owned().into(), hash, on_file }
-                }
-                None => Self::command(text),
-            };
+            return Self::of_text(tool, &arguments.string(), hashed);
         }
-        let (input, on_file) = main_argument(tool, arguments);
+        let normal = normal_form(tool, |keys| member(arguments.any(keys)));
+        let (input, on_file) = normal.unwrap_or_else(|| (arguments.string(), false));
         Self { input, hash: hashed.then(|| hash_all(arguments)), on_file }
     }
+
+    /// `text` is plain, or arguments as JSON.
+    pub fn of_text(tool: &str, text: &str, hashed: bool) -> Self {
+        let Some(inner) = Document::parse(text.as_bytes()) else { return Self::command(text) };
+        let Arguments { input, hash, on_file } = Arguments::of(tool, inner.root(), hashed);
+        Self { input: input.into_owned().into(), hash, on_file }
+    }
+
+    pub fn digest(&self) -> Digest {
+        let hash = self.hash.unwrap_or_else(|| hash(&[self.input.as_bytes()]));
+        Digest { hash, on_file: self.on_file }
+    }
 }
 
-fn main_argument<'a>(tool: &str, arguments: Json<'a>) -> (Cow<'a, str>, bool) {
-    let [command, cmd, file_path, path, pattern] =
-        arguments.pick(["command", "cmd", "file_path", "path", "pattern"]);
-    let (command, path) = (command.or(cmd), file_path.or(path));
-    let joined = |first: Json<'_>, path: Json<'_>| format!("{} {}", first.string(), path.string());
-    if command.is_any(EDITOR_VERBS) && path.is_text() {
-        return (joined(command, path).into(), true);
-    }
-    if command.is_text() {
-        return (command.string(), false);
-    }
-    if command.first().is_text() {
-        return (command_line(command).into(), false);
-    }
-    let named = |words: &[&str]| words.iter().any(|word| tool.eq_ignore_ascii_case(word));
-    let other_paths = ["absolute_path", "notebook_path", "dir_path", "filePath"];
-    let path = if path.exists() { path } else { arguments.any(&other_paths) };
-    let pattern =
-        pattern.or(if named(&["grep", "glob"]) { arguments.get("query") } else { pattern });
-    let target = match (pattern.is_text(), path.is_text()) {
-        (true, true) => Some(joined(pattern, path).into()),
-        (true, false) => Some(pattern.string()),
-        (false, true) => Some(path.string()),
-        (false, false) => None,
-    };
-    if let Some(target) = target {
-        // A tool such as `run_tests` takes a path too.
-        let file_words = ["read", "edit", "write", "grep", "glob", "search", "replace", "view"];
-        let has = |word: &&str| {
-            tool.as_bytes()
-                .windows(word.len())
-                .any(|part| part.eq_ignore_ascii_case(word.as_bytes()))
-        };
-        return (target, file_words.iter().any(has));
-    }
-    let text = if named(&["apply_patch"]) {
-        arguments.any(&["input", "patch"])
-    } else if named(&["python", "execute_ipython_cell", "run_ipython"]) {
-        arguments.get("code")
-    } else {
-        arguments.get("keystrokes")
-    };
-    (if text.is_text() { text } else { arguments }.string(), false)
+/// All that reading a call's output needs of its arguments.
+#[derive(Clone, Copy)]
+pub struct Digest {
+    pub hash: u64,
+    on_file: bool,
 }
 
-/// A command given as words: the script of `bash -lc SCRIPT`, or else the words, quoted.
-fn command_line(words: Json<'_>) -> String {
-    let words: Vec<_> = words.items().map(Json::string).collect();
-    if let [shell, flag, script] = &words[..]
-        && shell.ends_with("sh")
-        && matches!(&**flag, "-c" | "-lc")
-    {
-        return script.to_string();
+impl Digest {
+    pub fn outcome(self, output: Output<'_>, is_error: bool, exit_code: Option<i32>) -> Outcome {
+        match self.on_file {
+            true => Outcome::of_file_tool(self.hash, output, is_error),
+            false => Outcome::of_call(self.hash, output, is_error, exit_code),
+        }
     }
-    let plain = |c: char| c.is_alphanumeric() || "_-+=/.,:@%".contains(c);
-    let quoted = words.iter().map(|word| match !word.is_empty() && word.chars().all(plain) {
-        true => word.to_string(),
-        false => format!("'{}'", word.replace('\'', r"'\''")),
-    });
-    quoted.collect::<Vec<_>>().join(" ")
+}
+
+fn member(json: Json<'_>) -> Option<Member<'_>> {
+    json.exists().then(|| match json {
+        _ if json.is_text() => Member::Text(json.string()),
+        _ if json.first().is_text() => Member::Words(json.items().map(Json::string).collect()),
+        _ => Member::Other,
+    })
 }
 
 /// The order of the keys makes no difference.

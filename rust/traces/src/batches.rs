@@ -10,8 +10,9 @@ use arrow_array::{
 };
 use hashbrown::HashMap;
 
+use super::damage::Damage;
 use super::run::{Call, Run, Tokens};
-use markov_base::{Fault, Result, Workers};
+use markov_base::{Facts, Fault, Kind, Result, Workers};
 
 const BATCH_ROWS: usize = 2048;
 /// Text columns have 32-bit offsets.
@@ -28,10 +29,7 @@ pub fn build(mut runs: Vec<Run>, workers: &Workers<'_>) -> Result<(Vec<RecordBat
             count += 1;
         }
         if bytes > i32::MAX as usize {
-            let file = rest[count - 1].file.display();
-            return Err(Fault::untyped_input(format!(
-                "{file}: one run's calls pass the limit of 2 GiB"
-            )));
+            return Err(Damage::RunTooLong.in_file(&rest[count - 1].file));
         }
         batches.extend(rest.split_off_mut(..count));
     }
@@ -81,13 +79,12 @@ fn texts<'a>(values: impl Iterator<Item = &'a [u8]> + Clone) -> Result<ArrayRef>
     let mut builder = BinaryBuilder::with_capacity(rows, bytes);
     values.for_each(|text| builder.append_value(text));
     let texts = StringArray::try_from_binary(builder.finish());
-    Ok(Arc::new(texts.map_err(|error| Fault::untyped_input(error.to_string()))?))
+    Ok(Arc::new(texts.map_err(|error| Fault::new(Kind::Input, error))?))
 }
 
 fn table(columns: impl IntoIterator<Item = (&'static str, ArrayRef)>) -> Result<RecordBatch> {
     let columns = columns.into_iter().map(|(name, array)| (name, array, true));
-    RecordBatch::try_from_iter_with_nullable(columns)
-        .map_err(|e| Fault::untyped_input(e.to_string()))
+    RecordBatch::try_from_iter_with_nullable(columns).map_err(|e| Fault::new(Kind::Input, e))
 }
 
 fn events_table(runs: &[Run]) -> Result<RecordBatch> {

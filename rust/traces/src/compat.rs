@@ -7,10 +7,12 @@ use std::path::{Path, PathBuf};
 use hashbrown::HashMap;
 use serde::Serialize;
 
-use super::formats::{Format, REGISTRY};
+use super::damage::Damage;
+use super::format::Format;
+use super::formats::REGISTRY;
 use super::found::Found;
 use super::json::Json;
-use super::records::{Buffers, Next, Place, Records, unreadable};
+use super::records::{Buffers, Next, Place, Records};
 use markov_base::{Fault, Result, Workers};
 use markov_storage::stream;
 
@@ -81,7 +83,7 @@ impl Reading<'_> {
             let size = file.metadata()?.len();
             stream::with_head(file).and_then(|(head, bytes)| stream::text(head, bytes, size))
         });
-        let mut text = opened.map_err(|cause| refuse(unreadable(&cause)))?;
+        let mut text = opened.map_err(|cause| refuse(Damage::Unreadable(cause).to_string()))?;
         self.found.path = path.into();
         let mut records = Records::new(&mut text, buffers);
         loop {
@@ -124,11 +126,7 @@ impl Reading<'_> {
     fn finish(mut self) -> JournalRun {
         self.format.finish(&mut self.found);
         let mut out = self.run;
-        let described = self.found.take_skipped().into_iter().map(|skipped| {
-            let place = skipped.place.map_or(String::new(), |place| format!(", {place}"));
-            format!("{}{place}: {}", skipped.path.display(), skipped.reason)
-        });
-        out.skipped = described.collect();
+        out.skipped = self.found.take_skipped().iter().map(ToString::to_string).collect();
         let Some(run) = self.found.runs.pop() else { return out };
         let tokens = run.tokens();
         out.total_tokens =

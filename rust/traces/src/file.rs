@@ -1,11 +1,12 @@
 //! Reads one file: finds its format, feeds it the records, and notes what is damaged.
 
 use std::io::{self, BufReader, Read, Seek};
-use std::path::Path;
 
-use super::formats::{Entry, Format, REGISTRY};
+use super::damage::Damage;
+use super::format::Format;
+use super::formats::{Entry, REGISTRY};
 use super::found::Found;
-use super::records::{Buffers, Next, Place, Record, Records, unreadable};
+use super::records::{Buffers, Next, Place, Record, Records};
 use markov_base::{Fault, Result, Workers};
 use markov_storage::Location;
 use markov_storage::stream::{self, ZIP_MAGIC};
@@ -32,17 +33,13 @@ impl<'a> Reading<'a> {
     }
 
     pub fn file(&mut self, path: &Location, buffers: &mut Buffers) {
-        self.file_called(path, path, buffers);
-    }
-
-    pub fn file_called(&mut self, name: &Path, path: &Location, buffers: &mut Buffers) {
-        self.found.path = name.into();
+        self.found.path = (**path).into();
         match path.open() {
             Ok(file) => {
                 self.stream(file.stream(), file.size(), buffers);
                 self.interruption = self.interruption.take().or(file.check_store().err());
             }
-            Err(error) => self.found.skip(None, format!("cannot be opened: {error}")),
+            Err(error) => self.found.skip(None, Damage::Unopened(error)),
         }
     }
 
@@ -67,7 +64,7 @@ impl<'a> Reading<'a> {
         match is_zip {
             Ok(true) => self.inspect_archive(file, size, buffers),
             Ok(false) => {}
-            Err(error) => self.found.skip(None, unreadable(&error)),
+            Err(error) => self.found.skip(None, Damage::Unreadable(error)),
         }
         workers.advance(size - done);
     }
@@ -120,7 +117,7 @@ impl<'a> Reading<'a> {
                     self.found.skip(Some(&place), reason);
                 }
                 for place in unknown.iter().filter(|_| !format.has_other_records()) {
-                    self.found.skip(Some(place), format!("not a record of {}", entry.title));
+                    self.found.skip(Some(place), Damage::Foreign(entry.title));
                 }
                 self.format = Some((entry, format));
             }
@@ -134,12 +131,11 @@ impl<'a> Reading<'a> {
                 None if format.has_other_records() || (entry.recognises)(json) => {
                     format.read(&Record { json, place }, &mut self.found);
                 }
-                None => self.found.skip(Some(&place), format!("not a record of {}", entry.title)),
+                None => self.found.skip(Some(&place), Damage::Foreign(entry.title)),
             }
         }
         if self.format.is_none() {
-            // Whatever the file was meant to be, no other reader can use it either.
-            for (place, reason) in early_damage.into_iter().filter(|(_, why)| is_hopeless(why)) {
+            for (place, reason) in early_damage.into_iter().filter(|(_, why)| why.is_hopeless()) {
                 self.found.skip(Some(&place), reason);
             }
         } else if starts_as_prose && damaged > sound && member.is_none() && !self.reads_pieces {
@@ -153,7 +149,7 @@ impl<'a> Reading<'a> {
         let mut archive = match zip::ZipArchive::new(BufReader::new(file)) {
             Ok(archive) => archive,
             Err(error) if self.found.path.extension().is_some_and(|ending| ending == "eval") => {
-                return self.found.skip(None, format!("a damaged ZIP file: {error}"));
+                return self.found.skip(None, Damage::BrokenZip(error));
             }
             Err(_) => return,
         };
@@ -168,14 +164,14 @@ impl<'a> Reading<'a> {
         let members: Vec<_> = std::iter::once(header).chain(samples).collect();
         let limit = stream::expansion_limit(size);
         if archive.decompressed_size().is_some_and(|total| total > limit.into()) {
-            return self.found.skip(None, unreadable(&stream::past_limit(limit)));
+            return self.found.skip(None, Damage::Unreadable(stream::past_limit(limit)));
         }
         for index in members {
             let name = name_of(&archive, index);
             let member = archive.by_index_raw(index).map_err(io::Error::from);
             match member.and_then(unpack) {
                 Ok(bytes) => self.text(&mut &bytes[..], Some(&name), buffers),
-                Err(error) => self.found.skip(Some(&Place::Path(name)), unreadable(&error)),
+                Err(error) => self.found.skip(Some(&Place::Path(name)), Damage::Unreadable(error)),
             }
             if let Err(error) = self.workers.checkpoint() {
                 self.interruption = Some(error);
@@ -187,10 +183,6 @@ impl<'a> Reading<'a> {
 
 fn name_of(archive: &zip::ZipArchive<impl Read + Seek>, index: usize) -> String {
     archive.name_for_index(index).and_then(|name| name.ok()).unwrap_or_default().into()
-}
-
-fn is_hopeless(reason: &str) -> bool {
-    reason.starts_with("cannot be read") || reason.starts_with("JSON nested past")
 }
 
 /// Decompresses with the libraries that are linked already, in place of the ZIP crate's own.

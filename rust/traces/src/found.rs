@@ -5,11 +5,11 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::Skipped;
-use super::formats::spans::Span;
-use super::records::Place;
+use super::damage::Damage;
 use super::run::{Call, Run};
+use super::spans::Span;
 use super::verdicts::Verdicts;
+use markov_base::{Facts, Fault, Place};
 use serde::{Deserialize, Serialize};
 
 /// Further faults in one file are counted, not listed.
@@ -27,7 +27,7 @@ pub struct Found {
     pub runs: Vec<Run>,
     pub spans: Vec<Span>,
     pub verdicts: Vec<Verdicts>,
-    skipped: Vec<Skipped>,
+    skipped: Vec<Fault>,
     unlisted: usize,
 }
 
@@ -51,18 +51,16 @@ impl Found {
         Run::new(format, agent, self.path.clone(), self.outputs)
     }
 
-    pub fn skip(&mut self, place: Option<&Place>, reason: String) {
+    pub fn skip(&mut self, place: Option<&Place>, reason: impl Facts) {
         if self.skipped.len() < LISTED_FAULTS {
-            self.skipped.push(Skipped::new(&self.path, place, reason));
+            self.skipped.push(reason.in_file(&self.path).at(place.cloned()));
         } else {
             self.unlisted += 1;
         }
     }
 
     pub fn give_up(&mut self, place: &Place, limit: usize) {
-        let reason =
-            format!("past the limit of {limit} damaged lines in a row; the rest is unread");
-        self.skipped.push(Skipped::new(&self.path, Some(place), reason));
+        self.skipped.push(Damage::Noise(limit).in_file(&self.path).at(place.clone()));
     }
 
     pub fn calls_mut(&mut self) -> impl Iterator<Item = &mut Call> {
@@ -74,10 +72,10 @@ impl Found {
         self.format.is_some() || self.piece_of.is_some() || !self.skipped.is_empty()
     }
 
-    pub fn take_skipped(&mut self) -> Vec<Skipped> {
+    pub fn take_skipped(&mut self) -> Vec<Fault> {
         if self.unlisted > 0 {
-            let reason = format!("{} more damaged records", std::mem::take(&mut self.unlisted));
-            self.skipped.push(Skipped::new(&self.path, None, reason));
+            let more = Damage::Unlisted(std::mem::take(&mut self.unlisted));
+            self.skipped.push(more.in_file(&self.path));
         }
         std::mem::take(&mut self.skipped)
     }

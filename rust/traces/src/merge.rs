@@ -10,7 +10,8 @@ use std::sync::Arc;
 use hashbrown::{HashMap, HashSet};
 
 use super::formats::atif;
-use super::run::{RANDOM_ID_BYTES, Run, add_cost, folder, hash, uncompressed};
+use super::run::{RANDOM_ID_BYTES, Run, add_cost, folder, uncompressed};
+use markov_calls::hash;
 
 pub fn distinct(mut runs: Vec<Run>) -> Vec<Run> {
     follow_references(&mut runs);

@@ -65,7 +65,7 @@ impl<'a> Output<'a> {
 impl Outcome {
     /// For a single call whose whole arguments are `input`.
     pub fn new(input: &str, output: &str, is_error: bool, exit_code: Option<i32>) -> Self {
-        Self::of_call(super::run::hash(&[input.as_bytes()]), output.into(), is_error, exit_code)
+        Self::of_call(markov_calls::hash(&[input.as_bytes()]), output.into(), is_error, exit_code)
     }
 
     pub(super) fn of_call(

@@ -5,7 +5,8 @@
 
 use std::io::{self, Read};
 
-use super::json::{Flaw, Json, MAX_DEPTH, MAX_VALUES, Tape};
+use super::damage::Damage;
+use super::json::{Flaw, Json, Tape};
 pub use markov_base::Place;
 pub use markov_storage::stream::MAX_RECORD_BYTES;
 
@@ -23,7 +24,7 @@ pub enum Next<'a> {
     Damage {
         start: Json<'a>,
         line: u64,
-        reason: String,
+        reason: Damage,
     },
     End,
 }
@@ -85,7 +86,7 @@ impl<'a> Records<'a> {
                 (b'[', None) => self.item = Some(0),
                 (b']', Some(_)) => self.item = None,
                 (b'{', _) | (_, Some(_)) => return self.record(),
-                _ => return self.damage(Json::default(), self.line, "not JSON".into()),
+                _ => return self.damage(Json::default(), self.line, Damage::NotJson),
             }
             self.start += 1;
         }
@@ -111,19 +112,14 @@ impl<'a> Records<'a> {
                 let json = self.buffers.tape.root(&self.buffers.window[start..]);
                 return Next::Record(Record { json, place });
             }
-            Err(Flaw::Cut) if self.exhausted => match self.failure.take() {
-                Some(failure) => unreadable(&failure),
-                None => "the JSON is cut short".into(),
-            },
-            Err(Flaw::Cut) => {
-                format!("one JSON record is over the limit of {} MiB", MAX_RECORD_BYTES >> 20)
+            Err(Flaw::Cut) if self.exhausted => {
+                self.failure.take().map_or(Damage::RecordCut, Damage::Unreadable)
             }
-            Err(Flaw::Invalid(0)) => "not valid JSON".into(),
-            Err(Flaw::Invalid(below)) => format!("not valid JSON at line {}", line + below),
-            Err(Flaw::TooDeep) => format!("JSON nested past the limit of {MAX_DEPTH} levels"),
-            Err(Flaw::TooManyValues) => {
-                format!("one JSON record is over the limit of {MAX_VALUES} values")
-            }
+            Err(Flaw::Cut) => Damage::TooLong,
+            Err(Flaw::Invalid(0)) => Damage::Invalid,
+            Err(Flaw::Invalid(below)) => Damage::InvalidAt(line + below),
+            Err(Flaw::TooDeep) => Damage::TooDeep,
+            Err(Flaw::TooManyValues) => Damage::TooManyValues,
         };
         // The rest of a list or of a record that spans lines is part of the same damage.
         let text = &self.buffers.window[start..self.end];
@@ -131,20 +127,19 @@ impl<'a> Records<'a> {
         let in_list = self.item.take().is_some_and(|index| index > 0 || text[0] == b'{');
         let spans_lines = in_list || matches!(first_line.trim_ascii(), [b'{'] | [.., b'[' | b',']);
         self.damaged_to = Some(if spans_lines { u64::MAX } else { line });
-        let reason =
-            if in_list { format!("{reason}; the list is read up to here") } else { reason };
+        let reason = if in_list { Damage::InList(reason.into()) } else { reason };
         Next::Damage { start: self.buffers.tape.root(text), line, reason }
     }
 
-    fn damage<'j>(&mut self, start: Json<'j>, line: u64, reason: String) -> Next<'j> {
+    fn damage<'j>(&mut self, start: Json<'j>, line: u64, reason: Damage) -> Next<'j> {
         self.damaged_to = Some(line);
         Next::Damage { start, line, reason }
     }
 
     fn ending(&mut self) -> Next<'_> {
         let reason = match (self.failure.take(), self.item.take()) {
-            (Some(failure), _) => unreadable(&failure),
-            (None, Some(_)) => "the list is cut short".into(),
+            (Some(failure), _) => Damage::Unreadable(failure),
+            (None, Some(_)) => Damage::ListCut,
             (None, None) => return Next::End,
         };
         self.damage(Json::default(), self.line, reason)
@@ -200,8 +195,4 @@ impl<'a> Records<'a> {
         // The kept bytes have moved, so a record in them must be parsed again in any case.
         self.end > 0
     }
-}
-
-pub fn unreadable(failure: &io::Error) -> String {
-    format!("cannot be read to its end: {failure}")
 }

@@ -10,18 +10,14 @@ use markov_base::message;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::arguments::Arguments;
+use super::arguments::{Arguments, Digest};
 use super::json::Json;
 use super::outcome::{Outcome, Output};
-use super::records::Place;
+use markov_base::Place;
+use markov_calls::hash;
 
 /// Ids at least this long are taken to be random, and so to mean the same thing in any file.
 pub const RANDOM_ID_BYTES: usize = 16;
-
-#[inline]
-pub fn hash(parts: &[&[u8]]) -> u64 {
-    parts.iter().fold(0, |seed, part| xxh3_64_with_seed(part, seed))
-}
 
 /// What a reader in another process worked out from a call's text, so that the text may stay there.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -54,11 +50,9 @@ pub struct Call {
     /// Equal in a fork of the session too, and nowhere else.
     pub origin: Option<u64>,
     pub mark: Option<Mark>,
-    /// A hash of all the arguments; `None` when outputs are not wanted.
+    /// `None` when outputs are not wanted.
     #[serde(skip)]
-    arguments: Option<u64>,
-    #[serde(skip)]
-    on_file: bool,
+    arguments: Option<Digest>,
     /// The unanswered call that had the same id before this one.
     #[serde(skip)]
     shadowed: Option<usize>,
@@ -87,14 +81,8 @@ impl Call {
     ) {
         self.is_error = is_error;
         self.exit_code = exit_code.and_then(|code| code.try_into().ok());
-        self.outcome = self.arguments.map(|arguments| {
-            let failed = is_error == Some(true);
-            if self.on_file {
-                Outcome::of_file_tool(arguments, output.into(), failed)
-            } else {
-                Outcome::of_call(arguments, output.into(), failed, self.exit_code)
-            }
-        });
+        let (failed, code) = (is_error == Some(true), self.exit_code);
+        self.outcome = self.arguments.map(|digest| digest.outcome(output.into(), failed, code));
     }
 
     pub fn ended_at(&mut self, time: Option<i64>) {
@@ -285,10 +273,7 @@ impl Run {
             mark: None,
             text: self.text.split().freeze(),
             tool_bytes: tool.len(),
-            arguments: self
-                .outputs
-                .then(|| with.hash.unwrap_or_else(|| hash(&[with.input.as_bytes()]))),
-            on_file: with.on_file,
+            arguments: self.outputs.then(|| with.digest()),
             agent: None,
             file: self.file.clone(),
             place,
@@ -319,7 +304,7 @@ impl Run {
     }
 }
 
-pub fn no_file() -> Arc<Path> {
+fn no_file() -> Arc<Path> {
     Path::new("").into()
 }
 

@@ -1,11 +1,16 @@
 //! Damage of every shape, and what fuzzing has found.
 
-use super::*;
+use std::path::Path;
 
-const OPTIONS: Options = Options { outputs: true, details: true };
+use arrow_array::RecordBatch;
+use markov_base::{Fault, Place};
+
+use crate::read::{TraceOptions, Traces, parse};
+
+const OPTIONS: TraceOptions = TraceOptions { outputs: true, details: true };
 
 fn parsed(bytes: &[u8]) -> Traces {
-    parse(Path::new("input"), bytes, &OPTIONS).unwrap()
+    parse(Path::new("input"), bytes, OPTIONS).unwrap()
 }
 
 fn calls(traces: &Traces) -> usize {
@@ -17,7 +22,7 @@ fn a_cut_line_is_reported_and_the_lines_before_it_are_kept() {
     let line = br#"{"type":"assistant","message":{"content":[{"type":"tool_use","name":"Read"}]}}"#;
     for length in 1..line.len() {
         let traces = parsed(&[line, &b"\n"[..], &line[..length]].concat());
-        let places: Vec<_> = traces.skipped.iter().map(|it| it.place.as_deref()).collect();
-        assert_eq!((calls(&traces), places), (1, vec![Some("line 2")]), "{length}");
+        let places: Vec<_> = traces.skipped.iter().map(Fault::place).collect();
+        assert_eq!((calls(&traces), places), (1, vec![Some(&Place::Line(2))]), "{length}");
     }
 }

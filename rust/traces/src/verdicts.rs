@@ -1,4 +1,4 @@
-//! Verdict files, and which runs each of them judges.
+//! Which runs each verdict file judges.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -7,13 +7,9 @@ use std::sync::Arc;
 use hashbrown::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
-use super::Skipped;
-use super::formats::Format;
-use super::found::Found;
-use super::json::Json;
-use super::records::Record;
-use super::run::{Run, Tokens, folder, hash, stem};
-use markov_base::Workers;
+use super::damage::Damage;
+use super::run::{Run, Tokens, folder, stem};
+use markov_base::{Facts, Fault, Workers};
 use markov_storage::{Location, real_path};
 
 pub const FORMAT: &str = "verdicts";
@@ -22,23 +18,12 @@ pub const FORMAT: &str = "verdicts";
 const AGENT_FOLDERS: &[&str] = &["agent", "agent-logs", "sessions"];
 /// A folder with one of these in its name may hold verdicts for the traces beside it.
 const VERDICT_FOLDERS: &[&str] = &["result", "log", "eval", "report", "verdict"];
-const FAILED_LISTS: &[&str] = &[
-    "unresolved_ids",
-    "error_ids",
-    "empty_patch_ids",
-    "submitted_ids",
-    "completed_ids",
-    "unresolved",
-    "generated",
-    "no_generation",
-    "no_logs",
-];
 
 #[derive(Serialize, Deserialize)]
 pub struct Verdicts {
     #[serde(with = "markov_base::message::path")]
-    file: Arc<Path>,
-    content: Content,
+    pub file: Arc<Path>,
+    pub content: Content,
 }
 
 impl Verdicts {
@@ -51,99 +36,13 @@ impl Verdicts {
 }
 
 #[derive(Serialize, Deserialize)]
-enum Content {
+pub enum Content {
     /// A SWE-bench report. One that lists only the passes fails every other task.
     Tasks { passed: HashMap<String, bool>, others_failed: bool },
     /// A Harbor trial's result, as a run without calls.
     Trial(Box<Run>),
     /// A job's summary, which repeats its trials.
     Summary,
-}
-
-#[derive(Default)]
-pub struct VerdictFile;
-
-fn is_trial(record: Json<'_>) -> bool {
-    let has = |keys: &[&str]| record.members().any(|(key, _)| key.is_any(keys));
-    record.get("verifier_result").is_object()
-        || has(&["trial_name"]) && has(&["verifier_result", "exception_info", "failure_mode"])
-}
-
-fn is_summary(record: Json<'_>) -> bool {
-    record.get("n_total_trials").exists() && record.get("stats").is_object()
-}
-
-/// One task's report, taken out of the object that names the task.
-fn is_bare_report(record: Json<'_>) -> bool {
-    record.get("resolved").bool().is_some()
-        && record.any(&["patch_exists", "tests_status"]).exists()
-        && !record.get("run_id").exists()
-}
-
-fn is_batch(record: Json<'_>) -> bool {
-    let passes = record.any(&["resolved_ids", "resolved"]);
-    passes.is_list() && passes.items().all(Json::is_text)
-}
-
-impl Format for VerdictFile {
-    fn recognises(record: Json<'_>) -> bool {
-        let judged = |(_, report): (_, Json<'_>)| report.get("resolved").bool().is_some();
-        let is_report = record.members().next().is_some() && record.members().all(judged);
-        is_report
-            || is_bare_report(record)
-            || is_batch(record)
-            || is_trial(record)
-            || is_summary(record)
-    }
-
-    fn read(&mut self, record: &Record<'_>, found: &mut Found) {
-        let json = record.json;
-        let content = if is_trial(json) {
-            Content::Trial(Box::new(trial(json, found)))
-        } else if is_summary(json) {
-            Content::Summary
-        } else if is_bare_report(json) {
-            let name = stem(&found.path);
-            let task = json.get("instance_id").label();
-            let task = task.or(name.strip_suffix(".report").map(Into::into));
-            let task = task.unwrap_or_else(|| stem(folder(&found.path)));
-            let passed = HashMap::from_iter([(task, json.get("resolved").is_true())]);
-            Content::Tasks { passed, others_failed: false }
-        } else if is_batch(json) {
-            let listed = |list: &str, passed| {
-                json.get(list).items().filter_map(Json::label).map(move |task| (task, passed))
-            };
-            let failed = FAILED_LISTS.iter().flat_map(|list| listed(list, false));
-            let passed = failed.chain(listed("resolved", true)).chain(listed("resolved_ids", true));
-            let others_failed = !json.any(&["unresolved_ids", "submitted_ids"]).exists();
-            Content::Tasks { passed: passed.collect(), others_failed }
-        } else {
-            let reports = json.members();
-            let passed =
-                reports.map(|(task, r)| (task.string().into(), r.get("resolved").is_true()));
-            Content::Tasks { passed: passed.collect(), others_failed: false }
-        };
-        found.verdicts.push(Verdicts { file: found.path.clone(), content });
-    }
-}
-
-fn trial(result: Json<'_>, found: &Found) -> Run {
-    let mut run = found.new_run(FORMAT, &result.at("agent_info.name").string());
-    let rewards = result.at("verifier_result.rewards");
-    let only = rewards.members().next().filter(|_| rewards.members().count() == 1);
-    let resolved = result.get("is_resolved").bool().map(f64::from);
-    run.set_score(rewards.get("reward").or(only.unwrap_or_default().1).float().or(resolved));
-    run.task = result.any(&["task_name", "task_id"]).label();
-    run.name = result.get("trial_name").label().unwrap_or_else(|| stem(folder(&found.path)));
-    run.note_model(
-        result.at("agent_info.model_info.name").or(result.at("config.agent.model_name")),
-    );
-    let fault = result.at("exception_info.exception_type").or(result.get("failure_mode"));
-    run.exit_status = fault.label().filter(|fault| fault != "unset" && fault != "none");
-    run.cost_usd = result.at("agent_result.cost_usd").float();
-    run.totals = Tokens::of(result.get("agent_result"), "n_input_tokens", "n_output_tokens");
-    run.links.trial = Some(hash(&[run.name.as_bytes(), result.raw()]));
-    run
 }
 
 /// The folders that could be the trial of this trace, nearest first.
@@ -206,7 +105,7 @@ fn usual_places(run: &Run) -> Vec<PathBuf> {
     places
 }
 
-pub fn join(runs: &mut [Run], verdicts: &[Verdicts], skipped: &mut Vec<Skipped>) {
+pub fn join(runs: &mut [Run], verdicts: &[Verdicts], skipped: &mut Vec<Fault>) {
     if verdicts.is_empty() {
         return;
     }
@@ -218,7 +117,7 @@ pub fn join(runs: &mut [Run], verdicts: &[Verdicts], skipped: &mut Vec<Skipped>)
     let traces: Vec<_> = runs.iter().map(|run| locate(&run.file)).collect();
     let files: Vec<_> = verdicts.iter().map(|verdicts| locate(&verdicts.file)).collect();
     let mut trials = HashMap::new();
-    let mut reports = Reports::new(&traces);
+    let mut reports = TaskReports::new(&traces);
     for (verdicts, file) in verdicts.iter().zip(&files) {
         match &verdicts.content {
             Content::Trial(trial) => drop(trials.insert(folder(file), trial)),
@@ -230,8 +129,7 @@ pub fn join(runs: &mut [Run], verdicts: &[Verdicts], skipped: &mut Vec<Skipped>)
     for (verdicts, file) in verdicts.iter().zip(&files) {
         // Such trials have mostly failed, so the pass rate of the rest is too high.
         if matches!(verdicts.content, Content::Trial(_)) && !traced.contains(folder(file)) {
-            let reason = "this trial has a result but no trace, so it is not counted";
-            skipped.push(Skipped::new(&verdicts.file, None, reason.into()));
+            skipped.push(Damage::TrialWithoutTrace.in_file(&verdicts.file));
         }
     }
     for (run, trace) in runs.iter_mut().zip(&traces) {
@@ -241,7 +139,7 @@ pub fn join(runs: &mut [Run], verdicts: &[Verdicts], skipped: &mut Vec<Skipped>)
             match reports.verdict(trace, &task) {
                 Ok(None) => {}
                 Ok(passed) => (run.passed, run.task) = (passed, Some(task)),
-                Err(reason) => skipped.push(Skipped::new(&run.file, None, reason)),
+                Err(reason) => skipped.push(reason.in_file(&run.file)),
             }
         }
     }
@@ -264,20 +162,20 @@ fn judge_trial(run: &mut Run, trial: &Run) {
     }
 }
 
-struct Report<'a> {
+struct TaskReport<'a> {
     file: &'a Path,
     passed: bool,
 }
 
 /// SWE-bench reports by their home: the nearest folder above them that has traces in it.
-struct Reports<'a> {
+struct TaskReports<'a> {
     /// Each folder with traces somewhere inside.
     trace_folders: HashSet<&'a Path>,
-    by_task: HashMap<(&'a Path, &'a str), Vec<Report<'a>>>,
-    for_other_tasks: HashMap<&'a Path, Vec<Report<'a>>>,
+    by_task: HashMap<(&'a Path, &'a str), Vec<TaskReport<'a>>>,
+    for_other_tasks: HashMap<&'a Path, Vec<TaskReport<'a>>>,
 }
 
-impl<'a> Reports<'a> {
+impl<'a> TaskReports<'a> {
     fn new(traces: &'a [PathBuf]) -> Self {
         let trace_folders = traces.iter().flat_map(|trace| folder(trace).ancestors()).collect();
         Self { trace_folders, by_task: HashMap::new(), for_other_tasks: HashMap::new() }
@@ -294,19 +192,19 @@ impl<'a> Reports<'a> {
         }
         let home = folder(below_home);
         for (task, &passed) in verdicts {
-            self.by_task.entry((home, task)).or_default().push(Report { file, passed });
+            self.by_task.entry((home, task)).or_default().push(TaskReport { file, passed });
         }
         if others_failed {
-            self.for_other_tasks.entry(home).or_default().push(Report { file, passed: false });
+            self.for_other_tasks.entry(home).or_default().push(TaskReport { file, passed: false });
         }
     }
 
-    fn verdict(&self, trace: &'a Path, task: &'a str) -> Result<Option<bool>, String> {
+    fn verdict(&self, trace: &'a Path, task: &'a str) -> Result<Option<bool>, Damage> {
         for home in folder(trace).ancestors() {
             let named = self.by_task.get(&(home, task)).map_or(&[][..], Vec::as_slice);
             let others = self.for_other_tasks.get(home).into_iter().flatten();
             // `eval/a/…` and `eval/b/…` judge `trajs/a/…` and `trajs/b/…`.
-            let rank = |report: &Report<'_>| {
+            let rank = |report: &TaskReport<'_>| {
                 let below = report.file.strip_prefix(home).unwrap_or(report.file);
                 let folders = folder(trace).strip_prefix(home).unwrap_or(home);
                 let names = |name: &std::ffi::OsStr| {
@@ -324,11 +222,10 @@ impl<'a> Reports<'a> {
             return match reports.iter().find(|(rank, r)| *rank == best && r.passed != first.passed)
             {
                 None => Ok(Some(first.passed)),
-                Some((_, second)) => Err(format!(
-                    "left without a verdict, since {} and {} disagree on {task}",
-                    second.file.display(),
-                    first.file.display()
-                )),
+                Some((_, second)) => Err(Damage::Disputed {
+                    files: [second.file.into(), first.file.into()],
+                    task: task.into(),
+                }),
             };
         }
         Ok(None)

@@ -1,5 +1,6 @@
 //! Where in one run its loops and signals show, for examples and reports.
 
+use markov_archive::Column;
 use serde::Serialize;
 
 use super::Examiner;
@@ -48,7 +49,7 @@ impl Examiner {
         let (runs, text) = (&*self.archive.runs, |id| String::from_utf8_lossy(id).into_owned());
         Evidence {
             run_id: text(runs.ids.get(run as usize)),
-            task_id: runs.tasks.get(run as usize).map(text),
+            task_id: runs.labels(Column::TaskId).get(run as usize).map(text),
             episodes,
             fixing: (chain.laps > 0).then_some((chain.first, chain.last)),
             searching: longest_series(&searches),

@@ -16,7 +16,7 @@ pub use survey::{Survey, Totals};
 
 use crate::loops::Roles;
 use crate::loops::stretch::{Calls, LONGEST, Stretch};
-use markov_archive::archive::Archive;
+use markov_archive::{Archive, Column};
 use markov_base::memory::prefetch;
 
 const RUNS_A_TASK: usize = 2048;
@@ -77,7 +77,11 @@ impl Examiner {
     pub fn keys(&self, runs: &[u32]) -> Vec<u64> {
         let all = &*self.archive.runs;
         let key = |run: usize| {
-            let parts = [Some(all.ids.get(run)), all.tasks.get(run), all.variants.get(run)];
+            let parts = [
+                Some(all.ids.get(run)),
+                all.labels(Column::TaskId).get(run),
+                all.labels(Column::Variant).get(run),
+            ];
             parts.iter().fold(0, |key, part| xxh3_64_with_seed(part.unwrap_or_default(), key))
         };
         runs.iter().map(|&run| key(run as usize)).collect()

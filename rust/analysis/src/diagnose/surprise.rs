@@ -3,8 +3,8 @@
 use hashbrown::HashMap;
 
 use super::RUNS_A_TASK;
-use markov_archive::archive::Archive;
-use markov_archive::count::Counts;
+use markov_archive::Archive;
+use markov_archive::Counts;
 use markov_base::{Result, Workers};
 
 /// For each run, the mean of -log2 of the chance of its transitions, start and end included.

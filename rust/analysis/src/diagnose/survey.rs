@@ -1,5 +1,6 @@
 //! The one pass that finds every run's loops and profile.
 
+use markov_archive::Column;
 use serde::{Serialize, Serializer};
 
 use super::profile::{Profile, Profiler};
@@ -143,8 +144,8 @@ impl Examiner {
                 }
             }
             totals.runs_with_call_costs += 1;
-        } else if runs.costs[run as usize].is_finite() {
-            let a_step = runs.costs[run as usize] / span.len().max(1) as f64;
+        } else if runs.numbers(Column::CostUsd)[run as usize].is_finite() {
+            let a_step = runs.numbers(Column::CostUsd)[run as usize] / span.len().max(1) as f64;
             (0..KINDS).for_each(|kind| dollars[kind] = f64::from(steps[kind]) * a_step);
             totals.runs_with_spread_cost += 1;
         } else {

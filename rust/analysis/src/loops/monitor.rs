@@ -5,9 +5,10 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::stretch::{Calls, Stretch};
 use super::{Episode, Finder, Kind, Roles};
-use markov_archive::archive::flags;
+use markov_archive::flags;
+use markov_calls::{call_hash, known_hash};
 use markov_classify::Reason;
-use markov_traces::live;
+use markov_traces::Arguments;
 
 pub struct Monitor {
     roles: Roles,
@@ -30,20 +31,26 @@ impl Monitor {
         is_error: Option<bool>,
         output: Option<&str>,
     ) -> Option<Episode> {
-        let known = |hash: u64| (hash as u32).max(1);
         let answer = |known: u8, yes: u8, is_yes: bool| known | (u8::from(is_yes) * yes);
         let fresh = self.codes.len() as u16;
         let mut call = Calls::default();
         call.states[0] = *self.codes.entry_ref(&reason.state).or_insert(fresh);
         call.roles[0] = self.roles.of(&reason.state);
-        let (hash, outcome) = live::reduce(tool, input, output, is_error == Some(true));
-        call.calls[0] = known(hash);
+        let arguments = Arguments::of_text(tool, input, true);
+        let (digest, hash) = (arguments.digest(), call_hash(tool.as_bytes()));
+        // The lesser arguments, such as which lines to read, otherwise count through the outcome.
+        call.calls[0] = match output {
+            None => hash(&digest.hash.to_le_bytes()),
+            Some(_) => hash(arguments.input.as_bytes()),
+        };
         call.flags[0] = reason.traits
             | is_error.map_or(0, |failed| answer(flags::ERROR_KNOWN, flags::ERROR, failed));
-        if let Some(outcome) = outcome {
+        if let Some(output) = output {
+            let outcome = digest.outcome(output.into(), is_error == Some(true), None);
             call.flags[0] |= answer(flags::CHECK_KNOWN, flags::CHECK_FAILED, outcome.check_failed);
-            call.outputs[0] = known(outcome.hash);
-            call.signatures[0] = outcome.signature.map_or(0, |it| known(xxh3_64(it.as_bytes())));
+            call.outputs[0] = known_hash(outcome.hash);
+            call.signatures[0] =
+                outcome.signature.map_or(0, |it| known_hash(xxh3_64(it.as_bytes())));
         }
         self.finder.observe(&Stretch::new(&call, self.steps, 1));
         self.steps += 1;

@@ -3,7 +3,7 @@
 use super::bits::{Latest, before, each};
 use super::record::{Kind, Record};
 use super::stretch::{LONGEST, Stretch, places};
-use markov_archive::archive::flags;
+use markov_archive::flags;
 
 const TIMES: u32 = 3;
 /// A call is a repeat if it was last made within this many steps.

@@ -2,7 +2,7 @@
 
 use super::bits::before;
 use super::roles::role;
-use markov_archive::archive::flags;
+use markov_archive::flags;
 
 pub const LONGEST: usize = 64;
 

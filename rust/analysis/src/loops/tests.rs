@@ -4,7 +4,7 @@ use rand_pcg::Pcg64;
 use super::Kind::{Degenerate, Diagnostic, Failure, Friction, Productive};
 use super::stretch::Calls;
 use super::*;
-use markov_archive::archive::flags;
+use markov_archive::flags;
 
 /// A word is a role (read, search, edit, housekeeping, wait, meta, or else a check)
 /// and a name for the call; `!x` fails

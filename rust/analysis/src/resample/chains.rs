@@ -1,7 +1,7 @@
 //! The bootstrap of a chain: draw tasks with replacement, refit, and solve for every state.
 
 use super::task_counts::{Draws, LANES, TaskCounts};
-use markov_archive::archive::{Archive, End};
+use markov_archive::{Archive, End};
 use markov_base::{Fault, Result, Workers};
 use markov_solve::SmallChain;
 

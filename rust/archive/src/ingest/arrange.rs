@@ -2,14 +2,14 @@
 
 use std::sync::atomic::{AtomicU16, AtomicU32, Ordering::Relaxed};
 
-use super::Keep;
-use super::chunk::{Chunk, Segment};
-use super::ledger::{Ledger, Receipt, repeated_seq};
-use crate::count::START;
 use markov_base::memory::{large_vec, prefetch};
-use markov_base::quote;
 use markov_base::{Fault, Result, Workers};
 use markov_tables::cells::OrderKind;
+
+use super::chunk::Chunk;
+use super::order::Track;
+use super::segment::Segment;
+use crate::count::START;
 
 const HOLE: u32 = u32::MAX;
 const LISTED: u32 = 1 << 31;
@@ -20,18 +20,25 @@ const LANES_A_TASK: usize = 4096;
 #[repr(align(32))]
 pub struct Extent {
     least_order: i64,
-    pub greatest_order: i64,
+    greatest_order: i64,
     len: u32,
     /// `None` until it has an event.
-    pub order_kind: Option<OrderKind>,
+    order_kind: Option<OrderKind>,
 }
 
 impl Extent {
     pub const EMPTY: Self =
         Self { least_order: i64::MAX, greatest_order: i64::MIN, len: 0, order_kind: None };
+}
 
-    #[inline]
-    pub fn cover(&mut self, segment: &Segment, kind: Option<OrderKind>) {
+impl Track for Extent {
+    #[inline(always)]
+    fn reached(&self) -> (Option<OrderKind>, i64) {
+        (self.order_kind, self.greatest_order)
+    }
+
+    #[inline(always)]
+    fn extend(&mut self, segment: &Segment, kind: Option<OrderKind>) {
         self.least_order = self.least_order.min(segment.first);
         self.greatest_order = self.greatest_order.max(segment.last);
         self.order_kind = kind;
@@ -40,7 +47,7 @@ impl Extent {
 }
 
 /// A segment, as kept. With [`LISTED`] set in `len`, `first` is a position in the block's list.
-struct Stretch {
+struct KeptSegment {
     first: i64,
     lane: u32,
     len: u32,
@@ -48,35 +55,35 @@ struct Stretch {
 
 /// The lane and order value of each event of one chunk.
 pub struct Block {
-    pub first_arrival: u32,
-    stretches: Vec<Stretch>,
+    first_arrival: u32,
+    stretches: Vec<KeptSegment>,
     listed_order: Vec<i64>,
     /// In place of the two above, where that is smaller.
     singles: Vec<(u32, i32)>,
 }
 
 impl Block {
-    pub fn new(chunk: &Chunk, receipt: &Receipt) -> Self {
+    pub fn new(chunk: &Chunk, lanes: &[u32], first_arrival: u32) -> Self {
         match chunk.mixed.is_empty() {
-            true => Self::of(chunk.segments.iter().copied(), chunk, receipt),
-            false => Self::of(chunk.mixed.segments(), chunk, receipt),
+            true => Self::of(chunk.segments.iter().copied(), chunk, lanes, first_arrival),
+            false => Self::of(chunk.mixed.segments(), chunk, lanes, first_arrival),
         }
     }
 
     fn of(
         segments: impl Iterator<Item = Segment> + Clone,
         chunk: &Chunk,
-        receipt: &Receipt,
+        lanes: &[u32],
+        first_arrival: u32,
     ) -> Self {
-        let (kind, first_arrival) =
-            (chunk.order_kind.unwrap_or(OrderKind::Rows), receipt.first_arrival);
+        let kind = chunk.order_kind.unwrap_or(OrderKind::Rows);
         let (mut stretches, mut singles) = (Vec::new(), Vec::new());
         let fits = |s: Segment| i32::try_from(s.first).is_ok() & i32::try_from(s.last).is_ok();
-        let are_short = receipt.lanes.len() * 2 > chunk.rows
+        let are_short = lanes.len() * 2 > chunk.rows
             && chunk.listed_order.is_empty()
             && segments.clone().all(fits);
-        let (segments, mut listed) = (segments.zip(&receipt.lanes), 0);
-        if are_short && receipt.lanes.len() == chunk.rows {
+        let (segments, mut listed) = (segments.zip(lanes), 0);
+        if are_short && lanes.len() == chunk.rows {
             singles.extend(segments.map(|(segment, &lane)| (lane, segment.first as i32)));
         } else if are_short {
             singles.reserve_exact(chunk.rows);
@@ -89,10 +96,14 @@ impl Block {
         } else {
             stretches.extend(segments.map(|(segment, &lane)| {
                 if segment.is_consecutive(kind) {
-                    return Stretch { first: segment.first, lane, len: segment.len };
+                    return KeptSegment { first: segment.first, lane, len: segment.len };
                 }
                 listed += i64::from(segment.len);
-                Stretch { first: listed - i64::from(segment.len), lane, len: segment.len | LISTED }
+                KeptSegment {
+                    first: listed - i64::from(segment.len),
+                    lane,
+                    len: segment.len | LISTED,
+                }
             }));
         }
         Self { first_arrival, stretches, singles, listed_order: chunk.listed_order.clone() }
@@ -122,59 +133,117 @@ impl Block {
     }
 }
 
-pub struct Arrangement {
+/// Every event's lane and order value.
+pub struct Arrived {
+    blocks: Vec<Block>,
+    extents: Vec<Extent>,
     /// Where each lane starts, and where the last one ends.
-    pub starts: Vec<u32>,
-    /// For each position, the event that belongs there; `None` if they arrived in place.
-    pub arrivals: Option<Vec<u32>>,
+    starts: Vec<u32>,
 }
 
-pub fn arrange(ledger: &mut Ledger<'_>, workers: &Workers<'_>) -> Result<Arrangement> {
-    let mut blocks = std::mem::take(&mut ledger.blocks);
-    blocks.sort_by_key(|block| block.first_arrival);
-    ledger.extents.resize(ledger.lanes.len(), Extent::EMPTY);
-    let mut starts = vec![0];
-    for extent in &ledger.extents {
-        starts.push(starts[starts.len() - 1] + extent.len);
+impl Arrived {
+    pub fn new(mut blocks: Vec<Block>, extents: Vec<Extent>) -> Self {
+        blocks.sort_by_key(|block| block.first_arrival);
+        let mut starts = vec![0];
+        extents.iter().for_each(|extent| starts.push(starts[starts.len() - 1] + extent.len));
+        Self { blocks, extents, starts }
     }
-    if ledger.in_order && blocks.iter().flat_map(Block::lanes).is_sorted() {
-        return Ok(Arrangement { starts, arrivals: None });
+
+    pub fn into_starts(self) -> Vec<u32> {
+        self.starts
     }
-    let shifts = shifts(ledger, &starts);
-    let states = &ledger.events.states;
-    let mut arrivals = None;
-    if let Some(shifts) = &shifts {
-        // With nothing else to move, the states go straight to their places.
-        if ledger.plan.keep == Keep::States {
-            let places = large_vec(states.len(), || AtomicU16::new(START));
-            let put = |place: &AtomicU16, arrival| place.store(states[arrival as usize], Relaxed);
-            scatter(&blocks, shifts, &places, put, workers)?;
-            let placed: Vec<_> = places.into_iter().map(AtomicU16::into_inner).collect();
-            if !placed.contains(&START) {
-                ledger.events.states = placed;
-                return Ok(Arrangement { starts, arrivals: None });
-            }
-        } else {
-            let places = large_vec(states.len(), || AtomicU32::new(HOLE));
-            scatter(&blocks, shifts, &places, |place, from| place.store(from, Relaxed), workers)?;
-            let placed: Vec<_> = places.into_iter().map(AtomicU32::into_inner).collect();
-            arrivals = Some(placed).filter(|placed| !placed.contains(&HOLE));
+
+    /// For each position, the event that belongs there; `None` if they are in place. States that
+    /// are `alone`, with nothing else to move, may be put in place here.
+    /// `repeated(lane, seq, arrival)` gives the fault for a seq that a lane has twice.
+    pub fn arrange(
+        &self,
+        in_order: bool,
+        alone: Option<&mut Vec<u16>>,
+        repeated: impl Fn(usize, i64, u32) -> Fault + Sync,
+        workers: &Workers<'_>,
+    ) -> Result<Option<Vec<u32>>> {
+        if in_order && self.blocks.iter().flat_map(Block::lanes).is_sorted() {
+            return Ok(None);
         }
+        let (blocks, events) = (&self.blocks, self.starts[self.extents.len()] as usize);
+        match (self.shifts(), alone) {
+            (None, _) => {}
+            (Some(shifts), Some(states)) => {
+                let places = large_vec(events, || AtomicU16::new(START));
+                let put = |place: &AtomicU16, from| place.store(states[from as usize], Relaxed);
+                scatter(blocks, &shifts, &places, put, workers)?;
+                let placed: Vec<_> = places.into_iter().map(AtomicU16::into_inner).collect();
+                if !placed.contains(&START) {
+                    *states = placed;
+                    return Ok(None);
+                }
+            }
+            (Some(shifts), None) => {
+                let places = large_vec(events, || AtomicU32::new(HOLE));
+                scatter(
+                    blocks,
+                    &shifts,
+                    &places,
+                    |place, from| place.store(from, Relaxed),
+                    workers,
+                )?;
+                let placed: Vec<_> = places.into_iter().map(AtomicU32::into_inner).collect();
+                if !placed.contains(&HOLE) {
+                    return Ok(Some(placed));
+                }
+            }
+        }
+        // Two events in one place leave another place empty, and sorting finds out which they are.
+        self.sort(repeated, workers).map(Some)
     }
-    // Two events in one place leave another place empty, and sorting finds out which they are.
-    let arrivals = arrivals.map_or_else(|| sort(ledger, &blocks, &starts, workers), Ok)?;
-    Ok(Arrangement { starts, arrivals: Some(arrivals) })
-}
 
-/// Where no lane has a gap, an event's place is its order value plus its lane's shift.
-fn shifts(ledger: &Ledger<'_>, starts: &[u32]) -> Option<Vec<u32>> {
-    let is_dense = |extent: &Extent| {
-        extent.len == 0
-            || extent.greatest_order.abs_diff(extent.least_order) == u64::from(extent.len) - 1
-    };
-    let shift = |(&start, extent): (&u32, &Extent)| start.wrapping_sub(extent.least_order as u32);
-    let are_dense = ledger.extents.iter().all(is_dense);
-    are_dense.then(|| starts.iter().zip(&ledger.extents).map(shift).collect())
+    /// Where no lane has a gap, an event's place is its order value plus its lane's shift.
+    fn shifts(&self) -> Option<Vec<u32>> {
+        let is_dense = |extent: &Extent| {
+            extent.len == 0
+                || extent.greatest_order.abs_diff(extent.least_order) == u64::from(extent.len) - 1
+        };
+        let shift = |(&start, it): (&u32, &Extent)| start.wrapping_sub(it.least_order as u32);
+        let are_dense = self.extents.iter().all(is_dense);
+        are_dense.then(|| self.starts.iter().zip(&self.extents).map(shift).collect())
+    }
+
+    fn sort(
+        &self,
+        repeated: impl Fn(usize, i64, u32) -> Fault + Sync,
+        workers: &Workers<'_>,
+    ) -> Result<Vec<u32>> {
+        let Self { blocks, extents, starts } = self;
+        let mut events = large_vec(starts[extents.len()] as usize, || (0, 0));
+        let mut next = starts.to_vec();
+        for block in blocks {
+            block.for_each(|lane, order, arrival| {
+                events[next[lane] as usize] = (order, arrival);
+                next[lane] += 1;
+            });
+            workers.checkpoint()?;
+        }
+        let mut rest = &mut events[..];
+        let tasks = (0..extents.len()).step_by(LANES_A_TASK).map(|first| {
+            let lanes = first..extents.len().min(first + LANES_A_TASK);
+            let len = (starts[lanes.end] - starts[first]) as usize;
+            (lanes, rest.split_off_mut(..len).unwrap_or_default())
+        });
+        workers.map(tasks, |(lanes, mut events)| {
+            for lane in lanes {
+                let own = events.split_off_mut(..extents[lane].len as usize).unwrap_or_default();
+                own.sort_unstable();
+                if extents[lane].order_kind == Some(OrderKind::Seq)
+                    && let Some(pair) = own.windows(2).find(|pair| pair[0].0 == pair[1].0)
+                {
+                    return Err(repeated(lane, pair[1].0, pair[1].1));
+                }
+            }
+            Ok(())
+        })?;
+        Ok(events.iter().map(|&(_, arrival)| arrival).collect())
+    }
 }
 
 /// Calls `put(place, arrival)` for each event. Places are found first, so that they can be fetched.
@@ -195,48 +264,4 @@ fn scatter<T: Sync>(
         Ok(())
     })?;
     Ok(())
-}
-
-fn sort(
-    ledger: &Ledger<'_>,
-    blocks: &[Block],
-    starts: &[u32],
-    workers: &Workers<'_>,
-) -> Result<Vec<u32>> {
-    let mut events = large_vec(ledger.events.states.len(), || (0, 0));
-    let mut next = starts.to_vec();
-    for block in blocks {
-        block.for_each(|lane, order, arrival| {
-            events[next[lane] as usize] = (order, arrival);
-            next[lane] += 1;
-        });
-        workers.checkpoint()?;
-    }
-    let mut rest = &mut events[..];
-    let tasks = (0..ledger.lanes.len()).step_by(LANES_A_TASK).map(|first| {
-        let lanes = first..ledger.lanes.len().min(first + LANES_A_TASK);
-        let len = (starts[lanes.end] - starts[first]) as usize;
-        (lanes, rest.split_off_mut(..len).unwrap_or_default())
-    });
-    workers.map(tasks, |(lanes, mut events)| {
-        for lane in lanes {
-            let own = events.split_off_mut(..ledger.extents[lane].len as usize).unwrap_or_default();
-            own.sort_unstable();
-            if ledger.extents[lane].order_kind == Some(OrderKind::Seq)
-                && let Some(pair) = own.windows(2).find(|pair| pair[0].0 == pair[1].0)
-            {
-                return Err(repeat_error(ledger, lane, pair[1]));
-            }
-        }
-        Ok(())
-    })?;
-    Ok(events.iter().map(|&(_, arrival)| arrival).collect())
-}
-
-fn repeat_error(ledger: &Ledger<'_>, lane: usize, (seq, arrival): (i64, u32)) -> Fault {
-    let origin =
-        &ledger.origins[ledger.origins.partition_point(|o| o.first_arrival <= arrival) - 1];
-    let row = origin.first_row + u64::from(arrival - origin.first_arrival);
-    let run = format!("run {}", quote(ledger.facts.id(ledger.lanes[lane].run)));
-    repeated_seq(&ledger.plan.sources[origin.source].place(row), &run, seq)
 }

@@ -1,83 +1,42 @@
-//! Decodes batches into segments: stretches of rows that belong to one run and are in order.
+//! Decodes batches into segments.
 //!
-//! This is the work done for each row, and threads do it side by side. What follows in the ledger
-//! is done for each segment, one thread at a time.
+//! This is the work done for each row, and threads do it side by side. What follows in the roster
+//! and the sink is done for each segment, one thread at a time.
 
-use std::sync::Arc;
-
-use arrow_array::types::Int32Type;
-use arrow_array::{Array, ArrayRef, DictionaryArray, StringArray};
+use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType;
-use serde::{Deserialize, Serialize};
-
-use super::Keep;
-use super::events::EventDecoder;
-use super::index::Fingerprint;
-use super::mixed::{MixedRows, are_mixed};
-use super::plan::{LABELS, Label, NUMBERS, Plan, Source};
-use crate::archive::Events;
-use crate::archive::kept::Piece;
-use crate::sources::Holds;
-use markov_base::{Fault, Result};
+use markov_base::{Result, Workers, quote};
 use markov_classify::Classification;
-use markov_tables::Batch;
+use markov_sources::Holds;
 use markov_tables::cells::{self, BadCell, OrderKind};
 use markov_tables::changes::mark_pairs;
 use markov_tables::columns::Column;
-use markov_tables::labels::{Labeler, Strings};
+use markov_tables::labels::Strings;
 use markov_tables::text_column::TextColumn;
+use markov_tables::{Batch, Part};
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Segment {
-    /// The order values of its first and last row.
-    pub first: i64,
-    pub last: i64,
-    pub start: u32,
-    pub len: u32,
-}
+use super::decoder::EventDecoder;
+use super::feed::{Aim, Feed, Keep, Rows};
+use super::index::Fingerprint;
+use super::label::{Label, LabelColumn, Slots};
+use super::mixed::MixedRows;
+use super::refusal::BadLabel;
+use super::segment::{Segment, are_mixed};
+use crate::count::Transition;
+use crate::events::Events;
+use crate::kept::Piece;
 
-impl Segment {
-    #[inline]
-    pub fn of_row(row: u32, order: i64) -> Self {
-        Self { first: order, last: order, start: row, len: 1 }
-    }
+/// A part larger than this is entered in several chunks, which makes other threads wait.
+const CHUNK_ROWS: usize = 1 << 21;
 
-    pub fn rows(&self) -> std::ops::Range<usize> {
-        self.start as usize..(self.start + self.len) as usize
-    }
-
-    /// Whether its order values are `first`, `first + 1` and so on, and need not be stored.
-    pub fn is_consecutive(&self, kind: OrderKind) -> bool {
-        self.len == 1
-            || kind == OrderKind::Rows
-            || (kind == OrderKind::Seq && self.last.abs_diff(self.first) == u64::from(self.len) - 1)
-    }
-}
-
-/// One thread's numbering of one label column. It lasts from chunk to chunk.
-#[derive(Default)]
-pub struct LabelColumn {
-    pub labeler: Labeler,
-    pub fingerprints: Vec<Fingerprint>,
-    /// The ledger's number for each of this thread's labels, once it has one.
-    pub shared: Vec<Option<u32>>,
-    pub by_segment: Vec<u32>,
-}
-
-impl LabelColumn {
-    pub fn take_in_new_labels(&mut self, column: usize) {
-        let names = self.labeler.names();
-        let unhashed = self.fingerprints.len()..names.len();
-        self.fingerprints.extend(unhashed.map(|n| Fingerprint::of_label(column, names.get(n))));
-        self.shared.resize(names.len(), None);
-    }
-
-    pub fn add_to_keys(&self, labels: &[u32], keys: &mut [Fingerprint]) {
-        let known = &self.fingerprints[..];
-        for (key, &label) in keys.iter_mut().zip(labels) {
-            *key = key.and(known[label as usize]);
-        }
-    }
+/// Only the sink knows what comes before a segment, but what lies within can be counted anywhere.
+#[derive(Serialize, Deserialize)]
+pub struct Counted {
+    /// Each segment's first and last state.
+    pub rims: Vec<(u16, u16)>,
+    /// Grouped by the chunk's own numbers for labels.
+    pub within: Vec<(Transition, u64)>,
 }
 
 /// Consecutive rows of one table, decoded. Its buffers are reused by the next chunk.
@@ -91,55 +50,19 @@ pub struct Chunk {
     pub mixed: MixedRows,
     pub ids: Strings,
     pub keys: Vec<Fingerprint>,
-    pub labels: [LabelColumn; LABELS.len()],
-    /// By row, for each of [`NUMBERS`] that the table has.
-    pub numbers: [Vec<f64>; NUMBERS.len()],
+    pub labels: Slots<LabelColumn>,
+    /// By row, for each number that the table has.
+    pub numbers: Slots<Vec<f64>>,
     /// The order values of the segments that are not consecutive.
     pub listed_order: Vec<i64>,
     pub events: Events,
+    /// Stands in for the states of `events`.
+    pub counted: Option<Counted>,
     pub kept: Vec<Piece>,
     changed: Vec<u8>,
     order: Vec<i64>,
     starts: Vec<usize>,
     decoder: EventDecoder,
-}
-
-/// A batch, with what is needed to name its cells in an error.
-pub struct Rows<'a> {
-    pub source: &'a Source<'a>,
-    pub batch: &'a Batch,
-    pub first_row: u64,
-}
-
-impl Rows<'_> {
-    fn array(&self, position: usize) -> ArrayRef {
-        if let Ok(found) = self.source.read.binary_search(&position) {
-            return self.batch.columns[found].clone();
-        }
-        let value = Arc::new(StringArray::from(vec![self.source.input.constant(position)]));
-        Arc::new(DictionaryArray::<Int32Type>::new(vec![0; self.batch.rows].into(), value))
-    }
-
-    pub fn read<T>(
-        &self,
-        position: usize,
-        reader: impl FnOnce(&ArrayRef) -> Result<T, BadCell>,
-    ) -> Result<T> {
-        reader(&self.array(position)).map_err(|cell| self.bad_cell(position, &cell))
-    }
-
-    /// As [`Self::read`], for a column that the table may lack.
-    pub fn column<T>(
-        &self,
-        column: Column,
-        reader: impl FnOnce(&ArrayRef) -> Result<T, BadCell>,
-    ) -> Result<Option<T>> {
-        self.source.mapping.position(column).map(|position| self.read(position, reader)).transpose()
-    }
-
-    fn bad_cell(&self, position: usize, cell: &BadCell) -> Fault {
-        self.source.bad_cell(position, self.first_row, cell)
-    }
 }
 
 impl Chunk {
@@ -149,72 +72,97 @@ impl Chunk {
         self.mixed.clear();
         self.ids.clear();
         self.keys.clear();
-        self.labels.iter_mut().for_each(|label| label.by_segment.clear());
-        self.numbers.iter_mut().for_each(Vec::clear);
+        self.labels.0.iter_mut().for_each(|label| label.by_segment.clear());
+        self.numbers.0.iter_mut().for_each(Vec::clear);
         self.listed_order.clear();
         self.events.clear();
+        self.counted = None;
         self.kept.clear();
     }
 
-    pub fn push(
+    /// Decodes a part, and calls `use_chunk(self, is_last)` whenever this is full.
+    pub fn decode(
         &mut self,
-        plan: &Plan<'_>,
-        source: &Source<'_>,
+        part: Part<'_>,
+        aim: Aim,
+        feed: &Feed<'_>,
+        classification: &Classification<'_>,
+        workers: &Workers<'_>,
+        mut use_chunk: impl FnMut(&mut Self, bool) -> Result<()>,
+    ) -> Result<()> {
+        self.start_at(part.first_row);
+        for batch in part.batches {
+            let batch = batch?;
+            if batch.rows > 0 {
+                self.push(aim, feed, &batch, classification)?;
+                workers.advance(batch.rows as u64);
+                workers.checkpoint()?;
+            }
+            if self.rows >= CHUNK_ROWS {
+                use_chunk(self, false)?;
+                self.start_at(self.first_row + self.rows as u64);
+            }
+        }
+        if self.rows > 0 { use_chunk(self, true) } else { Ok(()) }
+    }
+
+    fn push(
+        &mut self,
+        aim: Aim,
+        feed: &Feed<'_>,
         batch: &Batch,
         classification: &Classification<'_>,
     ) -> Result<()> {
-        let rows = Rows { source, batch, first_row: self.first_row + self.rows as u64 };
+        let rows = Rows { feed, batch, first_row: self.first_row + self.rows as u64 };
         let ids = rows.column(Column::RunId, id_text)?;
-        let labels =
-            source.labels.iter().map(|&(_, position)| rows.read(position, TextColumn::new));
+        let labels = feed.labels.iter().map(|&(_, position)| rows.read(position, TextColumn::new));
         let labels = labels.collect::<Result<Vec<_>>>()?;
         let first_segment = self.segments.len();
         let kind = self.read_order(&rows)?;
-        if let Some(ids) = ids.as_ref().filter(|_| self.mixed.suit(source)) {
-            let labels = source.labels.iter().map(|&(label, _)| label as usize).zip(&labels);
+        if let Some(ids) = ids.as_ref().filter(|_| self.mixed.suit(feed)) {
+            let labels = feed.labels.iter().map(|&(label, _)| label).zip(&labels);
             self.order.resize(batch.rows, 0);
             self.mixed.push(ids, labels, &mut self.labels, &self.order, &mut self.starts);
             self.push_single_rows();
-        } else if !source.input.holds.is_events() || are_mixed(self.rows, self.segments.len()) {
+        } else if !feed.input.holds.is_events() || are_mixed(self.rows, self.segments.len()) {
             self.order.resize(batch.rows, 0);
             self.starts.clear();
             self.starts.extend(0..batch.rows);
             self.push_single_rows();
         } else {
-            self.cut_segments(batch.rows, kind, ids.iter().chain(&labels), plan.keep);
+            self.cut_segments(batch.rows, kind, ids.iter().chain(&labels), aim.keep);
         }
 
         let is_each_row = self.starts.len() == batch.rows;
         self.push_ids(&rows, ids.as_ref(), is_each_row)?;
         let new_ids = (first_segment..self.ids.len()).map(|segment| self.ids.get(segment));
-        match source.input.holds != Holds::Runs || plan.joins_on_id {
+        match feed.input.holds != Holds::Runs || aim.joins_on_id {
             true => self.keys.extend(new_ids.map(Fingerprint::of_id)),
             false => self.keys.resize(self.segments.len(), Fingerprint::default()),
         }
-        for (&(label, _), text) in source.labels.iter().zip(&labels) {
-            let column = &mut self.labels[label as usize];
+        for (&(label, _), text) in feed.labels.iter().zip(&labels) {
+            let column = &mut self.labels[label];
             match is_each_row {
                 true => column.labeler.label_all(text, &mut column.by_segment),
                 false => {
                     column.labeler.label(text, self.starts.iter().copied(), &mut column.by_segment)
                 }
             }
-            column.take_in_new_labels(label as usize);
-            if source.key.contains(&label) {
+            column.take_in_new_labels(label);
+            if feed.key.contains(&label) {
                 let labels = &column.by_segment[first_segment..];
                 column.add_to_keys(labels, &mut self.keys[first_segment..]);
             }
         }
-        for &(number, position) in &source.numbers {
+        for &(number, position) in &feed.numbers {
             rows.read(position, |array| cells::numbers(array, &mut self.numbers[number]))?;
         }
-        if source.input.holds.is_events() {
-            self.decoder.decode(&rows, plan.keep, classification, &mut self.events)?;
+        if feed.input.holds.is_events() {
+            self.decoder.decode(&rows, aim.keep, classification, &mut self.events)?;
         }
-        if plan.keep >= Keep::Events
-            && (plan.keep == Keep::Details || !source.input.holds.is_events())
+        if aim.keep >= Keep::Events && (aim.keep == Keep::Details || !feed.input.holds.is_events())
         {
-            self.kept.push(keep_columns(&rows));
+            self.kept.push(rows.piece());
         }
         self.rows += batch.rows;
         Ok(())
@@ -239,9 +187,7 @@ impl Chunk {
             }),
         }
         if let Some(segment) = self.ids.first_empty_from(first) {
-            let problem = "is null or empty, so the row belongs to no run";
-            let empty =
-                BadCell::at(self.starts[segment - first], Fault::untyped_input(problem.into()));
+            let empty = BadCell::at(self.starts[segment - first], BadLabel::EmptyId);
             rows.column(Column::RunId, |_| Err::<(), _>(empty))?;
         }
         Ok(())
@@ -249,7 +195,7 @@ impl Chunk {
 
     fn read_order(&mut self, rows: &Rows<'_>) -> Result<OrderKind> {
         self.order.clear();
-        let kind = match rows.source.order {
+        let kind = match rows.feed.order {
             Some(Column::Seq) => rows.column(Column::Seq, |a| cells::seq(a, &mut self.order))?,
             Some(column) => rows.column(column, |a| cells::timestamps(a, &mut self.order))?,
             None => None,
@@ -301,16 +247,24 @@ impl Chunk {
 
     /// This thread's number for a segment's label.
     pub fn label(&self, label: Label, segment: usize) -> usize {
-        self.labels[label as usize].by_segment.get(segment).map_or(0, |&local| local as usize)
+        self.labels[label].by_segment.get(segment).map_or(0, |&local| local as usize)
     }
 
     pub fn label_text(&self, label: Label, segment: usize) -> &[u8] {
-        self.labels[label as usize].labeler.names().get(self.label(label, segment))
+        self.labels[label].labeler.names().get(self.label(label, segment))
     }
 
     pub fn label_fingerprint(&self, label: Label, segment: usize) -> Fingerprint {
-        let known = self.labels[label as usize].fingerprints.get(self.label(label, segment));
+        let known = self.labels[label].fingerprints.get(self.label(label, segment));
         known.copied().unwrap_or_default()
+    }
+
+    /// What faults call the run of a segment.
+    pub fn run_name(&self, segment: usize) -> String {
+        match self.ids.get(segment) {
+            [] => format!("task {}", quote(self.label_text(Label::TASK, segment))),
+            id => format!("run {}", quote(id)),
+        }
     }
 
     pub fn row_of(&self, segment: usize) -> u64 {
@@ -349,11 +303,4 @@ fn positions_of_marks(marks: &[u8], positions: &mut Vec<usize>) {
         }
     }
     positions.extend((marks.len() - rest.len()..marks.len()).filter(|&row| marks[row] != 0));
-}
-
-fn keep_columns(rows: &Rows<'_>) -> Piece {
-    let columns = rows.source.kept.iter().map(|(name, position)| {
-        (name.clone(), rows.source.declared_type(*position), rows.array(*position))
-    });
-    Piece::new(rows.batch.rows, columns)
 }

@@ -1,6 +1,5 @@
 //! Numbers keys by their fingerprints, without keeping their text.
 
-use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
 
 use markov_base::memory::{filled, prefetch};
@@ -14,8 +13,8 @@ pub const ABSENT: u32 = u32::MAX;
 
 /// A hash of a key's parts, of which 96 bits are compared: among a billion runs, the chance that
 /// any two are confused is below 1 in 10^11. Parts combine by addition, in any order.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub struct Fingerprint(u128);
+#[derive(Clone, Copy, Default)]
+pub struct Fingerprint(pub u128);
 
 impl Fingerprint {
     #[inline(always)]

@@ -1,27 +1,21 @@
 //! A shorter way for rows whose runs are mixed together, as in a log or after a shuffle.
 //!
-//! Nearly every such row is a segment of its own, and belongs to a run that the ledger has seen.
+//! Nearly every such row is a segment of its own, and belongs to a run that the roster has seen.
 //! Each thread finds those runs itself, and keeps only a lane and an order value for their rows.
 
 use std::sync::{Arc, PoisonError, RwLock};
 
-use super::chunk::{LabelColumn, Segment};
-use super::index::{ABSENT, Fingerprint, Index};
-use super::plan::Source;
 use markov_tables::text_column::TextColumn;
 
-/// Fewer rows than this say too little about the order of a table.
-const TELLING_ROWS: usize = 1024;
-
-/// Whether looking for stretches of one run costs more than it finds.
-pub fn are_mixed(rows: usize, segments: usize) -> bool {
-    rows >= TELLING_ROWS && segments * 4 > rows * 3
-}
+use super::feed::Feed;
+use super::index::{ABSENT, Fingerprint, Index};
+use super::label::{Label, LabelColumn, Slots};
+use super::segment::{Segment, are_mixed};
 
 /// The rows of one chunk. Empty unless the chunk is read this way.
 #[derive(Default)]
 pub struct MixedRows {
-    /// The ledger's lanes, while the input is mixed.
+    /// The roster's lanes, while the input is mixed.
     index: Option<Arc<RwLock<Index>>>,
     /// [`ABSENT`] for the rows that the chunk has segments for.
     lanes: Vec<u32>,
@@ -37,12 +31,12 @@ impl MixedRows {
         self.index = are_mixed(rows, changes).then(|| index.clone());
     }
 
-    /// A row that says more about its run than which one it is needs the ledger's attention.
-    pub fn suit(&self, source: &Source<'_>) -> bool {
+    /// A row that says more about its run than which one it is needs the roster's attention.
+    pub fn suit(&self, feed: &Feed<'_>) -> bool {
         self.index.is_some()
-            && source.input.holds.is_events()
-            && source.numbers.is_empty()
-            && source.labels.iter().all(|(label, _)| source.key.contains(label))
+            && feed.input.holds.is_events()
+            && feed.numbers.is_empty()
+            && feed.labels.iter().all(|(label, _)| feed.key.contains(label))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -58,18 +52,18 @@ impl MixedRows {
     pub fn push<'t>(
         &mut self,
         ids: &TextColumn,
-        labels: impl Iterator<Item = (usize, &'t TextColumn)>,
-        columns: &mut [LabelColumn],
+        labels: impl Iterator<Item = (Label, &'t TextColumn)>,
+        columns: &mut Slots<LabelColumn>,
         order: &[i64],
         unknown: &mut Vec<usize>,
     ) {
         self.keys.clear();
         ids.extend_mapped(&mut self.keys, Fingerprint::of_id);
-        for (number, text) in labels {
-            let column = &mut columns[number];
+        for (label, text) in labels {
+            let column = &mut columns[label];
             self.labels.clear();
             column.labeler.label_all(text, &mut self.labels);
-            column.take_in_new_labels(number);
+            column.take_in_new_labels(label);
             column.add_to_keys(&self.labels, &mut self.keys);
         }
         let first = self.lanes.len();

@@ -2,155 +2,115 @@
 
 use std::collections::BTreeSet;
 
-use arrow_schema::DataType;
-use serde::{Deserialize, Serialize};
+use markov_base::Result;
+use markov_classify::Classifier;
+use markov_sources::{Holds, Input};
+use markov_tables::columns::{Column, Overrides};
 
-use super::{Keep, Options};
-use crate::sources::{Holds, Input};
-use markov_base::quote;
-use markov_base::{Fault, Result};
-use markov_tables::cells::BadCell;
-use markov_tables::columns::{Column, Mapping};
+use super::feed::{Aim, Feed, Keep, list_headers};
+use super::label::Label;
+use super::refusal::Refusal;
 
-/// Text that describes a run. `By` is the grouping column when it is none of the others.
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Label {
-    Variant,
-    Task,
-    Passed,
-    ExitStatus,
-    By,
-    Agent,
-}
-
-pub const LABELS: [(Label, Option<Column>); 6] = [
-    (Label::Variant, Some(Column::Variant)),
-    (Label::Task, Some(Column::TaskId)),
-    (Label::Passed, Some(Column::Passed)),
-    (Label::ExitStatus, Some(Column::ExitStatus)),
-    (Label::By, None),
-    (Label::Agent, Some(Column::AgentId)),
-];
-pub const NUMBERS: [Column; 4] =
-    [Column::CostUsd, Column::Score, Column::InputTokens, Column::OutputTokens];
 const KEY_LABELS: [(Label, Column); 2] =
-    [(Label::Variant, Column::Variant), (Label::Task, Column::TaskId)];
-const DETAILS: [Column; 12] = [
-    Column::Seq,
-    Column::Timestamp,
-    Column::ToolName,
-    Column::ToolInput,
-    Column::CheckFailed,
-    Column::ExitCode,
-    Column::ErrorSignature,
-    Column::OutputHash,
-    Column::CostUsd,
-    Column::DurationMs,
-    Column::SourceFile,
-    Column::SourcePosition,
-];
-const OUTCOMES: [Column; 5] = [
-    Column::IsError,
-    Column::CheckFailed,
-    Column::ExitCode,
-    Column::ErrorSignature,
-    Column::OutputHash,
-];
+    [(Label::VARIANT, Column::Variant), (Label::TASK, Column::TaskId)];
+
+/// The user's.
+pub struct Choices<'a> {
+    pub classifier: &'a Classifier,
+    /// A taxonomy that the user chose classifies calls even beside a `state` column.
+    pub taxonomy_is_chosen: bool,
+    pub columns: Overrides,
+    pub by: Option<String>,
+}
 
 pub struct Plan<'a> {
     /// Runs tables first, since events look their rows up as they arrive.
-    pub sources: Vec<Source<'a>>,
-    pub keep: Keep,
-    /// The label that groups runs, if any does.
-    pub group: Option<Label>,
-    pub joins_on_id: bool,
-    pub joins_on: Vec<Label>,
-    pub warnings: Vec<String>,
-}
-
-/// One table. Columns are positions among its mapping's headers.
-#[derive(Clone)]
-pub struct Source<'a> {
-    pub input: &'a Input,
-    pub mapping: Mapping,
-    /// The stored columns to decode, ascending.
-    pub read: Vec<usize>,
-    pub labels: Vec<(Label, usize)>,
-    /// The labels that, with the run id, tell this table's runs apart.
-    pub key: Vec<Label>,
-    /// Positions in [`NUMBERS`], with their columns.
-    pub numbers: Vec<(usize, usize)>,
-    pub order: Option<Column>,
-    pub classifies: bool,
-    /// Columns kept as they are, under these names.
-    pub kept: Vec<(String, usize)>,
+    pub feeds: Vec<Feed<'a>>,
+    pub aim: Aim,
+    pub(super) by: Option<&'a str>,
+    pub(super) joins_on: Vec<Label>,
+    pub(super) warnings: Vec<String>,
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(inputs: &'a [Input], options: &Options<'_>, keep: Keep) -> Result<Self> {
-        let mut sources: Vec<_> = inputs.iter().map(|input| Source::new(input, options)).collect();
-        sources.sort_by_key(|source| source.input.holds != Holds::Runs);
-        check_overrides(&sources, options)?;
-        let mut by_item = false;
-        for source in sources.iter_mut().rev() {
-            if source.input.holds == Holds::Events || by_item {
-                by_item |= source.mapping.name_runs_by_item();
+    pub(super) fn new(inputs: &'a [Input], choices: &'a Choices<'_>, keep: Keep) -> Result<Self> {
+        let feed = |input| Feed::new(input, &choices.columns, choices.taxonomy_is_chosen);
+        let mut feeds: Vec<_> = inputs.iter().map(feed).collect();
+        feeds.sort_by_key(|feed| feed.input.holds != Holds::Runs);
+        check_overrides(&feeds, &choices.columns)?;
+        let (by, mut by_item) = (choices.by.as_deref(), false);
+        for feed in feeds.iter_mut().rev() {
+            if feed.input.holds == Holds::Events || by_item {
+                by_item |= feed.mapping.name_runs_by_item();
             }
-            source.require_columns(options)?;
+            feed.require_columns(by)?;
         }
-        let (group, by) = choose_group(&sources, options.by.as_deref())?;
-        let mut plan =
-            Self { sources, keep, group, joins_on_id: false, joins_on: vec![], warnings: vec![] };
+        let group = by.map(|by| choose_group(&feeds, by)).transpose()?;
+        let by = by.filter(|_| group == Some(Label::BY));
+        let aim = Aim { keep, group, joins_on_id: false, rows_tell_groups: true };
+        let mut plan = Self { feeds, aim, by, joins_on: vec![], warnings: vec![] };
         plan.choose_keys()?;
-        for source in &mut plan.sources {
-            source.choose_columns(options, keep, by);
+        for feed in &mut plan.feeds {
+            feed.choose_columns(keep, by, choices.classifier.needs_input(), &choices.columns);
+            let mut describing = feed.labels.iter().filter(|(label, _)| !feed.key.contains(label));
+            plan.aim.rows_tell_groups &= describing.all(|&(label, _)| Some(label) != group);
         }
         Ok(plan)
     }
 
-    pub fn holding(&self, holds: fn(Holds) -> bool) -> impl Iterator<Item = &Source<'a>> {
-        self.sources.iter().filter(move |source| holds(source.input.holds))
+    /// How many runs to make room for. A damaged header may claim any number, so it is capped.
+    pub(super) fn listed_runs(&self) -> usize {
+        let rows = self.runs_tables().filter_map(|feed| feed.input.table.rows());
+        rows.fold(0, u64::saturating_add).min(1 << 23) as usize
     }
 
-    pub fn runs_tables(&self) -> impl Iterator<Item = &Source<'a>> {
+    pub(super) fn classifies(&self) -> bool {
+        self.feeds.iter().any(|feed| feed.classifies)
+    }
+
+    pub(super) fn holding(&self, holds: fn(Holds) -> bool) -> impl Iterator<Item = &Feed<'a>> {
+        self.feeds.iter().filter(move |feed| holds(feed.input.holds))
+    }
+
+    pub(super) fn runs_tables(&self) -> impl Iterator<Item = &Feed<'a>> {
         self.holding(|holds| holds == Holds::Runs)
     }
 
-    pub fn join_names(&self) -> String {
+    pub(super) fn join_names(&self) -> String {
         let labels = KEY_LABELS.iter().filter(|(label, _)| self.joins_on.contains(label));
-        let id = self.joins_on_id.then_some(Column::RunId);
+        let id = self.aim.joins_on_id.then_some(Column::RunId);
         let columns = id.into_iter().chain(labels.map(|&(_, column)| column));
         columns.map(Column::name).collect::<Vec<_>>().join(", ")
     }
 
     fn choose_keys(&mut self) -> Result<()> {
-        let joins_on_id = self.runs_tables().all(|source| source.mapping.has(Column::RunId));
-        for source in self.sources.iter_mut().filter(|source| source.input.holds != Holds::Runs) {
+        let joins_on_id = self.runs_tables().all(|feed| feed.mapping.has(Column::RunId));
+        for feed in self.feeds.iter_mut().filter(|feed| feed.input.holds != Holds::Runs) {
             // Trace readers make run ids unique themselves; their variant and task only describe.
-            let identifies = |&&(label, column): &&(Label, Column)| match source.input.holds {
-                Holds::Events => source.mapping.has(column),
-                _ if source.input.is_converted() => source.mapping.has(column),
-                _ => label == Label::Variant && source.input.variant.is_some(),
+            let identifies = |&&(label, column): &&(Label, Column)| match feed.input.holds {
+                Holds::Events => feed.mapping.has(column),
+                _ if feed.input.is_converted() => feed.mapping.has(column),
+                _ => label == Label::VARIANT && feed.input.variant.is_some(),
             };
-            source.key = KEY_LABELS.iter().filter(identifies).map(|&(label, _)| label).collect();
+            feed.key = KEY_LABELS.iter().filter(identifies).map(|&(label, _)| label).collect();
         }
         let is_shared = |&&(label, column): &&(Label, Column)| {
-            self.sources.iter().all(|source| match source.input.holds {
-                Holds::Runs => source.mapping.has(column),
+            self.feeds.iter().all(|feed| match feed.input.holds {
+                Holds::Runs => feed.mapping.has(column),
                 Holds::TraceRuns if !joins_on_id => true,
                 Holds::TraceEvents if !joins_on_id => true,
-                _ => source.key.contains(&label),
+                _ => feed.key.contains(&label),
             })
         };
         self.joins_on = KEY_LABELS.iter().filter(is_shared).map(|&(label, _)| label).collect();
-        self.joins_on_id = joins_on_id;
-        if let Some(source) = self.runs_tables().find(|source| !source.mapping.has(Column::RunId))
-            && !self.joins_on.contains(&Label::Task)
+        self.aim.joins_on_id = joins_on_id;
+        if let Some(feed) = self.runs_tables().find(|feed| !feed.mapping.has(Column::RunId))
+            && !self.joins_on.contains(&Label::TASK)
         {
-            return Err(source.lacks("run_id", Column::RunId));
+            return Err(feed.lacks(Column::RunId));
         }
-        for source in self.sources.iter_mut().filter(|source| source.input.holds == Holds::Runs) {
-            source.key.clone_from(&self.joins_on);
+        for feed in self.feeds.iter_mut().filter(|feed| feed.input.holds == Holds::Runs) {
+            feed.key.clone_from(&self.joins_on);
         }
         let tables: Vec<_> = self.holding(|holds| holds == Holds::Events).collect();
         if let Some(pair) = tables.windows(2).find(|pair| pair[0].key != pair[1].key) {
@@ -166,195 +126,37 @@ impl<'a> Plan<'a> {
     }
 
     /// Each column that goes by another name, with that name.
-    pub fn renamed_columns(&self) -> BTreeSet<(&'static str, String)> {
-        let renamed = |source: &Source<'_>, column: Column| {
-            let position = source.mapping.position(column).filter(|p| source.read.contains(p))?;
-            let header = &source.mapping.headers()[position];
+    pub(super) fn renamed_columns(&self) -> BTreeSet<(&'static str, String)> {
+        let renamed = |feed: &Feed<'_>, column: Column| {
+            let position = feed.mapping.position(column).filter(|p| feed.read.contains(p))?;
+            let header = &feed.mapping.headers()[position];
             (header != column.name()).then(|| (column.name(), header.clone()))
         };
-        let sources = self.sources.iter();
-        sources.flat_map(|s| Column::ALL.iter().filter_map(move |&c| renamed(s, c))).collect()
+        let feeds = self.feeds.iter();
+        feeds.flat_map(|s| Column::ALL.iter().filter_map(move |&c| renamed(s, c))).collect()
     }
 }
 
-fn check_overrides(sources: &[Source<'_>], options: &Options<'_>) -> Result<()> {
-    let is_unknown =
-        |&(_, header): &(Column, &str)| sources.iter().all(|s| s.mapping.find(header).is_none());
-    match options.columns.headers().find(is_unknown) {
-        None => Ok(()),
-        Some((column, header)) => Err(Fault::untyped_input(format!(
-            "columns: no table has a column '{header}' to use as {}. There are: {}.",
-            column.name(),
-            list_headers(sources)
-        ))),
-    }
-}
-
-fn list_headers(sources: &[Source<'_>]) -> String {
-    let headers: BTreeSet<_> = sources.iter().flat_map(|s| s.mapping.headers()).collect();
-    headers.iter().take(60).map(|header| quote(header.as_bytes())).collect::<Vec<_>>().join(", ")
-}
-
-/// The label to group on, and the header to read for it if it is not one that we read anyway.
-fn choose_group<'b>(
-    sources: &[Source<'_>],
-    by: Option<&'b str>,
-) -> Result<(Option<Label>, Option<&'b str>)> {
-    let Some(by) = by else { return Ok((None, None)) };
-    let means = |source: &Source<'_>, column: Column| {
-        let position = source.mapping.position(column);
-        position.is_some() && (column.name() == by || position == source.mapping.find(by))
+fn check_overrides(feeds: &[Feed<'_>], columns: &Overrides) -> Result<()> {
+    let is_unknown = |&(_, header): &(Column, &str)| {
+        feeds.iter().all(|feed| feed.mapping.find(header).is_none())
     };
-    let known = LABELS.iter().find(|&&(label, column)| {
-        label != Label::Agent && column.is_some_and(|c| sources.iter().any(|s| means(s, c)))
-    });
-    match known {
-        Some(&(label, _)) => Ok((Some(label), None)),
-        None if by == Column::Variant.name() => Ok((Some(Label::Variant), None)),
-        None if sources.iter().any(|s| s.by_column(by).is_some()) => {
-            Ok((Some(Label::By), Some(by)))
-        }
-        None => Err(Fault::untyped_input(format!(
-            "by: no table has a column '{by}' to group runs on. There are: {}.",
-            list_headers(sources)
-        ))),
-    }
+    let Some((column, header)) = columns.headers().find(is_unknown) else { return Ok(()) };
+    Err(Refusal::NoSuchHeader { header: header.into(), column, headers: list_headers(feeds) }
+        .into())
 }
 
-impl<'a> Source<'a> {
-    fn new(input: &'a Input, options: &Options<'_>) -> Self {
-        let mapping = input.mapping(&options.columns);
-        let states_are_given = mapping.has(Column::State)
-            && !(options.taxonomy_is_chosen && mapping.has(Column::ToolName));
-        let order = [Column::Seq, Column::Timestamp].into_iter().find(|&c| mapping.has(c));
-        let is_events = input.holds.is_events();
-        Self {
-            input,
-            mapping,
-            read: Vec::new(),
-            labels: Vec::new(),
-            key: Vec::new(),
-            numbers: Vec::new(),
-            order: order.filter(|_| is_events),
-            classifies: is_events && !states_are_given,
-            kept: Vec::new(),
+fn choose_group(feeds: &[Feed<'_>], by: &str) -> Result<Label> {
+    let means = |feed: &Feed<'_>, column: Column| {
+        let position = feed.mapping.position(column);
+        position.is_some() && (column.name() == by || position == feed.mapping.find(by))
+    };
+    match Label::of_runs().find(|&(_, column)| feeds.iter().any(|feed| means(feed, column))) {
+        Some((label, _)) => Ok(label),
+        None if by == Column::Variant.name() => Ok(Label::VARIANT),
+        None if feeds.iter().any(|feed| feed.by_column(by).is_some()) => Ok(Label::BY),
+        None => {
+            Err(Refusal::NothingToGroupOn { by: by.into(), headers: list_headers(feeds) }.into())
         }
-    }
-
-    pub fn name(&self) -> &str {
-        self.input.table.name()
-    }
-
-    /// A constant is text.
-    pub fn declared_type(&self, position: usize) -> DataType {
-        let fields = self.input.table.schema().fields();
-        fields.get(position).map_or(DataType::Utf8, |field| field.data_type().clone())
-    }
-
-    pub fn place(&self, row: u64) -> String {
-        format!("{}, {}", self.name(), self.input.table.places().of(row))
-    }
-
-    fn require_columns(&self, options: &Options<'_>) -> Result<()> {
-        if self.input.holds != Holds::Runs && !self.mapping.has(Column::RunId) {
-            return Err(self.lacks("run_id", Column::RunId));
-        }
-        if self.classifies && !self.mapping.has(Column::ToolName) {
-            return Err(self.lacks("tool_name or state", Column::ToolName));
-        }
-        let headers = self.mapping.headers();
-        let stored = &headers[..self.input.table.schema().fields().len()];
-        let is_repeated = |header: &&str| stored.iter().filter(|known| known == header).count() > 1;
-        let used = Column::ALL.iter().filter_map(|&column| self.mapping.header(column));
-        match used.chain(options.by.as_deref()).find(is_repeated) {
-            None => Ok(()),
-            Some(header) => Err(Fault::untyped_input(format!(
-                "{}: two columns are named '{header}'. Rename or remove one.",
-                self.name()
-            ))),
-        }
-    }
-
-    fn lacks(&self, what: &str, column: Column) -> Fault {
-        let name = column.name();
-        Fault::untyped_input(format!(
-            "{}: there is no {what} column, only {}. Add one, or say which it is: \
-             --column {name}=YOURS, or columns={{'{name}': 'YOURS'}} in Python.",
-            self.name(),
-            list_headers(std::slice::from_ref(self))
-        ))
-    }
-
-    fn by_column(&self, by: &str) -> Option<usize> {
-        let renamed = || self.mapping.position(Column::named(by)?);
-        self.mapping.find(by).or_else(renamed).filter(|_| self.input.holds != Holds::TraceEvents)
-    }
-
-    fn choose_columns(&mut self, options: &Options<'_>, keep: Keep, by: Option<&str>) {
-        let (mapping, is_events) = (&self.mapping, self.input.holds.is_events());
-        let position_of = |label, column: Option<Column>| match column {
-            _ if label == Label::Agent && !is_events => None,
-            Some(column) => mapping.position(column),
-            None => self.by_column(by?),
-        };
-        let labels = LABELS.iter().filter_map(|&(l, column)| Some((l, position_of(l, column)?)));
-        self.labels = labels.collect();
-
-        let mut used = vec![Some(Column::RunId), self.order];
-        if self.classifies {
-            let input = options.classifier.needs_input().then_some(Column::ToolInput);
-            used.extend([Some(Column::ToolName), input]);
-        } else if is_events {
-            used.push(Some(Column::State));
-        }
-        if keep >= Keep::Events {
-            let numbers = NUMBERS.iter().enumerate();
-            self.numbers = numbers.filter_map(|(n, &c)| Some((n, mapping.position(c)?))).collect();
-            if is_events {
-                used.extend(
-                    [Column::ToolName, Column::ToolInput].into_iter().chain(OUTCOMES).map(Some),
-                );
-            } else {
-                let described = LABELS.iter().filter_map(|&(_, column)| column).chain(NUMBERS);
-                let taken: Vec<_> =
-                    described.chain([Column::RunId]).map(|c| mapping.position(c)).collect();
-                let others = mapping.headers().iter().cloned().zip(0..);
-                self.kept =
-                    others.filter(|&(_, position)| !taken.contains(&Some(position))).collect();
-            }
-        }
-        if keep == Keep::Details && is_events {
-            let named =
-                |column: &Column| Some((column.name().to_owned(), mapping.position(*column)?));
-            self.kept = DETAILS.iter().filter_map(named).collect();
-        }
-
-        let stored = self.input.table.schema().fields().len();
-        let read: BTreeSet<_> = (used.into_iter().filter_map(|column| mapping.position(column?)))
-            .chain(self.labels.iter().map(|&(_, position)| position))
-            .chain(self.numbers.iter().map(|&(_, position)| position))
-            .chain(self.kept.iter().map(|&(_, position)| position))
-            .filter(|&position| position < stored)
-            .collect();
-        self.read = read.into_iter().collect();
-    }
-
-    /// The error for a bad cell of the batch that starts at `first_row`.
-    pub fn bad_cell(&self, position: usize, first_row: u64, cell: &BadCell) -> Fault {
-        let place =
-            cell.row.map_or(self.name().to_owned(), |row| self.place(first_row + row as u64));
-        let header = quote(self.mapping.headers()[position].as_bytes());
-        let meaning = Column::ALL.iter().find(|&&c| self.mapping.position(c) == Some(position));
-        let fix = match meaning.map(|column| (column, column.name())) {
-            None => String::new(),
-            Some((Column::RunId | Column::ToolName, name)) => format!(
-                " Correct it, or choose another column with --column {name}=YOURS \
-                 (columns={{'{name}': 'YOURS'}})."
-            ),
-            Some((_, name)) => format!(
-                " Correct it, or ignore the column with --column {name}= (columns={{'{name}': None}})."
-            ),
-        };
-        Fault::untyped_input(format!("{place}: column {header} {}.{fix}", cell.problem))
     }
 }

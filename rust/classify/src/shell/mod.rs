@@ -1,6 +1,5 @@
 //! Says what a shell command does: `syntax` splits it, and `judge` looks each part up in `programs`.
 
-mod arguments;
 mod judge;
 mod names;
 mod programs;
@@ -8,7 +7,6 @@ mod recent;
 mod special;
 mod syntax;
 
-pub use arguments::embedded_arguments;
 use judge::{Judge, Paths};
 pub use programs::Programs;
 use recent::Recent;
@@ -40,7 +38,7 @@ pub fn judge(
     let explains = part.is_some();
     let read = || {
         let mut judge = Judge::new(programs, outcomes, matchers, paths, part);
-        syntax::read(arguments::command(input, command), frames, &mut judge);
+        syntax::read(markov_calls::loose::command(input, command), frames, &mut judge);
         judge.verdict()
     };
     if explains { read() } else { recent.get_or(input, read) }

@@ -45,7 +45,7 @@ pub fn read(
         match records.next() {
             Next::End => break,
             Next::Damage { line, reason, .. } if damaged < MOST_DAMAGED_IN_A_ROW => {
-                faults.at_line(line, reason);
+                faults.at_line(line, reason.to_string());
                 damaged += 1;
             }
             Next::Damage { line, .. } => {

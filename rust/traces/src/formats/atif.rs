@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::prelude::*;
+use crate::format::*;
 
 pub const FORMAT: &str = "harbor_atif";
 

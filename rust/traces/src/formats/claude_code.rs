@@ -5,12 +5,18 @@ use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
 
-use super::prelude::*;
+use crate::format::*;
 
 pub const SESSION: &str = "claude_code_session";
 pub const STREAM: &str = "claude_code_stream";
 
 const USUAL_CALLS: usize = 100;
+
+#[derive(Debug, thiserror::Error)]
+#[error("a closing result without the calls; save runs with --output-format stream-json --verbose")]
+struct OnlyResult;
+
+impl Facts for OnlyResult {}
 
 /// A file usually holds one session, but logs get appended to and joined.
 #[derive(Default)]
@@ -104,9 +110,7 @@ impl<const STREAMED: bool> Format for ClaudeCode<STREAMED> {
     fn finish(&mut self, found: &mut Found) {
         for session in self.sessions.drain(..) {
             if session.has_only_result {
-                let reason = "a closing result without the calls; save runs with \
-                              --output-format stream-json --verbose";
-                found.skip(None, reason.into());
+                found.skip(None, OnlyResult);
             } else {
                 found.runs.push(session.into_run());
             }

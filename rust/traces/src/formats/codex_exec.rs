@@ -1,6 +1,6 @@
 //! The events that `codex exec --json` prints.
 
-use super::prelude::*;
+use crate::format::*;
 
 pub const FORMAT: &str = "codex_exec";
 

@@ -1,6 +1,6 @@
 //! Codex rollouts, the files under `~/.codex/sessions`.
 
-use super::prelude::*;
+use crate::format::*;
 
 pub const FORMAT: &str = "codex_rollout";
 

@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 
-use super::prelude::*;
+use crate::format::*;
 
 pub const FORMAT: &str = "gemini_cli";
 

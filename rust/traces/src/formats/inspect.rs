@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use super::prelude::*;
+use crate::format::*;
 
 pub const FORMAT: &str = "inspect";
 

@@ -4,12 +4,18 @@ use std::path::Path;
 
 use hashbrown::HashMap;
 
-use super::prelude::*;
+use crate::format::*;
 
 pub const FORMAT: &str = "agent_journal";
 pub const TRACE: &str = "agent_journal_trace";
 
 const STATUSES: &[&str] = &["INIT", "RUNNING", "FINISHED", "FAILED", "CRASHED"];
+
+#[derive(Debug, thiserror::Error)]
+#[error("written by Agent Journal 2 or later; only 1.x is read")]
+struct LaterJournal;
+
+impl Facts for LaterJournal {}
 
 #[derive(Default)]
 pub struct Journal {
@@ -55,7 +61,7 @@ impl Format for Journal {
         let json = record.json;
         if !self.is_later_version && is_later_version(json) {
             self.is_later_version = true;
-            found.skip(None, "written by Agent Journal 2 or later; only 1.x is read".into());
+            found.skip(None, LaterJournal);
         }
         let home = self.run_folder(&found.path).map(stem).filter(|name| !name.is_empty());
         let run = self.run.get_or_insert_with(|| {

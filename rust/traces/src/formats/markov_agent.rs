@@ -1,9 +1,15 @@
 //! The runs that `markov` and `markov-fast team` save.
 
-use super::prelude::*;
+use crate::format::*;
 
 pub const FORMAT: &str = "markov_agent";
 const VERSION: i64 = 1;
+
+#[derive(Debug, thiserror::Error)]
+#[error("a markov run that is not version {VERSION}; upgrade markov_fast")]
+struct OtherVersion;
+
+impl Facts for OtherVersion {}
 
 #[derive(Default)]
 pub struct Agent {
@@ -82,8 +88,7 @@ impl Agent {
             let run = self.run.insert(found.new_run(FORMAT, "markov"));
             run.set_session(header.json.get("id").label());
         } else {
-            let reason = format!("a markov run that is not version {VERSION}; upgrade markov_fast");
-            found.skip(Some(&header.place), reason);
+            found.skip(Some(&header.place), OtherVersion);
         }
     }
 }

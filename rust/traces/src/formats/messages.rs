@@ -1,7 +1,7 @@
 //! Conversations as the OpenAI and Anthropic APIs take them, bare or in a wrapper.
 
 use super::mini_swe_agent;
-use super::prelude::*;
+use crate::format::*;
 
 pub const OPENAI: &str = "openai_chat";
 const ANTHROPIC: &str = "anthropic_messages";

@@ -1,6 +1,6 @@
 //! mini-swe-agent's `.traj.json` files, versions 1 and 2.
 
-use super::prelude::*;
+use crate::format::*;
 
 pub const FORMAT: &str = "mini_swe_agent";
 

@@ -1,4 +1,4 @@
-//! One module for each format, behind one trait.
+//! One module for each format, and the list of them all.
 
 pub mod atif;
 mod claude_code;
@@ -12,48 +12,13 @@ mod messages;
 mod mini_swe_agent;
 mod openhands;
 mod openhands_sdk;
-pub mod spans;
+mod opentelemetry;
 mod swe_agent;
+mod verdict_file;
 
-use std::path::Path;
-
-use super::verdicts::{self, VerdictFile};
-use prelude::*;
-
-/// What a format's module needs.
-mod prelude {
-    pub use super::super::arguments::Arguments;
-    pub use super::super::found::Found;
-    pub use super::super::json::{Document, Json};
-    pub use super::super::records::{Place, Record};
-    pub use super::super::run::{Call, RANDOM_ID_BYTES, Run, Tokens, add_cost, folder, hash, stem};
-    pub use super::{Format, int_after, leading_int};
-}
-
-/// Reads one file, a record at a time: a line of JSON Lines, an item of a list, or a document.
-pub trait Format {
-    /// Whether a file with this record near its start is in this format. The record may be only
-    /// the beginning of a damaged one, so the members written first are the best evidence.
-    fn recognises(record: Json<'_>) -> bool
-    where
-        Self: Sized;
-
-    fn read(&mut self, record: &Record<'_>, found: &mut Found);
-
-    /// Called after the last record.
-    fn finish(&mut self, _found: &mut Found) {}
-
-    /// True for a log with kinds of record that `recognises` does not know, all of which `read`
-    /// is to see. Otherwise such a record is reported as skipped.
-    fn has_other_records(&self) -> bool {
-        false
-    }
-
-    /// For a file that is one piece of a run: the run's folder. Its pieces are read together.
-    fn run_folder<'a>(&self, _file: &'a Path) -> Option<&'a Path> {
-        None
-    }
-}
+use crate::format::Format;
+use crate::json::Json;
+use crate::verdicts;
 
 pub struct Entry {
     pub name: &'static str,
@@ -80,22 +45,11 @@ pub static REGISTRY: &[Entry] = &[
     entry::<openhands::OpenHands>(openhands::FORMAT, "OpenHands"),
     entry::<atif::Atif>(atif::FORMAT, "Harbor ATIF"),
     entry::<inspect::Inspect>(inspect::FORMAT, "Inspect"),
-    entry::<spans::Otlp>(spans::OTLP, "OTLP"),
-    entry::<spans::Jaeger>(spans::JAEGER, "Jaeger"),
-    entry::<spans::Flat>(spans::FLAT, "flat spans"),
+    entry::<opentelemetry::Otlp>(opentelemetry::OTLP, "OTLP"),
+    entry::<opentelemetry::Jaeger>(opentelemetry::JAEGER, "Jaeger"),
+    entry::<opentelemetry::Flat>(opentelemetry::FLAT, "flat spans"),
     entry::<journal::Journal>(journal::FORMAT, "Agent Journal 1.x"),
     entry::<messages::Messages>(messages::OPENAI, "OpenAI and Anthropic messages"),
     entry::<journal::Trace>(journal::TRACE, "Agent Journal traces"),
-    entry::<VerdictFile>(verdicts::FORMAT, "a verdict file"),
+    entry::<verdict_file::VerdictFile>(verdicts::FORMAT, "a verdict file"),
 ];
-
-/// The whole number that `text` starts with.
-pub fn leading_int(text: &[u8]) -> Option<i64> {
-    let length = text.iter().take_while(|byte| byte.is_ascii_digit() || **byte == b'-').count();
-    str::from_utf8(&text[..length]).ok()?.parse().ok()
-}
-
-/// The whole number after the first `label`.
-pub fn int_after(text: &str, label: &str) -> Option<i64> {
-    leading_int(text.split_once(label)?.1.as_bytes())
-}

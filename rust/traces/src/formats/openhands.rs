@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use super::prelude::*;
+use super::openhands_sdk::take_metrics;
+use crate::format::*;
 
 pub const FORMAT: &str = "openhands";
 
@@ -85,12 +86,6 @@ impl Format for OpenHands {
 fn exit_status(error: String) -> String {
     let sentence = error.lines().next().unwrap_or_default().split(". ").next().unwrap_or_default();
     sentence.chars().take(200).collect()
-}
-
-pub fn take_metrics(run: &mut Run, metrics: Json<'_>) {
-    // Zero stands for a price that is not known.
-    run.cost_usd = metrics.get("accumulated_cost").float().filter(|&c| c > 0.0).or(run.cost_usd);
-    run.totals = Tokens::of_usage(metrics.get("accumulated_token_usage")).or(run.totals);
 }
 
 fn event(run: &mut Run, event: Json<'_>, place: Place) {

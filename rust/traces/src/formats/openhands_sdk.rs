@@ -2,8 +2,7 @@
 
 use std::path::Path;
 
-use super::openhands::take_metrics;
-use super::prelude::*;
+use crate::format::*;
 
 pub const FORMAT: &str = "openhands_sdk";
 
@@ -99,4 +98,10 @@ pub fn event(run: &mut Run, event: Json<'_>, place: Place) {
         }
         _ => {}
     }
+}
+
+pub fn take_metrics(run: &mut Run, metrics: Json<'_>) {
+    // Zero stands for a price that is not known.
+    run.cost_usd = metrics.get("accumulated_cost").float().filter(|&c| c > 0.0).or(run.cost_usd);
+    run.totals = Tokens::of_usage(metrics.get("accumulated_token_usage")).or(run.totals);
 }

@@ -1,6 +1,6 @@
 //! SWE-agent's `.traj` files.
 
-use super::prelude::*;
+use crate::format::*;
 
 pub const FORMAT: &str = "swe_agent";
 

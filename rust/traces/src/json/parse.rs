@@ -1,6 +1,5 @@
 //! Checks the structure of one JSON value and notes where its parts are, copying nothing.
 
-use super::Json;
 use super::scan::{self, Strings};
 
 pub const MAX_DEPTH: usize = 256;
@@ -46,7 +45,7 @@ pub struct Extent {
 /// The parts of the value parsed last, in the order written. Reused from one value to the next.
 #[derive(Default)]
 pub struct Tape {
-    nodes: Vec<Node>,
+    pub(super) nodes: Vec<Node>,
 }
 
 const TOP: u32 = u32::MAX;
@@ -79,11 +78,6 @@ impl Tape {
             parser.close();
         }
         parsed.map(|()| Extent { bytes: parser.at, newlines: parser.newlines })
-    }
-
-    /// The value, given the text that it was parsed from.
-    pub fn root<'a>(&'a self, text: &'a [u8]) -> Json<'a> {
-        Json { text, nodes: &self.nodes }
     }
 }
 

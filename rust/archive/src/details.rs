@@ -1,0 +1,108 @@
+//! The text of calls and where they came from, for examples and reports.
+
+use serde::{Deserialize, Serialize};
+
+use crate::kept::Kept;
+use markov_base::{Result, Workers};
+use markov_tables::columns::Column;
+use markov_tables::text_column::TextColumn;
+use markov_tables::{Places, cells};
+
+#[derive(Serialize, Deserialize)]
+pub struct Details {
+    pub(crate) kept: Kept,
+    /// For each position in the archive's events, its row in `kept`; `None` if they are equal.
+    pub(crate) arrivals: Option<Vec<u32>>,
+    pub(crate) origins: Vec<Origin>,
+    pub(crate) tables: Vec<(String, Places)>,
+}
+
+/// Where a stretch of events came from.
+#[derive(Serialize, Deserialize)]
+pub struct Origin {
+    pub first_arrival: u32,
+    pub table: usize,
+    pub first_row: u64,
+}
+
+impl Origin {
+    /// The table and the row of the event that arrived as this one.
+    pub fn locate(origins: &[Self], arrival: u32) -> (usize, u64) {
+        let origin = &origins[origins.partition_point(|it| it.first_arrival <= arrival) - 1];
+        (origin.table, origin.first_row + u64::from(arrival - origin.first_arrival))
+    }
+}
+
+#[derive(Serialize)]
+pub struct CallText {
+    pub tool: String,
+    pub input: String,
+    pub source_file: String,
+    pub source_position: String,
+}
+
+impl Details {
+    pub(crate) fn arrival(&self, position: usize) -> u32 {
+        self.arrivals.as_ref().map_or(position as u32, |arrivals| arrivals[position])
+    }
+
+    /// The table that an event was read from, and its place there.
+    pub(crate) fn origin(&self, position: usize) -> (&str, String) {
+        let (table, row) = Origin::locate(&self.origins, self.arrival(position));
+        let (name, places) = &self.tables[table];
+        (name, places.of(row).to_string())
+    }
+
+    fn texts(&self, column: Column) -> Vec<Option<TextColumn>> {
+        let pieces = self.kept.pieces().iter();
+        pieces.map(|piece| TextColumn::new(piece.column(column.name())?).ok()).collect()
+    }
+
+    pub fn call(&self, position: usize) -> CallText {
+        let (piece, row) = self.kept.locate(self.arrival(position));
+        let text = |column: Column| {
+            let array = self.kept.pieces()[piece].column(column.name())?;
+            TextColumn::new(&array.slice(row, 1)).ok()?.string(0)
+        };
+        let (table, place) = self.origin(position);
+        CallText {
+            tool: text(Column::ToolName).unwrap_or_default(),
+            input: text(Column::ToolInput).unwrap_or_default(),
+            source_file: text(Column::SourceFile).unwrap_or_else(|| table.to_owned()),
+            source_position: text(Column::SourcePosition).unwrap_or(place),
+        }
+    }
+
+    /// Calls `visit(position, tool, input)` for each of `positions`.
+    pub fn for_each_call(
+        &self,
+        positions: impl Iterator<Item = usize>,
+        workers: &Workers<'_>,
+        mut visit: impl FnMut(usize, &[u8], &[u8]),
+    ) -> Result<()> {
+        let (tools, inputs) = (self.texts(Column::ToolName), self.texts(Column::ToolInput));
+        let (mut spare_tool, mut spare_input) = (Vec::new(), Vec::new());
+        for (visited, position) in positions.enumerate() {
+            let (piece, row) = self.kept.locate(self.arrival(position));
+            let tool = tools[piece].as_ref().and_then(|text| text.get(row, &mut spare_tool));
+            let input = inputs[piece].as_ref().and_then(|text| text.get(row, &mut spare_input));
+            visit(position, tool.unwrap_or_default(), input.unwrap_or_default());
+            if visited % (1 << 16) == 0 {
+                workers.checkpoint()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Each event's own cost, NaN where unknown; `None` if no table gave any.
+    pub fn costs(&self) -> Option<Vec<f64>> {
+        let (name, mut costs) = (Column::CostUsd.name(), Vec::new());
+        self.kept.names().contains(&name).then_some(())?;
+        for piece in self.kept.pieces() {
+            let end = costs.len() + piece.rows();
+            piece.column(name).map(|array| cells::numbers(array, &mut costs));
+            costs.resize(end, f64::NAN);
+        }
+        Some((0..costs.len()).map(|position| costs[self.arrival(position) as usize]).collect())
+    }
+}

@@ -1,0 +1,111 @@
+//! The compact form of events: at most 15 bytes each.
+
+use serde::{Deserialize, Serialize};
+
+use markov_base::memory::large_vec;
+use markov_base::message::block;
+use markov_base::{Result, Workers};
+
+const EVENTS_A_TASK: usize = 1 << 18;
+
+pub mod flags {
+    pub use markov_classify::traits::{HOUSEKEEPING, POLLING};
+
+    /// The source says whether the call failed.
+    pub const ERROR_KNOWN: u8 = 4;
+    pub const ERROR: u8 = 8;
+    /// The call's output was searched for signs of a failed test or build.
+    pub const CHECK_KNOWN: u8 = 16;
+    /// It had such signs. That means a failure only if the call is a check.
+    pub const CHECK_FAILED: u8 = 32;
+}
+
+/// Each field but `states` is empty if no event has a value for it. A hash of zero is unknown.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Events {
+    #[serde(with = "block")]
+    pub states: Vec<u16>,
+    #[serde(with = "block")]
+    pub flags: Vec<u8>,
+    /// Hashes of the tool name and input.
+    #[serde(with = "block")]
+    pub calls: Vec<u32>,
+    #[serde(with = "block")]
+    pub outputs: Vec<u32>,
+    #[serde(with = "block")]
+    pub signatures: Vec<u32>,
+}
+
+impl Events {
+    pub(crate) fn clear(&mut self) {
+        self.states.clear();
+        self.flags.clear();
+        self.hashes().into_iter().for_each(Vec::clear);
+    }
+
+    fn hashes(&mut self) -> [&mut Vec<u32>; 3] {
+        [&mut self.calls, &mut self.outputs, &mut self.signatures]
+    }
+
+    pub(crate) fn append(&mut self, later: &Self) {
+        fn append_at<T: Copy + Default>(values: &mut Vec<T>, at: usize, later: &[T]) {
+            if !later.is_empty() {
+                values.resize(at, T::default());
+                values.extend_from_slice(later);
+            }
+        }
+        let at = self.states.len();
+        append_at(&mut self.states, at, &later.states);
+        append_at(&mut self.flags, at, &later.flags);
+        append_at(&mut self.calls, at, &later.calls);
+        append_at(&mut self.outputs, at, &later.outputs);
+        append_at(&mut self.signatures, at, &later.signatures);
+    }
+
+    /// Makes each field either as long as `states` or, if it says nothing, empty.
+    pub(crate) fn fill_gaps(&mut self) {
+        fn fill<T: Copy + Default + PartialEq>(values: &mut Vec<T>, len: usize) {
+            let says_something = values.iter().any(|&value| value != T::default());
+            values.resize(if says_something { len } else { 0 }, T::default());
+            values.shrink_to_fit();
+        }
+        let len = self.states.len();
+        self.states.shrink_to_fit();
+        fill(&mut self.flags, len);
+        self.hashes().into_iter().for_each(|hashes| fill(hashes, len));
+    }
+
+    /// Moves the event `arrivals[position]` to each position, and renumbers states by `codes`.
+    pub(crate) fn rearrange(
+        &mut self,
+        arrivals: Option<&[u32]>,
+        codes: &[u16],
+        workers: &Workers<'_>,
+    ) -> Result<()> {
+        if !codes.iter().zip(0..).all(|(&code, old)| code == old) {
+            workers.map(self.states.chunks_mut(EVENTS_A_TASK), |states| {
+                states.iter_mut().for_each(|state| *state = codes[usize::from(*state)]);
+                Ok(())
+            })?;
+        }
+        let Some(arrivals) = arrivals else { return Ok(()) };
+        gather(&mut self.states, arrivals, workers)?;
+        gather(&mut self.flags, arrivals, workers)?;
+        self.hashes().into_iter().try_for_each(|hashes| gather(hashes, arrivals, workers))
+    }
+}
+
+fn gather<T: Copy + Default + Send + Sync>(
+    values: &mut Vec<T>,
+    arrivals: &[u32],
+    workers: &Workers<'_>,
+) -> Result<()> {
+    let mut gathered = large_vec(values.len(), T::default);
+    let tasks = gathered.chunks_mut(EVENTS_A_TASK).zip(arrivals.chunks(EVENTS_A_TASK));
+    workers.map(tasks, |(places, arrivals)| {
+        places.iter_mut().zip(arrivals).for_each(|(place, &from)| *place = values[from as usize]);
+        Ok(())
+    })?;
+    *values = gathered;
+    Ok(())
+}

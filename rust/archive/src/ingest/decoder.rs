@@ -1,0 +1,191 @@
+//! Turns a batch's calls into states, flags and hashes.
+
+use arrow_array::ArrayRef;
+use markov_base::Result;
+use markov_calls::{call_hash, known_hash};
+use markov_classify::vocabulary::OTHER;
+use markov_classify::{Calls, Classification, Scratch};
+use markov_sources::Marks;
+use markov_tables::cells::{self, BadCell};
+use markov_tables::columns::Column;
+use markov_tables::labels::Labeler;
+use markov_tables::text_column::TextColumn;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::feed::{Keep, Rows};
+use crate::events::{Events, flags};
+
+/// One thread's working memory.
+#[derive(Default)]
+pub struct EventDecoder {
+    states: Labeler,
+    /// The state code of each of those labels.
+    codes: Vec<u16>,
+    answers: Labeler,
+    labels: Vec<u32>,
+    flags: Vec<u8>,
+    scratch: Scratch,
+}
+
+impl EventDecoder {
+    pub fn decode(
+        &mut self,
+        rows: &Rows<'_>,
+        keep: Keep,
+        classification: &Classification<'_>,
+        events: &mut Events,
+    ) -> Result<()> {
+        let first = events.states.len();
+        events.states.resize(first + rows.batch.rows, 0);
+        self.flags.clear();
+        self.flags.resize(rows.batch.rows, 0);
+        if !rows.feed.classifies {
+            self.read_states(rows, classification, &mut events.states[first..])?;
+        }
+        if let Some(marks) = &rows.feed.input.marks {
+            self.take_over(marks, rows, keep, classification, events)?;
+        } else if rows.feed.classifies || keep >= Keep::Events {
+            self.read_calls(rows, keep, classification, events)?;
+        }
+        if keep >= Keep::Events {
+            self.read_outcomes(rows)?;
+            if self.flags.iter().any(|&flags| flags != 0) {
+                events.flags.resize(first, 0);
+                events.flags.extend_from_slice(&self.flags);
+            }
+            rows.column(Column::OutputHash, |a| hash_rows(a, first, &mut events.outputs))?;
+            rows.column(Column::ErrorSignature, |a| hash_rows(a, first, &mut events.signatures))?;
+        }
+        Ok(())
+    }
+
+    fn read_states(
+        &mut self,
+        rows: &Rows<'_>,
+        classification: &Classification<'_>,
+        states: &mut [u16],
+    ) -> Result<()> {
+        self.labels.clear();
+        let Some(text) = rows.column(Column::State, TextColumn::new)? else { return Ok(()) };
+        if self.states.recode_known(&text, &self.codes, states) {
+            return Ok(());
+        }
+        self.states.label_all(&text, &mut self.labels);
+        for label in self.codes.len()..self.states.names().len() {
+            let name = self.states.names().string(label);
+            let name = if name.is_empty() { OTHER } else { &name };
+            let code = classification.vocabulary().code(name).map_err(|error| {
+                let row = self.labels.iter().position(|&l| l as usize == label).unwrap_or(0);
+                rows.feed.at(rows.first_row + row as u64, error)
+            });
+            self.codes.push(code?);
+        }
+        let codes = &self.codes[..];
+        for (state, &label) in states.iter_mut().zip(&self.labels) {
+            *state = codes[label as usize];
+        }
+        Ok(())
+    }
+
+    /// In place of [`Self::read_calls`], where a worker has looked at the text already.
+    fn take_over(
+        &mut self,
+        marks: &Marks,
+        rows: &Rows<'_>,
+        keep: Keep,
+        classification: &Classification<'_>,
+        events: &mut Events,
+    ) -> Result<()> {
+        let calls = &marks.calls[rows.first_row as usize..][..rows.batch.rows];
+        let first = events.states.len() - calls.len();
+        let codes = classification.vocabulary().codes(&marks.names)?;
+        for ((state, bits), call) in
+            events.states[first..].iter_mut().zip(&mut self.flags).zip(calls)
+        {
+            (*state, *bits) = (codes[usize::from(call.name)], call.bits);
+        }
+        if keep >= Keep::Events {
+            events.calls.resize(first, 0);
+            events.calls.extend(calls.iter().map(|call| call.hash));
+        }
+        Ok(())
+    }
+
+    fn read_calls(
+        &mut self,
+        rows: &Rows<'_>,
+        keep: Keep,
+        classification: &Classification<'_>,
+        events: &mut Events,
+    ) -> Result<()> {
+        let Some(tools) = rows.column(Column::ToolName, TextColumn::new)? else { return Ok(()) };
+        let (count, mut labeler) = (rows.batch.rows, Labeler::default());
+        self.labels.clear();
+        labeler.label_all(&tools, &mut self.labels);
+        let names = labeler.names();
+        let tool_names: Vec<_> = (0..names.len()).map(|label| names.get(label)).collect();
+
+        let is_read = rows.feed.mapping.position(Column::ToolInput).is_some_and(|position| {
+            rows.feed.read.contains(&position) || rows.feed.input.is_constant(position)
+        });
+        let text = if is_read { rows.column(Column::ToolInput, TextColumn::new)? } else { None };
+        let mut spare = None;
+        let inputs = text.as_ref().map_or_else(|| vec![&b""[..]; count], |t| t.slices(&mut spare));
+
+        let first = events.states.len() - count;
+        if rows.feed.classifies {
+            let calls = Calls { tool_names: &tool_names, tools: &self.labels, inputs: &inputs };
+            let states = &mut events.states[first..];
+            classification.classify(&calls, &mut self.scratch, states, &mut self.flags)?;
+        }
+        if keep >= Keep::Events && text.is_some() {
+            let hashes: Vec<_> = tool_names.iter().map(|name| call_hash(name)).collect();
+            let hash = |(input, &tool): (&&[u8], &u32)| hashes[tool as usize](input);
+            events.calls.resize(first, 0);
+            events.calls.extend(inputs.iter().zip(&self.labels).map(hash));
+        }
+        Ok(())
+    }
+
+    fn read_outcomes(&mut self, rows: &Rows<'_>) -> Result<()> {
+        rows.column(Column::IsError, |a| self.read_answers(a, flags::ERROR_KNOWN, flags::ERROR))?;
+        rows.column(Column::CheckFailed, |a| {
+            self.read_answers(a, flags::CHECK_KNOWN, flags::CHECK_FAILED)
+        })?;
+        let mut exit_codes = Vec::new();
+        rows.column(Column::ExitCode, |array| cells::numbers(array, &mut exit_codes))?;
+        for (bits, code) in self.flags.iter_mut().zip(exit_codes) {
+            if *bits & flags::ERROR_KNOWN == 0 && !code.is_nan() {
+                *bits |= flags::ERROR_KNOWN | if code == 0.0 { 0 } else { flags::ERROR };
+            }
+        }
+        Ok(())
+    }
+
+    /// Sets `known` on each row that says yes or no, and `yes` on those that say yes.
+    fn read_answers(&mut self, array: &ArrayRef, known: u8, yes: u8) -> Result<(), BadCell> {
+        self.labels.clear();
+        self.answers.label_all(&TextColumn::new(array)?, &mut self.labels);
+        let names = self.answers.names();
+        let answers: Vec<_> = (0..names.len()).map(|l| cells::yes_or_no(names.get(l))).collect();
+        for (row, (bits, &label)) in self.flags.iter_mut().zip(&self.labels).enumerate() {
+            *bits |= match &answers[label as usize] {
+                Ok(Some(true)) => known | yes,
+                Ok(Some(false)) => known,
+                Ok(None) => 0,
+                Err(problem) => return Err(BadCell::at(row, problem.clone())),
+            };
+        }
+        Ok(())
+    }
+}
+
+fn hash_rows(array: &ArrayRef, first: usize, hashes: &mut Vec<u32>) -> Result<(), BadCell> {
+    let (text, mut spare) = (TextColumn::new(array)?, Vec::new());
+    hashes.resize(first, 0);
+    hashes.extend((0..text.rows()).map(|row| match text.get(row, &mut spare) {
+        None | Some([]) => 0,
+        Some(bytes) => known_hash(xxh3_64(bytes)),
+    }));
+    Ok(())
+}

@@ -1,0 +1,87 @@
+//! Text that describes a run, and its numbers.
+
+use std::ops::{Index, IndexMut};
+
+use markov_tables::columns::{Column, Storage};
+use markov_tables::labels::Labeler;
+use serde::{Deserialize, Serialize};
+
+use super::index::Fingerprint;
+
+/// One of our columns, or the one that runs are grouped on when it is none of ours.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Label(u8);
+
+impl Label {
+    pub const VARIANT: Self = Self::of(Column::Variant);
+    pub const TASK: Self = Self::of(Column::TaskId);
+    pub const PASSED: Self = Self::of(Column::Passed);
+    pub const EXIT_STATUS: Self = Self::of(Column::ExitStatus);
+    pub const AGENT: Self = Self::of(Column::AgentId);
+    pub const BY: Self = Self(Column::ALL.len() as u8);
+
+    pub const fn of(column: Column) -> Self {
+        Self(column as u8)
+    }
+
+    /// Those that are our own columns and describe a whole run.
+    pub fn of_runs() -> impl Iterator<Item = (Self, Column)> {
+        Column::stored_as(&[Storage::Label]).map(|column| (Self::of(column), column))
+    }
+}
+
+/// A value for each of our columns, and one for [`Label::BY`].
+pub struct Slots<T>(pub [T; Column::ALL.len() + 1]);
+
+impl<T: Default> Default for Slots<T> {
+    fn default() -> Self {
+        Self(std::array::from_fn(|_| T::default()))
+    }
+}
+
+impl From<Column> for Label {
+    fn from(column: Column) -> Self {
+        Self::of(column)
+    }
+}
+
+impl<T, L: Into<Label>> Index<L> for Slots<T> {
+    type Output = T;
+
+    fn index(&self, label: L) -> &T {
+        &self.0[usize::from(label.into().0)]
+    }
+}
+
+impl<T, L: Into<Label>> IndexMut<L> for Slots<T> {
+    fn index_mut(&mut self, label: L) -> &mut T {
+        &mut self.0[usize::from(label.into().0)]
+    }
+}
+
+/// One thread's numbering of one label column. It lasts from chunk to chunk.
+#[derive(Default)]
+pub struct LabelColumn {
+    pub labeler: Labeler,
+    pub fingerprints: Vec<Fingerprint>,
+    /// The roster's number for each of this thread's labels, once it has one.
+    pub shared: Vec<Option<u32>>,
+    pub by_segment: Vec<u32>,
+}
+
+impl LabelColumn {
+    pub fn take_in_new_labels(&mut self, label: Label) {
+        let names = self.labeler.names();
+        let unhashed = self.fingerprints.len()..names.len();
+        self.fingerprints
+            .extend(unhashed.map(|n| Fingerprint::of_label(label.0.into(), names.get(n))));
+        self.shared.resize(names.len(), None);
+    }
+
+    pub fn add_to_keys(&self, labels: &[u32], keys: &mut [Fingerprint]) {
+        let known = &self.fingerprints[..];
+        for (key, &label) in keys.iter_mut().zip(labels) {
+            *key = key.and(known[label as usize]);
+        }
+    }
+}

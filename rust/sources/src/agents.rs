@@ -1,0 +1,129 @@
+//! The files that agents wrote, as events and runs tables.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{ArrayRef, RecordBatch, StringArray};
+use arrow_schema::{ArrowError, DataType};
+use hashbrown::{HashMap, HashSet};
+
+use markov_base::{Fault, Kind, Result, Workers};
+use markov_tables::columns::{Column, same_spelling};
+use markov_tables::{MemoryTable, plain};
+use markov_traces as traces;
+
+use crate::account::Account;
+use crate::input::{FOLDER, Input};
+use crate::role::Holds;
+use crate::walk::Listed;
+
+/// The traces of one variant.
+pub struct Agents<'a> {
+    events: Vec<RecordBatch>,
+    runs: RecordBatch,
+    marks: Option<traces::Marks>,
+    variant: Option<String>,
+    /// The file of each run.
+    files: Vec<Option<&'a Listed>>,
+    /// Empty, or what `by="folder"` calls each run.
+    pub folders: Vec<Option<String>>,
+}
+
+/// The traces among `files`, and the files that are no traces.
+pub fn read<'a>(
+    files: Vec<&'a Listed>,
+    options: traces::TraceOptions,
+    reader: Option<&dyn traces::GroupReader>,
+    account: &mut Account,
+    workers: &Workers<'_>,
+) -> Result<(Vec<Agents<'a>>, Vec<&'a Listed>)> {
+    // Copies and forks are merged only among the files of one variant.
+    let mut by_variant = BTreeMap::<_, Vec<&Listed>>::new();
+    for &file in files.iter().filter(|file| !plain::is_named_as_delimited(&file.path)) {
+        by_variant.entry(&file.variant).or_default().push(file);
+    }
+    let (mut agents, mut unclaimed) = (Vec::new(), HashSet::new());
+    for (variant, files) in by_variant {
+        let paths: Vec<_> = files.iter().map(|file| file.path.clone()).collect();
+        let read = traces::read(&paths, options, reader, workers)?;
+        unclaimed.extend(read.unclaimed);
+        read.formats.into_iter().for_each(|(format, count)| account.add_files(&format, count));
+        account.skipped.extend(read.skipped);
+        if read.runs.num_rows() > 0 {
+            let (files, variant) = (files_of(&read.runs, &files), variant.clone());
+            agents.push(Agents {
+                events: read.events,
+                runs: read.runs,
+                marks: read.marks,
+                variant,
+                files,
+                folders: vec![],
+            });
+        }
+    }
+    let is_left = |file: &&Listed| {
+        plain::is_named_as_delimited(&file.path) || unclaimed.contains(&*file.path)
+    };
+    Ok((agents, files.into_iter().filter(is_left).collect()))
+}
+
+fn files_of<'a>(runs: &RecordBatch, files: &[&'a Listed]) -> Vec<Option<&'a Listed>> {
+    let by_path: HashMap<_, _> = files.iter().map(|&f| (f.path.to_string_lossy(), f)).collect();
+    let paths = runs[Column::SourceFile.name()].as_string::<i32>().iter();
+    paths.map(|path| by_path.get(path?).copied()).collect()
+}
+
+impl Agents<'_> {
+    /// The path of each run.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        let paths = self.runs[Column::SourceFile.name()].as_string::<i32>().iter();
+        paths.map(|path| Path::new(path.unwrap_or_default()))
+    }
+
+    /// The runs, then the events.
+    pub fn into_inputs(self) -> Result<[Input; 2]> {
+        let runs = self.described_runs().map_err(|error| Fault::new(Kind::Input, error))?;
+        let input = |holds, batches: Vec<RecordBatch>| {
+            let table = MemoryTable::new("the traces", batches[0].schema(), batches);
+            Input::new(Box::new(table), holds, Vec::new(), self.variant.clone())
+        };
+        let events = Input { marks: self.marks, ..input(Holds::TraceEvents, self.events) };
+        Ok([input(Holds::TraceRuns, vec![runs]), events])
+    }
+
+    /// With what each run's path says of it, which wins over what its trace says.
+    fn described_runs(&self) -> Result<RecordBatch, ArrowError> {
+        let mut by_path = BTreeMap::<&str, Vec<Option<&str>>>::new();
+        for (run, file) in self.files.iter().enumerate() {
+            for (key, value) in file.iter().flat_map(|file| &file.constants) {
+                // The reader's own ids are what ties its two tables together.
+                let name = match Column::spelled(key) {
+                    Some(Column::RunId) if same_spelling(key, Column::RunId.name()) => continue,
+                    Some(column @ (Column::Variant | Column::TaskId)) => column.name(),
+                    _ => key,
+                };
+                let values = by_path.entry(name).or_insert_with(|| vec![None; self.files.len()]);
+                values[run] = values[run].or(value.as_deref());
+            }
+        }
+        if !self.folders.is_empty() {
+            by_path.insert(FOLDER, self.folders.iter().map(Option::as_deref).collect());
+        }
+        let names = self.runs.schema_ref().fields().iter().map(|field| field.name().as_str());
+        let mut columns: Vec<(_, ArrayRef)> = names.zip(self.runs.columns().to_vec()).collect();
+        for (name, values) in by_path {
+            match columns.iter_mut().find(|(header, _)| same_spelling(header, name)) {
+                None => columns.push((name, Arc::new(StringArray::from(values)))),
+                Some((_, column)) => {
+                    let stated = arrow_cast::cast(column, &DataType::Utf8)?;
+                    let both = values.into_iter().zip(stated.as_string::<i32>());
+                    *column =
+                        Arc::new(both.map(|(path, trace)| path.or(trace)).collect::<StringArray>());
+                }
+            }
+        }
+        RecordBatch::try_from_iter_with_nullable(columns.into_iter().map(|(n, a)| (n, a, true)))
+    }
+}

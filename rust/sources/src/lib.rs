@@ -1,0 +1,25 @@
+//! From what the user named to the tables that hold events and runs.
+
+mod account;
+mod agents;
+mod candidates;
+mod conversion;
+mod converted;
+mod input;
+mod open;
+mod problem;
+mod report_table;
+mod role;
+pub mod text_tables;
+mod walk;
+mod watched;
+mod whole;
+
+pub use account::Account;
+pub use conversion::{FORMAT_VERSION, conversion_note};
+pub use input::{FOLDER, Input, Recipe};
+pub use markov_traces::Marks;
+pub use open::{Given, Inputs, Opener, Request, Source, open};
+pub use role::Holds;
+pub use walk::Listed;
+pub use whole::read_table;

@@ -1,0 +1,61 @@
+//! Why a record or a file of traces was left out.
+
+use std::io;
+use std::path::PathBuf;
+
+use markov_base::Facts;
+use markov_storage::stream::MAX_RECORD_BYTES;
+
+use crate::json::{MAX_DEPTH, MAX_VALUES};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Damage {
+    #[error("cannot be opened: {0}")]
+    Unopened(io::Error),
+    #[error("cannot be read to its end: {0}")]
+    Unreadable(io::Error),
+    #[error("a damaged ZIP file: {0}")]
+    BrokenZip(zip::result::ZipError),
+    #[error("not JSON")]
+    NotJson,
+    #[error("not valid JSON")]
+    Invalid,
+    #[error("not valid JSON at line {0}")]
+    InvalidAt(u64),
+    #[error("the JSON is cut short")]
+    RecordCut,
+    #[error("the list is cut short")]
+    ListCut,
+    #[error("one JSON record is over the limit of {} MiB", MAX_RECORD_BYTES >> 20)]
+    TooLong,
+    #[error("JSON nested past the limit of {MAX_DEPTH} levels")]
+    TooDeep,
+    #[error("one JSON record is over the limit of {MAX_VALUES} values")]
+    TooManyValues,
+    #[error("{0}; the list is read up to here")]
+    InList(Box<Damage>),
+    #[error("not a record of {0}")]
+    Foreign(&'static str),
+    #[error("past the limit of {0} damaged lines in a row; the rest is unread")]
+    Noise(usize),
+    #[error("{0} more damaged records")]
+    Unlisted(usize),
+    #[error("one run's calls pass the limit of 2 GiB")]
+    RunTooLong,
+    #[error("this trial has a result but no trace, so it is not counted")]
+    TrialWithoutTrace,
+    #[error("left without a verdict, since {} and {} disagree on {task}", files[0].display(), files[1].display())]
+    Disputed { files: [PathBuf; 2], task: String },
+}
+
+impl Facts for Damage {}
+
+impl Damage {
+    /// Whether no other reader could use the file either, whatever it was meant to be.
+    pub fn is_hopeless(&self) -> bool {
+        match self {
+            Self::InList(cause) => cause.is_hopeless(),
+            cause => matches!(cause, Self::Unreadable(_) | Self::TooDeep),
+        }
+    }
+}

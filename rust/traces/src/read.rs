@@ -1,0 +1,184 @@
+//! From many files to one table of events and one of runs.
+
+use std::collections::BTreeMap;
+use std::io::Cursor;
+use std::path::{Path, PathBuf};
+
+use arrow_array::RecordBatch;
+use markov_base::{Fault, Result, Workers};
+use markov_storage::Location;
+use serde::{Deserialize, Serialize};
+
+use crate::file::Reading;
+use crate::found::Found;
+use crate::records::Buffers;
+use crate::run::{self, Mark};
+use crate::{batches, formats, merge, spans, verdicts};
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct TraceOptions {
+    /// Whether to fill `error_signature`, `output_hash` and `check_failed`.
+    pub outputs: bool,
+    /// Whether a [`GroupReader`] keeps the text and the place of each call.
+    pub details: bool,
+}
+
+#[derive(Debug)]
+pub struct Traces {
+    /// At least one batch. A run's calls are together, in order, and in one batch.
+    pub events: Vec<RecordBatch>,
+    pub runs: RecordBatch,
+    /// Only if a [`GroupReader`] read the files.
+    pub marks: Option<Marks>,
+    /// How many files were read in each format, verdict files included.
+    pub formats: Vec<(String, usize)>,
+    pub skipped: Vec<Fault>,
+    /// Files that are neither traces nor verdicts.
+    pub unclaimed: Vec<PathBuf>,
+}
+
+/// By row of the events, with the names that they refer to.
+#[derive(Debug)]
+pub struct Marks {
+    pub names: Vec<String>,
+    pub calls: Vec<Mark>,
+}
+
+/// Reads files in place of this process's threads, and leaves a [`Mark`] on each call.
+pub trait GroupReader {
+    /// What [`read_group`] gives for each group.
+    fn read_groups(
+        &self,
+        groups: &[&[&Location]],
+        are_pieces: bool,
+        options: TraceOptions,
+        workers: &Workers<'_>,
+    ) -> Result<Vec<Found>>;
+
+    fn mark_names(&self) -> Vec<String>;
+}
+
+/// The formats that are looked for, named for people.
+pub fn format_titles() -> Vec<&'static str> {
+    let traces = formats::REGISTRY.iter().filter(|entry| entry.name != verdicts::FORMAT);
+    traces.map(|entry| entry.title).collect()
+}
+
+/// Reads whichever of `files` are traces. A damaged file is no error: it is listed in `skipped`.
+pub fn read(
+    files: &[Location],
+    options: TraceOptions,
+    reader: Option<&dyn GroupReader>,
+    workers: &Workers<'_>,
+) -> Result<Traces> {
+    let mut files: Vec<&Location> = files.iter().collect();
+    files.sort_by_key(|path| path.as_os_str());
+    files.dedup_by_key(|path| path.as_os_str());
+    let bytes_in = |files: &[&Location]| files.iter().filter_map(|file| file.size()).sum::<u64>();
+    workers.expect(workers.map(files.chunks(256), |paths| Ok(bytes_in(paths)))?.iter().sum());
+    let read = |groups: Vec<&[&Location]>, are_pieces| match reader {
+        Some(reader) => reader.read_groups(&groups, are_pieces, options, workers),
+        None => {
+            let read =
+                |buffers: &mut _, files| read_group(files, are_pieces, options, buffers, workers);
+            Ok(workers.map_with(groups, Buffers::default, read)?.0)
+        }
+    };
+    let mut found = read(files.chunks(1).collect(), false)?;
+
+    let unclaimed = files.iter().zip(&found).filter(|(_, found)| !found.is_claimed());
+    let unclaimed = unclaimed.map(|(path, _)| path.to_path_buf()).collect();
+    let formats = count_formats(&found);
+    found.extend(read(pieces(&files, &found).iter().map(Vec::as_slice).collect(), true)?);
+    let beside =
+        verdicts::files_beside(found.iter().flat_map(|found| &found.runs), &files, workers)?;
+    let beside = read(Vec::from_iter(&beside).chunks(1).collect(), false)?;
+    found.extend(
+        beside.into_iter().filter(|found| found.format.as_deref() == Some(verdicts::FORMAT)),
+    );
+    let mark_names = reader.map(GroupReader::mark_names);
+    Ok(Traces { formats, unclaimed, ..assemble(found, mark_names, workers)? })
+}
+
+/// One file or, with `are_pieces`, the several files of one run.
+pub fn read_group(
+    files: &[&Location],
+    are_pieces: bool,
+    options: TraceOptions,
+    buffers: &mut Buffers,
+    workers: &Workers<'_>,
+) -> Result<Found> {
+    let mut reading = Reading::new(options.outputs, are_pieces, workers);
+    files.iter().for_each(|file| reading.file(file, buffers));
+    reading.finish()
+}
+
+/// The verdicts of a SWE-bench report by task, and whether it fails the tasks that it omits.
+pub fn task_verdicts(
+    file: &Location,
+    workers: &Workers<'_>,
+) -> Result<Option<(hashbrown::HashMap<String, bool>, bool)>> {
+    let mut reading = Reading::new(false, false, workers);
+    reading.file(file, &mut Buffers::default());
+    let mut found = reading.finish()?;
+    let is_whole = found.verdicts.len() == 1 && found.take_skipped().is_empty();
+    Ok(found.verdicts.pop().filter(|_| is_whole).and_then(verdicts::Verdicts::by_task))
+}
+
+/// As [`read`], for the bytes of one file. Nothing is read from disk.
+pub fn parse(name: &Path, bytes: &[u8], options: TraceOptions) -> Result<Traces> {
+    let workers = Workers::new(Some(1));
+    let mut reading = Reading::new(options.outputs, true, &workers);
+    reading.found.path = name.into();
+    reading.stream(Cursor::new(bytes), bytes.len() as u64, &mut Buffers::default());
+    let found = vec![reading.finish()?];
+    let unclaimed = if found[0].is_claimed() { Vec::new() } else { vec![name.to_owned()] };
+    Ok(Traces { formats: count_formats(&found), unclaimed, ..assemble(found, None, &workers)? })
+}
+
+fn count_formats(found: &[Found]) -> Vec<(String, usize)> {
+    let mut counts = BTreeMap::new();
+    for found in found {
+        if let Some(format) =
+            found.format.as_ref().or(found.piece_of.as_ref().map(|piece| &piece.0))
+        {
+            *counts.entry(format).or_default() += 1;
+        }
+    }
+    counts.into_iter().map(|(format, files)| (format.to_string(), files)).collect()
+}
+
+/// The files of each run that is spread over several, in the order of their numbers.
+fn pieces<'a>(files: &[&'a Location], found: &[Found]) -> Vec<Vec<&'a Location>> {
+    let mut runs = BTreeMap::<_, BTreeMap<_, _>>::new();
+    for (&path, found) in files.iter().zip(found) {
+        if let Some(run) = &found.piece_of {
+            let plain = run::uncompressed(path);
+            runs.entry(run).or_default().entry((plain.as_os_str().len(), plain)).or_insert(path);
+        }
+    }
+    runs.into_values().map(|paths| paths.into_values().collect()).collect()
+}
+
+fn assemble(
+    found: Vec<Found>,
+    mark_names: Option<Vec<String>>,
+    workers: &Workers<'_>,
+) -> Result<Traces> {
+    let (mut runs, mut spans, mut verdicts, mut skipped) = (vec![], vec![], vec![], vec![]);
+    for mut found in found {
+        skipped.extend(found.take_skipped());
+        runs.extend(found.runs);
+        spans.extend(found.spans);
+        verdicts.extend(found.verdicts);
+    }
+    runs.extend(spans::into_runs(spans));
+    verdicts::join(&mut runs, &verdicts, &mut skipped);
+    let runs = merge::distinct(runs);
+    let marks = mark_names.map(|names| {
+        let calls = runs.iter().flat_map(|run| &run.calls).filter_map(|call| call.mark);
+        Marks { names, calls: calls.collect() }
+    });
+    let (events, runs) = batches::build(runs, workers)?;
+    Ok(Traces { events, runs, marks, formats: Vec::new(), skipped, unclaimed: Vec::new() })
+}
