@@ -8,6 +8,7 @@ from markov_fast import _core
 
 pytest.register_assert_rewrite("benches.checks")
 MEASUREMENTS = pytest.StashKey[dict]()
+TIMED_PAIRS = pytest.StashKey[dict]()
 
 
 def pytest_addoption(parser):
@@ -23,6 +24,7 @@ def pytest_addoption(parser):
     )
     add("--append", action="store_true", help="keep saved rows that this run does not measure")
     add("--publish", action="store_true", help="also write the tables and chart into docs/")
+    add("--against", type=Path, metavar="PYTHON", help="time that Python's build, not the peers")
 
 
 def pytest_configure(config):
@@ -32,6 +34,20 @@ def pytest_configure(config):
         raise pytest.UsageError("--publish needs inputs of full size: leave out --scale")
     if _core.DEBUG_BUILD:
         raise pytest.UsageError("markov_fast is a debug build; benchmark a release build")
+    if (other := config.getoption("against")) and not other.is_file():
+        raise pytest.UsageError(f"--against takes the path of a Python, and {other} is no file")
+
+
+def pytest_ignore_collect(collection_path, config):
+    """Builds are timed against each other or against the peers, never both."""
+    name, is_against = collection_path.name, bool(config.getoption("against"))
+    return (name.startswith("test_") and (name == "test_against.py") != is_against) or None
+
+
+@pytest.fixture(scope="session")
+def timed_pairs(pytestconfig):
+    """By row: the other build's figures, and this one's."""
+    return pytestconfig.stash.setdefault(TIMED_PAIRS, {})
 
 
 @pytest.fixture(scope="session")
@@ -42,6 +58,14 @@ def measurements(pytestconfig):
 
 @pytest.hookimpl(trylast=True)
 def pytest_terminal_summary(terminalreporter, exitstatus, config):
+    if timed := config.stash.get(TIMED_PAIRS, None):
+        from benches import against
+
+        table, folder = against.markdown(timed), config.getoption("results")
+        terminalreporter.section(f"this build against that of {config.getoption('against')}")
+        terminalreporter.line(table)
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "against.md").write_text(table, encoding="utf-8")
     if not config.stash.get(MEASUREMENTS, None):
         return
     from benches import report, summary

@@ -2,8 +2,11 @@
 
 import math
 import multiprocessing
+import os
 import re
 import resource
+import subprocess
+import sys
 import time
 import traceback
 from collections.abc import Iterator
@@ -94,3 +97,27 @@ def started(call: Call, *arguments: Any) -> Iterator[Contender]:
     finally:
         process.kill()
         process.join()
+
+
+@contextmanager
+def started_in(python: Path, call: Call, *arguments: Any) -> Iterator[Contender]:
+    """With that Python's own packages. `multiprocessing` would hand it this one's import path."""
+    near, far = multiprocessing.Pipe()
+    process = subprocess.Popen(
+        [python.absolute(), "-m", __name__, str(far.fileno())],
+        cwd=Path(__file__).parents[1],
+        env={name: value for name, value in os.environ.items() if name != "PYTHONPATH"},
+        pass_fds=[far.fileno()],
+    )
+    far.close()
+    with near, process:
+        try:
+            near.send((call, arguments))
+            yield Contender(near, process.pid)
+        finally:
+            process.kill()
+
+
+if __name__ == "__main__":
+    with Connection(int(sys.argv[1])) as to_parent:
+        _serve(to_parent, *to_parent.recv())

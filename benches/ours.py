@@ -42,6 +42,12 @@ def load_compactly(path: Path) -> int:
     return sum(sum(row.values()) for source, row in rows if source != "START")
 
 
+def load_in_full(path: Path) -> int:
+    """Unlike counting, this reads the times and the costs too."""
+    archive = mf.load(path, runs=runs_path(path), taxonomy="tools")
+    return pc.sum(archive.runs()["steps"]).as_py()
+
+
 def sessions(folder: Path, threads: int | None = None) -> np.ndarray:
     archive = mf.load(folder, taxonomy="tools", threads=threads)
     pairs = [

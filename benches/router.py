@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import TypeVar
 
 import numpy as np
@@ -116,6 +116,28 @@ CONTENDERS: dict[str, Callable[[pa.Table], Callable[[], Fitted]]] = {
     "scikit-learn, words": partial(scikit_learn, longest_phrase=1),
     "scikit-learn, words and pairs": partial(scikit_learn, longest_phrase=2),
 }
+
+
+@cache
+def _prepared(name: str) -> tuple[pa.Table, mf.Router, list[Request]]:
+    """Made in the first call, which is not timed."""
+    train, val = splits(name, 1)
+    return train, mf.Router.fit(train), requests(val)
+
+
+def fit_once(name: str) -> set[str | None]:
+    return set(mf.Router.fit(_prepared(name)[0]).destinations)
+
+
+def route_once(name: str) -> set[str | None]:
+    """Every held-out request, one call each."""
+    _, router, asked = _prepared(name)
+    return {router.route(text, previous=previous).destination for text, previous in asked}
+
+
+def check(_: object, destinations: set[str | None]) -> None:
+    """A router that has learned nothing names only its fallback."""
+    assert len(destinations) >= 5
 
 
 def fastest(work: Callable[[], T], seconds: float) -> tuple[float, T]:
