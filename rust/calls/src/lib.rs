@@ -5,6 +5,8 @@
 mod hashes;
 pub mod loose;
 mod normal;
+mod outcome;
 
 pub use hashes::{call_hash, hash, known_hash};
 pub use normal::{Member, normal_form};
+pub use outcome::Outcome;

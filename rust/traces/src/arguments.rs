@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::json::{Document, Json};
-use super::outcome::{Outcome, Output};
+use super::signs::{Output, Signs};
 use markov_calls::{Member, hash, normal_form};
 
 /// Arguments in which the model explains itself. They do not make two calls different.
@@ -54,10 +54,10 @@ pub struct Digest {
 }
 
 impl Digest {
-    pub fn outcome(self, output: Output<'_>, is_error: bool, exit_code: Option<i32>) -> Outcome {
+    pub fn signs(self, output: Output<'_>, is_error: bool, exit_code: Option<i32>) -> Signs {
         match self.on_file {
-            true => Outcome::of_file_tool(self.hash, output, is_error),
-            false => Outcome::of_call(self.hash, output, is_error, exit_code),
+            true => Signs::of_file_tool(self.hash, output, is_error),
+            false => Signs::of_call(self.hash, output, is_error, exit_code),
         }
     }
 }

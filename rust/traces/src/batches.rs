@@ -1,4 +1,4 @@
-//! Builds the events and runs tables.
+//! Builds the events, turns and runs tables.
 
 use std::fmt::Write;
 use std::sync::Arc;
@@ -10,15 +10,27 @@ use arrow_array::{
 };
 use hashbrown::HashMap;
 
+use super::call::Call;
 use super::damage::Damage;
-use super::run::{Call, Run, Tokens};
+use super::run::{Run, TraceOptions};
+use super::tokens::Tokens;
+use super::turn::{Happening, Turn};
 use markov_base::{Facts, Fault, Kind, Result, Workers};
+use markov_calls::Outcome;
 
 const BATCH_ROWS: usize = 2048;
 /// Text columns have 32-bit offsets.
 const BATCH_BYTES: usize = 256 << 20;
 
-pub fn build(mut runs: Vec<Run>, workers: &Workers<'_>) -> Result<(Vec<RecordBatch>, RecordBatch)> {
+pub struct Tables {
+    /// At least one batch. A run's calls are together, in order, and in one batch.
+    pub events: Vec<RecordBatch>,
+    /// Likewise, but only with details.
+    pub turns: Vec<RecordBatch>,
+    pub runs: RecordBatch,
+}
+
+pub fn build(mut runs: Vec<Run>, options: TraceOptions, workers: &Workers<'_>) -> Result<Tables> {
     let table = runs_table(&runs)?;
     let (mut batches, mut rest) = (Vec::new(), &mut runs[..]);
     while !rest.is_empty() || batches.is_empty() {
@@ -33,13 +45,57 @@ pub fn build(mut runs: Vec<Run>, workers: &Workers<'_>) -> Result<(Vec<RecordBat
         }
         batches.extend(rest.split_off_mut(..count));
     }
-    let events = workers.map(batches, |runs| {
-        let batch = events_table(runs);
+    let built = workers.map(batches, |runs| {
+        let numbers: Vec<_> = runs.iter().filter(|_| options.details).map(Numbering::of).collect();
+        let turns = options.details.then(|| turns_table(runs, &numbers)).transpose()?;
+        let events = events_table(runs, options.details.then_some(&numbers))?;
         // Freed here, so that the threads share that work too.
-        runs.iter_mut().for_each(|run| run.calls = Vec::new());
-        batch
+        runs.iter_mut().for_each(|run| (run.calls, run.turns) = Default::default());
+        Ok((events, turns))
     })?;
-    Ok((events, table))
+    let (events, turns): (_, Vec<_>) = built.into_iter().unzip();
+    Ok(Tables { events, turns: turns.into_iter().flatten().collect(), runs: table })
+}
+
+/// The numbers of a run's turns, from 0 for each agent, and of its prompts.
+struct Numbering {
+    /// In the order of the run's turns, and by key.
+    of_turns: Vec<i64>,
+    turns: HashMap<u64, i64>,
+    prompts: HashMap<u64, i64>,
+    prompt_times: Vec<Option<i64>>,
+}
+
+impl Numbering {
+    fn of(run: &Run) -> Self {
+        let of_turns = numbered(run.turns.iter().map(|turn| &turn.agent));
+        let prompts = || run.moments.iter().filter(|moment| moment.what == Happening::Prompt);
+        Self {
+            turns: run.turns.iter().map(|turn| turn.key).zip(of_turns.iter().copied()).collect(),
+            of_turns,
+            prompts: prompts().map(|prompt| prompt.key).zip(0..).collect(),
+            prompt_times: prompts().map(|prompt| prompt.timestamp).collect(),
+        }
+    }
+
+    /// A sub-agent with a file of its own knows no prompt of the user's, but its time tells.
+    fn prompt(&self, key: Option<u64>, agent: &Option<Arc<str>>, time: Option<i64>) -> Option<i64> {
+        let by_time = || {
+            let later = self.prompt_times.partition_point(|&start| start <= time);
+            later.checked_sub(1).filter(|_| agent.is_some() && time.is_some()).map(|at| at as i64)
+        };
+        key.and_then(|key| self.prompts.get(&key).copied()).or_else(by_time)
+    }
+}
+
+/// Each item's number among those of its agent.
+fn numbered<'a>(agents: impl Iterator<Item = &'a Option<Arc<str>>>) -> Vec<i64> {
+    let (mut main, mut others) = (0, HashMap::new());
+    let number = |agent: &'a Option<Arc<str>>| {
+        let next = agent.as_ref().map_or(&mut main, |id| others.entry(id).or_insert(0));
+        std::mem::replace(next, *next + 1)
+    };
+    agents.map(number).collect()
 }
 
 fn text_bytes(call: &Call) -> usize {
@@ -87,47 +143,112 @@ fn table(columns: impl IntoIterator<Item = (&'static str, ArrayRef)>) -> Result<
     RecordBatch::try_from_iter_with_nullable(columns).map_err(|e| Fault::new(Kind::Input, e))
 }
 
-fn events_table(runs: &[Run]) -> Result<RecordBatch> {
-    let rows: Vec<(&Run, &Call)> =
-        runs.iter().flat_map(|run| run.calls.iter().map(move |call| (run, call))).collect();
+fn times(values: impl Iterator<Item = Option<i64>>) -> ArrayRef {
+    Arc::new(TimestampNanosecondArray::from_iter(values).with_timezone("UTC"))
+}
+
+fn run_ids<T>(rows: &[(usize, T)], runs: &[Run]) -> ArrayRef {
+    repeating(rows, |a, b| a.0 == b.0, |row| runs[row.0].name.clone())
+}
+
+/// `numbers` are given where details are kept.
+fn events_table(runs: &[Run], numbers: Option<&[Numbering]>) -> Result<RecordBatch> {
+    let rows =
+        runs.iter().enumerate().flat_map(|(at, run)| run.calls.iter().map(move |it| (at, it)));
+    let rows: Vec<(usize, &Call)> = rows.collect();
     let calls: Vec<&Call> = rows.iter().map(|row| row.1).collect();
-    let mut sequence = Vec::with_capacity(calls.len());
-    for run in runs {
-        let (mut main, mut others) = (0, HashMap::new());
-        for call in &run.calls {
-            let next = call.agent.as_ref().map_or(&mut main, |id| others.entry(id).or_insert(0));
-            sequence.push(std::mem::replace(next, *next + 1));
-        }
-    }
+    let sequence = runs.iter().flat_map(|run| numbered(run.calls.iter().map(|call| &call.agent)));
+    let signs: Vec<_> = calls.iter().map(|call| call.signs.as_ref()).collect();
+    let mut columns = vec![
+        ("run_id", run_ids(&rows, runs)),
+        ("agent_id", column::<StringArray, _, _>(&calls, |call| call.agent.as_deref())),
+        ("seq", Arc::new(Int64Array::from_iter_values(sequence))),
+        ("tool_name", texts(calls.iter().map(|call| call.tool()))?),
+        ("tool_input", texts(calls.iter().map(|call| call.input()))?),
+        ("is_error", column::<BooleanArray, _, _>(&calls, |call| call.is_error)),
+        ("check_failed", column::<BooleanArray, _, _>(&signs, |o| o.map(|o| o.check_failed))),
+        ("exit_code", column::<Int32Array, _, _>(&calls, |call| call.exit_code)),
+        (
+            "error_signature",
+            column::<StringArray, _, _>(&signs, |o| o.and_then(|o| o.signature.as_deref())),
+        ),
+        ("output_hash", column::<UInt64Array, _, _>(&signs, |o| o.map(|o| o.hash))),
+        ("cost_usd", column::<Float64Array, _, _>(&calls, |call| call.cost_usd)),
+    ];
+    let Some(numbers) = numbers else { return table(columns) };
     let mut positions = StringBuilder::with_capacity(calls.len(), 10 * calls.len());
     for call in &calls {
         // Writing to memory cannot fail.
         let _ = write!(positions, "{}", call.place);
         positions.append_value("");
     }
-    let outcomes: Vec<_> = calls.iter().map(|call| call.outcome.as_ref()).collect();
-    let times: TimestampNanosecondArray = calls.iter().map(|call| call.timestamp).collect();
     let file = |call: &&Call| call.file.to_string_lossy().into_owned();
-    table([
-        ("run_id", repeating(&rows, |a, b| std::ptr::eq(a.0, b.0), |row| row.0.name.clone())),
-        ("agent_id", column::<StringArray, _, _>(&calls, |call| call.agent.as_deref())),
-        ("seq", Arc::new(Int64Array::from(sequence))),
-        ("tool_name", texts(calls.iter().map(|call| call.tool()))?),
-        ("tool_input", texts(calls.iter().map(|call| call.input()))?),
-        ("is_error", column::<BooleanArray, _, _>(&calls, |call| call.is_error)),
-        ("check_failed", column::<BooleanArray, _, _>(&outcomes, |o| o.map(|o| o.check_failed))),
-        ("exit_code", column::<Int32Array, _, _>(&calls, |call| call.exit_code)),
-        (
-            "error_signature",
-            column::<StringArray, _, _>(&outcomes, |o| o.and_then(|o| o.signature.as_deref())),
-        ),
-        ("output_hash", column::<UInt64Array, _, _>(&outcomes, |o| o.map(|o| o.hash))),
-        ("cost_usd", column::<Float64Array, _, _>(&calls, |call| call.cost_usd)),
+    let turn = |&(run, call): &(usize, &Call)| numbers[run].turns.get(&call.turn?).copied();
+    let prompt =
+        |&(run, it): &(usize, &Call)| numbers[run].prompt(it.prompt, &it.agent, it.timestamp);
+    columns.extend([
         ("duration_ms", column::<Float64Array, _, _>(&calls, |call| call.duration_ms)),
-        ("timestamp", Arc::new(times.with_timezone("UTC"))),
+        ("timestamp", times(calls.iter().map(|call| call.timestamp))),
         ("source_file", repeating(&calls, |a, b| Arc::ptr_eq(&a.file, &b.file), file)),
         ("source_position", Arc::new(positions.finish())),
+        ("turn", column::<Int64Array, _, _>(&rows, turn)),
+        ("prompt", column::<Int64Array, _, _>(&rows, prompt)),
+        ("outcome", column::<StringArray, _, _>(&calls, |call| call.outcome.map(Outcome::name))),
+        ("output_chars", whole(&calls, |call| call.output_chars)),
+    ]);
+    table(columns)
+}
+
+fn whole<R, N: Into<i64>>(rows: &[R], value: impl Fn(&R) -> Option<N>) -> ArrayRef {
+    column::<Int64Array, _, _>(rows, |row| value(row).map(Into::into))
+}
+
+/// Replays, and clients of models that report no usage, write zeros for what they do not know.
+fn known(tokens: Tokens) -> Tokens {
+    if (tokens.input, tokens.output) == (Some(0), Some(0)) { Tokens::default() } else { tokens }
+}
+
+fn turns_table(runs: &[Run], numbers: &[Numbering]) -> Result<RecordBatch> {
+    let rows =
+        runs.iter().enumerate().flat_map(|(at, run)| run.turns.iter().map(move |it| (at, it)));
+    let rows: Vec<(usize, &Turn)> = rows.collect();
+    let turns: Vec<&Turn> = rows.iter().map(|row| row.1).collect();
+    let tokens: Vec<_> = turns.iter().map(|turn| known(turn.tokens)).collect();
+    let number = numbers.iter().flat_map(|numbers| numbers.of_turns.iter().copied());
+    let prompt =
+        |&(run, it): &(usize, &Turn)| numbers[run].prompt(it.prompt, &it.agent, it.timestamp);
+    let models = rows.iter().map(|&(run, it)| it.model.as_deref().or(runs[run].model.as_deref()));
+    let interrupted =
+        |&(run, it): &(usize, &Turn)| runs[run].tells_interruptions.then_some(it.is_interrupted);
+    let compacted =
+        |&(run, it): &(usize, &Turn)| runs[run].tells_compactions.then_some(it.follows_compaction);
+    table([
+        ("run_id", run_ids(&rows, runs)),
+        ("agent_id", column::<StringArray, _, _>(&turns, |turn| turn.agent.as_deref())),
+        ("turn", Arc::new(Int64Array::from_iter_values(number))),
+        ("prompt", column::<Int64Array, _, _>(&rows, prompt)),
+        ("timestamp", times(turns.iter().map(|turn| turn.timestamp))),
+        ("model", Arc::new(StringArray::from_iter(models))),
+        ("input_tokens", whole(&tokens, |tokens| tokens.input)),
+        ("cache_read_tokens", whole(&tokens, |tokens| tokens.cache_read)),
+        ("cache_write_tokens", whole(&tokens, |tokens| tokens.cache_write)),
+        ("output_tokens", whole(&tokens, |tokens| tokens.output)),
+        ("cost_usd", column::<Float64Array, _, _>(&turns, |turn| turn.cost_usd)),
+        ("cache_write_1h_tokens", whole(&tokens, |tokens| tokens.cache_write_1h)),
+        ("kind", column::<StringArray, _, _>(&turns, |turn| Some(turn.kind.name()))),
+        ("rejection", column::<StringArray, _, _>(&turns, |turn| turn.rejection.as_deref())),
+        ("prompt_chars", whole(&turns, |turn| turn.prompt_chars)),
+        ("reply_chars", whole(&turns, |turn| turn.reply_chars)),
+        ("interrupted", column::<BooleanArray, _, _>(&rows, interrupted)),
+        ("follows_compaction", column::<BooleanArray, _, _>(&rows, compacted)),
     ])
+}
+
+fn started(run: &Run) -> Option<i64> {
+    let moments = run.moments.iter().map(|moment| moment.timestamp);
+    let turns = run.turns.iter().map(|turn| turn.timestamp);
+    let times = moments.chain(turns).chain(run.calls.iter().map(|call| call.timestamp));
+    run.started.or_else(|| times.flatten().min())
 }
 
 fn variant(run: &Run) -> String {
@@ -141,11 +262,10 @@ fn variant(run: &Run) -> String {
 
 fn runs_table(runs: &[Run]) -> Result<RecordBatch> {
     let text = |value: fn(&Run) -> Option<String>| column::<StringArray, _, _>(runs, value);
-    // Replays, and clients of models that report no usage, write zeros for what they do not know.
-    let is_blank = |run: &Run| run.tokens() == Tokens { input: Some(0), output: Some(0) };
-    let known = |run: &Run| if is_blank(run) { Tokens::default() } else { run.tokens() };
-    let tokens: Vec<_> = runs.iter().map(known).collect();
+    let tokens: Vec<_> = runs.iter().map(|run| known(run.tokens())).collect();
+    let is_blank = |run: &Run| known(run.tokens()) != run.tokens();
     let cost = |run: &Run| run.cost_usd.filter(|&cost| cost != 0.0 || !is_blank(run));
+    let count = |run: &Run, what| run.moments.iter().filter(|it| it.what == what).count() as i64;
     table([
         ("run_id", text(|run| Some(run.name.clone()))),
         ("variant", text(|run| Some(variant(run)))),
@@ -160,5 +280,23 @@ fn runs_table(runs: &[Run]) -> Result<RecordBatch> {
         ("output_tokens", column::<Int64Array, _, _>(&tokens, |tokens| tokens.output)),
         ("format", text(|run| Some(run.format.to_string()))),
         ("source_file", text(|run| Some(run.file.to_string_lossy().into()))),
+        ("started_at", times(runs.iter().map(started))),
+        ("project", text(|run| run.project.clone())),
+        ("agent_version", text(|run| run.agent_version.clone())),
+        ("cache_read_tokens", whole(&tokens, |tokens| tokens.cache_read)),
+        ("cache_write_tokens", whole(&tokens, |tokens| tokens.cache_write)),
+        (
+            "interruptions",
+            whole(runs, |it| it.tells_interruptions.then(|| count(it, Happening::Interruption))),
+        ),
+        (
+            "compactions",
+            whole(runs, |it| it.tells_compactions.then(|| count(it, Happening::Compaction))),
+        ),
+        ("has_patch", column::<BooleanArray, _, _>(runs, |run| run.submission.has_patch)),
+        ("patch_applied", column::<BooleanArray, _, _>(runs, |run| run.submission.patch_applied)),
+        ("tests_passed", whole(runs, |run| run.submission.tests_passed)),
+        ("tests_failed", whole(runs, |run| run.submission.tests_failed)),
+        ("tests_broken", whole(runs, |run| run.submission.tests_broken)),
     ])
 }

@@ -52,7 +52,7 @@ pub fn read_runs(
         let mut reading = Reading {
             format: (entry.start)(),
             spelling,
-            found: Found::new(false),
+            found: Found::new(Default::default()),
             target_keys,
             run: JournalRun::default(),
             call_ids: Vec::new(),

@@ -7,6 +7,7 @@ use super::format::Format;
 use super::formats::{Entry, REGISTRY};
 use super::found::Found;
 use super::records::{Buffers, Next, Place, Record, Records};
+use super::run::{Run, TraceOptions};
 use markov_base::{Fault, Result, Workers};
 use markov_storage::Location;
 use markov_storage::stream::{self, ZIP_MAGIC};
@@ -28,8 +29,8 @@ pub struct Reading<'a> {
 }
 
 impl<'a> Reading<'a> {
-    pub fn new(outputs: bool, reads_pieces: bool, workers: &'a Workers<'a>) -> Self {
-        Self { found: Found::new(outputs), format: None, reads_pieces, workers, interruption: None }
+    pub fn new(options: TraceOptions, reads_pieces: bool, workers: &'a Workers<'a>) -> Self {
+        Self { found: Found::new(options), format: None, reads_pieces, workers, interruption: None }
     }
 
     pub fn file(&mut self, path: &Location, buffers: &mut Buffers) {
@@ -72,6 +73,7 @@ impl<'a> Reading<'a> {
     pub fn finish(mut self) -> Result<Found> {
         if let Some((entry, mut format)) = self.format {
             format.finish(&mut self.found);
+            self.found.runs.iter_mut().for_each(Run::close);
             self.found.format =
                 Some(self.found.runs.first().map_or(entry.name.into(), |run| run.format.clone()));
         }
@@ -140,7 +142,7 @@ impl<'a> Reading<'a> {
             }
         } else if starts_as_prose && damaged > sound && member.is_none() && !self.reads_pieces {
             // A page or a program that quotes a record is no trace.
-            (self.format, self.found) = (None, Found::new(self.found.outputs));
+            (self.format, self.found) = (None, Found::new(self.found.options));
         }
     }
 

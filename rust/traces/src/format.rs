@@ -6,10 +6,13 @@ pub use markov_base::{Facts, Place};
 pub use markov_calls::hash;
 
 pub use crate::arguments::Arguments;
+pub use crate::call::Call;
+pub use crate::file_name::{folder, stem};
 pub use crate::found::Found;
 pub use crate::json::{Document, Json};
 pub use crate::records::Record;
-pub use crate::run::{Call, RANDOM_ID_BYTES, Run, Tokens, add_cost, folder, stem};
+pub use crate::run::{RANDOM_ID_BYTES, Run};
+pub use crate::tokens::{Tokens, add_cost};
 
 /// Reads one file, a record at a time: a line of JSON Lines, an item of a list, or a document.
 pub trait Format {

@@ -5,8 +5,9 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::call::Call;
 use super::damage::Damage;
-use super::run::{Call, Run};
+use super::run::{Run, TraceOptions};
 use super::spans::Span;
 use super::verdicts::Verdicts;
 use markov_base::{Facts, Fault, Place};
@@ -19,8 +20,7 @@ const LISTED_FAULTS: usize = 100;
 pub struct Found {
     #[serde(with = "markov_base::message::path")]
     pub path: Arc<Path>,
-    /// Whether to derive signatures and hashes from the calls' outputs.
-    pub outputs: bool,
+    pub options: TraceOptions,
     pub format: Option<Cow<'static, str>>,
     /// Set for a file that is a piece of a run: its format, and the run's folder.
     pub piece_of: Option<(Cow<'static, str>, OsString)>,
@@ -32,10 +32,10 @@ pub struct Found {
 }
 
 impl Found {
-    pub fn new(outputs: bool) -> Self {
+    pub fn new(options: TraceOptions) -> Self {
         Self {
             path: Path::new("").into(),
-            outputs,
+            options,
             format: None,
             piece_of: None,
             runs: Vec::new(),
@@ -48,7 +48,7 @@ impl Found {
 
     /// An empty run in this file, named after it.
     pub fn new_run(&self, format: &'static str, agent: &str) -> Run {
-        Run::new(format, agent, self.path.clone(), self.outputs)
+        Run::new(format, agent, self.path.clone(), self.options)
     }
 
     pub fn skip(&mut self, place: Option<&Place>, reason: impl Facts) {

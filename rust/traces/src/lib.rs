@@ -5,28 +5,31 @@
 
 mod arguments;
 mod batches;
+mod call;
 pub mod compat;
 mod damage;
 mod file;
+mod file_name;
 mod format;
 mod formats;
 mod found;
 pub mod json;
 mod merge;
-pub mod outcome;
 mod read;
 pub mod records;
 mod run;
+pub mod signs;
 mod spans;
 mod steady;
 #[cfg(test)]
 mod tests;
+mod tokens;
+mod turn;
 mod verdicts;
 
 pub use arguments::Arguments;
+pub use call::{Call, Mark};
 pub use found::Found;
-pub use read::{
-    GroupReader, Marks, TraceOptions, Traces, format_titles, parse, read, read_group, task_verdicts,
-};
+pub use read::{GroupReader, Marks, Traces, format_titles, parse, read, read_group, task_verdicts};
 pub use records::Buffers;
-pub use run::{Call, Mark};
+pub use run::TraceOptions;

@@ -9,8 +9,10 @@ use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
 
+use super::file_name::{folder, stem, uncompressed};
 use super::formats::atif;
-use super::run::{RANDOM_ID_BYTES, Run, add_cost, folder, uncompressed};
+use super::run::{RANDOM_ID_BYTES, Run};
+use super::tokens::add_cost;
 use markov_calls::hash;
 
 pub fn distinct(mut runs: Vec<Run>) -> Vec<Run> {
@@ -47,7 +49,7 @@ fn follow_references(runs: &mut [Run]) {
         let (segment, next) = (run.links.segment, run.links.continued_in.clone());
         for child in run.links.children.clone().iter().flat_map(in_file).filter(|&c| c != index) {
             let child = &mut runs[child];
-            child.name = super::run::stem(&child.file);
+            child.name = stem(&child.file);
             child.links.session = Some(format!("{session}/{}", child.name));
             child.links.parent = Some(session.clone());
         }
@@ -121,7 +123,7 @@ fn join_copies(runs: Vec<Run>) -> Vec<Run> {
     let join = |mut parts: Vec<Run>| {
         parts.sort_by_cached_key(|run| {
             let answered = run.calls.iter().filter(|call| call.duration_ms.is_some()).count();
-            let size = (run.calls.len(), answered, run.replies.len(), run.exit_status.is_some());
+            let size = (run.calls.len(), answered, run.turns.len(), run.exit_status.is_some());
             let first_call = run.calls.first().map_or(Some(i64::MAX), |call| call.timestamp);
             (run.links.segment, first_call, Reverse(size))
         });
@@ -185,10 +187,11 @@ fn absorb(run: &mut Run, mut part: Run) {
         run.exit_status = part.exit_status.take().or(run.exit_status.take());
         run.links.segment = part.links.segment;
     } else {
-        let replies: HashSet<_> = run.replies.iter().map(|reply| reply.0).collect();
-        run.replies.extend(part.replies.iter().filter(|reply| !replies.contains(&reply.0)));
+        let replies: HashSet<_> = run.turns.iter().map(|reply| reply.key).collect();
+        part.turns.retain(|reply| !replies.contains(&reply.key));
     }
     run.calls.append(&mut part.calls);
+    run.turns.append(&mut part.turns);
     fill_gaps(run, part);
 }
 
@@ -199,6 +202,10 @@ fn fill_gaps(run: &mut Run, other: Run) {
     if run.links.trial.is_none() && other.links.trial.is_some() {
         (run.links.trial, run.name) = (other.links.trial, other.name);
     }
+    run.started = run.started.into_iter().chain(other.started).min();
+    run.project = run.project.take().or(other.project);
+    run.agent_version = run.agent_version.take().or(other.agent_version);
+    run.submission = run.submission.or(other.submission);
     run.model = run.model.take().or(other.model);
     run.task = run.task.take().or(other.task);
     run.exit_status = run.exit_status.take().or(other.exit_status);
@@ -231,11 +238,11 @@ fn share_out_forks(runs: &mut [Run]) -> HashSet<usize> {
         if ancestors.is_empty() {
             continue;
         }
-        let replies = ancestors.iter().flat_map(|&ancestor| &runs[ancestor as usize].replies);
-        let counted: HashSet<_> = replies.map(|reply| reply.0).collect();
+        let replies = ancestors.iter().flat_map(|&ancestor| &runs[ancestor as usize].turns);
+        let counted: HashSet<_> = replies.map(|reply| reply.key).collect();
         // The keys stay, since a fork of this fork has to find them.
-        for reply in runs[index].replies.iter_mut().filter(|reply| counted.contains(&reply.0)) {
-            reply.1 = Default::default();
+        for reply in runs[index].turns.iter_mut().filter(|reply| counted.contains(&reply.key)) {
+            reply.tokens = Default::default();
         }
         if runs[index].calls.is_empty() {
             emptied.insert(index);
@@ -256,7 +263,7 @@ fn adopt_subagents(mut runs: Vec<Run>, emptied: &HashSet<usize>) -> Vec<Run> {
     let parent_of = |child: &Run| {
         let candidates = by_session.get(child.links.parent.as_deref()?)?.iter().copied();
         candidates.filter(|&index| runs[index].format == child.format).max_by_key(|&index| {
-            let home = runs[index].file.with_file_name(super::run::stem(&runs[index].file));
+            let home = runs[index].file.with_file_name(stem(&runs[index].file));
             (shared_depth(&home, &child.file), Reverse(index))
         })
     };
@@ -276,7 +283,7 @@ fn adopt_subagents(mut runs: Vec<Run>, emptied: &HashSet<usize>) -> Vec<Run> {
         let parent = &mut runs[root];
         parent.calls.extend(calls);
         // A total that the parent states covers its sub-agents.
-        parent.replies.push((hash(&[name.as_bytes()]), tokens));
+        parent.besides = parent.besides.plus(tokens);
         adopted.insert(index);
     }
     let keep = |(index, run): &(usize, Run)| {

@@ -7,26 +7,21 @@ use std::path::{Path, PathBuf};
 use arrow_array::RecordBatch;
 use markov_base::{Fault, Result, Workers};
 use markov_storage::Location;
-use serde::{Deserialize, Serialize};
 
+use crate::call::Mark;
 use crate::file::Reading;
+use crate::file_name::uncompressed;
 use crate::found::Found;
 use crate::records::Buffers;
-use crate::run::{self, Mark};
+use crate::run::TraceOptions;
 use crate::{batches, formats, merge, spans, verdicts};
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct TraceOptions {
-    /// Whether to fill `error_signature`, `output_hash` and `check_failed`.
-    pub outputs: bool,
-    /// Whether a [`GroupReader`] keeps the text and the place of each call.
-    pub details: bool,
-}
 
 #[derive(Debug)]
 pub struct Traces {
     /// At least one batch. A run's calls are together, in order, and in one batch.
     pub events: Vec<RecordBatch>,
+    /// Likewise, but only with details.
+    pub turns: Vec<RecordBatch>,
     pub runs: RecordBatch,
     /// Only if a [`GroupReader`] read the files.
     pub marks: Option<Marks>,
@@ -97,7 +92,7 @@ pub fn read(
         beside.into_iter().filter(|found| found.format.as_deref() == Some(verdicts::FORMAT)),
     );
     let mark_names = reader.map(GroupReader::mark_names);
-    Ok(Traces { formats, unclaimed, ..assemble(found, mark_names, workers)? })
+    Ok(Traces { formats, unclaimed, ..assemble(found, mark_names, options, workers)? })
 }
 
 /// One file or, with `are_pieces`, the several files of one run.
@@ -108,7 +103,7 @@ pub fn read_group(
     buffers: &mut Buffers,
     workers: &Workers<'_>,
 ) -> Result<Found> {
-    let mut reading = Reading::new(options.outputs, are_pieces, workers);
+    let mut reading = Reading::new(options, are_pieces, workers);
     files.iter().for_each(|file| reading.file(file, buffers));
     reading.finish()
 }
@@ -118,7 +113,7 @@ pub fn task_verdicts(
     file: &Location,
     workers: &Workers<'_>,
 ) -> Result<Option<(hashbrown::HashMap<String, bool>, bool)>> {
-    let mut reading = Reading::new(false, false, workers);
+    let mut reading = Reading::new(TraceOptions::default(), false, workers);
     reading.file(file, &mut Buffers::default());
     let mut found = reading.finish()?;
     let is_whole = found.verdicts.len() == 1 && found.take_skipped().is_empty();
@@ -128,12 +123,16 @@ pub fn task_verdicts(
 /// As [`read`], for the bytes of one file. Nothing is read from disk.
 pub fn parse(name: &Path, bytes: &[u8], options: TraceOptions) -> Result<Traces> {
     let workers = Workers::new(Some(1));
-    let mut reading = Reading::new(options.outputs, true, &workers);
+    let mut reading = Reading::new(options, true, &workers);
     reading.found.path = name.into();
     reading.stream(Cursor::new(bytes), bytes.len() as u64, &mut Buffers::default());
     let found = vec![reading.finish()?];
     let unclaimed = if found[0].is_claimed() { Vec::new() } else { vec![name.to_owned()] };
-    Ok(Traces { formats: count_formats(&found), unclaimed, ..assemble(found, None, &workers)? })
+    Ok(Traces {
+        formats: count_formats(&found),
+        unclaimed,
+        ..assemble(found, None, options, &workers)?
+    })
 }
 
 fn count_formats(found: &[Found]) -> Vec<(String, usize)> {
@@ -153,7 +152,7 @@ fn pieces<'a>(files: &[&'a Location], found: &[Found]) -> Vec<Vec<&'a Location>>
     let mut runs = BTreeMap::<_, BTreeMap<_, _>>::new();
     for (&path, found) in files.iter().zip(found) {
         if let Some(run) = &found.piece_of {
-            let plain = run::uncompressed(path);
+            let plain = uncompressed(path);
             runs.entry(run).or_default().entry((plain.as_os_str().len(), plain)).or_insert(path);
         }
     }
@@ -163,6 +162,7 @@ fn pieces<'a>(files: &[&'a Location], found: &[Found]) -> Vec<Vec<&'a Location>>
 fn assemble(
     found: Vec<Found>,
     mark_names: Option<Vec<String>>,
+    options: TraceOptions,
     workers: &Workers<'_>,
 ) -> Result<Traces> {
     let (mut runs, mut spans, mut verdicts, mut skipped) = (vec![], vec![], vec![], vec![]);
@@ -179,6 +179,6 @@ fn assemble(
         let calls = runs.iter().flat_map(|run| &run.calls).filter_map(|call| call.mark);
         Marks { names, calls: calls.collect() }
     });
-    let (events, runs) = batches::build(runs, workers)?;
-    Ok(Traces { events, runs, marks, formats: Vec::new(), skipped, unclaimed: Vec::new() })
+    let batches::Tables { events, turns, runs } = batches::build(runs, options, workers)?;
+    Ok(Traces { events, turns, runs, marks, formats: Vec::new(), skipped, unclaimed: Vec::new() })
 }

@@ -1,135 +1,34 @@
-//! Runs and calls, as the formats fill them in.
+//! One run, as a format fills it in.
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use bytes::{Bytes, BytesMut};
+use bytes::BytesMut;
 use hashbrown::HashMap;
-use markov_base::message;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use markov_base::{Place, message};
+use markov_calls::{Outcome, hash};
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::arguments::{Arguments, Digest};
-use super::json::Json;
-use super::outcome::{Outcome, Output};
-use markov_base::Place;
-use markov_calls::hash;
+use crate::arguments::Arguments;
+use crate::call::{Call, by_file};
+use crate::file_name::stem;
+use crate::json::Json;
+use crate::signs::Output;
+use crate::tokens::Tokens;
+use crate::turn::{Happening, Lead, Moment, Turn};
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct TraceOptions {
+    /// Whether to fill `error_signature`, `output_hash` and `check_failed`.
+    pub outputs: bool,
+    /// Whether to keep turns, sizes, outcomes, and the text and place of each call.
+    pub details: bool,
+}
 
 /// Ids at least this long are taken to be random, and so to mean the same thing in any file.
 pub const RANDOM_ID_BYTES: usize = 16;
-
-/// What a reader in another process worked out from a call's text, so that the text may stay there.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Mark {
-    /// A position among the reader's names for marks.
-    pub name: u16,
-    pub bits: u8,
-    pub hash: u32,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Call {
-    /// The tool's name and then its input, in a block that neighbouring calls share.
-    text: Bytes,
-    tool_bytes: usize,
-    /// `None` for the main agent.
-    pub agent: Option<Arc<str>>,
-    /// In a message, what holds the call names the file.
-    #[serde(skip, default = "no_file")]
-    pub file: Arc<Path>,
-    pub place: Place,
-    pub timestamp: Option<i64>,
-    pub duration_ms: Option<f64>,
-    pub cost_usd: Option<f64>,
-    pub is_error: Option<bool>,
-    pub exit_code: Option<i32>,
-    pub outcome: Option<Outcome>,
-    /// Equal in every copy of one session.
-    pub key: u64,
-    /// Equal in a fork of the session too, and nowhere else.
-    pub origin: Option<u64>,
-    pub mark: Option<Mark>,
-    /// `None` when outputs are not wanted.
-    #[serde(skip)]
-    arguments: Option<Digest>,
-    /// The unanswered call that had the same id before this one.
-    #[serde(skip)]
-    shadowed: Option<usize>,
-}
-
-impl Call {
-    /// Drops what only an archive's details show.
-    pub fn forget_details(&mut self) {
-        (self.text, self.tool_bytes, self.place) = (Bytes::new(), 0, Place::Line(0));
-    }
-
-    pub fn tool(&self) -> &[u8] {
-        &self.text[..self.tool_bytes]
-    }
-
-    pub fn input(&self) -> &[u8] {
-        &self.text[self.tool_bytes..]
-    }
-
-    /// Records the result.
-    pub fn settle<'a>(
-        &mut self,
-        is_error: Option<bool>,
-        exit_code: Option<i64>,
-        output: impl Into<Output<'a>>,
-    ) {
-        self.is_error = is_error;
-        self.exit_code = exit_code.and_then(|code| code.try_into().ok());
-        let (failed, code) = (is_error == Some(true), self.exit_code);
-        self.outcome = self.arguments.map(|digest| digest.outcome(output.into(), failed, code));
-    }
-
-    pub fn ended_at(&mut self, time: Option<i64>) {
-        let nanoseconds = time.zip(self.timestamp).and_then(|(end, start)| end.checked_sub(start));
-        self.duration_ms = nanoseconds.filter(|&span| span >= 0).map(|span| span as f64 / 1e6);
-    }
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub struct Tokens {
-    pub input: Option<i64>,
-    pub output: Option<i64>,
-}
-
-impl Tokens {
-    /// From the `usage` of an OpenAI or Anthropic reply. Only Anthropic counts cached input apart.
-    pub fn of_usage(usage: Json<'_>) -> Self {
-        let [prompt, completion, input, output, read, written] = usage.pick([
-            "prompt_tokens",
-            "completion_tokens",
-            "input_tokens",
-            "output_tokens",
-            "cache_read_input_tokens",
-            "cache_creation_input_tokens",
-        ]);
-        let parts = [input, read, written].into_iter().filter_map(Json::int);
-        let input = prompt.int().or_else(|| parts.reduce(i64::saturating_add));
-        Self { input, output: completion.or(output).int() }
-    }
-
-    pub fn of(holder: Json<'_>, input: &str, output: &str) -> Self {
-        Self { input: holder.get(input).int(), output: holder.get(output).int() }
-    }
-
-    pub fn plus(self, other: Self) -> Self {
-        let add = |a: Option<i64>, b| a.into_iter().chain(b).reduce(i64::saturating_add);
-        Self { input: add(self.input, other.input), output: add(self.output, other.output) }
-    }
-
-    pub fn or(self, other: Self) -> Self {
-        Self { input: self.input.or(other.input), output: self.output.or(other.output) }
-    }
-}
-
-pub fn add_cost(total: &mut Option<f64>, cost: Option<f64>) {
-    *total = total.iter().copied().chain(cost).reduce(|a, b| a + b);
-}
 
 /// How a run relates to those in other files.
 #[derive(Default, Serialize, Deserialize)]
@@ -155,6 +54,30 @@ pub struct Links {
     pub history: Vec<u64>,
 }
 
+/// What the agent handed in, and what the harness's tests said of it.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Submission {
+    pub has_patch: Option<bool>,
+    pub patch_applied: Option<bool>,
+    /// Of the tests that the task is to make pass.
+    pub tests_passed: Option<u32>,
+    pub tests_failed: Option<u32>,
+    /// Tests that passed before the change, and fail after it.
+    pub tests_broken: Option<u32>,
+}
+
+impl Submission {
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            has_patch: self.has_patch.or(other.has_patch),
+            patch_applied: self.patch_applied.or(other.patch_applied),
+            tests_passed: self.tests_passed.or(other.tests_passed),
+            tests_failed: self.tests_failed.or(other.tests_failed),
+            tests_broken: self.tests_broken.or(other.tests_broken),
+        }
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct Run {
     pub format: Cow<'static, str>,
@@ -171,19 +94,39 @@ pub struct Run {
     pub score: Option<f64>,
     pub exit_status: Option<String>,
     pub cost_usd: Option<f64>,
-    /// The trace's own totals, which win over the sum of `replies`.
+    /// Where this is `None`, the first time of a prompt, turn or call stands in.
+    pub started: Option<i64>,
+    /// The folder or repository that the agent worked in, as the trace spells it.
+    pub project: Option<String>,
+    pub agent_version: Option<String>,
+    pub submission: Submission,
+    /// The trace's own totals, which win over the sum of `turns` and `besides`.
     pub totals: Tokens,
-    /// Tokens of each model reply, under a key that is equal in copies and forks.
-    pub replies: Vec<(u64, Tokens)>,
+    /// Tokens that belong to none of the turns.
+    pub besides: Tokens,
+    pub turns: Vec<Turn>,
+    pub moments: Vec<Moment>,
+    /// Whether the format would show an interruption, and a compaction. Else their counts are null.
+    pub tells_interruptions: bool,
+    pub tells_compactions: bool,
     #[serde(with = "by_file")]
     pub calls: Vec<Call>,
     pub links: Links,
     #[serde(skip)]
-    outputs: bool,
-    #[serde(skip)]
+    filling: Filling,
+}
+
+/// What is needed only while a format reads the run.
+#[derive(Default)]
+struct Filling {
+    options: TraceOptions,
     text: BytesMut,
-    #[serde(skip)]
     unanswered: HashMap<u64, usize>,
+    turns: HashMap<u64, usize>,
+    /// The turn that further calls belong to.
+    turn: Option<usize>,
+    prompt: Option<u64>,
+    leads: HashMap<Option<Arc<str>>, Lead>,
 }
 
 impl Run {
@@ -191,7 +134,7 @@ impl Run {
         format: impl Into<Cow<'static, str>>,
         agent: &str,
         file: Arc<Path>,
-        outputs: bool,
+        options: TraceOptions,
     ) -> Self {
         Self {
             format: format.into(),
@@ -206,12 +149,18 @@ impl Run {
             exit_status: None,
             cost_usd: None,
             totals: Tokens::default(),
-            replies: Vec::new(),
+            besides: Tokens::default(),
+            turns: Vec::new(),
+            moments: Vec::new(),
+            tells_interruptions: false,
+            tells_compactions: false,
+            started: None,
+            project: None,
+            agent_version: None,
+            submission: Submission::default(),
             calls: Vec::new(),
             links: Links::default(),
-            outputs,
-            text: BytesMut::new(),
-            unanswered: HashMap::new(),
+            filling: Filling { options, ..Filling::default() },
         }
     }
 
@@ -245,12 +194,106 @@ impl Run {
     }
 
     pub fn tokens(&self) -> Tokens {
-        self.totals.or(self.replies.iter().fold(Tokens::default(), |sum, reply| sum.plus(reply.1)))
+        self.totals.or(self.tokens_of_turns().plus(self.besides))
     }
 
-    /// Adds a call of the main agent, which has not failed until a result says so.
+    pub fn tokens_of_turns(&self) -> Tokens {
+        self.turns.iter().fold(Tokens::default(), |sum, turn| sum.plus(turn.tokens))
+    }
+
+    /// Whether it is worth reading what only details show.
+    pub fn keeps_details(&self) -> bool {
+        self.filling.options.details
+    }
+
+    /// The turn with this id, which is new if the id is, or is empty. `agent` is a sub-agent's.
+    pub fn turn(&mut self, agent: Option<&Arc<str>>, id: &[u8]) -> &mut Turn {
+        let (next, filling) = (self.turns.len(), &mut self.filling);
+        let key = if id.is_empty() { next as u64 } else { hash(&[id]) };
+        let index = *filling.turn.insert(*filling.turns.entry(key).or_insert(next));
+        if index == next {
+            let (agent, prompt, keeps_details) =
+                (agent.cloned(), filling.prompt, filling.options.details);
+            let Lead { prompt_chars, is_compacted } =
+                filling.leads.remove(&agent).unwrap_or_default();
+            self.turns.push(Turn {
+                key,
+                agent,
+                prompt,
+                prompt_chars,
+                follows_compaction: is_compacted,
+                keeps_details,
+                ..Turn::default()
+            });
+        }
+        &mut self.turns[index]
+    }
+
+    /// The turn that was named last.
+    pub fn current_turn(&mut self) -> Option<&mut Turn> {
+        self.turns.get_mut(self.filling.turn?)
+    }
+
+    /// Further calls belong to no turn, until one is named.
+    pub fn end_turn(&mut self) {
+        self.filling.turn = None;
+    }
+
+    /// A message from the user or, with `agent`, the instructions to a sub-agent. As for the next
+    /// two, `id` may be empty if the trace has none.
+    pub fn prompt<'a>(
+        &mut self,
+        agent: Option<&Arc<str>>,
+        id: &[u8],
+        time: Option<i64>,
+        text: impl Into<Output<'a>>,
+    ) {
+        if self.keeps_details() {
+            let chars = &mut self.filling.leads.entry(agent.cloned()).or_default().prompt_chars;
+            *chars = Some(chars.unwrap_or(0).saturating_add(text.into().chars()));
+        }
+        if agent.is_none() {
+            self.filling.prompt = Some(self.moment(Happening::Prompt, id, time));
+        }
+    }
+
+    /// The user broke in on the main agent.
+    pub fn interruption(&mut self, id: &[u8], time: Option<i64>) {
+        self.moment(Happening::Interruption, id, time);
+        if let Some(turn) = self.turns.iter_mut().rfind(|turn| turn.agent.is_none()) {
+            turn.is_interrupted = true;
+        }
+    }
+
+    /// An agent's context was replaced with a summary. Name the turn that wrote it before this.
+    pub fn compaction(&mut self, agent: Option<&Arc<str>>, id: &[u8], time: Option<i64>) {
+        self.filling.leads.entry(agent.cloned()).or_default().is_compacted = true;
+        if agent.is_none() {
+            self.moment(Happening::Compaction, id, time);
+        }
+    }
+
+    fn moment(&mut self, what: Happening, id: &[u8], timestamp: Option<i64>) -> u64 {
+        let key =
+            if id.is_empty() { self.moments.len() as u64 } else { hash(&[id, &[what as u8]]) };
+        self.moments.push(Moment { what, key, timestamp });
+        key
+    }
+
+    /// Frees what only reading needed.
+    pub(crate) fn close(&mut self) {
+        self.filling = Filling::default();
+    }
+
+    /// Adds a call to the turn that was named last, and so to its agent. It has not failed until a
+    /// result says so.
     pub fn call(&mut self, id: &[u8], tool: &str, arguments: Json<'_>, place: Place) -> &mut Call {
-        self.call_with(id, tool, Arguments::of(tool, arguments, self.outputs), place)
+        self.call_with(
+            id,
+            tool,
+            Arguments::of(tool, arguments, self.filling.options.outputs),
+            place,
+        )
     }
 
     pub fn call_with(
@@ -262,19 +305,20 @@ impl Run {
     ) -> &mut Call {
         let index = self.calls.len();
         let (id, bytes) = (hash(&[id]), tool.len() + with.input.len());
-        if self.text.capacity() < bytes {
-            self.text = BytesMut::with_capacity(bytes + 256 * index.min(16));
+        if self.filling.text.capacity() < bytes {
+            self.filling.text = BytesMut::with_capacity(bytes + 256 * index.min(16));
         }
-        self.text.extend_from_slice(tool.as_bytes());
-        self.text.extend_from_slice(with.input.as_bytes());
+        self.filling.text.extend_from_slice(tool.as_bytes());
+        self.filling.text.extend_from_slice(with.input.as_bytes());
+        let turn = self.filling.turn.and_then(|turn| self.turns.get(turn));
         self.calls.push(Call {
-            key: xxh3_64_with_seed(&self.text, id),
+            key: xxh3_64_with_seed(&self.filling.text, id),
             origin: None,
             mark: None,
-            text: self.text.split().freeze(),
+            text: self.filling.text.split().freeze(),
             tool_bytes: tool.len(),
-            arguments: self.outputs.then(|| with.digest()),
-            agent: None,
+            arguments: self.filling.options.outputs.then(|| with.digest()),
+            agent: turn.and_then(|turn| turn.agent.clone()),
             file: self.file.clone(),
             place,
             timestamp: None,
@@ -282,75 +326,29 @@ impl Run {
             cost_usd: None,
             is_error: Some(false),
             exit_code: None,
-            outcome: None,
-            shadowed: self.unanswered.insert(id, index),
+            outcome: Some(Outcome::Unanswered),
+            signs: None,
+            output_chars: None,
+            turn: turn.map(|turn| turn.key),
+            prompt: self.filling.prompt,
+            keeps_details: self.filling.options.details,
+            shadowed: self.filling.unanswered.insert(id, index).map(|call| call as u32),
         });
         &mut self.calls[index]
     }
 
     /// The index of the latest unanswered call with this id. Ids are not unique.
     pub fn waiting(&self, id: &[u8]) -> Option<usize> {
-        self.unanswered.get(&hash(&[id])).copied()
+        self.filling.unanswered.get(&hash(&[id])).copied()
     }
 
     /// That call, which now counts as answered.
     pub fn answer(&mut self, id: &[u8]) -> Option<&mut Call> {
         let id = hash(&[id]);
-        let call = self.calls.get_mut(self.unanswered.remove(&id)?)?;
+        let call = self.calls.get_mut(self.filling.unanswered.remove(&id)?)?;
         if let Some(earlier) = call.shadowed {
-            self.unanswered.insert(id, earlier);
+            self.filling.unanswered.insert(id, earlier as usize);
         }
         Some(call)
     }
-}
-
-fn no_file() -> Arc<Path> {
-    Path::new("").into()
-}
-
-/// Neighbouring calls come from one file, which a message names once.
-mod by_file {
-    use std::ffi::OsString;
-
-    use super::*;
-
-    pub fn serialize<S: Serializer>(calls: &[Call], to: S) -> Result<S::Ok, S::Error> {
-        let stretches = calls.chunk_by(|a, b| Arc::ptr_eq(&a.file, &b.file));
-        Vec::from_iter(stretches.map(|calls| (calls[0].file.as_os_str(), calls))).serialize(to)
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Call>, D::Error> {
-        let stretches = Vec::<(OsString, Vec<Call>)>::deserialize(from)?.into_iter();
-        let named = stretches.map(|(file, mut calls)| {
-            let file = Arc::<Path>::from(PathBuf::from(file));
-            calls.iter_mut().for_each(|call| call.file = file.clone());
-            calls
-        });
-        Ok(named
-            .reduce(|mut all, more| {
-                all.extend(more);
-                all
-            })
-            .unwrap_or_default())
-    }
-}
-
-/// A path without its ending for compression.
-pub fn uncompressed(path: &Path) -> Cow<'_, Path> {
-    match path.extension().and_then(|ending| ending.to_str()) {
-        Some("gz" | "gzip" | "zst" | "zstd") => path.with_extension("").into(),
-        _ => path.into(),
-    }
-}
-
-/// A file's name without the endings that traces have.
-pub fn stem(path: &Path) -> String {
-    let path = uncompressed(path);
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let endings = [".jsonl", ".ndjson", ".json", ".eval", ".txt", ".log", ".traj", ".trajectory"];
-    endings.iter().fold(&*name, |name, ending| name.strip_suffix(ending).unwrap_or(name)).into()
-}
-
-pub fn folder(path: &Path) -> &Path {
-    path.parent().unwrap_or(path)
 }

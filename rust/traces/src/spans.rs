@@ -9,7 +9,9 @@ use hashbrown::{HashMap, HashSet};
 use markov_calls::hash;
 use serde::{Deserialize, Serialize};
 
-use crate::run::{Call, Run, Tokens};
+use crate::call::Call;
+use crate::run::Run;
+use crate::tokens::Tokens;
 
 /// Deeper than any real trace; it ends the walk up a ring of parents.
 const MAX_ANCESTORS: usize = 256;
@@ -48,7 +50,7 @@ pub fn into_runs(spans: Vec<Span>) -> Vec<Run> {
 }
 
 fn into_run(mut spans: Vec<Span>) -> Run {
-    let mut run = Run::new(spans[0].format.clone(), "", spans[0].file.clone(), false);
+    let mut run = Run::new(spans[0].format.clone(), "", spans[0].file.clone(), Default::default());
     run.set_session(Some(spans[0].trace.clone()));
     spans.sort_by_key(|span| span.start);
     let work = || spans.iter().filter(|span| span.is_agent_work);

@@ -5,7 +5,8 @@ use std::path::Path;
 use arrow_array::RecordBatch;
 use markov_base::{Fault, Place};
 
-use crate::read::{TraceOptions, Traces, parse};
+use crate::read::{Traces, parse};
+use crate::run::TraceOptions;
 
 const OPTIONS: TraceOptions = TraceOptions { outputs: true, details: true };
 

@@ -8,7 +8,9 @@ use hashbrown::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::damage::Damage;
-use super::run::{Run, Tokens, folder, stem};
+use super::file_name::{folder, stem};
+use super::run::Run;
+use super::tokens::Tokens;
 use markov_base::{Facts, Fault, Workers};
 use markov_storage::{Location, real_path};
 

@@ -46,7 +46,7 @@ impl Monitor {
         call.flags[0] = reason.traits
             | is_error.map_or(0, |failed| answer(flags::ERROR_KNOWN, flags::ERROR, failed));
         if let Some(output) = output {
-            let outcome = digest.outcome(output.into(), is_error == Some(true), None);
+            let outcome = digest.signs(output.into(), is_error == Some(true), None);
             call.flags[0] |= answer(flags::CHECK_KNOWN, flags::CHECK_FAILED, outcome.check_failed);
             call.outputs[0] = known_hash(outcome.hash);
             call.signatures[0] =

@@ -43,7 +43,7 @@ fn trajectory(run: &mut Run, json: Json<'_>, place: &Place, agent: Option<&Arc<s
         }
         let (extra, metrics) = (step.get("extra"), step.get("metrics"));
         run.note_model(step.get("model_name"));
-        run.replies.push((hash(&[step.get("step_id").raw()]), Tokens::of_usage(metrics)));
+        run.turn(None, step.get("step_id").raw()).tokens = Tokens::of_usage(metrics);
         let cost = metrics.get("cost_usd").float();
         add_cost(&mut run.cost_usd, cost);
         let sidechain = || extra.get("agent_id").label().unwrap_or("sidechain".into()).into();

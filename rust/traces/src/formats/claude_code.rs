@@ -32,8 +32,6 @@ struct Session {
     has_main_agent: bool,
     /// As `--output-format json` prints: taking it for a run without calls would be wrong.
     has_only_result: bool,
-    /// The index in `run.replies` of each message id.
-    replies: HashMap<u64, usize>,
     /// The sub-agent of each record, for version 1.0, which gave them no ids.
     sidechains: HashMap<u64, Arc<str>>,
     last_subagent: Option<Arc<str>>,
@@ -149,7 +147,6 @@ impl Session {
             run,
             has_main_agent: false,
             has_only_result: false,
-            replies: HashMap::with_capacity(USUAL_CALLS),
             sidechains: HashMap::new(),
             last_subagent: None,
             messages: Vec::new(),
@@ -228,12 +225,8 @@ impl Session {
         if !usage.exists() {
             return;
         }
-        let (replies, reply) = (&mut self.run.replies, (message, Tokens::of_usage(usage)));
-        let next = replies.len();
-        match if has_id { *self.replies.entry(message).or_insert(next) } else { next } {
-            index if index == next => replies.push(reply),
-            index => replies[index] = reply,
-        }
+        let id = message.to_le_bytes();
+        self.run.turn(None, if has_id { &id } else { &[] }).tokens = Tokens::of_usage(usage);
     }
 
     /// A streamed reply can be dropped and retried: the id then comes again in a new message.
@@ -254,6 +247,7 @@ impl Session {
         let by_model = result.get("modelUsage").members().map(|(_, usage)| Tokens {
             input: usage.total(["inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"]),
             output: usage.get("outputTokens").int(),
+            ..Tokens::default()
         });
         let so_far = || self.run.totals.plus(Tokens::of_usage(result.get("usage")));
         self.run.totals = by_model.reduce(Tokens::plus).unwrap_or_else(so_far);

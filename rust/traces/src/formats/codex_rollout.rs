@@ -50,7 +50,9 @@ impl Format for Rollout {
         } else if !kind.is("event_msg") {
             item(run, payload, timestamp.time(), &record.place);
         } else if payload.get("type").is("token_count") {
-            run.replies.extend(reply(payload.get("info"), &mut self.total));
+            if let Some((key, tokens)) = reply(payload.get("info"), &mut self.total) {
+                run.turn(None, &key.to_le_bytes()).tokens = tokens;
+            }
         } else if payload.get("type").is_any(&["task_complete", "turn_aborted"]) {
             run.exit_status = payload.get("type").label();
         } else if payload.get("type").is("task_started") {
@@ -86,6 +88,7 @@ fn reply(info: Json<'_>, before: &mut Option<(i64, i64)>) -> Option<(u64, Tokens
         Some(before) if before.0 <= input && before.1 <= output => Tokens {
             input: Some(input.saturating_sub(before.0)),
             output: Some(output.saturating_sub(before.1)),
+            ..Tokens::default()
         },
         // A sub-agent's total starts from its parent's, and a resumed session's may start anew.
         _ => Tokens::of_usage(info.get("last_token_usage")).or(total),

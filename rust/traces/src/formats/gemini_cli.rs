@@ -11,7 +11,6 @@ pub struct Gemini {
     run: Option<Run>,
     /// A message is written again whenever it changes: where its calls and tokens went.
     calls: HashMap<u64, usize>,
-    replies: HashMap<u64, usize>,
 }
 
 impl Format for Gemini {
@@ -59,11 +58,11 @@ impl Gemini {
         }
         run.note_model(message.get("model"));
         let id = message.get("id").label().unwrap_or_else(|| place.to_string());
-        let (key, usage) = (hash(&[id.as_bytes()]), message.get("tokens"));
+        let usage = message.get("tokens");
         if usage.exists() {
             let input = usage.total(["input", "tool"]);
-            run.replies.push((key, Tokens { input, output: usage.total(["output", "thoughts"]) }));
-            keep_latest(&mut run.replies, self.replies.entry(key));
+            run.turn(None, id.as_bytes()).tokens =
+                Tokens::new(input, usage.total(["output", "thoughts"]));
         }
         for (index, made) in message.get("toolCalls").items().enumerate() {
             let tool = made.get("name").string();

@@ -60,10 +60,10 @@ impl Inspect {
         run.exit_status = limit.or(sample.get("error").exists().then(|| "error".into()));
         for (_, usage) in sample.get("model_usage").members() {
             // Providers differ on whether input includes the cache; the total always does.
-            let Tokens { input, output } = Tokens::of_usage(usage);
+            let Tokens { input, output, .. } = Tokens::of_usage(usage);
             let total = usage.get("total_tokens").int().zip(output);
             let input = total.map(|(total, output)| total.saturating_sub(output)).max(input);
-            run.totals = run.totals.plus(Tokens { input, output });
+            run.totals = run.totals.plus(Tokens::new(input, output));
             add_cost(&mut run.cost_usd, usage.get("total_cost").float());
         }
         let attachments = sample.get("attachments").or(sample.at("transcript.content")).members();

@@ -117,6 +117,7 @@ fn reply(run: &mut Run, json: Json<'_>) {
     run.totals = run.totals.plus(Tokens {
         input: usage.total(["inputTokens", "cacheCreationTokens", "cacheReadTokens"]),
         output: usage.total(["outputTokens", "thinkingTokens"]),
+        ..Tokens::default()
     });
     for part in ["inputCostUsd", "outputCostUsd", "thinkingCostUsd"] {
         add_cost(&mut run.cost_usd, cost.get(part).float());

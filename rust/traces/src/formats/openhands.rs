@@ -96,8 +96,8 @@ fn event(run: &mut Run, event: Json<'_>, place: Place) {
         let response = metadata.get("model_response");
         run.note_model(response.get("model"));
         let reply = hash(&[response.get("id").raw()]);
-        if response.exists() && run.replies.last().is_none_or(|last| last.0 != reply) {
-            run.replies.push((reply, Tokens::of_usage(response.get("usage"))));
+        if response.exists() {
+            run.turn(None, &reply.to_le_bytes()).tokens = Tokens::of_usage(response.get("usage"));
         }
         let tool = metadata.get("function_name").or(action).string();
         let mut arguments = Arguments::of(&tool, args, true);

@@ -151,7 +151,7 @@ fn add(
         agent: get(&["gen_ai.agent.name", "agent.name"]).label(),
         service: service.label().filter(|name| !name.starts_with("unknown_service")),
         model: get(MODELS).label(),
-        tokens: Tokens { input: get(INPUT_TOKENS).int(), output: get(OUTPUT_TOKENS).int() },
+        tokens: Tokens::new(get(INPUT_TOKENS).int(), get(OUTPUT_TOKENS).int()),
         call: None,
     };
     if operation.is("execute_tool") || kind.is("TOOL") {

@@ -233,6 +233,33 @@ impl<'a> Json<'a> {
         blocks.join("\n").into()
     }
 
+    /// The length of [`Self::content`] in characters, without making it. An image has none.
+    pub fn content_chars(self) -> usize {
+        if self.is_list() {
+            let blocks = self.items().filter(|block| !block.get("type").is("image"));
+            let lines = blocks.map(|block| block.get("text").or(block).content_chars() + 1);
+            return lines.sum::<usize>().saturating_sub(1);
+        }
+        let raw = self.raw();
+        let mut chars = str::from_utf8(raw).map_or(raw.len(), |text| text.chars().count());
+        if self.kind() == Kind::EscapedText {
+            let mut next = 0;
+            for at in memchr::memchr_iter(b'\\', raw) {
+                if at >= next {
+                    // The second half of a surrogate pair is no character of its own.
+                    chars -= match raw[at + 1..] {
+                        [b'u', b'd' | b'D', b'c'..=b'f' | b'C'..=b'F', _, _, ..] => 6,
+                        [b'u', _, _, _, _, ..] => 5,
+                        _ => 1,
+                    }
+                    .min(chars);
+                    next = at + 2;
+                }
+            }
+        }
+        chars
+    }
+
     fn write_compact(self, out: &mut Vec<u8>) {
         match self.kind() {
             Kind::Null => out.extend(b"null"),

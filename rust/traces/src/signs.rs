@@ -16,7 +16,7 @@ const SIGNATURE_CHARS: usize = 160;
 const LINE_BYTES: usize = 1000;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Outcome {
+pub struct Signs {
     /// The output is that of a failed test or build, whatever the exit code. It only means
     /// something for a call that is a check: `cat build.log` prints the same words.
     pub check_failed: bool,
@@ -54,6 +54,19 @@ impl<'a> Output<'a> {
         }
     }
 
+    /// How many characters the model was given.
+    pub fn chars(self) -> u32 {
+        match self {
+            Self::Text(text) => text.chars().count() as u32,
+            Self::Json(json) => json.content_chars() as u32,
+        }
+    }
+
+    /// Whether it is blank, or is how tools say that they have found nothing.
+    pub fn shows_nothing(self) -> bool {
+        self.as_written().len() < 400 && NOTHING.is_match(&*self.decoded())
+    }
+
     fn decoded(self) -> Cow<'a, str> {
         match self {
             Self::Text(text) => text.into(),
@@ -62,7 +75,16 @@ impl<'a> Output<'a> {
     }
 }
 
-impl Outcome {
+static NOTHING: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?i-u)^\s*(exit code 1\s*)?((\[\]|\{\}|\(.*no (output|content)\))?\s*$|(found 0|no) (matches|files|results|matching)\b)";
+    Regex::builder()
+        .syntax(syntax::Config::new().utf8(false))
+        .configure(Regex::config().utf8_empty(false))
+        .build(pattern)
+        .expect("the pattern is valid")
+});
+
+impl Signs {
     /// For a single call whose whole arguments are `input`.
     pub fn new(input: &str, output: &str, is_error: bool, exit_code: Option<i32>) -> Self {
         Self::of_call(markov_calls::hash(&[input.as_bytes()]), output.into(), is_error, exit_code)
@@ -241,8 +263,8 @@ fn without_colours(output: &str) -> Cow<'_, str> {
 mod tests {
     use super::*;
 
-    fn of(output: &str) -> Outcome {
-        Outcome::new("check", output, false, Some(0))
+    fn of(output: &str) -> Signs {
+        Signs::new("check", output, false, Some(0))
     }
 
     #[test]
@@ -297,7 +319,7 @@ mod tests {
     fn a_signature_is_the_cause_without_numbers_or_paths() {
         let output = "E   KeyError: 7\nFAILED tests/a.py::test_b - KeyError: 71\n1 failed in 0.1s";
         assert_eq!(of(output).signature.unwrap(), "FAILED <path>::test_b - KeyError: N");
-        let missing = Outcome::new("ls", "ls: cannot access /tmp/x1: gone\n\n", true, Some(2));
+        let missing = Signs::new("ls", "ls: cannot access /tmp/x1: gone\n\n", true, Some(2));
         assert_eq!(missing.signature.unwrap(), "ls: cannot access <path> gone");
     }
 
@@ -307,6 +329,6 @@ mod tests {
         let first = hash("12:00:01 <A at 0x7f00aa10> 2 failed in 0.12s (15 ms)");
         assert_eq!(first, hash("13:10:59 <A at 0x7f99bb20> 2 failed in 10.5s (7 ms)"));
         assert_ne!(first, hash("12:00:01 <A at 0x7f00aa10> 3 failed in 0.12s (15 ms)"));
-        assert_ne!(hash("ok"), Outcome::new("another", "ok", false, Some(0)).hash);
+        assert_ne!(hash("ok"), Signs::new("another", "ok", false, Some(0)).hash);
     }
 }

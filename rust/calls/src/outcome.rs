@@ -1,0 +1,23 @@
+//! How a call ended.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Outcome {
+    Ok,
+    /// Also an edit that the tool itself rejects, and a command that could not be started.
+    Failed,
+    /// A search found nothing.
+    Empty,
+    /// By a user, a hook or a sandbox.
+    Refused,
+    Cancelled,
+    Timeout,
+    Unanswered,
+}
+
+impl Outcome {
+    pub fn name(self) -> &'static str {
+        ["ok", "failed", "empty", "refused", "cancelled", "timeout", "unanswered"][self as usize]
+    }
+}
