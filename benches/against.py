@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from statistics import quantiles
 
+import pytest
+
 from benches import checks, router
 from benches.limits import LIMITS
 from benches.trials import OURS, Input, Trial, call
@@ -10,6 +12,7 @@ from benches.workloads import WORKLOADS, by_rules
 
 # A difference counts if it is this large in the best times, and shows in three rounds of four.
 LEAST_RATIO = 1.05
+BUILDS = pytest.StashKey[list[str]]()
 
 CSV = Input("calls.csv", call("inputs.text:write_text"), 1_000_000, least=2000)
 JSON_LINES = Input("calls.jsonl", call("inputs.text:write_text"), 1_000_000, least=2000)

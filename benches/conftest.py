@@ -62,8 +62,8 @@ def pytest_terminal_summary(terminalreporter, exitstatus, config):
         from benches import against
 
         table, folder = against.markdown(timed), config.getoption("results")
-        terminalreporter.section(f"this build against that of {config.getoption('against')}")
-        terminalreporter.line(table)
+        terminalreporter.section("this build against another")
+        terminalreporter.line("\n".join([*config.stash[against.BUILDS], "", table]))
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "against.md").write_text(table, encoding="utf-8")
     if not config.stash.get(MEASUREMENTS, None):

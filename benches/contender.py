@@ -100,13 +100,14 @@ def started(call: Call, *arguments: Any) -> Iterator[Contender]:
 
 
 @contextmanager
-def started_in(python: Path, call: Call, *arguments: Any) -> Iterator[Contender]:
-    """With that Python's own packages. `multiprocessing` would hand it this one's import path."""
+def started_in(python: Path | None, call: Call, *arguments: Any) -> Iterator[Contender]:
+    """With that Python's own packages, which `multiprocessing` cannot give. None is this one."""
+    hidden = "PYTHONPATH" if python else None
     near, far = multiprocessing.Pipe()
     process = subprocess.Popen(
-        [python.absolute(), "-m", __name__, str(far.fileno())],
+        [python.absolute() if python else sys.executable, "-m", __name__, str(far.fileno())],
         cwd=Path(__file__).parents[1],
-        env={name: value for name, value in os.environ.items() if name != "PYTHONPATH"},
+        env={name: value for name, value in os.environ.items() if name != hidden},
         pass_fds=[far.fileno()],
     )
     far.close()

@@ -21,6 +21,10 @@ from benches.spec import (
 )
 
 
+def location() -> Path:
+    return Path(mf.__file__).parent
+
+
 def count(path: Path, taxonomy: Any = None, threads: int | None = None) -> dict[str, Any]:
     return mf.count(path, runs=runs_path(path), taxonomy=taxonomy, threads=threads).to_dict()
 

@@ -1,18 +1,25 @@
 """With `--against`: each row on two builds in turn, so that a busy spell slows both alike."""
 
-import sys
-from pathlib import Path
-
 import pytest
 
 from benches import against
 from benches.contender import started_in
 from benches.test_speed import MOST_ROUNDS, prepared
+from benches.trials import call
 
 pytestmark = pytest.mark.timeout(1800)
 
 ROWS = against.rows()
 FEWEST_ROUNDS = 5
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _name_the_builds(pytestconfig):
+    """Timing a build against itself by mistake would look like good news."""
+    for side, python in (("Other", pytestconfig.getoption("against")), ("This", None)):
+        with started_in(python, call("ours:location")) as build:
+            build.run()
+            pytestconfig.stash.setdefault(against.BUILDS, []).append(f"{side}: {build.answer()}")
 
 
 @pytest.mark.parametrize("name", ROWS)
@@ -24,7 +31,7 @@ def test_row(timed_pairs, pytestconfig, name):
     work = trial.call, *([path] if path else [])
     with (
         started_in(pytestconfig.getoption("against"), *work) as other,
-        started_in(Path(sys.executable), *work) as this,
+        started_in(None, *work) as this,
     ):
         pair = other, this
         heaps = [each.run_watching_heap() for each in pair]
