@@ -18,11 +18,9 @@ import pyarrow as pa
 import markov_fast as mf
 from markov_fast.analysis.comparison.behaviour import Behaviour
 from markov_fast.analysis.comparison.difference import Change, Difference
-from markov_fast.analysis.comparison.pair import Pair
-from markov_fast.analysis.diagnosis.diagnose import Diagnoser
-from markov_fast.analysis.diagnosis.settings import Settings
-from markov_fast.analysis.metrics import RunSums
+from markov_fast.analysis.comparison.matchup import Matchup
 from markov_fast.analysis.pooling import StateGroups
+from markov_fast.archive.view import View
 
 ALPHA = 0.05
 MINI, SWE_AGENT = "mini-swe-agent+gemini-3-pro", "swe-agent+claude-3.5-sonnet"
@@ -66,16 +64,15 @@ def compare(sides: Sides, seed: int) -> tuple[dict[str, Difference], Behaviour]:
     }
     with warnings.catch_warnings(action="ignore", category=mf.MarkovWarning):
         archive = mf.load(pa.table(events), runs=pa.table(facts), threads=1)
-    sums = RunSums(archive)
-    keys = Diagnoser(archive, Settings.checked(None, None), sums.rounds).keys
-    pair = Pair(archive, ("a", "b"), sums, keys, seed, 1 - ALPHA)
-    groups = StateGroups.of(archive, *archive.counts().to_dict().values())
+    view = View(archive)
+    pair = Matchup(view, ("a", "b"), seed, 1 - ALPHA)
+    groups = StateGroups.of(view.states, *view.counts().to_dict().values())
     figures = {
         name: found
         for name, found in (pair.metrics() | pair.clusters()).items()
         if found.verdict != "not available" and name != "limit_share"
     }
-    return figures, Behaviour(archive, groups, pair.design, 1 - ALPHA)
+    return figures, Behaviour(view, groups, pair.design, 1 - ALPHA)
 
 
 def split_tasks(runs: list[Run], random: Random) -> Sides:

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 import markov_fast as mf
 import reference
 from markov_fast import demo
-from markov_fast.analysis.holm import holm
+from markov_fast.analysis.significance import holm
 from reference import Run
 from test_cli import run as run_command
 from test_metrics import load

@@ -4,7 +4,7 @@ import scipy.stats
 
 import markov_fast as mf
 from markov_fast.analysis.intervals import Resampler
-from markov_fast.analysis.student import t_quantile
+from markov_fast.analysis.significance import t_quantile
 from reference import Run
 from test_metrics import load
 

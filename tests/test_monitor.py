@@ -3,6 +3,7 @@ import random
 import pytest
 
 import markov_fast as mf
+from markov_fast.archive.view import View
 from planted import analysis, calls
 
 
@@ -54,12 +55,12 @@ def test_live_and_archived_runs_have_the_same_loops():
     choose = random.Random(0).choices
     words = ["r", "r", "s", "s", "s", "e", "e!", "t", "t!A", "t!B", "o=", "o=", "h", "w="]
     scripts = [" ".join(choose(words, k=60)) for _ in range(100)]
-    archived, seen = analysis(scripts)._episodes(range(100)), set()
+    archived, seen = View(analysis(scripts)._archive).core, set()
     for run, script in enumerate(scripts):
         # Episodes of one type never share a first step, and the last report is the whole of one.
         live = {(it.type, it.first_step): (it.last_step, it.laps) for it in watch(script) if it}
-        stuck = [it for it in archived[run] if it.type not in ("productive", "diagnostic")]
-        whole = {(it.type, it.first_step): (it.last_step, it.laps) for it in stuck}
+        stuck = [it for it in archived.episodes(run) if it[0] not in ("productive", "diagnostic")]
+        whole = {(kind, first + 1): (last + 1, laps) for kind, first, last, laps, _ in stuck}
         assert {key: live[key] for key in live if key[0] != "friction"} == {
             key: whole[key] for key in whole if key[0] != "friction"
         }

@@ -18,24 +18,15 @@ __version__ = _core.VERSION
 
 # Each name is imported on first use, which keeps `import markov_fast` instant.
 _HOMES = {
-    "Analysis": "analysis.result",
-    "Archive": "archive",
-    "Chain": "chain",
-    "Comparison": "analysis.comparison.result",
-    "Comparisons": "analysis.comparison.result",
-    "Counts": "chain",
-    "Monitor": "analysis.monitor",
-    "Router": "router",
-    "Rule": "taxonomy",
-    "Taxonomy": "taxonomy",
-    "analyze": "analysis.analyze",
-    "bootstrap_chain": "chain",
-    "build_absorbing_chain_from_traces": "archive",
-    "compare": "analysis.comparison.compare",
-    "convert": "archive.convert",
-    "count": "archive",
-    "load": "archive",
-    "state_intervals": "analysis.state_intervals",
+    "analysis.state_intervals": ["state_intervals"],
+    "api.analyze": ["Analysis", "analyze"],
+    "api.compare": ["Comparison", "Comparisons", "compare"],
+    "api.monitor": ["Monitor"],
+    "archive": ["Archive", "build_absorbing_chain_from_traces", "count", "load"],
+    "archive.convert": ["convert"],
+    "chain": ["Chain", "Counts", "bootstrap_chain"],
+    "router": ["Router"],
+    "taxonomy": ["Rule", "Taxonomy"],
 }
 
 __all__ = [
@@ -67,12 +58,10 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from markov_fast.analysis.analyze import analyze
-    from markov_fast.analysis.comparison.compare import compare
-    from markov_fast.analysis.comparison.result import Comparison, Comparisons
-    from markov_fast.analysis.monitor import Monitor
-    from markov_fast.analysis.result import Analysis
     from markov_fast.analysis.state_intervals import state_intervals
+    from markov_fast.api.analyze import Analysis, analyze
+    from markov_fast.api.compare import Comparison, Comparisons, compare
+    from markov_fast.api.monitor import Monitor
     from markov_fast.archive import Archive, build_absorbing_chain_from_traces, count, load
     from markov_fast.archive.convert import convert
     from markov_fast.chain import Chain, Counts, bootstrap_chain
@@ -81,10 +70,10 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name):
-        if name not in _HOMES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        globals()[name] = value = getattr(_import_module(f"{__name__}.{_HOMES[name]}"), name)
-        return value
+        for home in (home for home, names in _HOMES.items() if name in names):
+            globals()[name] = value = getattr(_import_module(f"{__name__}.{home}"), name)
+            return value
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__():
         return sorted({*globals(), *__all__})

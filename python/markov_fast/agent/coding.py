@@ -20,7 +20,7 @@ from markov_fast.agent.runtime import (
 )
 from markov_fast.agent.shell import Result, Shell
 from markov_fast.agent.trace import Decision, End, ModelCall, Observed, Request, Step, Trace
-from markov_fast.analysis.monitor import Loop, Monitor
+from markov_fast.api.monitor import Loop, Monitor
 from markov_fast.errors import InputError
 
 _ADMISSION = "I ran nothing"

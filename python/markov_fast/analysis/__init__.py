@@ -1,1 +1,1 @@
-"""Metrics, comparisons and diagnoses of an archive."""
+"""Metrics, comparisons and diagnoses of a view of runs: facts, which `report` words."""

@@ -1,28 +1,23 @@
 """Intervals that resample tasks, each with all its runs. docs/metrics.md gives the method."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from markov_fast import _core
 from markov_fast.analysis.plain import Figure, Undefined
-from markov_fast.analysis.student import normal_quantile, t_quantile
+from markov_fast.analysis.significance import LEVEL, normal_quantile, t_quantile
 from markov_fast.errors import InputError
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+Floats: TypeAlias = NDArray[np.float64]
+Values: TypeAlias = NDArray[Any]
 
-Floats: TypeAlias = "NDArray[np.float64]"
-Values: TypeAlias = "NDArray[Any]"
-
-LEVEL = 0.95
 REPLICATES = 2000
 # More tasks than this are dealt at random into this many blocks, which then stand for them.
 MOST_UNITS = 2048
@@ -45,18 +40,18 @@ class Estimate:
     high: Figure
 
     @classmethod
-    def undefined(cls, reason: Undefined) -> Estimate:
+    def undefined(cls, reason: Undefined) -> Self:
         return cls(reason, reason, reason)
 
     @property
     def interval(self) -> Interval:
         return Interval(self.low, self.high)
 
-    def within(self, least: float = -math.inf, most: float = math.inf) -> Estimate:
+    def within(self, least: float = -math.inf, most: float = math.inf) -> Self:
         """With the interval cut to the values that the figure can take."""
         if isinstance(self.low, Undefined) or isinstance(self.high, Undefined):
             return self
-        return Estimate(self.value, max(self.low, least), min(self.high, most))
+        return replace(self, low=max(self.low, least), high=min(self.high, most))
 
 
 def checked_seed(seed: object) -> int:
@@ -76,6 +71,15 @@ def dealt(count: int, blocks: int, seed: int) -> NDArray[np.intp]:
     if count <= blocks:
         return np.arange(count)
     return (_core.shuffled(count, seed) % np.uint32(blocks)).astype(np.intp)
+
+
+def greatest(values: Values, keys: Callable[[Values], Values], most: int) -> list[int]:
+    """The positions of the greatest values. `keys` orders the positions that tie."""
+    among = np.arange(values.size)
+    if values.size > most:
+        among = np.flatnonzero(values >= np.partition(values, -most)[-most])
+    best: list[int] = among[np.lexsort((keys(among), -values[among]))[:most]].tolist()
+    return best
 
 
 def bounds(
@@ -133,12 +137,12 @@ class Resampler:
         threads: int | None = None,
     ) -> None:
         """`keys` gives each run's, by which the runs of a single task are numbered."""
-        self._tasks, self.tasks = renumbered(tasks)
+        self.task_of_run, self.tasks = renumbered(tasks)
         self.is_one_task = self.tasks == 1
         if self.is_one_task:
-            self._tasks = keys().argsort().argsort() if keys else np.arange(len(tasks))
+            self.task_of_run = keys().argsort().argsort() if keys else np.arange(len(tasks))
         count = len(tasks) if self.is_one_task else self.tasks
-        self.units = dealt(count, MOST_UNITS, seed)[self._tasks]
+        self.units = dealt(count, MOST_UNITS, seed)[self.task_of_run]
         """The unit of each run, for those who sum by unit themselves."""
         self.size = min(count, MOST_UNITS)
         self._is_large, self._seed, self._threads = count > MOST_UNITS, seed, threads
@@ -165,11 +169,11 @@ class Resampler:
     def share(self, hits: Values, among: Values | None = None) -> Estimate:
         """The share of runs that are hits, with Wilson's interval at the effective sample size."""
         among = np.ones(len(hits), bool) if among is None else among.astype(bool, copy=False)
-        sizes = np.bincount(self._tasks, among)
+        sizes = np.bincount(self.task_of_run, among)
         runs = float(sizes.sum())
         if not runs:
             return Estimate.undefined(_NO_RUNS)
-        found = np.bincount(self._tasks, hits.astype(bool, copy=False) & among)
+        found = np.bincount(self.task_of_run, hits.astype(bool, copy=False) & among)
         share, tasks = float(found.sum()) / runs, int(np.count_nonzero(sizes))
         # At worst, the runs of a task all go the same way.
         effective = runs * runs / float((sizes * sizes).sum())
@@ -179,6 +183,19 @@ class Resampler:
             independent = share * (1 - share) / variance if variance else math.inf
             effective = max(effective, doubt * min(runs, independent))
         return Estimate(share, *wilson(share, effective))
+
+    def median_share(self, shares: Values, among: Values) -> Estimate:
+        """Woodruff's interval: the quantiles at the ends of an interval for the share above."""
+        ordered = np.sort(shares[among])
+        median = float(ordered[(ordered.size - 1) // 2] + ordered[ordered.size // 2]) / 2
+        reach = normal_quantile(LEVEL) / 2 / np.sqrt(ordered.size)
+        above = self.share(shares > median, among)
+        if not isinstance(above.low, Undefined) and not isinstance(above.high, Undefined):
+            reach = max(reach, (above.high - above.low) / 2)
+        rank = int(np.floor((0.5 - reach) * ordered.size + 0.5))
+        if rank < 1:
+            return Estimate(median, 0.0, 1.0)
+        return Estimate(median, float(ordered[rank - 1]), float(ordered[-rank]))
 
     def contrast(self, sides: list[tuple[Floats, Floats]]) -> Estimate:
         """The first side's ratio less the second's, from each unit's numerator and denominator."""

@@ -1,16 +1,14 @@
 """What was loaded: the first thing to check before believing any figure."""
 
-from __future__ import annotations
-
-import json
 from dataclasses import dataclass
 
 import numpy as np
 
 from markov_fast._sanitize import masked, shortened
 from markov_fast.analysis.plain import Figure, Undefined
-from markov_fast.archive import Archive
+from markov_fast.analysis.pooling import steps_by_state
 from markov_fast.archive.request import Skipped
+from markov_fast.archive.view import View
 
 # With more than this unclassified, the taxonomy is probably the wrong one.
 _MUCH_UNCLASSIFIED = 0.25
@@ -45,20 +43,18 @@ class Loaded:
     unknown_files: tuple[str, ...]
     warnings: tuple[str, ...]
 
+    @property
+    def is_misclassified(self) -> bool:
+        is_chosen = self.classified and self.taxonomy != "tools"
+        return is_chosen and (self.unclassified_share or 0) > _MUCH_UNCLASSIFIED
 
-def describe(archive: Archive, most_calls: int = 10) -> Loaded:
-    runs, reading, fallback = archive._runs, archive._reading, archive._codes([archive._fallback])
-    events = int(runs.steps.sum())
-    unclassified = int(archive._core.steps_in(fallback, archive._threads).sum())
+
+def describe(view: View, most_calls: int = 10) -> Loaded:
+    runs, reading = view.runs, view.reading
+    events, unclassified = int(runs.steps.sum()), int(view.steps_in([view.fallback]).sum())
     calls = []
     if unclassified and reading.classified:
-        calls = json.loads(archive._core.commonest_calls(fallback[0], most_calls))
-    name, warnings = archive.taxonomy.name if archive.taxonomy else None, reading.warnings
-    if reading.classified and name != "tools" and unclassified > _MUCH_UNCLASSIFIED * events:
-        warnings += (
-            f"{unclassified / events:.0%} of calls match no rule of the taxonomy `{name}`. For an "
-            "agent that does not code, `--taxonomy tools` gives each tool its own state.",
-        )
+        calls = view.core.commonest_calls(view.states.index(view.fallback), most_calls)
     return Loaded(
         runs=len(runs.steps),
         tasks=int(np.count_nonzero(np.bincount(runs.task))),
@@ -66,17 +62,29 @@ def describe(archive: Archive, most_calls: int = 10) -> Loaded:
         subagent_steps=int(runs.subagent_steps.sum()),
         empty_runs=int((runs.steps == 0).sum()),
         missing_verdicts=int((~runs.judged).sum()),
-        taxonomy=name,
+        taxonomy=view.taxonomy.name if view.taxonomy else None,
         classified=reading.classified,
-        states=archive.states,
+        states=view.states,
         unclassified_share=unclassified / events if events else Undefined("there are no steps"),
         unclassified_calls=tuple(
-            CommonCall(call["tool"], shortened(masked(call["input"]), _LONGEST_CALL), call["count"])
-            for call in calls
+            CommonCall(tool, shortened(masked(input), _LONGEST_CALL), count)
+            for tool, input, count in calls
         ),
         files=reading.files,
         columns=reading.columns,
         skipped=reading.skipped,
         unknown_files=reading.unknown,
-        warnings=warnings,
+        warnings=reading.warnings,
     )
+
+
+@dataclass(frozen=True)
+class Census:
+    input: Loaded
+    steps: dict[str, int]
+    """By state, the busiest first."""
+
+
+def take_census(view: View, most_calls: int) -> Census:
+    steps = steps_by_state(view.states, *view.counts().to_dict().values())
+    return Census(describe(view, most_calls), dict(sorted(steps.items(), key=lambda it: -it[1])))

@@ -1,18 +1,15 @@
 """The metrics of one variant. docs/metrics.md defines each."""
 
-from __future__ import annotations
-
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from markov_fast.analysis.intervals import Estimate, Interval, Resampler, Values
 from markov_fast.analysis.plain import Figure, Undefined
-from markov_fast.analysis.pooling import MOST_STATES, StateGroups, pooled_transitions
+from markov_fast.analysis.pooling import MOST_STATES, StateGroups, steps_by_state
 from markov_fast.analysis.reliability import Budget, Tries, budgets_for, success_within, tries
-from markov_fast.archive import Archive
-from markov_fast.archive.archive import RunArrays
+from markov_fast.archive.view import View
 from markov_fast.chain.counts import Table
 from markov_fast.chain.labels import ENDS
 
@@ -67,56 +64,28 @@ class Metrics:
     intervals: dict[str, Interval]
 
 
-class RunSums:
-    """Sums over the steps of every run in an archive, each made once."""
-
-    def __init__(self, archive: Archive) -> None:
-        self._archive = archive
-
-    @cached_property
-    def rounds(self) -> Values:
-        archive = self._archive
-        roles = archive._role("check"), archive._role("change")
-        return archive._core.rounds(*roles, archive._threads)
-
-    @cached_property
-    def clusters(self) -> dict[str, Values]:
-        archive = self._archive
-        clusters = archive.taxonomy.clusters if archive.taxonomy else {}
-        return {
-            name: archive._core.steps_in(archive._codes(states), archive._threads)
-            for name, states in clusters.items()
-        }
-
-    @property
-    def no_thrash_score(self) -> Undefined:
-        has_role = self._archive.taxonomy and self._archive.taxonomy.roles.get("check")
-        return NO_ROUNDS if has_role else Undefined("no state has the role `check`")
+def no_thrash_score(view: View) -> Undefined:
+    return NO_ROUNDS if view.roles.get("check") else Undefined("no state has the role `check`")
 
 
-def measure(
-    archive: Archive, variant: str, table: Table, sums: RunSums, resampler: Resampler
-) -> Metrics:
+def measure(view: View, table: Table, resampler: Resampler) -> Metrics:
     """By the identities of a fitted chain: a·N·1 is the mean length, and a·N the mean visits."""
-    members = archive._members[variant]
-    runs = archive._runs.take(members)
-    size, events, judged = len(members), int(runs.steps.sum()), runs.judged
-    steps = {state: sum(table.get(state, {}).values()) for state in archive.states}
-    rounds = sums.rounds[members]
+    runs, rounds, steps = view.runs, view.rounds, steps_by_state(view.states, table)
+    size, events, judged = runs.steps.size, int(runs.steps.sum()), runs.judged
     estimates = {
         "expected_steps": resampler.mean(runs.steps).within(0),
         "p_success": _or(resampler.share(runs.passed, judged), NO_VERDICTS),
         "limit_share": resampler.share(runs.limited),
-        "thrash_score": _or(resampler.ratio(rounds, rounds > 0).within(1), sums.no_thrash_score),
+        "thrash_score": _or(resampler.ratio(rounds, rounds > 0).within(1), no_thrash_score(view)),
         "score": _mean(resampler, runs.score, "a score"),
         "cost_usd": _mean(resampler, runs.cost_usd, "a cost").within(0),
         "input_tokens": _mean(resampler, runs.input_tokens, "input tokens").within(0),
         "output_tokens": _mean(resampler, runs.output_tokens, "output tokens").within(0),
     }
-    for name, inside in sums.clusters.items():
-        share = resampler.ratio(inside[members], runs.steps).within(0, 1)
+    for name, inside in view.cluster_steps.items():
+        share = resampler.ratio(inside, runs.steps).within(0, 1)
         estimates[f"clusters.{name}"] = _or(share, NO_STEPS)
-    estimates |= _by_state(archive, members, table, resampler)
+    estimates |= _by_state(view, table, resampler)
 
     def amount(key: str) -> Amount:
         values, mean = getattr(runs, key), estimates[key].value
@@ -142,8 +111,8 @@ def measure(
             for state, n in steps.items()
         },
         thrash_score=estimates["thrash_score"].value,
-        clusters={name: estimates[f"clusters.{name}"].value for name in sums.clusters},
-        unclassified_share=steps.get(archive._fallback, 0) / events if events else NO_STEPS,
+        clusters={name: estimates[f"clusters.{name}"].value for name in view.cluster_steps},
+        unclassified_share=steps.get(view.fallback, 0) / events if events else NO_STEPS,
         length=dict(
             zip(_QUANTILES, np.percentile(runs.steps, [*_QUANTILES.values()]).tolist(), strict=True)
         ),
@@ -151,12 +120,23 @@ def measure(
         cost_usd=amount("cost_usd"),
         input_tokens=amount("input_tokens"),
         output_tokens=amount("output_tokens"),
-        exit_statuses=_exit_statuses(archive, runs),
+        exit_statuses=_exit_statuses(view),
         success_by_budget=_by_budget(runs.steps[judged], runs.passed[judged]),
         tries=tries(np.bincount(runs.task, judged), np.bincount(runs.task, runs.passed)),
         resampled="runs" if resampler.is_one_task else "tasks",
         intervals={key: estimate.interval for key, estimate in estimates.items()},
     )
+
+
+def leader(variants: Mapping[str, Metrics], key: str, sign: int) -> tuple[str, list[str]]:
+    """The variant that is most surely ahead, and of whom: those whose intervals it clears."""
+    spans = {}
+    for name, variant in variants.items():
+        low, high = variant.intervals[key].low, variant.intervals[key].high
+        if not isinstance(low, Undefined) and not isinstance(high, Undefined):
+            spans[name] = sorted((sign * low, sign * high))
+    first = max(spans, key=lambda name: spans[name][0], default="")
+    return first, [name for name in spans if spans[name][1] < spans[first][0]]
 
 
 def _or(estimate: Estimate, reason: Undefined) -> Estimate:
@@ -174,28 +154,24 @@ def _shares(row: dict[str, int]) -> dict[str, float]:
     return {name: n / total for name, n in row.items()}
 
 
-def _by_state(
-    archive: Archive, members: Values, table: Table, resampler: Resampler
-) -> dict[str, Estimate]:
-    groups = StateGroups.of(archive, table)
-    cells = pooled_transitions(
-        archive, groups, members, resampler.units, np.ones(len(members)), resampler.size
-    )
+def _by_state(view: View, table: Table, resampler: Resampler) -> dict[str, Estimate]:
+    groups, units = StateGroups.of(view.states, table), resampler.units
+    cells = groups.transitions(view, units, np.ones(units.size), resampler.size)
     totals = cells.sum(axis=2)
     steps, runs = totals[:, :-1], totals[:, -1:]
     entries = steps - cells.diagonal(axis1=1, axis2=2)[:, :-1]
     estimates = {}
     for key, below, least in (("visits", runs, 0), ("amplification", entries, 1)):
         found = dict(zip(groups.names, resampler.ratios(steps, below), strict=True))
-        for state in archive.states:
+        for state in view.states:
             missing = Estimate.undefined(_TOO_RARE if state in table else _NOT_VISITED)
             estimates[f"{key}.{state}"] = found.get(state, missing).within(least)
     return estimates
 
 
-def _exit_statuses(archive: Archive, runs: RunArrays) -> dict[str, int]:
+def _exit_statuses(view: View) -> dict[str, int]:
     """The twenty commonest."""
-    names, counts = archive._core.exit_statuses, np.bincount(runs.exit_status)
+    names, counts = view.exit_statuses, np.bincount(view.runs.exit_status)
     stated = [(names[label], int(counts[label])) for label in np.flatnonzero(counts) if label]
     return dict(sorted(stated, key=lambda entry: (-entry[1], entry[0]))[:20])
 

@@ -24,8 +24,8 @@ Figure: TypeAlias = float | Undefined
 def to_dict(result: object) -> dict[str, Any]:
     """A result's fields, with `undefined: {path: reason}` for each null that stands for a figure.
 
-    Fields that begin with an underscore are left out, and one that ends with an underscore loses
-    it. The fields of one marked `metadata={"inline": True}` are written in its place.
+    Fields that begin with an underscore or are kept out of the repr are left out, and one that
+    ends with an underscore loses it.
     """
     undefined: dict[str, str] = {}
     data = _plain(result, "", undefined)
@@ -44,14 +44,8 @@ def _plain(value: Any, path: str, undefined: dict[str, str]) -> Any:
         undefined[path] = value.reason
         return None
     if is_dataclass(value):
-        data: dict[str, Any] = {}
-        for field in fields(value):
-            part, name = getattr(value, field.name), field.name.removesuffix("_")
-            if field.metadata.get("inline"):
-                data.update(_plain(part, path, undefined) or {})
-            elif not name.startswith("_"):
-                data[name] = within(name, part)
-        return data
+        names = (it.name for it in fields(value) if it.repr and not it.name.startswith("_"))
+        value = {name.removesuffix("_"): getattr(value, name) for name in names}
     if isinstance(value, Mapping):
         return {str(key): within(key, part) for key, part in value.items()}
     if isinstance(value, list | tuple):

@@ -1,7 +1,5 @@
 """Success as a function of the step budget, and of the number of tries."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -8,13 +8,14 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from markov_fast import _core
 from markov_fast.analysis import plain
-from markov_fast.analysis.intervals import LEVEL, Estimate, Floats
+from markov_fast.analysis.intervals import Estimate, Floats
 from markov_fast.analysis.plain import Undefined
+from markov_fast.analysis.significance import LEVEL
 from markov_fast.archive import Archive
 from markov_fast.archive.loading import LoadOptions, as_archive
 from markov_fast.archive.sources import Source
+from markov_fast.archive.view import View
 from markov_fast.chain.bootstrap import resample
 from markov_fast.chain.counts import choose_variant
 
@@ -61,8 +62,9 @@ def state_intervals(
     options.setdefault("details", False)
     archive = as_archive(source_or_archive, **options)
     variant = choose_variant(variant, archive.variants)
-    sample, codes = _core.TaskSample.of(archive._core, archive.variants.index(variant))
-    drawn = resample(sample, replicates, seed, archive._threads)
+    view = View(archive).of_variant(variant)
+    sample, codes = view.core.task_sample()
+    drawn = resample(sample, replicates, seed, view.threads)
     (steps,), (success,) = sample.estimate()
     names = [*(archive.states[code] for code in codes), "START"]
     states = {

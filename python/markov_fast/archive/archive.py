@@ -13,8 +13,6 @@ from markov_fast.chain.labels import ENDS
 from markov_fast.taxonomy import Taxonomy
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
-
     import numpy as np
     import pyarrow as pa
     from numpy.typing import NDArray
@@ -49,7 +47,7 @@ class RunArrays:
         is_judged: NDArray[np.bool_] = self.end != ENDS.index("UNKNOWN")
         return is_judged
 
-    def take(self, runs: NDArray[np.intp]) -> RunArrays:
+    def take(self, runs: NDArray[np.uint32]) -> RunArrays:
         return RunArrays(**{name: values[runs] for name, values in vars(self).items()})
 
 
@@ -97,7 +95,7 @@ class Archive:
 
     def counts(self) -> Counts:
         """The main agents' transitions."""
-        arrays = self._core.counts(self._threads)
+        arrays = _core.View(self._core, {}, self._threads).counts()
         return Counts._from_core(arrays, provenance(self._taxonomy, self._reading))
 
     def __repr__(self) -> str:
@@ -107,31 +105,6 @@ class Archive:
     @cached_property
     def _runs(self) -> RunArrays:
         return RunArrays(**self._core.run_arrays())
-
-    @cached_property
-    def _members(self) -> dict[str, NDArray[np.intp]]:
-        """The positions of each variant's runs, in ascending order."""
-        import numpy as np
-
-        variant = self._runs.variant
-        # NumPy sorts 16-bit keys by radix.
-        keys = variant.astype(np.uint16) if len(self.variants) < 2**16 else variant
-        ends = np.bincount(variant, minlength=len(self.variants)).cumsum()
-        pieces = np.split(np.argsort(keys, kind="stable"), ends)[:-1]
-        return dict(zip(self.variants, pieces, strict=True))
-
-    def _codes(self, states: Iterable[str]) -> list[int]:
-        """The codes of those of these states that the archive has."""
-        wanted = set(states)
-        return [code for code, state in enumerate(self.states) if state in wanted]
-
-    def _role(self, role: str) -> list[int]:
-        return self._codes(self._taxonomy.roles.get(role, ()) if self._taxonomy else ())
-
-    @property
-    def _fallback(self) -> str:
-        """The state of calls that no rule matched."""
-        return self._taxonomy.fallback if self._taxonomy else "OTHER"
 
     def _regrouped(self, by: str | None) -> Archive:
         core = self._core.regrouped(checked_by(by))

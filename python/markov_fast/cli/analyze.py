@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import click
 
-from markov_fast.cli.output import warn
-from markov_fast.cli.reading import Reader, reading_options, seed_option
+from markov_fast.cli.output import warn_of_input
+from markov_fast.cli.reading import Reader, knowledge_option, reading_options, seed_option
 from markov_fast.cli.reports import Reporter, report_options
 
 
@@ -23,9 +23,7 @@ def _thresholds(_: click.Context, __: click.Parameter, pairs: Sequence[str]) -> 
 @click.command()
 @click.argument("paths", metavar="[PATH | NAME=PATH]...", nargs=-1)
 @reading_options
-@click.option(
-    "--knowledge", metavar="GLOB", multiple=True, help="Files that the agent was given to read."
-)
+@knowledge_option
 @click.option(
     "--threshold",
     "thresholds",
@@ -50,18 +48,18 @@ def analyze(
 
     PATH is a file, a folder or a pattern. NAME=PATH makes its runs the variant NAME.
     """
-    from markov_fast.analysis.analyze import analyze
-    from markov_fast.analysis.diagnosis.settings import Settings
-    from markov_fast.analysis.run_table import check_destination, write_runs
+    from markov_fast.analysis.diagnosis.tuning import Tuning
+    from markov_fast.api.analyze import analyze
 
     # A mistake in the options should not have to wait for a long load.
-    Settings.checked(thresholds, knowledge)
+    Tuning.checked(thresholds, knowledge)
     if runs_out is not None:
+        from markov_fast.cli.runs_file import check_destination, write_runs
+
         check_destination(runs_out, [*paths, *reader.runs])
     archive = reader.load(paths)
     analysis = analyze(archive, thresholds=thresholds, knowledge=knowledge, seed=seed)
     if runs_out is not None:
         write_runs(analysis.runs(), runs_out)
     reporter.report(analysis)
-    for message in analysis.input.warnings[len(archive._reading.warnings) :]:
-        warn(message)
+    warn_of_input(analysis.input)

@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 
 import click
 
-from markov_fast.cli.output import show, show_json, warn
+from markov_fast.cli.output import show, show_json, warn_of_input
 from markov_fast.cli.reading import Reader, json_option, reading_options
 
 
@@ -64,16 +64,17 @@ def _explain(tool: str, input: str, reader: Reader, as_json: bool) -> None:
 
 
 def _survey(paths: Sequence[str], top: int, reader: Reader, as_json: bool) -> None:
+    from markov_fast.analysis.loaded import take_census
     from markov_fast.analysis.plain import to_dict
-    from markov_fast.analysis.survey import survey
+    from markov_fast.archive.view import View
+    from markov_fast.report.sentences.analysed import word_input
 
-    archive = reader.load(paths)
-    found = survey(archive, top)
+    found = take_census(View(reader.load(paths)), top)
+    found = replace(found, input=word_input(found.input))
     if as_json:
         show_json(to_dict(found))
     else:
-        from markov_fast.report.terminal.survey import survey_view
+        from markov_fast.report.terminal.input_screen import states_screen
 
-        show(survey_view(found))
-    for message in found.input.warnings[len(archive._reading.warnings) :]:
-        warn(message)
+        show(states_screen(found.input, found.steps))
+    warn_of_input(found.input)

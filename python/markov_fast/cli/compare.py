@@ -8,14 +8,8 @@ from collections.abc import Sequence
 import click
 
 from markov_fast._urls import is_url
-from markov_fast.cli.output import note, warn
-from markov_fast.cli.reading import (
-    Reader,
-    knowledge_option,
-    reading_options,
-    seed_option,
-    sources,
-)
+from markov_fast.cli.output import note, warn, warn_of_input
+from markov_fast.cli.reading import Reader, knowledge_option, reading_options, seed_option, sources
 from markov_fast.cli.reports import Reporter, report_options
 
 
@@ -51,8 +45,7 @@ def compare(
       markov-fast compare runs/ --baseline v1 --candidate v2
       markov-fast compare old=runs/monday new=runs/tuesday --fail-if 'steps>+10%'
     """
-    from markov_fast.analysis.comparison.compare import compare
-    from markov_fast.analysis.comparison.result import Comparisons
+    from markov_fast.api.compare import compare, each_of
 
     paths, names = (words, []) if baseline is not None else _split(words)
     archive = reader.load(paths)
@@ -71,11 +64,9 @@ def compare(
         fail_if=fail_if,
         knowledge=knowledge,
     )
-    comparisons = result.comparisons if isinstance(result, Comparisons) else [result]
     reporter.report(result)
-    for message in comparisons[0].input.warnings[len(archive._reading.warnings) :]:
-        warn(message)
-    for comparison in comparisons:
+    warn_of_input(each_of(result)[0].input)
+    for comparison in each_of(result):
         for gate in comparison.gates:
             if gate.status == "too few runs":
                 warn(f"{gate.rule} was not applied to {comparison.candidate}: too few runs.")

@@ -22,17 +22,19 @@ def convert(paths: Sequence[str], out: str, reader: Reader, as_json: bool) -> No
     from markov_fast.analysis.plain import SCHEMA_VERSION, to_dict
     from markov_fast.archive.conversion import EVENTS, RUNS
     from markov_fast.archive.convert import checked_folder, convert
+    from markov_fast.archive.view import View
+    from markov_fast.report.sentences.analysed import word_input
 
     if not reader.details:
         raise click.UsageError("convert writes the text of calls, so leave out --no-details.")
     checked_folder(out)
     archive = reader.load(paths)
-    folder, loaded = convert(archive, out), describe(archive)
+    folder, loaded = convert(archive, out), word_input(describe(View(archive)))
     if as_json:
         written = {"events": str(folder / EVENTS), "runs": str(folder / RUNS)}
         show_json({"schema_version": SCHEMA_VERSION, "input": to_dict(loaded), "output": written})
     else:
-        from markov_fast.report.terminal.loaded import loaded_view
+        from markov_fast.report.terminal.input_screen import input_screen
 
-        show(loaded_view(loaded))
+        show(input_screen(loaded))
         note(f"Wrote {folder / EVENTS} and {folder / RUNS}.")

@@ -25,13 +25,12 @@ def demo(html: str | None, seed: int, as_json: bool) -> None:
     from tempfile import mkdtemp
 
     from markov_fast._files import write_text
-    from markov_fast.analysis.analyze import analyze
-    from markov_fast.analysis.comparison.compare import compare
-    from markov_fast.analysis.comparison.result import Comparisons
+    from markov_fast.api.analyze import analyze
+    from markov_fast.api.compare import compare, each_of
+    from markov_fast.archive.view import View
     from markov_fast.demo import KNOWLEDGE, archive
     from markov_fast.report.html.page import page
     from markov_fast.report.subject import Subject
-    from markov_fast.report.terminal.analysis import analysis_view
     from markov_fast.report.terminal.console import text
 
     runs = archive(seed)
@@ -41,10 +40,9 @@ def demo(html: str | None, seed: int, as_json: bool) -> None:
         show_json(analysis.to_dict())
     else:
         show(text(_ABOUT, "italic"))
-        show(analysis_view(analysis))
+        show(analysis)
     if html or not as_json:
-        compared = compare(runs, "baseline", knowledge=KNOWLEDGE, seed=seed)
-        pairs = compared.comparisons if isinstance(compared, Comparisons) else [compared]
+        pairs = each_of(compare(runs, "baseline", knowledge=KNOWLEDGE, seed=seed))
         path = Path(html or Path(mkdtemp(prefix="markov-fast-"), "demo.html")).expanduser()
-        write_text(path, page(Subject(analysis, pairs), _ABOUT))
+        write_text(path, page(Subject(View(runs), analysis, pairs), _ABOUT))
         note(f"\nThe report is in {path.resolve()}")

@@ -13,6 +13,8 @@ from markov_fast._sanitize import printable
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
+    from markov_fast.analysis.loaded import Loaded
+
 
 def note(message: str, label: str = "", colour: str | None = None) -> None:
     lines = "\n".join(map(printable, message.split("\n")))
@@ -21,6 +23,12 @@ def note(message: str, label: str = "", colour: str | None = None) -> None:
 
 def warn(message: str) -> None:
     note(message, "Warning: ", "yellow")
+
+
+def warn_of_input(loaded: Loaded) -> None:
+    """The last warning, if it came of analysing: reading has issued the others."""
+    if loaded.is_misclassified:
+        warn(loaded.warnings[-1])
 
 
 def fail(message: str) -> NoReturn:
@@ -35,14 +43,14 @@ def show(view: RenderableType) -> None:
     if screen.is_terminal:
         screen.print(view)
     else:
-        _write(as_text(view))
+        print_text(as_text(view))
 
 
 def show_json(data: object) -> None:
-    _write(json.dumps(data, indent=2, allow_nan=False))
+    print_text(json.dumps(data, indent=2, allow_nan=False))
 
 
-def _write(text: str) -> None:
+def print_text(text: str) -> None:
     try:
         click.echo(text)
     except OSError as error:

@@ -6,7 +6,7 @@ import glob
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from functools import wraps
+from functools import reduce, wraps
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -91,7 +91,7 @@ class Reader:
     def load(self, paths: Sequence[str]) -> Archive:
         from markov_fast.archive import load
         from markov_fast.archive.engines import connect_ray
-        from markov_fast.report.terminal.progress import progress_bar
+        from markov_fast.report.terminal.progress_bar import progress_bar
 
         chosen = sources(paths) or histories()
         if self.address:
@@ -100,18 +100,21 @@ class Reader:
             return load(chosen, **self.options)
 
 
-def reading_options(command: Command) -> Command:
-    """Adds the options, and hands them to the command as `reader`."""
+def gathered(kind: type, name: str, options: Sequence[Command]) -> Callable[[Command], Command]:
+    """Adds options to a command, and hands it their values in one dataclass, as `name`."""
 
-    @wraps(command)
-    def with_reader(**values: Any) -> Any:
-        reader = Reader(**{field.name: values.pop(field.name) for field in fields(Reader)})
-        return command(reader=reader, **values)
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def with_values(**values: Any) -> Any:
+            held = kind(**{field.name: values.pop(field.name) for field in fields(kind)})
+            return command(**{name: held}, **values)
 
-    decorated: Command = with_reader
-    for option in reversed(_OPTIONS):
-        decorated = option(decorated)
-    return decorated
+        return reduce(lambda inner, option: option(inner), reversed(options), with_values)
+
+    return decorate
+
+
+reading_options = gathered(Reader, "reader", _OPTIONS)
 
 
 def sources(paths: Sequence[str]) -> list[object]:

@@ -3,22 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
-from functools import wraps
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from markov_fast._urls import require_local
-from markov_fast.cli.output import _write, note, show, show_json
-from markov_fast.cli.reading import Command, json_option
+from markov_fast.cli.output import note, print_text, show, show_json
+from markov_fast.cli.reading import gathered, json_option
 
 if TYPE_CHECKING:
-    from rich.console import RenderableType
-
-    from markov_fast.analysis.comparison.result import Comparison, Comparisons
-    from markov_fast.analysis.result import Analysis
+    from markov_fast.api.result import Displayed
 
 _STANDARD_OUTPUT = "-"
 
@@ -76,7 +72,7 @@ class Reporter:
         if self.as_json and self.markdown == _STANDARD_OUTPUT:
             raise click.UsageError("--json and --markdown cannot both print. Give --markdown FILE.")
 
-    def report(self, result: Analysis | Comparison | Comparisons) -> None:
+    def report(self, result: Displayed) -> None:
         from markov_fast.report.privacy import without_inputs
 
         inputs = not self.no_inputs
@@ -89,34 +85,12 @@ class Reporter:
         if self.as_json:
             show_json(shown.to_dict())
         elif self.markdown == _STANDARD_OUTPUT:
-            _write(result.to_markdown(inputs=inputs).rstrip())
+            print_text(result.to_markdown(inputs=inputs).rstrip())
         else:
-            show(_view(shown))
+            show(shown)
         for path in (self.html, self.markdown):
             if path and path != _STANDARD_OUTPUT:
                 note(f"Wrote {path}")
 
 
-def _view(result: Analysis | Comparison | Comparisons) -> RenderableType:
-    from markov_fast.analysis.comparison.result import Comparisons
-    from markov_fast.analysis.result import Analysis
-    from markov_fast.report.terminal.analysis import analysis_view
-    from markov_fast.report.terminal.comparison import comparisons_view
-
-    if isinstance(result, Analysis):
-        return analysis_view(result)
-    return comparisons_view(result.comparisons if isinstance(result, Comparisons) else [result])
-
-
-def report_options(command: Command) -> Command:
-    """Adds the options, and hands them to the command as `reporter`."""
-
-    @wraps(command)
-    def with_reporter(**values: Any) -> Any:
-        reporter = Reporter(**{field.name: values.pop(field.name) for field in fields(Reporter)})
-        return command(reporter=reporter, **values)
-
-    decorated: Command = with_reporter
-    for option in reversed(_OPTIONS):
-        decorated = option(decorated)
-    return decorated
+report_options = gathered(Reporter, "reporter", _OPTIONS)

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from markov_fast.archive import count, load
+from markov_fast.archive.view import View
 from markov_fast.compat._frames import Flags, Floats, Integers, column, verdicts
 from markov_fast.compat._traces import Traces
 
@@ -25,7 +26,7 @@ def triple_counts(positions: Integers, lengths: Integers, size: int) -> dict[Any
     if not len(positions):
         return {}
     archive = load(_events(positions, lengths, size), details=False)
-    coded, cells = archive._core.context_counts(0, 2)
+    coded, cells = View(archive).context_counts(2)
     position = [int(state) for state in archive.states]
     contexts = [tuple(position[code] for code in context) for context in coded]
     successors: dict[Any, Counter[int]] = {}

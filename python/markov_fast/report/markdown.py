@@ -1,18 +1,16 @@
 """A report as Markdown, to fit a comment on a pull request."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from markov_fast.analysis.comparison.result import Comparison
-from markov_fast.analysis.wording import counted, percent
 from markov_fast.chain.counts import START
 from markov_fast.chain.labels import ENDS
-from markov_fast.report import memo, tables
+from markov_fast.report import memo, tabulation
 from markov_fast.report.figures.diagram import MOST_STATES, main_moves
 from markov_fast.report.privacy import safe
+from markov_fast.report.sentences.compared import WordedComparison
 from markov_fast.report.subject import Subject
+from markov_fast.report.wording import counted, percent
 
 # GitHub refuses a comment of more than 65,536 characters.
 _MOST_CHARACTERS = 60_000
@@ -79,12 +77,10 @@ def _folded(title: str, body: str) -> str:
     return f"<details><summary>{label}</summary>\n\n{body}\n\n</details>"
 
 
-def _scoreboard(comparisons: Sequence[Comparison]) -> str:
-    columns = tables.scores(comparisons)
-    rows = [[each.candidate] for each in comparisons]
-    for column in columns.values():
-        for row, score in zip(rows, column, strict=True):
-            row.append(f"{score.change}, {score.judgement}")
+def _scoreboard(comparisons: Sequence[WordedComparison]) -> str:
+    columns = tabulation.scores(comparisons)
+    cells = ([f"{it.change}, {it.judgement}" for it in column] for column in columns.values())
+    rows = zip((each.candidate for each in comparisons), *cells, strict=True)
     return _table(("Candidate", *columns), rows)
 
 
@@ -97,11 +93,11 @@ def _point(point: memo.Point) -> str:
     )
 
 
-def _comparison(comparison: Comparison) -> str:
-    rows = ((label, *cells) for label, _, cells in tables.changes(comparison))
+def _comparison(comparison: WordedComparison) -> str:
+    rows = ((label, *cells) for label, _, cells in tabulation.changes(comparison))
     parts = (
         "\n".join(f"- {_text(sentence)}" for sentence in comparison.summary),
-        _table(("Figure", *tables.CHANGE_HEADINGS), rows),
+        _table(("Figure", *tabulation.CHANGE_HEADINGS), rows),
         _text(memo.matching(comparison)),
     )
     return "\n\n".join(parts)
@@ -109,11 +105,9 @@ def _comparison(comparison: Comparison) -> str:
 
 def _variants(subject: Subject) -> Iterator[str]:
     shown = subject.in_full
-    columns = tables.most_telling(shown)
-    rows = [[name, f"{variant.runs:,}"] for name, variant in shown.items()]
-    for column in columns.values():
-        for row, it in zip(rows, column, strict=True):
-            row.append(it.text + f" ({it.interval})" * bool(it.interval))
+    columns = tabulation.most_telling(shown)
+    cells = ([it.text + it.bracketed for it in column] for column in columns.values())
+    rows = zip(shown, (f"{it.runs:,}" for it in shown.values()), *cells, strict=True)
     yield "### Variants, with 95% intervals"
     yield _table(("Variant", "Runs", *columns), rows)
     if len(shown) < len(subject.variants):
@@ -146,4 +140,6 @@ def _input(subject: Subject) -> Iterator[str]:
     if len(loaded.warnings) > _MOST_WARNINGS:
         yield f"> And {counted(len(loaded.warnings) - _MOST_WARNINGS, 'more warning')}."
     unclassified = percent(loaded.unclassified_share)
-    yield _text(f"Made by markov_fast from {tables.extent(loaded)}; {unclassified} unclassified.")
+    yield _text(
+        f"Made by markov_fast from {tabulation.extent(loaded)}; {unclassified} unclassified."
+    )

@@ -1,38 +1,27 @@
 """The opening of a report: the verdict, and the findings that matter most."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from markov_fast.analysis.comparison.result import Comparison
-from markov_fast.analysis.diagnosis.findings import Finding
+from markov_fast.analysis.metrics import leader
 from markov_fast.analysis.plain import Undefined
-from markov_fast.analysis.result import Variant
-from markov_fast.analysis.wording import counted, listed, number, percent
 from markov_fast.report.privacy import safe
+from markov_fast.report.sentences.analysed import Variant
+from markov_fast.report.sentences.compared import WordedComparison
+from markov_fast.report.sentences.rulings import Finding
 from markov_fast.report.subject import Subject
+from markov_fast.report.wording import counted, listed, number, percent
 
 _MOST_FINDINGS, _MOST_NAMED = 3, 3
 _LONGEST_NAME = 80
 _LEVERS = {1: "Change the prompt.", 2: "Add knowledge.", 3: "Change the tools."}
-
-
-@dataclass(frozen=True)
-class _Way:
-    key: str
-    verdict: str
-    is_good: bool
-    of_one: str
-    of_many: str
-
-
-_WAYS = (
-    _Way("steps", "lower", True, "takes fewer steps", "take fewer steps"),
-    _Way("steps", "higher", False, "takes more steps", "take more steps"),
-    _Way("success", "higher", True, "passes more often", "pass more often"),
-    _Way("success", "lower", False, "passes less often", "pass less often"),
-)
+# For a figure and its verdict: whether that is good, and the words for one candidate and for many.
+_WAYS = {
+    ("steps", "lower"): (True, "takes fewer steps", "take fewer steps"),
+    ("steps", "higher"): (False, "takes more steps", "take more steps"),
+    ("success", "higher"): (True, "passes more often", "pass more often"),
+    ("success", "lower"): (False, "passes less often", "pass less often"),
+}
 
 
 @dataclass(frozen=True)
@@ -86,7 +75,7 @@ def verdict(subject: Subject) -> tuple[str, list[str]]:
     return _of_several(variants)
 
 
-def pair_verdict(comparison: Comparison) -> str:
+def pair_verdict(comparison: WordedComparison) -> str:
     baseline, candidate = short_name(comparison.baseline), short_name(comparison.candidate)
     if comparison.too_few_runs:
         return f"Too few runs to tell {candidate} from {baseline}."
@@ -103,7 +92,7 @@ def pair_verdict(comparison: Comparison) -> str:
     return f"No clear difference in {' or '.join(tested)} between {candidate} and {baseline}."
 
 
-def matching(comparison: Comparison) -> str:
+def matching(comparison: WordedComparison) -> str:
     runs, unmatched = comparison.runs, comparison.unmatched_tasks
     words = f"{counted(runs.candidate, 'run')} against {runs.baseline:,}"
     if comparison.paired_tasks:
@@ -127,15 +116,17 @@ def _of_candidates(subject: Subject) -> str:
     is_few = len(comparisons) <= _MOST_NAMED
     if is_few and sum(len(it.candidate) for it in comparisons) <= _LONGEST_NAME:
         for it in comparisons:
-            ways = [way for way in _WAYS if it.metrics[way.key].verdict == way.verdict]
-            link = " and " if len({way.is_good for way in ways}) == 1 else " but "
+            ways = [way for (key, to), way in _WAYS.items() if it.metrics[key].verdict == to]
+            link = " and " if len({is_good for is_good, _, _ in ways}) == 1 else " but "
             if ways:
-                said.append(f"{short_name(it.candidate)} {link.join(way.of_one for way in ways)}")
+                said.append(
+                    f"{short_name(it.candidate)} {link.join(words for _, words, _ in ways)}"
+                )
         if said:
             return f"Compared with {baseline}: {'; '.join(said)}."
-    for way in _WAYS:
-        if count := sum(it.metrics[way.key].verdict == way.verdict for it in comparisons):
-            said.append(f"{count} {way.of_one if count == 1 else way.of_many}")
+    for (key, to), (_, of_one, of_many) in _WAYS.items():
+        if count := sum(it.metrics[key].verdict == to for it in comparisons):
+            said.append(f"{count} {of_one if count == 1 else of_many}")
     if not said:
         return f"No candidate clearly differs from {baseline} in success or steps."
     return f"Of {len(comparisons)} candidates against {baseline}, {listed(said)}."
@@ -154,57 +145,40 @@ def _of_several(variants: Mapping[str, Variant]) -> tuple[str, list[str]]:
     rates = {
         n: it.p_success for n, it in variants.items() if not isinstance(it.p_success, Undefined)
     }
-    shortest, longest = min(steps, key=steps.__getitem__), max(steps, key=steps.__getitem__)
-    best = max(rates, key=rates.__getitem__, default=None)
-    headline = f"Of {len(variants):,} variants, {_standing(variants)}."
+    sentences = [] if rates else ["No run has a verdict, so success is unknown."]
+    if len(set(rates.values())) > 1:
+        sentences.append(f"Success ranges from {_range(rates, percent)}.")
+    if len(set(steps.values())) > 1:
+        sentences.append(f"A run takes from {_range(steps, number, ' steps')}.")
+    sentences.append(
+        "Each is measured on its own tasks; markov-fast compare tests them on shared ones."
+    )
+    return f"Of {len(variants):,} variants, {_standing(variants)}.", sentences
 
-    def sentences() -> Iterator[str]:
-        if best is None:
-            yield "No run has a verdict, so success is unknown."
-        elif len(set(rates.values())) > 1:
-            worst = min(rates, key=rates.__getitem__)
-            yield (
-                f"Success ranges from {percent(rates[worst])} ({short_name(worst)}) to "
-                f"{percent(rates[best])} ({short_name(best)})."
-            )
-        if steps[shortest] < steps[longest]:
-            yield (
-                f"A run takes from {number(steps[shortest])} steps ({short_name(shortest)}) to "
-                f"{number(steps[longest])} ({short_name(longest)})."
-            )
-        yield "Each is measured on its own tasks; markov-fast compare tests them on shared ones."
 
-    return headline, list(sentences())
+def _range(values: Mapping[str, float], show: Callable[[float], str], unit: str = "") -> str:
+    least, most = (end(values, key=values.__getitem__) for end in (min, max))
+    low, high = show(values[least]), show(values[most])
+    return f"{low}{unit} ({short_name(least)}) to {high} ({short_name(most)})"
 
 
 def _standing(variants: Mapping[str, Variant]) -> str:
-    surest, passes_less = _lead(variants, "p_success", 1)
-    briefest, takes_more = _lead(variants, "expected_steps", -1)
+    surest, passes_less = leader(variants, "p_success", 1)
+    briefest, takes_more = leader(variants, "expected_steps", -1)
     if passes_less == [briefest] and takes_more == [surest]:
-        leader, other = short_name(surest), short_name(briefest)
-        return f"{leader} passes more often than {other}, but takes more steps"
+        first, other = short_name(surest), short_name(briefest)
+        return f"{first} passes more often than {other}, but takes more steps"
     leads: dict[str, list[str]] = {}
-    for leader, behind, of_all, of_some in (
+    for first, behind, of_all, of_some in (
         (surest, passes_less, "passes most often", "passes more often than"),
         (briefest, takes_more, "takes the fewest steps", "takes fewer steps than"),
     ):
         if behind:
             whom = short_name(behind[0]) if len(behind) == 1 else f"{len(behind)} others"
             is_first = len(behind) == len(variants) - 1
-            leads.setdefault(leader, []).append(of_all if is_first else f"{of_some} {whom}")
+            leads.setdefault(first, []).append(of_all if is_first else f"{of_some} {whom}")
     said = "; ".join(f"{short_name(name)} {listed(ways)}" for name, ways in leads.items())
     return said or "none is clearly ahead"
-
-
-def _lead(variants: Mapping[str, Variant], key: str, sign: int) -> tuple[str, list[str]]:
-    """The variant that is most surely ahead, and of whom: those whose intervals it clears."""
-    spans = {}
-    for name, variant in variants.items():
-        low, high = variant.intervals[key].low, variant.intervals[key].high
-        if not isinstance(low, Undefined) and not isinstance(high, Undefined):
-            spans[name] = sorted((sign * low, sign * high))
-    leader = max(spans, key=lambda name: spans[name][0], default="")
-    return leader, [name for name in spans if spans[name][1] < spans[leader][0]]
 
 
 def opening_variant(subject: Subject) -> str:
@@ -237,7 +211,7 @@ def habits(variant: Variant) -> str:
 
 
 def alarms(variant: Variant) -> str:
-    """The nine signals in a sentence."""
+    """The signals in a sentence."""
     fired = [it.name.replace("_", " ") for it in variant.signals if it.status == "fired"]
     words = (
         f"{counted(len(fired), 'signal')} fired: {listed(fired)}." if fired else "No signal fired."

@@ -1,15 +1,11 @@
 """What a report may say of other people's text."""
 
-from __future__ import annotations
-
 from dataclasses import fields, is_dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from markov_fast._sanitize import masked, printable
-from markov_fast.analysis.diagnosis.cohort import Example
+from markov_fast.analysis.diagnosis.cohort import Excerpt
 from markov_fast.analysis.loaded import Loaded
-
-T = TypeVar("T")
 
 
 def safe(text: str, most: int = 2000) -> str:
@@ -20,20 +16,15 @@ def safe(text: str, most: int = 2000) -> str:
     return f"{text[: most // 2]}…{text[len(text) - (most - 1) // 2 :]}"
 
 
-def without_inputs(result: T) -> T:
+def without_inputs(value: Any) -> Any:
     """The same result, less the text of every call that it quotes."""
-    scrubbed: T = _scrubbed(result)
-    return scrubbed
-
-
-def _scrubbed(value: Any) -> Any:
-    if isinstance(value, Example):
+    if isinstance(value, Excerpt):
         return replace(value, call=None)
     if isinstance(value, Loaded):
         return replace(value, unclassified_calls=())
     if is_dataclass(value) and not isinstance(value, type):
         names = [field.name for field in fields(value) if not field.name.startswith("_")]
-        return replace(value, **{name: _scrubbed(getattr(value, name)) for name in names})
+        return replace(value, **{name: without_inputs(getattr(value, name)) for name in names})
     if isinstance(value, dict):
-        return {key: _scrubbed(part) for key, part in value.items()}
-    return tuple(map(_scrubbed, value)) if type(value) is tuple else value
+        return {key: without_inputs(part) for key, part in value.items()}
+    return tuple(map(without_inputs, value)) if type(value) is tuple else value

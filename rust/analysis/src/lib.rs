@@ -1,8 +1,14 @@
 //! What is measured in an archive's runs: sums, loops, model fit and resampling.
 
+mod commonest;
 pub mod compat;
-pub mod diagnose;
+mod contexts;
+mod diagnose;
 pub mod draws;
 pub mod loops;
 pub mod resample;
-pub mod sums;
+mod sums;
+mod surprise;
+mod view;
+
+pub use view::{RunRef, View};

@@ -1,4 +1,4 @@
-//! Transition counts, of first order and over longer contexts.
+//! Transition counts.
 
 use hashbrown::HashMap;
 
@@ -141,18 +141,16 @@ pub struct Counts {
 }
 
 impl Counts {
-    pub fn of(archive: &Archive, workers: &Workers<'_>) -> Result<Self> {
-        let (runs, greatest) = (archive.runs.len(), archive.states.len().saturating_sub(1) as u16);
+    /// Of the runs in these rows.
+    pub fn of(archive: &Archive, runs: &[u32], workers: &Workers<'_>) -> Result<Self> {
+        let greatest = archive.states.len().saturating_sub(1) as u16;
         let (_, tallies) =
-            workers.map_with((0..runs).step_by(RUNS_A_TASK), Tally::default, |tally, first| {
-                for run in first..runs.min(first + RUNS_A_TASK) {
+            workers.map_with(runs.chunks(RUNS_A_TASK), Tally::default, |tally, runs| {
+                for run in runs.iter().map(|&run| run as usize) {
                     let (group, states) = (archive.groups.of_run[run], archive.states_of(run));
                     tally.add_paths(greatest, std::iter::once((group, START, states)));
-                    tally.add_end(
-                        group,
-                        states.last().copied().unwrap_or(START),
-                        archive.runs.ends[run],
-                    );
+                    let last = states.last().copied().unwrap_or(START);
+                    tally.add_end(group, last, archive.runs.ends[run]);
                 }
                 Ok(())
             })?;
@@ -161,56 +159,4 @@ impl Counts {
         let codes: Vec<_> = (0..=greatest).collect();
         Ok(total.into_counts(archive.states.clone(), &codes, &archive.groups.names))
     }
-}
-
-/// The counts of one group's chain whose states are the last `order` steps, or fewer at the start
-/// of a run. Only contexts that occur are listed, sorted; cells number them as they do states.
-pub fn count_contexts(
-    archive: &Archive,
-    group: u32,
-    order: usize,
-    workers: &Workers<'_>,
-) -> Result<(Vec<Vec<u16>>, Vec<Cell>)> {
-    const BEFORE: u32 = u32::MAX;
-    let mut numbers: HashMap<&[u16], u32> = HashMap::new();
-    // From a context and the next state or end, to the next context and a count.
-    let mut moves: HashMap<(u32, u16), (u32, u64)> = HashMap::new();
-    for run in (0..archive.runs.len()).filter(|&run| archive.groups.of_run[run] == group) {
-        let (states, mut context) = (archive.states_of(run), BEFORE);
-        for (step, &state) in states.iter().enumerate() {
-            let (next, count) = moves.entry((context, state)).or_insert_with(|| {
-                let fresh = numbers.len() as u32;
-                (
-                    *numbers
-                        .entry(&states[(step + 1).saturating_sub(order)..=step])
-                        .or_insert(fresh),
-                    0,
-                )
-            });
-            *count += 1;
-            context = *next;
-        }
-        moves.entry((context, FIRST_END + archive.runs.ends[run] as u16)).or_default().1 += 1;
-        if run % 256 == 0 {
-            workers.checkpoint()?;
-        }
-    }
-    let mut contexts: Vec<_> = numbers.into_iter().collect();
-    contexts.sort_unstable();
-    let mut positions = vec![0; contexts.len()];
-    contexts
-        .iter()
-        .zip(0..)
-        .for_each(|(&(_, number), position)| positions[number as usize] = position);
-    let n = contexts.len() as u32;
-    let cells = moves.into_iter().map(|((context, step), (next, count))| Cell {
-        from: if context == BEFORE { n } else { positions[context as usize] },
-        to: step
-            .checked_sub(FIRST_END)
-            .map_or_else(|| positions[next as usize], |end| n + u32::from(end)),
-        count,
-    });
-    let mut cells: Vec<_> = cells.collect();
-    cells.sort_unstable();
-    Ok((contexts.into_iter().map(|(context, _)| context.to_vec()).collect(), cells))
 }

@@ -1,7 +1,6 @@
 //! Runs and their events, and the one way from tables to them or straight to their counts.
 
 mod archive;
-mod commonest;
 mod count;
 mod details;
 mod end;
@@ -13,7 +12,7 @@ mod kept;
 mod runs;
 
 pub use archive::Archive;
-pub use count::{Cell, Counts, START, Tally, count_contexts};
+pub use count::{Cell, Counts, START, Tally};
 pub use details::{CallText, Details};
 pub use end::{End, is_limit};
 pub use events::{Events, flags};

@@ -2,20 +2,19 @@
 
 mod archive;
 mod arrow;
-mod bootstrap;
 mod call;
-mod calls;
 mod chain;
 mod compat;
-mod diagnose;
 mod draws;
 mod engine;
-mod loops;
+mod monitor;
 mod read;
 mod route;
 mod store;
 mod tables;
+mod task_sample;
 mod taxonomy;
+mod view;
 
 use pyo3::prelude::*;
 
@@ -31,12 +30,10 @@ mod _core {
     use crate::draws::{PyDraws, shuffled};
 
     #[pymodule_export]
-    use crate::{bootstrap::PyTaskSample, chain::PySolver};
+    use crate::chain::PySolver;
 
     #[pymodule_export]
-    use crate::{
-        diagnose::PyExaminer, diagnose::run_surprise, diagnose::state_codes, loops::PyMonitor,
-    };
+    use crate::{monitor::PyMonitor, task_sample::PyTaskSample, view::PyView};
 
     #[pymodule_export]
     use crate::tables::{conversion_note, read_table};
@@ -46,9 +43,6 @@ mod _core {
 
     #[pymodule_export]
     use crate::taxonomy::PyClassifier;
-
-    #[pymodule_export]
-    use crate::calls::{failed_steps, run_calls};
 
     #[pymodule_export]
     use crate::route::{PyDecision, PyExamples, PyRouter};

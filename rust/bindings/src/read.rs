@@ -12,12 +12,13 @@ use markov_traces::TraceOptions;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
-use crate::archive::{CountArrays, PyArchive, count_arrays};
+use crate::archive::PyArchive;
 use crate::arrow::import_stream;
 use crate::call::{run, to_plain, to_python};
 use crate::engine::PyEngine;
 use crate::store::PyStore;
 use crate::taxonomy::PyClassifier;
+use crate::view::{CountArrays, count_arrays};
 
 /// Threads that read from a store mostly wait, so there are more of them than a small machine's cores.
 const STORE_THREADS: usize = 8;
@@ -114,7 +115,7 @@ pub fn load(
 ) -> PyResult<(PyArchive, Py<PyAny>)> {
     let traces = TraceOptions { outputs: true, details };
     let (archive, account) = request.read(py, traces, |ingestion| ingestion.load(details))?;
-    Ok((PyArchive(archive), account))
+    Ok((PyArchive(archive.into()), account))
 }
 
 #[pyfunction]

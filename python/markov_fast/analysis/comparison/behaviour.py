@@ -1,23 +1,16 @@
 """How two variants move differently, and where the extra steps went."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
 
-from markov_fast.analysis.comparison.design import ALPHA, Design, Pooling, Sides, Sums
-from markov_fast.analysis.comparison.difference import (
-    TOO_FEW,
-    Change,
-    change,
-    estimate,
-    quotients,
-)
+from markov_fast.analysis.comparison.design import Design, Pooling, Sides, Sums
+from markov_fast.analysis.comparison.difference import TOO_FEW, Change, change, estimate, quotients
 from markov_fast.analysis.intervals import Floats
-from markov_fast.analysis.plain import Figure, Undefined
-from markov_fast.analysis.pooling import StateGroups, pooled_transitions
-from markov_fast.archive import Archive
+from markov_fast.analysis.plain import Figure
+from markov_fast.analysis.pooling import StateGroups
+from markov_fast.analysis.significance import is_significant
+from markov_fast.archive.view import View
 from markov_fast.chain.counts import START
 from markov_fast.chain.labels import ENDS
 
@@ -57,8 +50,8 @@ class TransitionSteps:
 
 
 class Behaviour:
-    def __init__(self, archive: Archive, groups: StateGroups, design: Design, level: float) -> None:
-        self._archive, self._groups, self._design, self._level = archive, groups, design, level
+    def __init__(self, view: View, groups: StateGroups, design: Design, level: float) -> None:
+        self._view, self._groups, self._design, self._level = view, groups, design, level
         self._sources, self._targets = (*groups.names, START), (*groups.names, *ENDS)
         self._sums = design.sums(self._features)
         self._observed = self._square((self._sums.drawn[0][:1], self._sums.drawn[1][:1]))
@@ -98,7 +91,7 @@ class Behaviour:
                     delta=after - before,
                     steps_affected=abs(after - before) * float(visits[source]),
                     p_adjusted=p,
-                    changed=not isinstance(p, Undefined) and p <= ALPHA + 1e-12,
+                    changed=is_significant(p),
                 )
             )
         return tuple(sorted(found, key=lambda transition: -round(transition.steps_affected, 9)))
@@ -132,9 +125,8 @@ class Behaviour:
         return tuple(part for _, part in sorted(found, key=lambda entry: round(entry[0], 9)))
 
     def _features(self, pooling: Pooling) -> Floats:
-        cells = pooled_transitions(
-            self._archive, self._groups, pooling.runs, pooling.units, pooling.weights, pooling.size
-        )
+        runs = self._view.narrowed(pooling.runs)
+        cells = self._groups.transitions(runs, pooling.units, pooling.weights, pooling.size)
         return cells.reshape(pooling.size, -1)
 
     def _square(self, sides: Sides) -> Sides:

@@ -4,8 +4,6 @@ Every figure is a function of weighted sums over each side's runs. A design give
 observed, under the bootstrap, and under permutations of the variants' labels.
 """
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -16,17 +14,10 @@ from typing import TypeAlias
 import numpy as np
 
 from markov_fast import _core
-from markov_fast.analysis.intervals import (
-    LEVEL,
-    MOST_UNITS,
-    REPLICATES,
-    Floats,
-    Values,
-    dealt,
-    renumbered,
-)
+from markov_fast.analysis.intervals import MOST_UNITS, REPLICATES, Floats, Values, dealt, renumbered
+from markov_fast.analysis.significance import is_significant
+from markov_fast.archive.view import View
 
-ALPHA = 1 - LEVEL
 PERMUTATIONS = 1999
 _MOST_IN_A_GROUP = MOST_UNITS // 2
 _ENOUGH_BLOCKS = 256
@@ -42,7 +33,7 @@ class Pooling:
     size: int
 
     def sum(self, *columns: Values) -> Floats:
-        """`[unit, column]`, from arrays with a value for each run of the archive."""
+        """`[unit, column]`, from arrays with a value for each run of the view."""
         sums = [np.bincount(self.units, self.weights * c[self.runs], self.size) for c in columns]
         return np.column_stack(sums).astype(np.float64)
 
@@ -54,8 +45,6 @@ Scaling: TypeAlias = Callable[[int, Floats], Floats]
 Sides: TypeAlias = tuple[Floats, Floats]
 """The baseline's and the candidate's."""
 RunSides: TypeAlias = tuple[Values, Values]
-Keys: TypeAlias = Callable[[Values], Values]
-"""For runs, numbers that order them alike in any row order."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +72,7 @@ class Design(ABC):
 
     @property
     def is_enough(self) -> bool:
-        return self.smallest_p <= ALPHA + 1e-12
+        return is_significant(self.smallest_p)
 
     def sums(self, features: Features) -> Sums:
         first, second = (features(pooling) for pooling in self.poolings)
@@ -238,16 +227,15 @@ def _joined(pieces: list[Pooling], chosen: slice) -> Pooling:
     )
 
 
-def design_for(
-    runs: RunSides, task_of_run: Values, keys: Keys, seed: int, threads: int | None
-) -> Design:
+def design_for(view: View, runs: RunSides, seed: int) -> Design:
     """Pairs by task where tasks are shared. Each side must have a run."""
+    task_of_run, threads = view.runs.task, view.threads
     tasks = [task_of_run[side] for side in runs]
     width = int(max(side.max() for side in tasks)) + 1
     is_shared = (np.bincount(tasks[0], None, width) > 0) & (np.bincount(tasks[1], None, width) > 0)
     count = int(is_shared.sum())
     if not count:
-        first, second = (_by_task(*side, keys) for side in zip(runs, tasks, strict=True))
+        first, second = (_by_task(view, *side) for side in zip(runs, tasks, strict=True))
         fewest = min(renumbered(side)[1] for side in tasks)
         return Unpaired("unpaired", fewest, [(first, second)], seed, threads)
     number = is_shared.cumsum() - 1
@@ -257,16 +245,16 @@ def design_for(
     if paired.is_enough or min(len(a), len(b)) == count:
         return paired
     strata = [
-        (_by_run(a[task_a == task], keys), _by_run(b[task_b == task], keys))
+        (_by_run(view, a[task_a == task]), _by_run(view, b[task_b == task]))
         for task in range(count)
     ]
     return Unpaired("within tasks", count, strata, seed, threads)
 
 
-def _by_run(runs: Values, keys: Keys) -> _Group:
-    return _Group(runs[keys(runs).argsort()], np.arange(len(runs)), len(runs))
+def _by_run(view: View, runs: Values) -> _Group:
+    return _Group(runs[view.narrowed(runs).keys.argsort()], np.arange(len(runs)), len(runs))
 
 
-def _by_task(runs: Values, tasks: Values, keys: Keys) -> _Group:
+def _by_task(view: View, runs: Values, tasks: Values) -> _Group:
     items, count = renumbered(tasks)
-    return _Group(runs, items, count) if count > 1 else _by_run(runs, keys)
+    return _Group(runs, items, count) if count > 1 else _by_run(view, runs)

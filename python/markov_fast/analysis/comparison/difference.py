@@ -1,19 +1,17 @@
 """One figure on both sides: the change, its interval and its test."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
-from markov_fast.analysis.comparison.design import ALPHA, Design, Paired, Pooling, Sums
+from markov_fast.analysis.comparison.design import Design, Paired, Pooling, Sums
 from markov_fast.analysis.intervals import Estimate, Floats, Values, bounds, count_varied
 from markov_fast.analysis.plain import Figure, Undefined
-from markov_fast.analysis.student import normal_quantile
+from markov_fast.analysis.significance import is_significant, normal_quantile, side_of_zero
 
-Verdict: TypeAlias = Literal["higher", "lower", "undecided", "too few runs", "not available"]
+ChangeVerdict: TypeAlias = Literal["higher", "lower", "undecided", "too few runs", "not available"]
 
 TOO_FEW = Undefined("too few runs: no result could reach p = 0.05")
 _NO_INTERVAL = Undefined("an interval needs two tasks, or two runs of a task, on each side")
@@ -38,7 +36,7 @@ class Difference(Change):
     p_value: Figure
     p_adjusted: Figure
     """Corrected for the number of candidates."""
-    verdict: Verdict
+    verdict: ChangeVerdict
     design: str | None
     tasks: int
     """How many tasks have the figure on both sides; unpaired, on the side with fewer."""
@@ -47,18 +45,21 @@ class Difference(Change):
     difference of this size four times in five."""
 
     @classmethod
-    def unavailable(cls, reason: Undefined) -> Difference:
+    def unavailable(cls, reason: Undefined) -> Self:
         figures = reason, reason, reason, reason, reason, Estimate.undefined(reason)
         return cls(*figures, reason, reason, "not available", None, 0)
 
-    def judged(self, p_adjusted: float) -> Difference:
+    def judged(self, p_adjusted: float) -> Self:
         """With the verdict, which needs both the test and the interval."""
-        low, high = self.low, self.high
-        is_clear = isinstance(low, float) and isinstance(high, float) and (low > 0 or high < 0)
-        if not is_clear or p_adjusted > ALPHA + 1e-12:
+        sign = side_of_zero(self.low, self.high)
+        if not sign or not is_significant(p_adjusted):
             return replace(self, p_adjusted=p_adjusted, verdict="undecided")
-        verdict: Verdict = "higher" if isinstance(low, float) and low > 0 else "lower"
+        verdict: ChangeVerdict = "higher" if sign > 0 else "lower"
         return replace(self, p_adjusted=p_adjusted, verdict=verdict, more_needed=None)
+
+    @property
+    def is_decided(self) -> bool:
+        return self.verdict in ("higher", "lower")
 
 
 def quotients(above: Floats, below: Floats) -> Floats:

@@ -1,27 +1,28 @@
 """Conditions such as `steps>+10%`, which fail a build only when the evidence is clear."""
 
-from __future__ import annotations
-
+import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self, TypeAlias
 
-from markov_fast.analysis.comparison.difference import Difference
-from markov_fast.analysis.comparison.units import NOT_SHARES, shown_change
+from markov_fast.analysis.comparison.candidates import ComparisonFacts
+from markov_fast.analysis.comparison.matchup import METRICS
 from markov_fast.analysis.plain import Undefined
-from markov_fast.analysis.wording import number
 from markov_fast.errors import InputError
 
 _RULE = re.compile(r"\s*(.+?)\s*([<>])=?\s*([+-]?)\$?(\d+\.?\d*|\.\d+)\s*(%|pp|points?|)\s*")
 _SPELLINGS = {"expected_steps": "steps", "p_success": "success", "cost_usd": "cost"}
+_NOT_SHARES = ("steps", "cost", "score", "thrash_score")
+
+GateStatus: TypeAlias = Literal["failed", "passed", "too few runs"]
 
 
 @dataclass(frozen=True)
-class GateResult:
-    rule: str
-    status: Literal["failed", "passed", "too few runs"]
-    reason: str
+class GateFacts:
+    status: GateStatus
+    low: float = math.nan
+    high: float = math.nan
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,8 @@ class Gate:
     is_relative: bool
 
     @classmethod
-    def parse(cls, rule: str, figures: Sequence[str]) -> Gate:
+    def parse(cls, rule: str, clusters: Iterable[str]) -> Self:
+        figures = [*METRICS, *clusters]
         found = _RULE.fullmatch(rule.replace("−", "-")) if isinstance(rule, str) else None
         if not found:
             raise InputError(
@@ -47,7 +49,7 @@ class Gate:
         ]
         if not named:
             raise InputError(f"the gate {rule!r} names no figure. Use {', '.join(figures)}.")
-        if unit.startswith("p") and named[0] in NOT_SHARES:
+        if unit.startswith("p") and named[0] in _NOT_SHARES:
             raise InputError(f"the gate {rule!r} has points, but {name} is not a share. Use %.")
         if relation == "<" and not sign and float(size):
             # Read as a change, `success<80%` would fail nearly every candidate.
@@ -58,22 +60,16 @@ class Gate:
         bound = float(sign + size) / (100 if unit else 1)
         return cls(rule, named[0], relation == ">", bound, unit == "%")
 
-    def check(self, candidate: str, figures: Mapping[str, Difference]) -> GateResult:
-        found = figures[self.figure]
+    def check(self, comparison: ComparisonFacts) -> GateFacts:
+        found = (comparison.clusters | comparison.metrics)[self.figure]
         if found.verdict == "too few runs":
-            return GateResult(self.rule, "too few runs", "not applied, for too few runs")
+            return GateFacts("too few runs")
         change = found.relative if self.is_relative else found
         low, high = change.low, change.high
         if isinstance(low, Undefined) or isinstance(high, Undefined):
             reason = low.reason if isinstance(low, Undefined) else "it has no interval"
             raise InputError(
-                f"the gate {self.rule!r} cannot be applied to {candidate!r}: {reason}."
+                f"the gate {self.rule!r} cannot be applied to {comparison.candidate!r}: {reason}."
             )
-        if self.is_relative:
-            span = f"{number(low * 100, sign=True)}% to {number(high * 100, sign=True)}%"
-        else:
-            span = f"{shown_change(self.figure, low)} to {shown_change(self.figure, high)}"
         is_failed = low > self.bound if self.is_upper else high < self.bound
-        if is_failed:
-            return GateResult(self.rule, "failed", f"failed, as all of {span} is past the bound")
-        return GateResult(self.rule, "passed", f"passed, as not all of {span} is past the bound")
+        return GateFacts("failed" if is_failed else "passed", low, high)

@@ -1,16 +1,17 @@
 """How runs with some trait fare against the rest. None of it shows a cause."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 from markov_fast.analysis.diagnosis.cohort import FEWEST_A_SIDE, Cohort, summable
-from markov_fast.analysis.diagnosis.wording import between, percent
 from markov_fast.analysis.intervals import Values
+from markov_fast.analysis.metrics import NO_ROUNDS
 from markov_fast.analysis.plain import Figure, Undefined
+from markov_fast.analysis.significance import side_of_zero
+
+LinkVerdict: TypeAlias = Literal["worse", "better", "undecided", "not_assessable"]
 
 
 @dataclass(frozen=True)
@@ -23,49 +24,37 @@ class Gap:
     low: Figure
     high: Figure
 
-    @property
-    def sign(self) -> int:
-        """0 unless the interval is clear of zero."""
-        if isinstance(self.low, Undefined) or isinstance(self.high, Undefined):
-            return 0
-        return (self.low > 0) - (self.high < 0)
-
 
 @dataclass(frozen=True)
-class Association:
-    verdict: Literal["worse", "better", "undecided", "not_assessable"]
-    sentence: str
+class AssociationFacts:
     success: Gap | Undefined
     score: Gap | Undefined
     steps: Gap | Undefined
 
+    @property
+    def telling(self) -> Gap | Undefined:
+        """A graded score says more than a verdict, unless it only repeats it."""
+        success, score = self.success, self.score
+        if isinstance(success, Gap) and isinstance(score, Gap):
+            is_enough = side_of_zero(success.low, success.high) or success.delta == score.delta
+            return success if is_enough else score
+        return score or success
 
-def associate(
-    cohort: Cohort, affected: Values, others: Values, subject: str = "These runs"
-) -> Association:
-    success = _gap(cohort, cohort.passed, affected, others, cohort.judged, "a verdict")
-    score = _gap(cohort, cohort.score, affected, others, np.isfinite(cohort.score), "a score")
-    steps = _gap(cohort, cohort.steps, affected, others, cohort.steps > 0, "steps")
-    # A graded score says more than a verdict, unless it only repeats it.
-    if score and not (success and (success.sign or success.delta == score.delta)):
-        gap, interval = score, between(score.low, score.high, "+.3g")
-        figures = f"score {score.affected:.3g} against {score.others:.3g} ({interval})"
-        link = (
-            "no clear link to the score",
-            "it goes with higher scores",
-            "it goes with lower scores",
-        )
-    elif success:
-        gap, interval = success, between(success.low, success.high, "+.0f", 100)
-        figures = f"pass {percent(gap.affected)} against {percent(gap.others)} ({interval} points)"
-        link = ("no clear link to failure", "it goes with success", "it goes with failure")
-    else:
-        assert isinstance(success, Undefined)
-        sentence = f"Its link to failure is unknown: {success.reason}."
-        return Association("not_assessable", sentence, success, score, steps)
-    verdicts: tuple[Literal["undecided", "better", "worse"], ...] = ("undecided", "better", "worse")
-    sentence = f"{subject} {figures}: {link[gap.sign]}."
-    return Association(verdicts[gap.sign], sentence, success, score, steps)
+    @property
+    def verdict(self) -> LinkVerdict:
+        if isinstance(gap := self.telling, Undefined):
+            return "not_assessable"
+        sign = side_of_zero(gap.low, gap.high)
+        return "better" if sign > 0 else "worse" if sign else "undecided"
+
+
+def associate(cohort: Cohort, affected: Values, others: Values) -> AssociationFacts:
+    score = cohort.view.runs.score
+    return AssociationFacts(
+        _gap(cohort, cohort.passed, affected, others, cohort.judged, "a verdict"),
+        _gap(cohort, score, affected, others, np.isfinite(score), "a score"),
+        _gap(cohort, cohort.steps, affected, others, cohort.steps > 0, "steps"),
+    )
 
 
 def _gap(
@@ -90,28 +79,19 @@ def _gap(
 
 
 @dataclass(frozen=True)
-class Thrashing:
-    sentence: str
+class ThrashingFacts:
     rounds: int
     """A run thrashes if it has more rounds of checks than this."""
-    association: Association
+    association: AssociationFacts
 
 
-def thrashing(cohort: Cohort, rounds: Values) -> Thrashing | Undefined:
+def thrashing(cohort: Cohort) -> ThrashingFacts | Undefined:
     """Among runs with a check, those with more rounds than the median against the rest."""
+    rounds = cohort.view.rounds
     has_round = rounds > 0
     if not has_round.any():
-        return Undefined("no run has a check")
+        return NO_ROUNDS
     at_most = np.bincount(rounds[has_round]).cumsum()
     # The most even split, which leaves runs on both sides even if most have the same count.
     usual = max(1, int(np.abs(2 * at_most[:-1] - at_most[-1]).argmin()))
-    subject = f"Runs with {usual + 1} or more rounds of checks"
-    link = associate(cohort, rounds > usual, has_round & (rounds <= usual), subject)
-    figures = link.sentence.rpartition(":")[0]
-    sentence = {
-        "worse": f"Thrashing goes with worse results here. {figures}.",
-        "better": f"Thrashing goes with better results here, not with failure. {figures}.",
-        "undecided": f"Thrashing does not predict failure here. {figures}.",
-        "not_assessable": link.sentence.replace("Its link", "Thrashing's link"),
-    }[link.verdict]
-    return Thrashing(sentence, usual, link)
+    return ThrashingFacts(usual, associate(cohort, rounds > usual, has_round & (rounds <= usual)))

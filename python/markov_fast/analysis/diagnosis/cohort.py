@@ -1,58 +1,49 @@
 """One variant's runs, and what the core measured in them."""
 
-from __future__ import annotations
-
-import json
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from markov_fast import _core
 from markov_fast._sanitize import masked, shortened
-from markov_fast.analysis.intervals import Resampler, Values
-from markov_fast.analysis.pooling import StateGroups
+from markov_fast.analysis.intervals import Resampler, Values, greatest
+from markov_fast.analysis.pooling import StateGroups, steps_by_state
+from markov_fast.archive.view import View
 from markov_fast.chain.counts import Table
 from markov_fast.chain.labels import ENDS
 
-if TYPE_CHECKING:
-    from markov_fast.archive import Archive
-
-EXAMPLES = 3
-_CALL_WIDTH = 120
+_EXAMPLES, _CALL_WIDTH = 3, 120
 # The runs that it takes for a signal to fire, and for two kinds of run to be compared.
 FEWEST_RUNS, FEWEST_A_SIDE = 10, 5
+_FEWEST_ERRORS, _LEAST_FLAGGED = 20, 0.9
 
-Evidence: TypeAlias = dict[str, Any]
-Place: TypeAlias = tuple[int, int] | tuple[int, int, str | None]
+Locator: TypeAlias = Callable[[int], tuple[int, int] | tuple[int, int, str | None]]
+"""For a run, the first and the last step to show, counted from 0, and perhaps a call to quote."""
 
 
 @dataclass(frozen=True)
-class Example:
+class Need:
+    """What the runs would have to have for a rule to apply."""
+
+    what: str
+    facts: tuple[Any, ...] = ()
+
+
+@dataclass(frozen=True)
+class Excerpt:
     """A stretch of one run. Steps count from 1, and both ends are included."""
 
     run_id: str
     task_id: str | None
     first_step: int
     last_step: int
-    call: str | None = None
+    call: str | None
     """The call that a failure or degenerate loop repeats, if its text was kept."""
-
-
-def examiner_of(archive: Archive) -> _core.Examiner:
-    roles = dict(archive.taxonomy.roles) if archive.taxonomy else {}
-    return _core.Examiner(archive._core, roles, archive._threads)
-
-
-def survey(
-    examiner: _core.Examiner, runs: Values
-) -> tuple[dict[str, Values], tuple[Values, Values], dict[str, Any]]:
-    """Counts for each run, by name; the row and the state of each failed call; and totals."""
-    names, values, errors, totals = examiner.survey(runs)
-    return dict(zip(names, values.reshape(len(names), -1), strict=True)), errors, json.loads(totals)
+    row: int = field(repr=False, compare=False)
+    """In the archive's runs."""
 
 
 def summable(values: Values) -> Values:
@@ -65,79 +56,75 @@ def summable(values: Values) -> Values:
 
 
 class Cohort:
-    """Every array here has a value for each of the variant's runs."""
+    """What a rule measures. Every array here has a value for each of the variant's runs."""
 
-    def __init__(
-        self,
-        archive: Archive,
-        examiner: _core.Examiner,
-        variant: str,
-        counts: Table,
-        resampler: Resampler,
-    ) -> None:
-        self.archive, self.examiner = archive, examiner
-        members, every = archive._members[variant], archive._runs
-        self.keys = examiner.keys(members.astype(np.uint32))
-        """Orders runs at random, but alike in any row order."""
-        self.resampler = resampler
-        self.runs = members.astype(np.uint32)
-        self.steps, self.score = every.steps[members], every.score[members]
-        self._ends = every.end[members]
-        self.passed, self.judged = self.ended_in("SUCCESS"), ~self.ended_in("UNKNOWN")
-        self.groups = StateGroups.of(archive, counts)
-        self.places = np.array(self.groups.of_state, np.uint8)
-        self.columns, self.errors, self.totals = survey(examiner, self.runs)
-        self.state_steps = np.array([sum(counts.get(s, {}).values()) for s in archive.states], int)
-        self.total_steps = int(self.state_steps.sum())
+    def __init__(self, view: View, counts: Table, resampler: Resampler, knowledge: list[str]):
+        self.view, self.resampler, self.knowledge = view, resampler, knowledge
+        self.steps, self.passed, self.judged = view.runs.steps, view.runs.passed, view.runs.judged
+        self.groups = StateGroups.of(view.states, counts)
+        self.totals = view.core.survey()
+        self.columns = self.totals["columns"]
+        """The counts of `profile.rs`, and `TYPE_loops` and `TYPE_steps` for each type of loop."""
+        self.state_steps = steps_by_state(view.states, counts)
+        self.size, self.total_steps = self.steps.size, sum(self.state_steps.values())
 
     def ended_in(self, end: str) -> Values:
-        has_ended: Values = self._ends == ENDS.index(end)
+        has_ended: Values = self.view.runs.end == ENDS.index(end)
         return has_ended
 
-    def lacks(self, roles: tuple[str, ...], needs_states: bool = False) -> str | None:
+    def lacks(self, roles: tuple[str, ...], needs_states: bool = False) -> Need | None:
         """What is missing for a rule that rests on these roles, if anything is."""
-        taxonomy = self.archive.taxonomy
+        view = self.view
         if not self.total_steps:
-            return "calls: no run made one"
-        if absent := [role for role in roles if not (taxonomy and taxonomy.roles.get(role))]:
-            return f"a taxonomy with the role {' and '.join(absent)}"
-        fallback = self.archive._codes([self.archive._fallback])
-        has_role = any(set(fallback) & set(self.archive._role(role)) for role in roles)
-        is_unfit = not has_role and 2 * self.state_steps[fallback].sum() > self.total_steps
-        if is_unfit and (roles or needs_states):
-            return "a taxonomy that fits: most calls are unclassified"
-        return None
-
-    def steps_in(self, role: str) -> int:
-        return int(self.state_steps[self.archive._role(role)].sum())
+            return Need("calls")
+        if absent := tuple(role for role in roles if not view.roles.get(role)):
+            return Need("roles", absent)
+        has_role = any(view.fallback in view.roles[role] for role in roles)
+        is_unfit = not has_role and 2 * self.state_steps.get(view.fallback, 0) > self.total_steps
+        return Need("fitting_taxonomy") if is_unfit and (roles or needs_states) else None
 
     @cached_property
-    def lacks_verdicts_of_checks(self) -> str | None:
+    def lacks_verdicts_of_checks(self) -> Need | None:
         checks, judged = (int(self.columns[name].sum()) for name in ("checks", "judged_checks"))
         if not checks:
-            return "checks: no run made one"
-        return "error flags on checks" if 2 * judged < checks else None
+            return Need("checks")
+        return Need("judged_checks") if 2 * judged < checks else None
+
+    @cached_property
+    def error_paths(self) -> list[tuple[int, Values]] | Need:
+        """The codes of the three states that fail most, with each run's failures in them."""
+        if need := self.lacks((), needs_states=True):
+            return need
+        flagged = int(self.columns["judged_steps"].sum()) / self.total_steps
+        if flagged < _LEAST_FLAGGED:
+            return Need("judged_steps", (_LEAST_FLAGGED, flagged))
+        runs, states = self.totals["errors"]
+        if states.size < _FEWEST_ERRORS:
+            return Need("errors", (_FEWEST_ERRORS, states.size))
+        worst = np.argsort(-np.bincount(states, minlength=3), kind="stable")[:3].tolist()
+        return [(code, np.bincount(runs[states == code], minlength=self.size)) for code in worst]
 
     def sample(self, among: Values, most: int) -> Values:
-        """Up to `most` of these rows, in the order of their keys."""
+        """Up to `most` of these runs, in the order of their keys."""
         if among.size > most:
-            among = among[np.argpartition(self.keys[among], most)[:most]]
-        return among[np.argsort(self.keys[among])]
+            among = among[np.argpartition(self.view.keys[among], most)[:most]]
+        return among[np.argsort(self.view.keys[among])]
 
-    def examples(
-        self, affected: Values, badness: Values, place: Callable[[Evidence, int], Place]
-    ) -> tuple[Example, ...]:
-        """The worst affected runs. `place` takes a run's evidence and row, and counts from 0."""
-        rows = np.flatnonzero(affected)
-        badness = badness[rows].astype(np.float64)
-        if rows.size > EXAMPLES:
-            is_among_worst = badness >= np.partition(badness, -EXAMPLES)[-EXAMPLES]
-            rows, badness = rows[is_among_worst], badness[is_among_worst]
-        examples = []
-        for row in rows[np.lexsort((self.keys[rows], -badness))[:EXAMPLES]].tolist():
-            evidence = json.loads(self.examiner.evidence(int(self.runs[row])))
-            first, last, *call = place(evidence, row)
-            names = evidence["run_id"], evidence["task_id"]
+    def where(self, what: str) -> Locator:
+        """Locates a run's longest `fixing`, `searching` or `exploring`, or all its `failing`."""
+        return lambda run: self.view.core.spans(run)[what]
+
+    def last(self, steps: Values) -> Locator:
+        """Locates so many steps at the end of each run."""
+        return lambda run: (self.steps[run] - steps[run], self.steps[run] - 1)
+
+    def examples(self, affected: Values, badness: Values, locate: Locator) -> tuple[Excerpt, ...]:
+        """The worst affected runs."""
+        view, runs, examples = self.view, np.flatnonzero(affected), []
+        worst = greatest(badness[runs].astype(float), lambda at: view.keys[runs[at]], _EXAMPLES)
+        for run in runs[worst].tolist():
+            first, last, *call = locate(run)
             shown = shortened(masked(call[0]), _CALL_WIDTH) if call and call[0] else None
-            examples.append(Example(*names, int(first) + 1, int(last) + 1, shown))
+            steps = int(first) + 1, int(last) + 1
+            examples.append(Excerpt(*view.core.names_of(run), *steps, shown, int(view.rows[run])))
         return tuple(examples)

@@ -1,20 +1,19 @@
 """Whether a run's first steps tell that it will fail."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from markov_fast.analysis.diagnosis.cohort import FEWEST_RUNS, Cohort
-from markov_fast.analysis.intervals import LEVEL, Floats, Values, renumbered
+from markov_fast.analysis.intervals import Floats, Values, renumbered
 from markov_fast.analysis.plain import Undefined
-from markov_fast.analysis.student import t_quantile
+from markov_fast.analysis.significance import ALPHA, t_quantile
 
 _STEPS = (5, 10, 20)
 # The best checkpoint gives the verdict, so the intervals must hold together.
-_JOINT_LEVEL = 1 - (1 - LEVEL) / len(_STEPS)
+_JOINT_LEVEL = 1 - ALPHA / len(_STEPS)
 _FOLDS = 5
 _MOST_A_SIDE = 1000
 # How many observations the pooled row is worth.
@@ -36,35 +35,32 @@ class Checkpoint:
 
 
 @dataclass(frozen=True)
-class EarlyPrediction:
-    sentence: str
+class EarlyFacts:
     checkpoints: tuple[Checkpoint, ...]
 
+    @property
+    def best(self) -> Checkpoint:
+        return max(self.checkpoints, key=lambda checkpoint: checkpoint.low)
 
-def predict_early(cohort: Cohort, codes: Values, starts: Values) -> EarlyPrediction | Undefined:
-    """`codes` and `starts` are those of the whole archive."""
+    @property
+    def strength(self) -> Literal["useful", "weak", "unseen"]:
+        low = self.best.low
+        return "useful" if low > _USEFUL_AUC else "weak" if low > 0.5 else "unseen"
+
+
+def predict_early(cohort: Cohort) -> EarlyFacts | Undefined:
     if not cohort.judged.any():
         return Undefined("no run has a verdict")
-    checkpoints = tuple(filter(None, (_checkpoint(cohort, codes, starts, at) for at in _STEPS)))
+    checkpoints = tuple(filter(None, (_checkpoint(cohort, at) for at in _STEPS)))
     if not checkpoints:
         return Undefined(
             f"it takes {FEWEST_RUNS} runs that pass and as many that fail, each of more than "
             f"{_STEPS[0]} steps"
         )
-    best = max(checkpoints, key=lambda checkpoint: checkpoint.low)
-    verdict = "Do not stop runs early: their first states are not seen to foretell failure"
-    if best.low > _USEFUL_AUC:
-        verdict = "Stopping runs early is worth a trial: their first states foretell failure"
-    elif best.low > 0.5:
-        verdict = "Do not stop runs early: their first states foretell failure only weakly"
-    return EarlyPrediction(
-        f"{verdict} (held-out AUC {best.auc:.2f}, {best.low:.2f} to {best.high:.2f}, at step "
-        f"{best.step}; chance 0.50, final length {best.final_length_auc:.2f}).",
-        checkpoints,
-    )
+    return EarlyFacts(checkpoints)
 
 
-def _checkpoint(cohort: Cohort, codes: Values, starts: Values, step: int) -> Checkpoint | None:
+def _checkpoint(cohort: Cohort, step: int) -> Checkpoint | None:
     is_live = cohort.judged & (cohort.steps > step)
     passes, failures = (
         cohort.sample(np.flatnonzero(is_live & side), _MOST_A_SIDE)
@@ -75,9 +71,9 @@ def _checkpoint(cohort: Cohort, codes: Values, starts: Values, step: int) -> Che
     units, count = renumbered(cohort.resampler.units[rows])
     if min(passes.size, failures.size) < FEWEST_RUNS or count < _FOLDS:
         return None
-    names, places = cohort.groups.names, cohort.places
-    prefixes = places[codes[starts[cohort.runs[rows]][:, None] + np.arange(step)]].astype(np.intp)
-    scores = _held_out_scores(prefixes, len(names) + 1, failed, units % _FOLDS)
+    codes, starts, _, _ = cohort.view.narrowed(rows).state_codes()
+    prefixes = np.array(cohort.groups.of_state)[codes[starts[:, None] + np.arange(step)]]
+    scores = _held_out_scores(prefixes, len(cohort.groups.names) + 1, failed, units % _FOLDS)
 
     auc, influence = _auc(scores, failed)
     # Each run also helps to score the other folds, which doubles the variance of a weak AUC.

@@ -1,72 +1,122 @@
-"""The signals that fired and the loops to step in on, ranked by steps at stake."""
+"""Applies a rule to a variant, and judges whether that is a finding."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, TypeAlias
 
-from markov_fast.analysis.diagnosis.association import Association, associate
-from markov_fast.analysis.diagnosis.catalogue import Remedy
-from markov_fast.analysis.diagnosis.cohort import Cohort, Example
-from markov_fast.analysis.diagnosis.loop_types import Loops
-from markov_fast.analysis.diagnosis.signals import Signal
-from markov_fast.analysis.intervals import Values
+import numpy as np
 
-# A type of loop that takes a smaller share of the steps is no finding.
-LEAST_LOOP_SHARE = 0.01
+from markov_fast.analysis.diagnosis.association import AssociationFacts, associate
+from markov_fast.analysis.diagnosis.cohort import FEWEST_RUNS, Cohort, Excerpt, Need
+from markov_fast.analysis.diagnosis.rule import Doubt, Measurement
+from markov_fast.analysis.diagnosis.rules import LOOPS, SIGNALS
+from markov_fast.analysis.intervals import Estimate, Values
+from markov_fast.analysis.plain import Figure, Undefined
+
+SignalStatus: TypeAlias = Literal["fired", "clear", "undecided", "not_assessable"]
 
 
 @dataclass(frozen=True)
-class Finding:
-    kind: Literal["signal", "loop"]
+class RuleFacts:
     name: str
-    title: str
-    sentence: str
     runs: int
+    """The runs affected."""
     steps: int
-    """At stake. Findings can share steps."""
-    steps_per_run: float
-    """Over all the variant's runs."""
-    association: Association
-    remedy: Remedy
-    examples: tuple[Example, ...]
+    """The steps at stake in them."""
+    all_runs: int
+    examples: tuple[Excerpt, ...]
+    association: AssociationFacts | None
+    """Only a finding has one."""
+
+    @property
+    def steps_per_run(self) -> float:
+        return self.steps / self.all_runs
 
 
-def rank_findings(
-    cohort: Cohort, signals: Iterable[tuple[Signal, Values | None]], loops: Mapping[str, Loops]
-) -> tuple[Finding, ...]:
-    def finding(name: str, source: Signal | Loops, remedy: Remedy, affected: Values) -> Finding:
-        is_loop, steps = isinstance(source, Loops), source.steps or 0
-        return Finding(
-            "loop" if is_loop else "signal",
-            name,
-            name.replace("_", " ").capitalize() + " loops" * is_loop,
-            source.sentence,
-            source.runs or 0,
-            steps,
-            steps / cohort.runs.size,
-            _association(cohort, name, affected),
-            remedy,
-            source.examples,
-        )
-
-    findings = [
-        finding(signal.name, signal, signal.remedy, affected)
-        for signal, affected in signals
-        if affected is not None
-    ] + [
-        finding(name, found, found.remedy, cohort.columns[f"{name}_loops"] > 0)
-        for name, found in loops.items()
-        if found.remedy and (found.step_share or 0) >= LEAST_LOOP_SHARE
-    ]
-    return tuple(sorted(findings, key=lambda finding: -finding.steps))
+@dataclass(frozen=True)
+class SignalFacts(RuleFacts):
+    status: SignalStatus
+    threshold: float
+    estimate: Estimate
+    assessed: int
+    """The runs that the estimate rests on."""
+    facts: Mapping[str, Any]
 
 
-def _association(cohort: Cohort, name: str, affected: Values) -> Association:
-    subject = "These runs"
-    if name == "gives_up":
-        # The signal counts failed runs alone, so a link to failure would be true by definition.
-        affected = (cohort.columns["final_laps"] >= 2) & ~cohort.ended_in("LIMIT")
-        subject = "All runs that stop so"
-    return associate(cohort, affected, ~affected & (cohort.steps > 0), subject)
+@dataclass(frozen=True)
+class LoopFacts(RuleFacts):
+    episodes: int
+    step_share: float
+    cost_usd: Figure
+    cost_is_spread: bool
+    doubt: Doubt | None
+
+
+def assess(cohort: Cohort, name: str, threshold: float) -> SignalFacts | Need:
+    rule = SIGNALS[name]
+    found = cohort.lacks(rule.roles) or rule.measure(cohort, threshold)
+    if isinstance(found, Need):
+        return found
+    assessed = int(np.count_nonzero(found.assessed))
+    status = _status(cohort, found, assessed, threshold)
+    compared = found.affected if found.compared is None else found.compared
+    return SignalFacts(
+        name,
+        runs=int(np.count_nonzero(found.affected)),
+        steps=int((found.steps * found.affected).sum()),
+        all_runs=cohort.size,
+        examples=cohort.examples(found.affected, found.steps, found.locate),
+        association=_against_the_rest(cohort, compared) if status == "fired" else None,
+        status=status,
+        threshold=threshold,
+        estimate=found.estimate,
+        assessed=assessed,
+        facts=found.facts,
+    )
+
+
+def _status(cohort: Cohort, found: Measurement, assessed: int, threshold: float) -> SignalStatus:
+    value, low, high = found.estimate.value, found.estimate.low, found.estimate.high
+    if np.count_nonzero(cohort.steps) < FEWEST_RUNS:
+        return "undecided"
+    if isinstance(value, Undefined):
+        return "clear"
+    if isinstance(low, Undefined) or isinstance(high, Undefined):
+        return "undecided"
+    if assessed >= FEWEST_RUNS and low > max(threshold, found.floor):
+        return "fired"
+    return "clear" if high <= threshold or value <= found.floor else "undecided"
+
+
+def sum_up(cohort: Cohort, name: str) -> LoopFacts | Need:
+    rule, totals = LOOPS[name], cohort.totals
+    doubt = cohort.lacks(rule.roles) or rule.vet(cohort)
+    if isinstance(doubt, Need):
+        return doubt
+
+    def longest(run: int) -> tuple[int, int, str | None]:
+        of_type = (found[1:] for found in cohort.view.core.episodes(run) if found[0] == name)
+        first, last, _, call = max(of_type, key=lambda it: (it[2], it[1] - it[0]))
+        return first, last, call if rule.repeats_a_call else None
+
+    episodes, steps = cohort.columns[f"{name}_loops"], cohort.columns[f"{name}_steps"]
+    total, is_spread = int(steps.sum()), totals["runs_with_spread_cost"] > 0
+    is_finding = rule.remedy and total / cohort.total_steps >= rule.threshold
+    has_cost = is_spread or totals["runs_with_call_costs"]
+    return LoopFacts(
+        name,
+        runs=int(np.count_nonzero(episodes)),
+        steps=total,
+        all_runs=cohort.size,
+        examples=cohort.examples(episodes > 0, steps, longest),
+        association=_against_the_rest(cohort, episodes > 0) if is_finding else None,
+        episodes=int(episodes.sum()),
+        step_share=total / cohort.total_steps,
+        cost_usd=totals["picodollars"][name] / 1e12 if has_cost else Undefined("no run has a cost"),
+        cost_is_spread=is_spread,
+        doubt=doubt,
+    )
+
+
+def _against_the_rest(cohort: Cohort, affected: Values) -> AssociationFacts:
+    return associate(cohort, affected, ~affected & (cohort.steps > 0))

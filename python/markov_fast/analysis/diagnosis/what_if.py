@@ -1,15 +1,13 @@
 """The exact change in a chain's expected steps when one transition is scaled."""
 
-from __future__ import annotations
-
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from numbers import Real
 
 import numpy as np
 
-from markov_fast.analysis.diagnosis.wording import percent
+from markov_fast.archive.view import View
 from markov_fast.chain import Chain
 from markov_fast.chain.counts import Table
 from markov_fast.errors import InputError
@@ -19,10 +17,7 @@ _LEAST_SAVING = 0.01
 
 
 @dataclass(frozen=True)
-class WhatIf:
-    """Arithmetic on the fitted chain. It promises nothing about success."""
-
-    sentence: str
+class WhatIfFacts:
     from_: str
     to: str
     factor: float
@@ -34,17 +29,10 @@ class WhatIf:
     new_expected_steps: float
     delta: float
 
-    def __str__(self) -> str:
-        return self.sentence
-
 
 def what_if(
-    chain: Chain,
-    counts: Table,
-    move: tuple[str, str],
-    factor: float,
-    instead: str | None = None,
-) -> WhatIf:
+    chain: Chain, counts: Table, move: tuple[str, str], factor: float, instead: str | None = None
+) -> WhatIfFacts:
     """Changing row i by d moves the expected steps by v[i]·(d·t) ÷ (1 − d·N[:, i])."""
     source, target = move
     row = _row(chain, counts, move, factor, instead)
@@ -72,25 +60,12 @@ def what_if(
     gain = float(chain.visits[at] * (d * chain.steps_to_end).sum())
     delta = math.inf if is_endless else gain / (1 - returns)
 
-    effect = "some runs would never end"
-    if not is_endless:
-        effect = f"a run would take {abs(delta):.1f} {'more' if delta > 0 else 'fewer'} steps"
-        effect += f" ({before + delta:.1f}, from {before:.1f})"
-    rest = f", with {instead} making up the difference" if instead else ""
-    sentence = (
-        f"If {source} led to {target} {percent(chance * factor)} of the time instead of "
-        f"{percent(chance)}{rest or ', its other moves in proportion'}, {effect}."
-    )
     figures = chance, chance * factor, before, before + delta, delta
-    return WhatIf(sentence, source, target, float(factor), instead, *figures)
+    return WhatIfFacts(source, target, float(factor), instead, *figures)
 
 
 def _row(
-    chain: Chain,
-    counts: Table,
-    move: tuple[str, str],
-    factor: float,
-    instead: str | None,
+    chain: Chain, counts: Table, move: tuple[str, str], factor: float, instead: str | None
 ) -> dict[str, float]:
     """The chances of the source's moves, once the question is known to make sense."""
     source, target = move
@@ -115,13 +90,11 @@ def _choices(names: Collection[object]) -> str:
     return f"Choose from {shown}{', ...' * (len(names) > 20)}." if names else "No run has a step."
 
 
-def suggest(
-    chain: Chain, counts: Table, roles: Mapping[str, Sequence[str]], fallback: str
-) -> tuple[WhatIf, ...]:
+def suggest(view: View, chain: Chain, counts: Table) -> tuple[WhatIfFacts, ...]:
     """The halvings that save most, among repeats of a state and changes after a check.
 
     Any other move may be the work itself, and the chain would gladly skip that. Two
-    unclassified calls, in the state `fallback`, are no repeat.
+    unclassified calls are no repeat.
     """
     laps = {
         (source, target): count
@@ -129,8 +102,8 @@ def suggest(
         for target, count in row.items()
         if len(row) > 1
         and (
-            source == target != fallback
-            or (source in roles.get("check", ()) and target in roles.get("change", ()))
+            source == target != view.fallback
+            or (source in view.roles.get("check", ()) and target in view.roles.get("change", ()))
         )
     }
     moves = sorted(laps, key=lambda move: -laps[move])[:_CANDIDATES]

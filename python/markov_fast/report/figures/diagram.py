@@ -1,7 +1,5 @@
 """The state diagram: states on a ring, and arrows that widen with their traffic."""
 
-from __future__ import annotations
-
 import cmath
 import math
 import re
@@ -9,13 +7,12 @@ from collections.abc import Iterator
 
 from markupsafe import Markup
 
-from markov_fast.analysis.display import Drawing
-from markov_fast.analysis.wording import counted, number, percent
 from markov_fast.chain.counts import START, Table
 from markov_fast.chain.labels import ENDS
 from markov_fast.report.figures import svg
 from markov_fast.report.palette import MARKERS, PAPER
 from markov_fast.report.subject import Subject
+from markov_fast.report.wording import counted, number, percent
 
 MOST_STATES = 10
 _LEAST_TRAFFIC = 0.01
@@ -35,7 +32,7 @@ def main_moves(table: Table) -> list[tuple[str, str, int]]:
     return [move for move in moves if move in kept]
 
 
-def diagram(subject: Subject, variant: str, width: int) -> Drawing:
+def diagram(subject: Subject, variant: str, width: int) -> svg.Drawing:
     states, table = subject.grouped(variant, MOST_STATES)
     moves, runs = main_moves(table), subject.variants[variant].runs
     names = [START, *states, *(end for end in ENDS if any(end == move[1] for move in moves))]

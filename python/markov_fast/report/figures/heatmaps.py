@@ -1,22 +1,19 @@
 """Transition matrices: one variant's, and the difference of two."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from markov_fast.analysis.comparison.result import Comparison
-from markov_fast.analysis.comparison.units import shown_change, shown_p
-from markov_fast.analysis.display import Drawing
-from markov_fast.analysis.wording import counted, number, percent
 from markov_fast.chain.counts import START
 from markov_fast.chain.labels import ENDS
 from markov_fast.report.figures import svg
 from markov_fast.report.palette import ACCENT, INK, MUTED, PAPER, RARE, WARM, WASH
+from markov_fast.report.sentences.compared import WordedComparison
 from markov_fast.report.subject import Subject
+from markov_fast.report.units import shown_change, shown_p
+from markov_fast.report.wording import counted, number, percent
 
 MOST_STATES = 14
 
@@ -32,7 +29,7 @@ class _Cell:
     is_marked: bool = False
 
 
-def heatmap(subject: Subject, variant: str, width: int) -> Drawing:
+def heatmap(subject: Subject, variant: str, width: int) -> svg.Drawing:
     states, table = subject.grouped(variant, MOST_STATES)
     cells = {}
     for source, row in table.items():
@@ -45,7 +42,7 @@ def heatmap(subject: Subject, variant: str, width: int) -> Drawing:
     return _grid(f"Transitions of {variant}", subject, states, cells, "", width)
 
 
-def difference(subject: Subject, comparison: Comparison, width: int) -> Drawing:
+def difference(subject: Subject, comparison: WordedComparison, width: int) -> svg.Drawing:
     """Only changes beyond noise get a colour and a number."""
     ranked = sorted(comparison.transitions, key=lambda it: not it.changed)
     named = Counter(name for it in ranked for name in (it.from_, it.to))
@@ -80,7 +77,7 @@ def _grid(
     cells: Mapping[tuple[str, str], _Cell],
     note: str,
     width: int,
-) -> Drawing:
+) -> svg.Drawing:
     reached = {target for _, target in cells}
     rows, columns = [START, *states], [*states, *(end for end in ENDS if end in reached)]
     if not columns:

@@ -1,26 +1,24 @@
 """Where steps go, and what they buy."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 
 from markupsafe import Markup
 
-from markov_fast.analysis.comparison.result import Comparison
-from markov_fast.analysis.comparison.units import shown_interval
-from markov_fast.analysis.diagnosis.catalogue import LOOPS
-from markov_fast.analysis.display import Drawing
+from markov_fast.analysis.diagnosis.rules import LOOPS
 from markov_fast.analysis.pooling import THE_REST
-from markov_fast.analysis.wording import counted, number, percent
 from markov_fast.report.figures import svg
 from markov_fast.report.palette import ACCENT, INK, MUTED, QUIET, RARE, WARM
+from markov_fast.report.sentences.compared import WordedComparison
+from markov_fast.report.sentences.phrases import LOOP_PHRASES
 from markov_fast.report.subject import Subject
+from markov_fast.report.units import shown_interval
+from markov_fast.report.wording import counted, number, percent
 
 _MOST_STATES, _MOST_LABELLED = 10, 6
 
 
-def waterfall(subject: Subject, comparison: Comparison, width: int) -> Drawing:
+def waterfall(subject: Subject, comparison: WordedComparison, width: int) -> svg.Drawing:
     """From the baseline's steps to the candidate's, a state at a time."""
     steps, by_state = comparison.metrics["steps"], comparison.steps_by_state
     deltas = {state: found.delta or 0.0 for state, found in by_state.items()}
@@ -61,7 +59,7 @@ def waterfall(subject: Subject, comparison: Comparison, width: int) -> Drawing:
     return svg.drawing(title, width, len(parts) * tall, parts)
 
 
-def loops(subject: Subject, variant: str, width: int) -> Drawing:
+def loops(subject: Subject, variant: str, width: int) -> svg.Drawing:
     """All variants are drawn to one scale."""
     every = (found for it in subject.variants.values() for found in it.loops.values())
     scale = svg.Scale(0, max(0.1, *(found.step_share or 0 for found in every)), 0, width - 250)
@@ -76,7 +74,7 @@ def loops(subject: Subject, variant: str, width: int) -> Drawing:
             elif found.runs:
                 words = f"{percent(found.step_share)} in {counted(found.runs, 'run')}"
                 words = "~" * (found.approximate and words[0] != "<") + words
-            about = f"It needs {found.missing}" if found.missing else LOOPS[name].pattern
+            about = f"It needs {found.missing}" if found.missing else LOOP_PHRASES[name]
             yield svg.tipped(
                 found.sentence,
                 svg.text(0, y + 8, name.capitalize(), font_weight=600),
@@ -90,7 +88,7 @@ def loops(subject: Subject, variant: str, width: int) -> Drawing:
     return svg.drawing(f"Steps by loop type in {variant}", width, 50 * len(kinds) + 4, parts())
 
 
-def budget(subject: Subject, variant: str, width: int) -> Drawing:
+def budget(subject: Subject, variant: str, width: int) -> svg.Drawing:
     curves = {
         name: [(point.steps, point.success) for point in it.success_by_budget]
         for name, it in (subject.in_full | {variant: subject.variants[variant]}).items()
@@ -98,7 +96,7 @@ def budget(subject: Subject, variant: str, width: int) -> Drawing:
     return _curves(curves, variant, width)
 
 
-def budget_of_pair(subject: Subject, comparison: Comparison, width: int) -> Drawing:
+def budget_of_pair(subject: Subject, comparison: WordedComparison, width: int) -> svg.Drawing:
     points = comparison.success_by_budget
     curves = {
         comparison.baseline: [(point.steps, point.baseline) for point in points],
@@ -107,7 +105,9 @@ def budget_of_pair(subject: Subject, comparison: Comparison, width: int) -> Draw
     return _curves(curves, comparison.candidate, width)
 
 
-def _curves(curves: Mapping[str, Sequence[tuple[int, float]]], chosen: str, width: int) -> Drawing:
+def _curves(
+    curves: Mapping[str, Sequence[tuple[int, float]]], chosen: str, width: int
+) -> svg.Drawing:
     title = f"Success by step budget of {chosen}"
     if not curves[chosen]:
         return svg.nothing(title, "It takes runs with a verdict.", width)

@@ -1,15 +1,14 @@
 """SVG, written so that text can only ever be text."""
 
-from __future__ import annotations
-
 import math
+import os
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from markupsafe import Markup, escape
 
-from markov_fast.analysis.display import Drawing
+from markov_fast._files import write_text
 from markov_fast.report.palette import INK, MUTED, PAPER, RULE
 from markov_fast.report.privacy import safe
 
@@ -17,6 +16,24 @@ from markov_fast.report.privacy import safe
 NARROW, HALF, FULL = 380, 520, 1080
 _FONT = "system-ui, -apple-system, 'Segoe UI', Roboto, 'Helvetica Neue', Arial, sans-serif"
 _NOT_IN_XML = {0xFFFE: "\ufffd", 0xFFFF: "\ufffd"}
+
+
+@dataclass(frozen=True, repr=False)
+class Drawing:
+    """One figure of a report. It displays itself in a notebook."""
+
+    title: str
+    svg: str
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the figure as SVG."""
+        write_text(path, self.svg)
+
+    def _repr_svg_(self) -> str:
+        return self.svg
+
+    def __repr__(self) -> str:
+        return f"<Drawing {self.title!r}>"
 
 
 def tag(name: str, *children: str, **attributes: object) -> Markup:

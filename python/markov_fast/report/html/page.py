@@ -1,7 +1,5 @@
 """Puts the page together."""
 
-from __future__ import annotations
-
 import base64
 import hashlib
 import re
@@ -13,13 +11,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from markov_fast import _core
-from markov_fast.analysis import wording
-from markov_fast.analysis.diagnosis.catalogue import LOOPS
+from markov_fast.analysis.diagnosis.rules import LOOPS
 from markov_fast.chain.labels import ENDS
-from markov_fast.report import memo, palette, tables
-from markov_fast.report.figures import draw, intervals
+from markov_fast.report import memo, palette, tabulation, wording
+from markov_fast.report.figures import whiskers
+from markov_fast.report.figures.gallery import draw
 from markov_fast.report.figures.svg import tag
-from markov_fast.report.html.sample import Sample, script_json
+from markov_fast.report.html.sample import RunSample, script_json
 from markov_fast.report.privacy import safe
 from markov_fast.report.subject import Subject
 
@@ -28,7 +26,7 @@ _PAGE_BYTES, _RUNS_BYTES, _RUNS_BYTES_IN_NOTEBOOK = 9_000_000, 5_000_000, 500_00
 
 def page(subject: Subject, about: str | None = None, room: int = _RUNS_BYTES) -> str:
     """`about` is a line on where the data is from. `room` is the bytes that runs may take."""
-    sample, environment = Sample(subject), _environment()
+    sample, environment = RunSample(subject), _environment()
     headline, sentences = memo.verdict(subject)
     body = environment.get_template("body.html").render(
         subject=subject,
@@ -123,10 +121,10 @@ def _environment() -> Environment:
     environment.filters.update(name=memo.short_name, coded=_coded, naming=_naming, themed=_themed)
     environment.globals.update(
         memo=memo,
-        tables=tables,
+        tabulation=tabulation,
         wording=wording,
-        change=intervals.change,
-        gauge=intervals.gauge,
+        change=whiskers.change,
+        gauge=whiskers.gauge,
         version=_core.VERSION,
         ENDS=ENDS,
         LOOPS=LOOPS,

@@ -3,45 +3,47 @@
 use regex_automata::meta::Regex;
 use regex_automata::util::syntax;
 
-use super::{Examiner, RUNS_A_TASK};
 use crate::loops::role;
-use markov_base::{Fault, Result, Workers};
+use crate::view::{RunRef, View};
+use markov_base::{Facts, Result, Workers};
 
 /// What ends a path inside a command or JSON, for use in a character class.
 const BREAKS: &str = r#"\s"'`;|&<>()=,:"#;
 const SLASH: &str = r"[/\\]+";
 
-impl Examiner {
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "knowledge: cannot use {0:?}. A pattern is a path with *, ** or ?, or with a choice of ASCII \
+     characters such as [a-z]."
+)]
+struct BadGlobs(Vec<String>);
+
+impl Facts for BadGlobs {}
+
+impl View {
     /// For each run, its calls that name a matching path and are no change. `None` without the
     /// text of calls.
     pub fn knowledge_reads(
         &self,
-        runs: &[u32],
         globs: &[String],
         workers: &Workers<'_>,
     ) -> Result<Option<Vec<u32>>> {
-        let (matcher, archive) = (matcher(globs)?, &self.archive);
-        let has_inputs = !archive.events.calls.is_empty();
-        let Some(details) = archive.details.as_ref().filter(|_| has_inputs) else {
-            return Ok(None);
-        };
-        let may_read = |&position: &usize| {
-            self.roles[usize::from(archive.events.states[position])] & role::CHANGE == 0
-        };
+        let (matcher, states, roles) = (matcher(globs)?, self.events(), self.roles());
+        let Some(details) = self.details().filter(|_| self.has_inputs()) else { return Ok(None) };
+        let may_read = |&position: &usize| roles[usize::from(states[position])] & role::CHANGE == 0;
         let of_thread = || matcher.clone();
-        let (reads, _) =
-            workers.map_with(runs.chunks(RUNS_A_TASK), of_thread, |matcher, runs| {
-                let span = |row: usize| archive.runs.span(runs[row] as usize);
-                let (mut reads, mut row) = (vec![0; runs.len()], 0);
-                let positions = (0..runs.len()).flat_map(span).filter(may_read);
-                details.for_each_call(positions, workers, |position, _, input| {
-                    while !span(row).contains(&position) {
-                        row += 1;
-                    }
-                    reads[row] += u32::from(matcher.is_match(input));
-                })?;
-                Ok(reads)
+        let (reads, _) = workers.map_with(self.parts(), of_thread, |matcher, part| {
+            let spans: Vec<_> = self.runs_in(part).map(RunRef::span).collect();
+            let (mut reads, mut run) = (vec![0; spans.len()], 0);
+            let positions = spans.iter().cloned().flatten().filter(may_read);
+            details.for_each_call(positions, workers, |position, _, input| {
+                while !spans[run].contains(&position) {
+                    run += 1;
+                }
+                reads[run] += u32::from(matcher.is_match(input));
             })?;
+            Ok(reads)
+        })?;
         Ok(Some(reads.concat()))
     }
 }
@@ -50,12 +52,7 @@ fn matcher(globs: &[String]) -> Result<Regex> {
     let paths: Vec<_> = globs.iter().map(|glob| translate(glob)).collect();
     let pattern = format!(r"(?:^|[/\\{BREAKS}])(?:{})(?:$|[/\\{BREAKS}])", paths.join("|"));
     let bytes = syntax::Config::new().unicode(false).utf8(false);
-    Regex::builder().syntax(bytes).build(&pattern).map_err(|_| {
-        Fault::untyped_input(format!(
-            "knowledge: cannot use {globs:?}. A pattern is a path with *, ** or ?, or with a \
-             choice of ASCII characters such as [a-z]."
-        ))
-    })
+    Regex::builder().syntax(bytes).build(&pattern).map_err(|_| BadGlobs(globs.to_vec()).into())
 }
 
 fn translate(glob: &str) -> String {

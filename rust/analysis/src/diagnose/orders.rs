@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 
-use super::Examiner;
+use crate::view::View;
 use markov_base::{Result, Workers};
 
 const FOLDS: usize = 5;
@@ -48,20 +48,13 @@ struct Prediction {
     chance: f64,
 }
 
-impl Examiner {
+impl View {
     /// For each order from 0, each run's log loss in bits under the counts of the other folds.
     /// Runs of one unit share a fold. Stops after the first order above 1 that is no better.
-    pub fn held_out_losses(
-        &self,
-        runs: &[u32],
-        units: &[u32],
-        workers: &Workers<'_>,
-    ) -> Result<Vec<Vec<f64>>> {
-        let paths = || {
-            let states = runs.iter().map(|&run| self.archive.states_of(run as usize));
-            states.zip(units.iter().map(|&unit| unit as usize % FOLDS))
-        };
-        let mut is_seen = vec![false; self.archive.states.len()];
+    pub fn held_out_losses(&self, units: &[u32], workers: &Workers<'_>) -> Result<Vec<Vec<f64>>> {
+        let paths =
+            || self.runs().zip(units).map(|(run, &unit)| (run.states(), unit as usize % FOLDS));
+        let mut is_seen = vec![false; self.states().len()];
         paths().flat_map(|path| path.0).for_each(|&state| is_seen[usize::from(state)] = true);
         let choices = 1 + is_seen.iter().filter(|&&seen| seen).count();
         let uniform = Prediction { context: 0, outcome: 0, chance: 1.0 / choices as f64 };

@@ -3,25 +3,30 @@
 use crate::loops::bits::{Follower, before, each};
 use crate::loops::stretch::Stretch;
 
+/// A struct of counters, which can also be listed by name.
 macro_rules! counts {
-    ($($(#[$doc:meta])* $field:ident,)*) => {
+    ($(#[$about:meta])* $name:ident: $count:ty, $($(#[$doc:meta])* $field:ident,)*) => {
+        $(#[$about])*
         #[derive(Default)]
-        pub struct Profile {
-            $($(#[$doc])* pub $field: u32,)*
+        pub struct $name {
+            $($(#[$doc])* pub $field: $count,)*
         }
 
-        impl Profile {
+        impl $name {
             pub const NAMES: &[&str] = &[$(stringify!($field)),*];
 
             #[inline]
-            pub fn values(&self) -> [u32; Self::NAMES.len()] {
+            pub fn values(&self) -> [$count; Self::NAMES.len()] {
                 [$(self.$field),*]
             }
         }
     };
 }
 
+pub(super) use counts;
+
 counts! {
+    Profile: u32,
     search_steps,
     search_entries,
     explore_steps,
@@ -60,13 +65,13 @@ pub struct Profiler {
     is_failing: bool,
     /// The last check of the round before, if it failed.
     failed_before: Option<u32>,
-    chain: Chain,
-    longest: Chain,
+    chain: FixSeries,
+    longest: FixSeries,
 }
 
 /// A series of fix laps.
 #[derive(Clone, Copy, Default)]
-pub struct Chain {
+pub struct FixSeries {
     pub first: u32,
     pub last: u32,
     pub laps: u32,
@@ -146,7 +151,7 @@ impl Profiler {
 
     /// The profile, and the longest series of fix laps.
     #[inline]
-    pub fn finish(mut self) -> (Profile, Chain) {
+    pub fn finish(mut self) -> (Profile, FixSeries) {
         if self.round_ends.is_waiting {
             self.end_round();
         } else if self.profile.steps_before_change < self.steps {

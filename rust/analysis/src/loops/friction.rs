@@ -1,7 +1,7 @@
 //! Search, read, search, read, with nothing tried: friction loops.
 
 use super::bits::{Follower, Latest, before, each};
-use super::record::{Kind, Record};
+use super::episodes::{LoopKind, LoopRecord};
 use super::stretch::Stretch;
 
 const LAPS: u32 = 3;
@@ -20,7 +20,7 @@ pub struct Friction {
 
 impl Friction {
     #[inline]
-    pub fn observe(&mut self, steps: &Stretch<'_>, record: &mut Record) {
+    pub fn observe(&mut self, steps: &Stretch<'_>, record: &mut LoopRecord) {
         let tries = steps.attempts | steps.checks;
         let searches = steps.searches & !tries;
         let reads = steps.explores & !searches & !tries;
@@ -30,7 +30,8 @@ impl Friction {
             (self.laps, self.series) = (self.laps * u32::from(series == self.series) + 1, series);
             if self.laps >= LAPS {
                 let continued = self.latest.filter(|_| self.laps > LAPS);
-                let episode = continued.unwrap_or_else(|| record.begin(Kind::Friction, series - 1));
+                let episode =
+                    continued.unwrap_or_else(|| record.begin(LoopKind::Friction, series - 1));
                 record.extend(
                     episode,
                     (record.episodes[episode].last, steps.first + place),

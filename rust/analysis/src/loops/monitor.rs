@@ -3,8 +3,10 @@
 use hashbrown::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::stretch::{Calls, Stretch};
-use super::{Episode, Finder, Kind, Roles};
+use super::episodes::{Episode, LoopKind};
+use super::finder::Finder;
+use super::roles::Roles;
+use super::stretch::{StepColumns, Stretch};
 use markov_archive::flags;
 use markov_calls::{call_hash, known_hash};
 use markov_classify::Reason;
@@ -33,7 +35,7 @@ impl Monitor {
     ) -> Option<Episode> {
         let answer = |known: u8, yes: u8, is_yes: bool| known | (u8::from(is_yes) * yes);
         let fresh = self.codes.len() as u16;
-        let mut call = Calls::default();
+        let mut call = StepColumns::default();
         call.states[0] = *self.codes.entry_ref(&reason.state).or_insert(fresh);
         call.roles[0] = self.roles.of(&reason.state);
         let arguments = Arguments::of_text(tool, input, true);
@@ -57,6 +59,6 @@ impl Monitor {
         let Finder { record, repairs, repeats, friction } = &self.finder;
         let latest = [repairs.latest, repeats.latest, friction.latest].into_iter().flatten();
         let mut latest = latest.map(|episode| record.episodes[episode]);
-        latest.find(|episode| episode.last + 1 == self.steps && episode.kind >= Kind::Friction)
+        latest.find(|episode| episode.last + 1 == self.steps && episode.kind >= LoopKind::Friction)
     }
 }

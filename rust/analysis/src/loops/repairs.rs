@@ -4,7 +4,7 @@
 //! passes would hide the test after it that still fails.
 
 use super::bits::{Follower, Latest, before, each};
-use super::record::{Kind, Record};
+use super::episodes::{LoopKind, LoopRecord};
 use super::stretch::Stretch;
 
 /// How many of a round's latest failures are remembered.
@@ -65,7 +65,7 @@ pub struct Repairs {
 
 impl Repairs {
     #[inline]
-    pub fn observe(&mut self, steps: &Stretch<'_>, record: &mut Record) {
+    pub fn observe(&mut self, steps: &Stretch<'_>, record: &mut LoopRecord) {
         let mut checks = steps.checks;
         for end in each(self.round_ends.follow(checks, checks | steps.changes) & steps.changes) {
             self.add_checks(steps, checks & before(end), record);
@@ -87,7 +87,7 @@ impl Repairs {
 
     /// `checks` have no change between them.
     #[inline(always)]
-    fn add_checks(&mut self, steps: &Stretch<'_>, checks: u64, record: &mut Record) {
+    fn add_checks(&mut self, steps: &Stretch<'_>, checks: u64, record: &mut LoopRecord) {
         if checks == 0 {
             return;
         }
@@ -101,7 +101,7 @@ impl Repairs {
         }
     }
 
-    fn add_check(&mut self, steps: &Stretch<'_>, place: u32, record: &mut Record) {
+    fn add_check(&mut self, steps: &Stretch<'_>, place: u32, record: &mut LoopRecord) {
         let (of, at) = (steps.of, place as usize);
         // Lacking a signature the call stands in for it, and lacking that the state.
         let call = if of.calls[at] == 0 { u32::from(of.states[at]) + 1 } else { of.calls[at] };
@@ -111,23 +111,23 @@ impl Repairs {
         self.current.get_or_insert_default().add(call, error, is_judged, step);
         let recurs = |before: &mut Round| error.is_some_and(|error| before.errors.contains(&error));
         if let Some(before) = self.before.take_if(recurs) {
-            self.add_lap(Kind::Failure, before.anchor, step, record);
+            self.add_lap(LoopKind::Failure, before.anchor, step, record);
         }
     }
 
     #[inline]
-    pub fn end_round(&mut self, record: &mut Record) {
+    pub fn end_round(&mut self, record: &mut LoopRecord) {
         let Some(round) = self.current.take() else { return };
         if let Some(before) = self.before.replace(round) {
             let looked = self.read_until > before.anchor + 1;
             let is_diagnostic = before.has_failed() & looked & round.is_judged;
-            let kind = if is_diagnostic { Kind::Diagnostic } else { Kind::Productive };
+            let kind = if is_diagnostic { LoopKind::Diagnostic } else { LoopKind::Productive };
             self.add_lap(kind, before.anchor, round.anchor, record);
         }
     }
 
     #[inline]
-    fn add_lap(&mut self, kind: Kind, from: u32, to: u32, record: &mut Record) {
+    fn add_lap(&mut self, kind: LoopKind, from: u32, to: u32, record: &mut LoopRecord) {
         let continued = self.latest.filter(|&latest| record.episodes[latest].kind == kind);
         let episode = continued.unwrap_or_else(|| record.begin(kind, from));
         // The check that sets a loop off would have run anyway, so it is not one of its steps.

@@ -1,7 +1,7 @@
 //! The same call with the same result, again and again: degenerate loops.
 
 use super::bits::{Latest, before, each};
-use super::record::{Kind, Record};
+use super::episodes::{LoopKind, LoopRecord};
 use super::stretch::{LONGEST, Stretch, places};
 use markov_archive::flags;
 
@@ -43,7 +43,7 @@ impl Repeats {
     }
 
     #[inline]
-    pub fn observe(&mut self, steps: &Stretch<'_>, record: &mut Record) {
+    pub fn observe(&mut self, steps: &Stretch<'_>, record: &mut LoopRecord) {
         let alters = steps.attempts & !steps.failed;
         let mut news = steps.polls | alters;
         // The input of an edit is often just the path, so only its output can show a repeat.
@@ -89,14 +89,14 @@ impl Repeats {
         })
     }
 
-    fn add_repeat(&mut self, earlier: u32, step: u32, record: &mut Record) {
+    fn add_repeat(&mut self, earlier: u32, step: u32, record: &mut LoopRecord) {
         let recent = self.repeats.iter().rev().take_while(|repeat| repeat.step >= earlier).last();
         let known = recent.filter(|repeat| repeat.step == earlier);
         let (first, times) = known.map_or((earlier, 2), |repeat| (repeat.first, repeat.times + 1));
         self.repeats.push(Repeat { step, first, times });
         if times >= TIMES {
             let overlapping = self.latest.filter(|&latest| record.episodes[latest].last >= first);
-            let episode = overlapping.unwrap_or_else(|| record.begin(Kind::Degenerate, first));
+            let episode = overlapping.unwrap_or_else(|| record.begin(LoopKind::Degenerate, first));
             record.episodes[episode].first = record.episodes[episode].first.min(first);
             // Only the repeats are the loop's steps: neither the first call nor those between.
             record.extend(episode, (earlier, earlier), times);

@@ -7,7 +7,7 @@ use markov_archive::flags;
 pub const LONGEST: usize = 64;
 
 /// A hash of zero is unknown. Places past the stretch's length may hold anything.
-pub struct Calls {
+pub struct StepColumns {
     pub states: [u16; LONGEST],
     pub roles: [u8; LONGEST],
     pub flags: [u8; LONGEST],
@@ -16,7 +16,7 @@ pub struct Calls {
     pub signatures: [u32; LONGEST],
 }
 
-impl Default for Calls {
+impl Default for StepColumns {
     fn default() -> Self {
         Self {
             states: [0; LONGEST],
@@ -32,7 +32,7 @@ impl Default for Calls {
 /// The steps with each quality, as bits. Which kind of step comes next cannot be predicted, so a
 /// branch for each step would cost more than all the rest.
 pub struct Stretch<'a> {
-    pub of: &'a Calls,
+    pub of: &'a StepColumns,
     /// The number in the run of the first step.
     pub first: u32,
     pub len: u32,
@@ -54,7 +54,7 @@ pub struct Stretch<'a> {
 
 impl<'a> Stretch<'a> {
     #[inline]
-    pub fn new(of: &'a Calls, first: u32, len: u32) -> Self {
+    pub fn new(of: &'a StepColumns, first: u32, len: u32) -> Self {
         let all = before(len);
         let (checks, attempts) =
             (plane(&of.roles, role::CHECK) & all, plane(&of.roles, role::CHANGE) & all);

@@ -1,15 +1,15 @@
 use rand_core::{Rng, SeedableRng};
 use rand_pcg::Pcg64;
 
-use super::Kind::{Degenerate, Diagnostic, Failure, Friction, Productive};
-use super::stretch::Calls;
+use super::LoopKind::{Degenerate, Diagnostic, Failure, Friction, Productive};
+use super::stretch::{StepColumns, Stretch};
 use super::*;
 use markov_archive::flags;
 
 /// A word is a role (read, search, edit, housekeeping, wait, meta, or else a check)
 /// and a name for the call; `!x` fails
 /// with signature x, and `=x` gives the output x.
-fn write(word: &str, calls: &mut Calls, at: usize) {
+fn write(word: &str, calls: &mut StepColumns, at: usize) {
     let hash = |text: &str| xxhash_rust::xxh3::xxh3_64(text.as_bytes()) as u32;
     let (call, output) = word.split_once('=').map_or((word, 0), |(call, out)| (call, hash(out)));
     let (call, error) = call.split_once('!').map_or((call, None), |(call, e)| (call, Some(e)));
@@ -29,11 +29,11 @@ fn write(word: &str, calls: &mut Calls, at: usize) {
 }
 
 /// Kind, first step, last step and laps.
-type Episodes = Vec<(Kind, u32, u32, u32)>;
+type Episodes = Vec<(LoopKind, u32, u32, u32)>;
 
 /// The episodes, and the steps that count towards each kind.
 fn find(run: &str, longest: usize) -> (Episodes, Vec<[u64; 5]>) {
-    let (mut finder, mut calls) = (Finder::default(), Calls::default());
+    let (mut finder, mut calls) = (Finder::default(), StepColumns::default());
     // The run before must leave no trace.
     for run in ["t!a e r r r=a r=a s", run] {
         finder.restart();

@@ -1,4 +1,6 @@
 //! Resampling. Each replicate has a random stream of its own, so threads never change a result.
 
-pub mod chains;
 mod task_counts;
+mod task_sample;
+
+pub use task_sample::{Replicates, TaskSample};

@@ -32,7 +32,7 @@ struct Tile {
 
 /// How often each task was drawn in each of [`LANES`] replicates.
 #[derive(Default)]
-pub(super) struct Draws([Vec<[u8; DRAWN_TOGETHER]>; LANES / DRAWN_TOGETHER]);
+pub(super) struct TaskDraws([Vec<[u8; DRAWN_TOGETHER]>; LANES / DRAWN_TOGETHER]);
 
 #[repr(align(64))]
 struct Weights([[f32; LANES]; TILE]);
@@ -45,7 +45,7 @@ fn two_below(random: &mut Pcg64Mcg, bound: usize) -> [usize; 2] {
     [(first >> 64) as usize, (second >> 64) as usize]
 }
 
-impl Draws {
+impl TaskDraws {
     /// Draws `tasks` tasks with replacement, for each replicate from `first` on.
     pub fn redraw(&mut self, tasks: usize, seed: u64, first: usize) {
         for (table, first) in self.0.iter_mut().zip((first..).step_by(DRAWN_TOGETHER)) {
@@ -101,7 +101,7 @@ impl TaskCounts {
     }
 
     /// Adds to each cell of `totals` the tasks' counts, each as often as it was drawn.
-    pub fn add_drawn(&self, draws: &Draws, totals: &mut [[f64; LANES]]) {
+    pub fn add_drawn(&self, draws: &TaskDraws, totals: &mut [[f64; LANES]]) {
         #[cfg(target_arch = "x86_64")]
         if is_x86_feature_detected!("avx2") {
             // SAFETY: the processor has AVX2, which is all that the function asks for.
@@ -112,14 +112,14 @@ impl TaskCounts {
 
     #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "avx2")]
-    fn add_with_avx2(&self, draws: &Draws, totals: &mut [[f64; LANES]]) {
+    fn add_with_avx2(&self, draws: &TaskDraws, totals: &mut [[f64; LANES]]) {
         self.add_portably(draws, totals);
     }
 
     /// Each lane is summed in one order, without fused operations, so any width gives equal bits.
     #[inline(always)]
     #[expect(clippy::needless_range_loop, reason = "a zip is not always inlined, or vectorised")]
-    fn add_portably(&self, draws: &Draws, totals: &mut [[f64; LANES]]) {
+    fn add_portably(&self, draws: &TaskDraws, totals: &mut [[f64; LANES]]) {
         let mut weights = Weights([[0.0; LANES]; TILE]);
         for (tile, first) in self.tiles.iter().zip((0..).step_by(TILE)) {
             for (group, table) in draws.0.iter().enumerate() {
@@ -156,12 +156,12 @@ mod tests {
 
     const CELLS: usize = 7;
 
-    fn sample(tasks: usize, most: usize) -> (Vec<[usize; CELLS]>, TaskCounts, Draws) {
+    fn sample(tasks: usize, most: usize) -> (Vec<[usize; CELLS]>, TaskCounts, TaskDraws) {
         let mut random = generator(1, 0);
         let mut count = |_| two_below(&mut random, most)[0] * two_below(&mut random, 2)[0];
         let rows: Vec<[usize; CELLS]> =
             (0..tasks).map(|_| std::array::from_fn(&mut count)).collect();
-        let (mut counts, mut draws) = (TaskCounts::default(), Draws::default());
+        let (mut counts, mut draws) = (TaskCounts::default(), TaskDraws::default());
         for row in &rows {
             counts.push(row.iter().map(|&n| n as f32).enumerate().filter(|&(_, n)| n > 0.0));
         }

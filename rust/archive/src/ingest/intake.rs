@@ -63,7 +63,8 @@ impl Ingestion<'_> {
             }
         }
         let (archive, account) = self.read(Keep::States, ArchiveSink::new, &classification)?;
-        Ok((Counts::of(&archive, self.workers)?, account))
+        let every = Vec::from_iter(0..archive.runs.len() as u32);
+        Ok((Counts::of(&archive, &every, self.workers)?, account))
     }
 
     fn read<S: Sink>(

@@ -1,0 +1,83 @@
+"""What a rule is made of. Each is the `RULE` of a file in `rules`, and has that file's name."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
+
+from markov_fast.analysis.diagnosis.cohort import Cohort, Locator, Need
+from markov_fast.analysis.intervals import Estimate, Values
+
+# With outputs or signatures for a smaller share of calls than this, a count is approximate.
+LEAST_KNOWN = 0.9
+
+Doubt: TypeAlias = Literal["no_outputs", "unjudged_checks", "no_signatures"]
+"""Why a count of loops is approximate."""
+
+
+@dataclass(frozen=True)
+class Remedy:
+    lever: Literal[1, 2, 3]
+    """1: the prompt. 2: knowledge. 3: a deterministic tool."""
+    text: str
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """What a signal's rule found. Each array has a value for each run."""
+
+    estimate: Estimate
+    assessed: Values
+    """Whether the estimate rests on the run."""
+    affected: Values
+    steps: Values
+    """At stake, if the run is affected."""
+    locate: Locator
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    """Whatever else its sentence tells, by name."""
+    floor: float = 0.0
+    """A second bar that the value must clear."""
+    compared: Values | None = None
+    """The runs whose results are compared with the others', if not the affected ones."""
+
+
+@dataclass(frozen=True)
+class SignalRule:
+    """A figure that fires above a threshold."""
+
+    order: int
+    """Among the signals, in every output."""
+    measure: Callable[[Cohort, float], Measurement | Need]
+    remedy: Remedy
+    threshold: float
+    roles: tuple[str, ...] = ()
+    is_share: bool = True
+    """Otherwise it is an amplification."""
+
+
+@dataclass(frozen=True)
+class LoopRule:
+    """A type of loop. The core finds its episodes, with the code that also watches live runs."""
+
+    order: int
+    remedy: Remedy | None = None
+    """None for a loop that is best left alone."""
+    roles: tuple[str, ...] = ()
+    threshold: float = 0.01
+    """The share of the steps from which it is a finding."""
+    repeats_a_call: bool = False
+    vet: Callable[[Cohort], Need | Doubt | None] = lambda _: None
+    """Whether the runs show loops of this type truly."""
+
+
+def doubt_of_checks(cohort: Cohort) -> Doubt | None:
+    """For the loops that are told apart by how their checks fail."""
+    if cohort.columns["judged_checks"].sum() < LEAST_KNOWN * cohort.columns["checks"].sum():
+        return "unjudged_checks"
+    signed, failed = cohort.totals["signed_failed_checks"], cohort.totals["failed_checks"]
+    return None if signed >= LEAST_KNOWN * failed else "no_signatures"
+
+
+def vet_failed_checks(cohort: Cohort) -> Need | Doubt | None:
+    """For the loops that begin with a failed check."""
+    need = cohort.lacks_verdicts_of_checks if cohort.columns["checks"].any() else None
+    return need or doubt_of_checks(cohort)

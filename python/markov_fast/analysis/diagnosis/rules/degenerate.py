@@ -1,0 +1,19 @@
+"""Finds one call that gives the same result three times, with no wait or new change between.
+
+The repeats tell the agent nothing, and it seldom breaks out of them by itself.
+Example: `cat app.py`, `cat app.py`, `cat app.py`.
+"""
+
+from markov_fast.analysis.diagnosis.cohort import Cohort, Need
+from markov_fast.analysis.diagnosis.rule import LEAST_KNOWN, Doubt, LoopRule, Remedy
+
+
+def vet(cohort: Cohort) -> Need | Doubt | None:
+    with_output = cohort.totals["steps_with_output"]
+    if not (with_output or cohort.totals["steps_with_call"]):
+        return Need("inputs_or_outputs")
+    return None if with_output >= LEAST_KNOWN * cohort.total_steps else "no_outputs"
+
+
+REMEDY = Remedy(3, "Have the harness interrupt the third repeat; markov_fast.Monitor spots it.")
+RULE = LoopRule(5, REMEDY, vet=vet, repeats_a_call=True)

@@ -1,0 +1,29 @@
+"""Finds one state that gives nearly all of the failed calls, and more than its share of them.
+
+The agent has one way to take that kind of step, and keeps to it although it does not work.
+Example: `EDIT`, with 30% of the steps, gives 90% of the failed calls.
+"""
+
+from markov_fast.analysis.diagnosis.cohort import Cohort, Need
+from markov_fast.analysis.diagnosis.rule import Measurement, Remedy, SignalRule
+
+
+def measure(cohort: Cohort, threshold: float) -> Measurement | Need:
+    if isinstance(paths := cohort.error_paths, Need):
+        return paths
+    (code, in_state), errors = paths[0], cohort.columns["errors"]
+    state = cohort.view.states[code]
+    step_share = cohort.state_steps[state] / cohort.total_steps
+    return Measurement(
+        cohort.resampler.ratio(in_state, errors).within(0, 1),
+        assessed=errors > 0,
+        affected=in_state > 0,
+        steps=in_state,
+        locate=cohort.where("failing"),
+        facts={"state": state, "step_share": step_share},
+        floor=step_share,
+    )
+
+
+REMEDY = Remedy(1, "Give it another strategy for that one kind of step.")
+RULE = SignalRule(8, measure, REMEDY, threshold=0.8)

@@ -1,0 +1,82 @@
+"""The ways in which every result shows itself. Each is imported only when it is asked for."""
+
+from __future__ import annotations
+
+from os import PathLike
+from typing import TYPE_CHECKING, Any, overload
+
+from markov_fast._files import write_text
+from markov_fast.analysis.plain import to_dict
+from markov_fast.report.subject import Subject
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+    from markov_fast.report.figures.svg import Drawing
+
+Path = str | PathLike[str]
+
+
+class Displayed:
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, fit for JSON. An undefined figure is None, and `undefined` says why."""
+        return to_dict(self)
+
+    @overload
+    def to_html(self, path: None = None, *, inputs: bool = True) -> str: ...
+    @overload
+    def to_html(self, path: Path, *, inputs: bool = True) -> None: ...
+    def to_html(self, path: Path | None = None, *, inputs: bool = True) -> str | None:
+        """Writes the report as one page that works offline; without a path, returns it.
+
+        Args:
+            inputs: False leaves out the text of every call.
+        """
+        from markov_fast.report.html.page import page
+
+        return _delivered(page(self._subject(inputs)), path)
+
+    @overload
+    def to_markdown(self, path: None = None, *, inputs: bool = True) -> str: ...
+    @overload
+    def to_markdown(self, path: Path, *, inputs: bool = True) -> None: ...
+    def to_markdown(self, path: Path | None = None, *, inputs: bool = True) -> str | None:
+        """Writes a short report for a pull request; without a path, returns it."""
+        from markov_fast.report.markdown import markdown
+
+        return _delivered(markdown(self._subject(inputs)), path)
+
+    def figure(self, name: str, variant: str | None = None) -> Drawing:
+        """One figure of the report. It has `.svg` and `.save(path)`, and displays in a notebook.
+
+        Args:
+            name: `variants`, `heatmap`, `diagram`, `flow`, `amplification`, `loops` or `budget`;
+                for a comparison also `difference` or `waterfall`.
+            variant: The variant or the candidate to draw, if there are several.
+        """
+        from markov_fast.report.figures.gallery import draw
+
+        return draw(self._subject(), name, variant)
+
+    def _repr_html_(self) -> str:
+        from markov_fast.report.html.page import framed
+
+        return framed(self._subject())
+
+    def __str__(self) -> str:
+        from markov_fast.report.terminal.console import as_text
+
+        return as_text(self.__rich__())
+
+    def __rich__(self) -> RenderableType:
+        raise NotImplementedError
+
+    def _subject(self, inputs: bool = True) -> Subject:
+        raise NotImplementedError
+
+
+def _delivered(text: str, path: Path | None) -> str | None:
+    if path is None:
+        return text
+    write_text(path, text)
+    return None

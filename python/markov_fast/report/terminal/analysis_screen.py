@@ -1,0 +1,105 @@
+"""An analysis."""
+
+from collections.abc import Callable, Iterator, Mapping
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from markov_fast.analysis.metrics import Amount, Metrics
+from markov_fast.analysis.plain import Figure
+from markov_fast.report.sentences.analysed import WordedAnalysis
+from markov_fast.report.tabulation import Readout, precise
+from markov_fast.report.terminal.console import section, table, text
+from markov_fast.report.terminal.diagnosis_screen import diagnosis_screen
+from markov_fast.report.terminal.input_screen import input_screen
+from markov_fast.report.terminal.matrix_screen import MatrixScreen
+from markov_fast.report.wording import UNKNOWN, compact, dollars, listed, number, percent
+
+_MOST_MATRICES, _SIDE_BY_SIDE = 6, 3
+
+
+def analysis_screen(analysis: WordedAnalysis) -> Group:
+    variants = analysis.variants
+    parts: list[RenderableType] = [input_screen(analysis.input)]
+    if not variants:
+        return Group(*parts)
+    parts.append(section("Variants", _variants(variants), note="with 95% intervals"))
+    if alone := [name for name, m in variants.items() if m.resampled == "runs" and m.runs > 1]:
+        caveat = f"One task only for {listed(alone)}: runs were resampled, so the intervals hold "
+        parts.append(text(caveat + "for that task only.", "yellow"))
+    parts.append(diagnosis_screen(variants))
+    largest = set(sorted(variants, key=lambda name: -variants[name].events)[:_MOST_MATRICES])
+    for name, metrics in variants.items():
+        if name in largest:
+            note = "% of steps that go from the row to the column"
+            parts.append(section(f"Fingerprint of {name}", MatrixScreen(metrics), note=note))
+    if others := len(variants) - len(largest):
+        parts.append(text(f"--json has the other {others:,} matrices.", "dim"))
+    return Group(*parts)
+
+
+def _variants(variants: Mapping[str, Metrics]) -> RenderableType:
+    """A few variants get a column each, with every figure. Many get a row each, with fewer."""
+    if len(variants) > 2 * _SIDE_BY_SIDE:
+        return _overview(variants)
+    names = list(variants)
+    width = 2 if len(names) == 4 else _SIDE_BY_SIDE
+    parts: list[RenderableType] = []
+    for first in range(0, len(names), width):
+        chosen = {name: variants[name] for name in names[first : first + width]}
+        parts += [Text(), _side_by_side(chosen)]
+    return Group(*parts[1:])
+
+
+def _side_by_side(variants: Mapping[str, Metrics]) -> RenderableType:
+    grid = table(["", *variants], left=1 + len(variants))
+    grid.columns[0].no_wrap = True
+    columns = [dict(_figures(metrics)) for metrics in variants.values()]
+    for label in columns[0]:
+        cells = [column[label] for column in columns]
+        if label == "P(success)" or any(cell.plain != UNKNOWN for cell in cells):
+            grid.add_row(text(label), *cells)
+    return grid
+
+
+def _overview(variants: Mapping[str, Metrics]) -> RenderableType:
+    labels = ["expected steps", "P(success)", "thrash score"]
+    grid = table(["variant", "runs", *labels], left=5)
+    for column in grid.columns[1:]:
+        column.no_wrap = True
+    for name, metrics in variants.items():
+        figures = dict(_figures(metrics))
+        grid.add_row(text(name), f"{metrics.runs:,}", *(figures[label] for label in labels))
+    return grid
+
+
+def _figures(metrics: Metrics) -> Iterator[tuple[str, Text]]:
+    def estimate(key: str, value: Figure, show: Callable[[Figure], str]) -> Text:
+        return Text(show(value)).append(Readout.of(metrics, key, value, show).bracketed, "dim")
+
+    def amount(key: str, show: Callable[[Figure], str]) -> Text:
+        known: Amount = getattr(metrics, key)
+        cell = estimate(key, known.mean, show)
+        return cell.append(f" n={known.runs:,}" * (0 < known.runs < metrics.runs), "dim")
+
+    yield "runs / tasks", Text(f"{metrics.runs:,} / {metrics.tasks:,}")
+    yield "expected steps", estimate("expected_steps", metrics.expected_steps, number)
+    lengths = (metrics.length[key] for key in ("median", "p95", "max"))
+    yield "median / p95 / max", Text(" / ".join(number(length, 0) for length in lengths))
+    yield "P(success)", estimate("p_success", metrics.p_success, percent)
+    ends = " / ".join(percent(share, 0).rstrip("%") for share in metrics.ends.values())
+    yield "pass/fail/limit/?", Text(f"{ends}%")
+    yield "stopped by a limit", estimate("limit_share", metrics.limit_share, percent)
+    last = metrics.tries[-1] if metrics.tries else None
+    repeats = last and f"{percent(last.pass_at_k, 0)} / {percent(last.pass_all_k, 0)}, k={last.k}"
+    yield "pass@k / pass^k", Text(repeats or UNKNOWN)
+    yield "score", amount("score", precise)
+    yield "thrash score", estimate("thrash_score", metrics.thrash_score, precise)
+    for name, share in metrics.clusters.items():
+        yield f"{name} steps", estimate(f"clusters.{name}", share, percent)
+    yield "cost a run", amount("cost_usd", dollars)
+    tokens = [compact(known.mean) for known in (metrics.input_tokens, metrics.output_tokens)]
+    yield "tokens in / out", Text(" / ".join(tokens) if set(tokens) != {UNKNOWN} else UNKNOWN)
+    rarities = {"empty runs": metrics.empty_runs, "sub-agent steps": metrics.subagent_steps}
+    for label, count in rarities.items():
+        yield label, Text(f"{count:,}" if count else UNKNOWN)

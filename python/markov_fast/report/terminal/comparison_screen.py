@@ -1,0 +1,143 @@
+"""Comparisons: sentences first, and tables second."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from markov_fast.report.memo import matching
+from markov_fast.report.sentences.compared import WordedComparison
+from markov_fast.report.tabulation import changes
+from markov_fast.report.terminal.console import bullets, section, table, text
+from markov_fast.report.terminal.input_screen import input_screen
+from markov_fast.report.units import shown_interval, shown_p
+from markov_fast.report.wording import number, percent
+
+_MOST_STATES = 12
+_MOST_TRANSITIONS = 6
+_BUDGETS_SHOWN = 6
+_BAR = 14
+_GATE_STYLES = {"failed": "bold red", "passed": "green", "too few runs": "yellow"}
+
+
+def comparison_screen(comparisons: Sequence[WordedComparison]) -> Group:
+    parts: list[RenderableType] = [input_screen(comparisons[0].input, most_calls=0)]
+    if len(comparisons) > 1:
+        level = f"{comparisons[0].level * 100:.4g}%"
+        correction = f"{len(comparisons)} candidates: p is corrected, and intervals are {level}."
+        parts.append(bullets([correction]))
+    for comparison in comparisons:
+        parts.extend(_sections(comparison))
+    if gates := [(each.candidate, gate) for each in comparisons for gate in each.gates]:
+        lines = (
+            text(f"{gate.rule} on {name}: {gate.reason}.", _GATE_STYLES[gate.status])
+            for name, gate in gates
+        )
+        parts.append(section("Gates", bullets(lines)))
+    return Group(*parts)
+
+
+def _sections(comparison: WordedComparison) -> Iterator[RenderableType]:
+    title = f"{comparison.candidate} against {comparison.baseline}"
+    yield section(title, text(matching(comparison), "dim"), Text(), bullets(comparison.summary))
+    yield Text()
+    yield _figures(comparison)
+    if comparison.steps_by_state:
+        yield section("Where the steps went", _by_state(comparison), note="steps a run, by state")
+    if comparison.too_few_runs:
+        return
+    if comparison.metrics["steps"].verdict != "undecided" and comparison.examples:
+        yield section("Runs that show it", bullets(_examples(comparison)))
+    if comparison.advice:
+        yield section("What to change", bullets(_advice(comparison)))
+    if any(transition.changed for transition in comparison.transitions):
+        note = "`steps` is its part of the change in steps: accounting, not cause"
+        yield section("Transitions that changed", _transitions(comparison), note=note)
+    if comparison.success_by_budget:
+        yield section("Success", *_success(comparison))
+
+
+def _figures(comparison: WordedComparison) -> RenderableType:
+    grid = table(["", "baseline", "candidate", "change", "interval", "p", "verdict"])
+    grid.columns[-1].justify = "left"
+    for label, found, (*cells, verdict) in changes(comparison, lambda key: key.replace("_", " ")):
+        grid.add_row(text(label), *cells, text(verdict, "bold" if found.is_decided else "dim"))
+    return grid
+
+
+def _by_state(comparison: WordedComparison) -> RenderableType:
+    grid = table(["state", "baseline", "candidate", "change", "interval", ""])
+    grid.columns[-1].justify, grid.columns[-1].no_wrap = "left", True
+    ranked = sorted(comparison.steps_by_state.items(), key=lambda entry: -abs(entry[1].delta or 0))
+    scale = _BAR / (abs(ranked[0][1].delta or 0) or 1)
+    kept = [entry for entry in ranked[:_MOST_STATES] if abs(entry[1].delta or 0) >= 0.05]
+    for state, found in sorted(kept, key=lambda entry: -(entry[1].delta or 0)):
+        length = round((found.delta or 0) * scale)
+        bar = ("█" * -length).rjust(_BAR) + "│" + "█" * length
+        grid.add_row(
+            text(state),
+            number(found.baseline),
+            number(found.candidate),
+            number(found.delta, sign=True),
+            shown_interval("steps", found.low, found.high),
+            Text(bar, "dark_orange" if length > 0 else "deep_sky_blue3"),
+        )
+    if rest := ranked[len(kept) :]:
+        sums = (sum(getattr(f, key) for _, f in rest) for key in ("baseline", "candidate", "delta"))
+        before, after, delta = sums
+        grid.add_row(f"{len(rest)} more", number(before), number(after), number(delta, sign=True))
+    steps = comparison.metrics["steps"]
+    total = number(steps.baseline), number(steps.candidate), number(steps.delta, sign=True)
+    grid.add_row("total", *total, shown_interval("steps", steps.low, steps.high), style="bold")
+    return grid
+
+
+def _examples(comparison: WordedComparison) -> Iterator[str]:
+    for example in comparison.examples:
+        line = f"{example.run_id}: {example.steps_in_state} of {example.steps} steps"
+        line += f" in {example.state}"
+        if example.other_run_id is not None:
+            line += f"; the other variant took {example.other_steps_in_state} on that task"
+        yield line
+
+
+def _advice(comparison: WordedComparison) -> Iterator[Text]:
+    for advice in comparison.advice:
+        stake = f"{number(advice.steps)} steps a run against {number(advice.other_steps)}"
+        line = text(f"{advice.title} in {advice.variant}: {stake}. ", "bold")
+        yield line.append_text(text(advice.remedy.text, "not bold"))
+
+
+def _transitions(comparison: WordedComparison) -> RenderableType:
+    grid = table(["transition", "baseline", "candidate", "p", "steps", "interval"])
+    parts = {(part.from_, part.to): part for part in comparison.steps_by_transition}
+    changed = [transition for transition in comparison.transitions if transition.changed]
+    for transition in changed[:_MOST_TRANSITIONS]:
+        part = parts.get((transition.from_, transition.to))
+        grid.add_row(
+            text(f"{transition.from_} → {transition.to}"),
+            percent(transition.baseline),
+            percent(transition.candidate),
+            shown_p(transition.p_adjusted),
+            number(part.delta if part else 0.0, sign=True),
+            shown_interval("steps", part.low, part.high) if part else "",
+        )
+    if len(changed) <= _MOST_TRANSITIONS:
+        return grid
+    return Group(grid, text(f"--json has the other {len(changed) - _MOST_TRANSITIONS}.", "dim"))
+
+
+def _success(comparison: WordedComparison) -> Iterator[RenderableType]:
+    curve, tries = comparison.success_by_budget, comparison.tries
+    places = {(len(curve) * part - 1) // _BUDGETS_SHOWN for part in range(1, _BUDGETS_SHOWN + 1)}
+    budgets = [curve[place] for place in sorted(places)]
+    headers = ["within steps", *(f"{budget.steps:,}" for budget in budgets)]
+    if tries.baseline:
+        headers += [f"pass@{tries.baseline[-1].k}", f"pass^{tries.baseline[-1].k}"]
+    grid = table(headers)
+    for side in ("baseline", "candidate"):
+        shares = [getattr(budget, side) for budget in budgets]
+        for last in getattr(tries, side)[-1:]:
+            shares += [last.pass_at_k, last.pass_all_k]
+        grid.add_row(side, *map(percent, shares))
+    yield grid

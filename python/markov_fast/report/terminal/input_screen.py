@@ -1,0 +1,64 @@
+"""What was loaded."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from rich.console import Group, RenderableType
+
+from markov_fast._sanitize import shortened
+from markov_fast.analysis.loaded import CommonCall, Loaded
+from markov_fast.report.tabulation import extent
+from markov_fast.report.terminal.console import bullets, section, table, text
+from markov_fast.report.wording import counted, percent
+
+_MOST_LISTED = 5
+
+
+def input_screen(loaded: Loaded, most_calls: int = 3) -> Group:
+    headline = extent(loaded)
+    if loaded.subagent_steps:
+        headline += f", and {loaded.subagent_steps:,} more by sub-agents"
+    parts: list[RenderableType] = [text(headline, "bold"), bullets(_facts(loaded))]
+    if loaded.unclassified_calls[:most_calls]:
+        parts.append(_calls(loaded.unclassified_calls[:most_calls]))
+    return Group(*parts)
+
+
+def states_screen(loaded: Loaded, steps: Mapping[str, int]) -> Group:
+    """How a taxonomy divides the calls, and those that no rule matches."""
+    states = table(["state", "steps", "share"])
+    for state, count in steps.items():
+        states.add_row(text(state), f"{count:,}", percent(count / max(loaded.events, 1)))
+    parts = [input_screen(loaded, most_calls=0), section("States", states)]
+    if calls := loaded.unclassified_calls:
+        parts.append(section("Commonest calls that no rule matches", _calls(calls)))
+    return Group(*parts)
+
+
+def _calls(calls: Sequence[CommonCall]) -> RenderableType:
+    grid = table(["", "calls", "unclassified"], left=0)
+    grid.show_header, grid.box, grid.columns[2].justify = False, None, "left"
+    for call in calls:
+        words = text(shortened(" ".join(f"{call.tool}: {call.input}".split()), 84), "dim")
+        grid.add_row("  ", text(f"{call.count:,} ×", "dim"), words)
+    return grid
+
+
+def _facts(loaded: Loaded) -> Iterator[str]:
+    if loaded.files:
+        yield "Read: " + ", ".join(f"{kind} ({n:,})" for kind, n in loaded.files.items()) + "."
+    if loaded.columns:
+        taken = ", ".join(f"{theirs} as {ours}" for ours, theirs in loaded.columns.items())
+        yield f"Columns taken: {taken}."
+    for skipped in loaded.skipped[:_MOST_LISTED]:
+        yield f"Skipped {skipped}"
+    if len(loaded.skipped) > _MOST_LISTED:
+        yield f"Skipped {len(loaded.skipped) - _MOST_LISTED:,} more; --json lists them all."
+    if unknown := loaded.unknown_files:
+        more = f" and {len(unknown) - 3:,} more (--json lists them)" * (len(unknown) > 3)
+        yield f"Not traces or tables, so not read: {', '.join(unknown[:3])}{more}."
+    yield (
+        f"{counted(loaded.empty_runs, 'empty run')}; "
+        f"{counted(loaded.missing_verdicts, 'run')} without a verdict."
+    )
+    origin = f"by the taxonomy `{loaded.taxonomy}`" if loaded.classified else "as given in the data"
+    yield f"States {origin}; {percent(loaded.unclassified_share)} of steps unclassified."

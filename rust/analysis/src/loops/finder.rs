@@ -1,0 +1,38 @@
+//! Looks for every kind of loop at once.
+
+use super::episodes::LoopRecord;
+use super::friction::Friction;
+use super::repairs::Repairs;
+use super::repeats::Repeats;
+use super::stretch::Stretch;
+
+/// What it finds does not depend on how a run is cut into stretches.
+#[derive(Default)]
+pub struct Finder {
+    pub record: LoopRecord,
+    pub repairs: Repairs,
+    pub repeats: Repeats,
+    pub friction: Friction,
+}
+
+impl Finder {
+    /// Takes a run's next steps.
+    pub fn observe(&mut self, steps: &Stretch<'_>) {
+        self.record.reach(steps.first + steps.len);
+        self.repairs.observe(steps, &mut self.record);
+        self.repeats.observe(steps, &mut self.record);
+        self.friction.observe(steps, &mut self.record);
+    }
+
+    /// Ends the run. Only now is it known what kind its last repair lap was.
+    pub fn finish(&mut self) {
+        self.repairs.end_round(&mut self.record);
+    }
+
+    /// Starts another run, keeping the buffers.
+    pub fn restart(&mut self) {
+        self.record.clear();
+        (self.repairs, self.friction) = Default::default();
+        self.repeats.restart();
+    }
+}
