@@ -66,7 +66,7 @@ def compare(sides: Sides, seed: int) -> tuple[dict[str, Difference], Behaviour]:
         archive = mf.load(pa.table(events), runs=pa.table(facts), threads=1)
     view = View(archive)
     pair = Matchup(view, ("a", "b"), seed, 1 - ALPHA)
-    groups = StateGroups.of(view.states, *view.counts().to_dict().values())
+    groups = StateGroups(view.states, *view.counts().to_dict().values())
     figures = {
         name: found
         for name, found in (pair.metrics() | pair.clusters()).items()

@@ -6,12 +6,13 @@ import pytest
 
 import markov_fast as mf
 from markov_fast import demo
-from markov_fast.analysis.comparison.candidates import compare_candidates
+from markov_fast.analysis.comparison.against_baseline import compare_candidates
 from markov_fast.analysis.diagnosis.examiner import Examiner
 from markov_fast.analysis.diagnosis.tuning import Tuning
 from markov_fast.analysis.loaded import describe
 from markov_fast.analysis.run_table import run_table
 from markov_fast.archive.view import View
+from markov_fast.report.sentences.analysed import word_variant
 
 
 @pytest.fixture(scope="module")
@@ -27,9 +28,12 @@ def views():
 
 
 def test_it_has_the_same_metrics_and_diagnoses(views):
-    tuning = Tuning.checked(None, demo.KNOWLEDGE)
-    narrowed, alone = (list(Examiner(view, tuning, 0).every_variant()) for view in views)
-    assert [name for name, *_ in narrowed] == ["knowledge", "terse"]
+    tuning = Tuning(None, demo.KNOWLEDGE)
+    narrowed, alone = (
+        {name: word_variant(*facts) for name, *facts in Examiner(view, tuning, 0).every_variant()}
+        for view in views
+    )
+    assert list(narrowed) == ["knowledge", "terse"]
     assert narrowed == alone
     assert len({(it.runs, it.events, it.unclassified_calls) for it in map(describe, views)}) == 1
 

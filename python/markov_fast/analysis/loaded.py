@@ -78,13 +78,7 @@ def describe(view: View, most_calls: int = 10) -> Loaded:
     )
 
 
-@dataclass(frozen=True)
-class Census:
-    input: Loaded
-    steps: dict[str, int]
-    """By state, the busiest first."""
-
-
-def take_census(view: View, most_calls: int) -> Census:
+def census(view: View) -> dict[str, int]:
+    """The steps in each state, the busiest first."""
     steps = steps_by_state(view.states, *view.counts().to_dict().values())
-    return Census(describe(view, most_calls), dict(sorted(steps.items(), key=lambda it: -it[1])))
+    return dict(sorted(steps.items(), key=lambda entry: -entry[1]))

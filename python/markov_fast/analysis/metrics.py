@@ -8,7 +8,7 @@ import numpy as np
 from markov_fast.analysis.intervals import Estimate, Interval, Resampler, Values
 from markov_fast.analysis.plain import Figure, Undefined
 from markov_fast.analysis.pooling import MOST_STATES, StateGroups, steps_by_state
-from markov_fast.analysis.reliability import Budget, Tries, budgets_for, success_within, tries
+from markov_fast.analysis.reliability import BudgetShare, Tries, budgets_for, success_within, tries
 from markov_fast.archive.view import View
 from markov_fast.chain.counts import Table
 from markov_fast.chain.labels import ENDS
@@ -57,7 +57,7 @@ class Metrics:
     input_tokens: Amount
     output_tokens: Amount
     exit_statuses: dict[str, int]
-    success_by_budget: tuple[Budget, ...]
+    success_by_budget: tuple[BudgetShare, ...]
     tries: tuple[Tries, ...]
     resampled: str
     """What the intervals resample: "tasks", or "runs" if they hold for one task only."""
@@ -155,7 +155,7 @@ def _shares(row: dict[str, int]) -> dict[str, float]:
 
 
 def _by_state(view: View, table: Table, resampler: Resampler) -> dict[str, Estimate]:
-    groups, units = StateGroups.of(view.states, table), resampler.units
+    groups, units = StateGroups(view.states, table), resampler.units
     cells = groups.transitions(view, units, np.ones(units.size), resampler.size)
     totals = cells.sum(axis=2)
     steps, runs = totals[:, :-1], totals[:, -1:]
@@ -176,8 +176,8 @@ def _exit_statuses(view: View) -> dict[str, int]:
     return dict(sorted(stated, key=lambda entry: (-entry[1], entry[0]))[:20])
 
 
-def _by_budget(steps: Values, passed: Values) -> tuple[Budget, ...]:
+def _by_budget(steps: Values, passed: Values) -> tuple[BudgetShare, ...]:
     if not (budgets := budgets_for(steps)):
         return ()
     shares = success_within(budgets, steps, passed, np.ones(steps.size))
-    return tuple(map(Budget, budgets, shares.tolist()))
+    return tuple(map(BudgetShare, budgets, shares.tolist()))

@@ -1,15 +1,13 @@
 """Transition counts over a bounded number of states."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from itertools import pairwise
-from typing import Self
 
 import numpy as np
 
 from markov_fast.analysis.intervals import Floats, Values
 from markov_fast.archive.view import View
-from markov_fast.chain.counts import Table
+from markov_fast.chain.counts import START, Table
 from markov_fast.chain.labels import ENDS
 
 # Resampling costs the square of this. Rarer states are taken together.
@@ -27,6 +25,12 @@ def busiest_states(states: Iterable[str], *tables: Table) -> list[str]:
     return sorted(filter(steps.get, steps), key=lambda state: -steps[state])
 
 
+def commonest_change(counts: Table) -> tuple[str, str, int] | None:
+    """The commonest move from one state to another, and its count."""
+    moves = ((a, b, n) for a, row in counts.items() for b, n in row.items() if b in counts)
+    return max((it for it in moves if START != it[0] != it[1]), key=lambda it: it[2], default=None)
+
+
 def merged_states(states: tuple[str, ...], counts: Table, most: int) -> tuple[list[str], Table]:
     """The visited states and their counts, with all but the `most` busiest taken as one."""
     ranked = busiest_states(states, counts)
@@ -41,21 +45,16 @@ def merged_states(states: tuple[str, ...], counts: Table, most: int) -> tuple[li
     return [state for state in states if state in kept] + [THE_REST] * bool(rest), table
 
 
-@dataclass(frozen=True)
 class StateGroups:
     """The busiest states, each alone, and then any others as one."""
 
-    names: tuple[str, ...]
-    of_state: list[int]
-
-    @classmethod
-    def of(cls, states: tuple[str, ...], *tables: Table) -> Self:
+    def __init__(self, states: tuple[str, ...], *tables: Table) -> None:
         ranked = busiest_states(states, *tables)
         kept = set(ranked[:MOST_STATES])
         names = [state for state in states if state in kept]
         names += [THE_REST] * (len(names) < len(ranked) or not names)
         group = {name: position for position, name in enumerate(names)}
-        return cls(tuple(names), [group.get(state, len(names) - 1) for state in states])
+        self.names, self.of_state = tuple(names), [group.get(it, len(names) - 1) for it in states]
 
     def transitions(
         self, view: View, units: Values, weights: Floats, size: int, cut: int | None = None

@@ -11,7 +11,7 @@ _MOST_TRIES = 10
 
 
 @dataclass(frozen=True)
-class Budget:
+class BudgetShare:
     steps: int
     success: float
     """The share of judged runs that passed within this many steps."""

@@ -93,7 +93,7 @@ def analyze(
         seed: Fixes the resampling.
         options: Those of `load`.
     """
-    seed, tuning = checked_seed(seed), Tuning.checked(thresholds, knowledge)
+    seed, tuning = checked_seed(seed), Tuning(thresholds, knowledge)
     view = View(as_archive(source_or_archive, **options))
     require_few_variants(view)
     examiner = Examiner(view, tuning, seed)

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Unpack, cast, overload
 
 from markov_fast.analysis.comparison.advice import advise
-from markov_fast.analysis.comparison.candidates import choose_candidates, compare_candidates
+from markov_fast.analysis.comparison.against_baseline import choose_candidates, compare_candidates
 from markov_fast.analysis.comparison.gate import Gate
 from markov_fast.analysis.diagnosis.examiner import Examiner
 from markov_fast.analysis.diagnosis.tuning import Globs, Tuning
@@ -118,12 +118,12 @@ def compare(
         knowledge: Patterns for the files that the agents were given to read, as for `analyze`.
         options: Those of `load`.
     """
-    seed, tuning = checked_seed(seed), Tuning.checked(None, knowledge)
+    seed, tuning = checked_seed(seed), Tuning(None, knowledge)
     view = View(as_archive(source_or_archive, **options))
     baseline = choose_variant(baseline, tuple(view.members))
     candidates = choose_candidates(tuple(view.members), baseline, candidate)
     rules = [fail_if] if isinstance(fail_if, str) else fail_if
-    gates = [Gate.parse(rule, view.cluster_steps) for rule in rules]
+    gates = [Gate(rule, view.cluster_steps) for rule in rules]
     examiner, loaded = Examiner(view, tuning, seed), word_input(describe(view))
     results = tuple(
         Comparison(

@@ -12,7 +12,7 @@ from markov_fast.report.subject import Subject
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-    from markov_fast.report.figures.svg import Drawing
+    from markov_fast.report.plots.svg import Drawing
 
 Path = str | PathLike[str]
 
@@ -54,7 +54,7 @@ class Displayed:
                 for a comparison also `difference` or `waterfall`.
             variant: The variant or the candidate to draw, if there are several.
         """
-        from markov_fast.report.figures.gallery import draw
+        from markov_fast.report.plots.gallery import draw
 
         return draw(self._subject(), name, variant)
 

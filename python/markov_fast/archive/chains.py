@@ -8,7 +8,6 @@ from typing import Any, Unpack
 from markov_fast.archive.archive import Archive
 from markov_fast.archive.loading import LoadOptions, as_archive, count
 from markov_fast.archive.sources import Source
-from markov_fast.archive.view import View
 from markov_fast.chain import Chain, Counts
 from markov_fast.chain.counts import choose_variant
 from markov_fast.chain.fit import chain_from_counts
@@ -44,6 +43,8 @@ def build_absorbing_chain_from_traces(
     archive = as_archive(source, **options)
     if order == 1:
         return archive.counts().chain(variant)
+    from markov_fast.archive.view import View
+
     view = View(archive).of_variant(choose_variant(variant, archive.variants))
     contexts, cells = view.context_counts(int(order))
     states = [tuple(archive.states[code] for code in context) for context in contexts]

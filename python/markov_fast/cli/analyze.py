@@ -52,7 +52,7 @@ def analyze(
     from markov_fast.api.analyze import analyze
 
     # A mistake in the options should not have to wait for a long load.
-    Tuning.checked(thresholds, knowledge)
+    Tuning(thresholds, knowledge)
     if runs_out is not None:
         from markov_fast.cli.runs_file import check_destination, write_runs
 

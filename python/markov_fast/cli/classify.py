@@ -64,17 +64,17 @@ def _explain(tool: str, input: str, reader: Reader, as_json: bool) -> None:
 
 
 def _survey(paths: Sequence[str], top: int, reader: Reader, as_json: bool) -> None:
-    from markov_fast.analysis.loaded import take_census
+    from markov_fast.analysis.loaded import census, describe
     from markov_fast.analysis.plain import to_dict
     from markov_fast.archive.view import View
     from markov_fast.report.sentences.analysed import word_input
 
-    found = take_census(View(reader.load(paths)), top)
-    found = replace(found, input=word_input(found.input))
+    view = View(reader.load(paths))
+    loaded, steps = word_input(describe(view, top)), census(view)
     if as_json:
-        show_json(to_dict(found))
+        show_json(to_dict({"input": loaded, "steps": steps}))
     else:
         from markov_fast.report.terminal.input_screen import states_screen
 
-        show(states_screen(found.input, found.steps))
-    warn_of_input(found.input)
+        show(states_screen(loaded, steps))
+    warn_of_input(loaded)

@@ -16,7 +16,6 @@ from markov_fast.cli.output import note
 
 if TYPE_CHECKING:
     from markov_fast.archive import Archive
-    from markov_fast.archive.loading import LoadOptions
 
 Command = Callable[..., Any]
 
@@ -73,21 +72,6 @@ class Reader:
     engine: str | None
     address: str | None
 
-    @property
-    def options(self) -> LoadOptions:
-        if malformed := [pair for pair in self.columns if "=" not in pair]:
-            raise click.BadParameter(f"{malformed[0]!r} is not OURS=YOURS.", param_hint="--column")
-        return {
-            "runs": self.runs or None,
-            "taxonomy": self.taxonomy,
-            "by": self.by,
-            "columns": dict(pair.split("=", 1) for pair in self.columns),
-            "threads": self.threads,
-            "strict": self.strict,
-            "details": self.details,
-            "engine": "ray" if self.engine or self.address else None,
-        }
-
     def load(self, paths: Sequence[str]) -> Archive:
         from markov_fast.archive import load
         from markov_fast.archive.engines import connect_ray
@@ -96,8 +80,20 @@ class Reader:
         chosen = sources(paths) or histories()
         if self.address:
             connect_ray(self.address)
+        if malformed := [pair for pair in self.columns if "=" not in pair]:
+            raise click.BadParameter(f"{malformed[0]!r} is not OURS=YOURS.", param_hint="--column")
         with progress_bar():
-            return load(chosen, **self.options)
+            return load(
+                chosen,
+                runs=self.runs or None,
+                taxonomy=self.taxonomy,
+                columns=dict(pair.split("=", 1) for pair in self.columns),
+                by=self.by,
+                details=self.details,
+                threads=self.threads,
+                strict=self.strict,
+                engine="ray" if self.engine or self.address else None,
+            )
 
 
 def gathered(kind: type, name: str, options: Sequence[Command]) -> Callable[[Command], Command]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from markov_fast.chain.counts import START
 from markov_fast.chain.labels import ENDS
 from markov_fast.report import memo, tabulation
-from markov_fast.report.figures.diagram import MOST_STATES, main_moves
+from markov_fast.report.plots.diagram import MOST_STATES, main_moves
 from markov_fast.report.privacy import safe
 from markov_fast.report.sentences.compared import WordedComparison
 from markov_fast.report.subject import Subject
@@ -84,7 +84,7 @@ def _scoreboard(comparisons: Sequence[WordedComparison]) -> str:
     return _table(("Candidate", *columns), rows)
 
 
-def _point(point: memo.Point) -> str:
+def _point(point: memo.Highlight) -> str:
     finding = point.finding
     return (
         f"**{finding.title} in {_text(point.variant, 80)}**: {_text(point.stake)}. "

@@ -1,14 +1,14 @@
 """The opening of a report: the verdict, and the findings that matter most."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from markov_fast.analysis.metrics import leader
 from markov_fast.analysis.plain import Undefined
+from markov_fast.analysis.pooling import busiest_states, commonest_change
 from markov_fast.report.privacy import safe
-from markov_fast.report.sentences.analysed import Variant
+from markov_fast.report.sentences.analysed import Finding, Variant
 from markov_fast.report.sentences.compared import WordedComparison
-from markov_fast.report.sentences.rulings import Finding
 from markov_fast.report.subject import Subject
 from markov_fast.report.wording import counted, listed, number, percent
 
@@ -24,8 +24,7 @@ _WAYS = {
 }
 
 
-@dataclass(frozen=True)
-class Point:
+class Highlight(NamedTuple):
     variant: str
     finding: Finding
     other: tuple[str, float] | None = None
@@ -43,10 +42,10 @@ class Point:
         return _LEVERS[self.finding.remedy.lever]
 
 
-def points(subject: Subject) -> list[Point]:
+def points(subject: Subject) -> list[Highlight]:
     """First what sets compared variants apart, then what costs most steps. No kind comes twice."""
     apart = [
-        Point(advice.variant, finding, (other, advice.other_steps))
+        Highlight(advice.variant, finding, (other, advice.other_steps))
         for each in subject.comparisons
         for advice in each.advice
         for other in {each.baseline, each.candidate} - {advice.variant}
@@ -54,8 +53,10 @@ def points(subject: Subject) -> list[Point]:
         if finding.name == advice.name
     ]
     apart.sort(key=lambda it: (it.other[1] if it.other else 0) - it.finding.steps_per_run)
-    others = [Point(name, found) for name, it in subject.variants.items() for found in it.findings]
-    chosen: dict[str, Point] = {}
+    others = [
+        Highlight(name, found) for name, it in subject.variants.items() for found in it.findings
+    ]
+    chosen: dict[str, Highlight] = {}
     for point in (*apart, *sorted(others, key=lambda it: -it.finding.steps)):
         chosen.setdefault(point.finding.name, point)
     return list(chosen.values())[:_MOST_FINDINGS]
@@ -119,9 +120,7 @@ def _of_candidates(subject: Subject) -> str:
             ways = [way for (key, to), way in _WAYS.items() if it.metrics[key].verdict == to]
             link = " and " if len({is_good for is_good, _, _ in ways}) == 1 else " but "
             if ways:
-                said.append(
-                    f"{short_name(it.candidate)} {link.join(words for _, words, _ in ways)}"
-                )
+                said.append(f"{short_name(it.candidate)} {link.join(way[1] for way in ways)}")
         if said:
             return f"Compared with {baseline}: {'; '.join(said)}."
     for (key, to), (_, of_one, of_many) in _WAYS.items():
@@ -191,20 +190,13 @@ def opening_variant(subject: Subject) -> str:
 
 def habits(variant: Variant) -> str:
     """What the fingerprint shows, in a sentence or two."""
-    visits = {state: steps for state, steps in variant.visits.items() if steps}
-    if not visits:
+    visits, busiest = variant.visits, busiest_states(variant.visits, variant.counts)[:_MOST_NAMED]
+    if not busiest:
         return "No run made a call."
-    busiest = sorted(visits, key=lambda state: -visits[state])[:_MOST_NAMED]
     spent = listed([f"{number(visits[state])} in {short_name(state)}" for state in busiest])
     words = f"Of {number(variant.expected_steps)} steps a run, it spends {spent}."
-    moves = [
-        (count, source, target)
-        for source in visits
-        for target, count in variant.counts[source].items()
-        if count and target != source and target in visits
-    ]
-    if moves:
-        count, source, target = max(moves, key=lambda move: move[0])
+    if change := commonest_change(variant.counts):
+        source, target, count = change
         move = f"{short_name(source)} → {short_name(target)}"
         words += f" Its commonest change of state is {move}, {counted(count, 'time')}."
     return words
@@ -213,9 +205,8 @@ def habits(variant: Variant) -> str:
 def alarms(variant: Variant) -> str:
     """The signals in a sentence."""
     fired = [it.name.replace("_", " ") for it in variant.signals if it.status == "fired"]
-    words = (
-        f"{counted(len(fired), 'signal')} fired: {listed(fired)}." if fired else "No signal fired."
-    )
+    words = f"{counted(len(fired), 'signal')} fired: {listed(fired)}."
+    words = words if fired else "No signal fired."
     if unknown := sum(it.status == "not_assessable" for it in variant.signals):
         words += f" {unknown} of the {len(variant.signals)} could not be assessed."
     return words

@@ -1,8 +1,7 @@
 """The words and figures that the page and the Markdown both set out."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 from markov_fast.analysis.comparison.difference import Difference
 from markov_fast.analysis.loaded import Loaded
@@ -25,8 +24,7 @@ _LABELS = {
 }
 
 
-@dataclass(frozen=True)
-class Readout:
+class Readout(NamedTuple):
     value: Figure
     low: Figure
     high: Figure
@@ -99,15 +97,10 @@ def changes(
             sides = shown(key, found.baseline), shown(key, found.candidate)
             change = shown_change(key, found.delta, " pp")
             interval = shown_interval(key, found.low, found.high)
-            yield (
-                label,
-                found,
-                (*sides, change, interval, shown_p(found.p_adjusted), found.verdict),
-            )
+            yield label, found, (*sides, change, interval, shown_p(found.p_adjusted), found.verdict)
 
 
-@dataclass(frozen=True)
-class Score:
+class Score(NamedTuple):
     """One of a comparison's main figures, in few words."""
 
     change: str

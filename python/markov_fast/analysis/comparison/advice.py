@@ -1,8 +1,8 @@
 """What to change: the findings that cost one side more steps than the other."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from markov_fast.analysis.comparison.candidates import ComparisonFacts
+from markov_fast.analysis.comparison.against_baseline import ComparisonFacts
 from markov_fast.analysis.diagnosis.examiner import Examiner
 from markov_fast.analysis.diagnosis.findings import LoopFacts, SignalFacts
 
@@ -11,8 +11,7 @@ _MOST_ADVICE = 3
 _LEAST_RATIO, _LEAST_STEPS = 1.5, 0.5
 
 
-@dataclass(frozen=True)
-class AdviceFacts:
+class AdviceFacts(NamedTuple):
     variant: str
     finding: SignalFacts | LoopFacts
     other_steps: float

@@ -16,7 +16,7 @@ from markov_fast.chain.labels import ENDS
 
 
 @dataclass(frozen=True)
-class Fingerprint:
+class FingerprintGap:
     distance: float
     """From 0 to 1: the share of moves that would have to change to make the matrices equal."""
     p_value: Figure
@@ -24,7 +24,7 @@ class Fingerprint:
 
 
 @dataclass(frozen=True)
-class Transition:
+class TransitionChange:
     """The chance of going to a state or end, among the steps that leave another."""
 
     from_: str
@@ -56,15 +56,15 @@ class Behaviour:
         self._sums = design.sums(self._features)
         self._observed = self._square((self._sums.drawn[0][:1], self._sums.drawn[1][:1]))
 
-    def fingerprint(self) -> Fingerprint:
+    def fingerprint(self) -> FingerprintGap:
         distance = float(_distances(self._observed)[0])
         if not self._design.is_enough:
-            return Fingerprint(distance, TOO_FEW, TOO_FEW)
+            return FingerprintGap(distance, TOO_FEW, TOO_FEW)
         permuted = self._square(self._design.permuted(self._features))
         p_value = self._design.p_value(_distances(permuted))
-        return Fingerprint(distance, p_value, p_value)
+        return FingerprintGap(distance, p_value, p_value)
 
-    def transitions(self, candidates: int) -> tuple[Transition, ...]:
+    def transitions(self, candidates: int) -> tuple[TransitionChange, ...]:
         """Those that either side makes from a state that both visit, the most affecting first."""
         first, second = (_chances(side)[0] for side in self._observed)
         visits = (_visits(self._observed[0])[0] + _visits(self._observed[1])[0]) / 2
@@ -83,7 +83,7 @@ class Behaviour:
         for source, target, p in zip(sources, targets, adjusted, strict=True):
             before, after = float(first[source, target]), float(second[source, target])
             found.append(
-                Transition(
+                TransitionChange(
                     from_=self._sources[source],
                     to=self._targets[target],
                     baseline=before,

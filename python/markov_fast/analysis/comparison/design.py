@@ -38,7 +38,7 @@ class Pooling:
         return np.column_stack(sums).astype(np.float64)
 
 
-Features: TypeAlias = Callable[[Pooling], Floats]
+Summands: TypeAlias = Callable[[Pooling], Floats]
 """Gives `[unit, feature]`."""
 Scaling: TypeAlias = Callable[[int, Floats], Floats]
 """Transforms the features of side 0 or 1."""
@@ -74,18 +74,18 @@ class Design(ABC):
     def is_enough(self) -> bool:
         return is_significant(self.smallest_p)
 
-    def sums(self, features: Features) -> Sums:
+    def sums(self, features: Summands) -> Sums:
         first, second = (features(pooling) for pooling in self.poolings)
         both = np.hstack([first, second])
         drawn = np.vstack([both.sum(axis=0), self._bootstrap.sums(both, self._threads)])
         return Sums((first, second), (drawn[:, : first.shape[1]], drawn[:, first.shape[1] :]))
 
     @abstractmethod
-    def permuted(self, features: Features, scaling: Scaling = lambda _, values: values) -> Sides:
+    def permuted(self, features: Summands, scaling: Scaling = lambda _, values: values) -> Sides:
         """Row 0 is as observed, and the others have the labels permuted."""
 
     def permuted_gaps(
-        self, features: Features, parts: Callable[[Floats], Sides], sums: Sums
+        self, features: Summands, parts: Callable[[Floats], Sides], sums: Sums
     ) -> Floats:
         """As `permuted`, for the gaps between the sides' ratios, up to a constant factor.
 
@@ -133,7 +133,7 @@ class Paired(Design):
         self.tasks, self.df, self.shrinkage = count, size - 1, (size - 1) / size
         self.smallest_p = 0.5 ** min(size - 1, 60)
 
-    def permuted(self, features: Features, scaling: Scaling = lambda _, values: values) -> Sides:
+    def permuted(self, features: Summands, scaling: Scaling = lambda _, values: values) -> Sides:
         first, second = (scaling(side, features(self.poolings[side])) for side in (0, 1))
         moved = np.pad(self._flips.sums(second - first, self._threads), ((1, 0), (0, 0)))
         return first.sum(axis=0) + moved, second.sum(axis=0) - moved
@@ -186,7 +186,7 @@ class Unpaired(Design):
         # With equal sides, each arrangement has a mirror image that is as extreme.
         self.smallest_p = (1 + all(a == b for a, b in counts)) / arrangements
 
-    def permuted(self, features: Features, scaling: Scaling = lambda _, values: values) -> Sides:
+    def permuted(self, features: Summands, scaling: Scaling = lambda _, values: values) -> Sides:
         pooling, strata, draws = self._exchangeable
         values = features(pooling)
         sizes = [size for size, _ in strata]

@@ -3,10 +3,9 @@
 import math
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Literal, Self, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
-from markov_fast.analysis.comparison.candidates import ComparisonFacts
+from markov_fast.analysis.comparison.against_baseline import ComparisonFacts
 from markov_fast.analysis.comparison.matchup import METRICS
 from markov_fast.analysis.plain import Undefined
 from markov_fast.errors import InputError
@@ -18,23 +17,14 @@ _NOT_SHARES = ("steps", "cost", "score", "thrash_score")
 GateStatus: TypeAlias = Literal["failed", "passed", "too few runs"]
 
 
-@dataclass(frozen=True)
-class GateFacts:
+class GateFacts(NamedTuple):
     status: GateStatus
     low: float = math.nan
     high: float = math.nan
 
 
-@dataclass(frozen=True)
 class Gate:
-    rule: str
-    figure: str
-    is_upper: bool
-    bound: float
-    is_relative: bool
-
-    @classmethod
-    def parse(cls, rule: str, clusters: Iterable[str]) -> Self:
+    def __init__(self, rule: str, clusters: Iterable[str]) -> None:
         figures = [*METRICS, *clusters]
         found = _RULE.fullmatch(rule.replace("−", "-")) if isinstance(rule, str) else None
         if not found:
@@ -57,8 +47,8 @@ class Gate:
                 f"the gate {rule!r} bounds the change from the baseline, not the level, so it "
                 f"needs a sign: '{name}<-{size}{unit}'."
             )
-        bound = float(sign + size) / (100 if unit else 1)
-        return cls(rule, named[0], relation == ">", bound, unit == "%")
+        self.rule, self.figure, self.is_relative = rule, named[0], unit == "%"
+        self.bound, self.is_upper = float(sign + size) / (100 if unit else 1), relation == ">"
 
     def check(self, comparison: ComparisonFacts) -> GateFacts:
         found = (comparison.clusters | comparison.metrics)[self.figure]

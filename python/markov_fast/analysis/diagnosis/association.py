@@ -24,6 +24,10 @@ class Gap:
     low: Figure
     high: Figure
 
+    @property
+    def sign(self) -> int:
+        return side_of_zero(self.low, self.high)
+
 
 @dataclass(frozen=True)
 class AssociationFacts:
@@ -36,16 +40,14 @@ class AssociationFacts:
         """A graded score says more than a verdict, unless it only repeats it."""
         success, score = self.success, self.score
         if isinstance(success, Gap) and isinstance(score, Gap):
-            is_enough = side_of_zero(success.low, success.high) or success.delta == score.delta
-            return success if is_enough else score
+            return success if success.sign or success.delta == score.delta else score
         return score or success
 
     @property
     def verdict(self) -> LinkVerdict:
         if isinstance(gap := self.telling, Undefined):
             return "not_assessable"
-        sign = side_of_zero(gap.low, gap.high)
-        return "better" if sign > 0 else "worse" if sign else "undecided"
+        return "better" if gap.sign > 0 else "worse" if gap.sign else "undecided"
 
 
 def associate(cohort: Cohort, affected: Values, others: Values) -> AssociationFacts:

@@ -59,9 +59,9 @@ class Cohort:
     """What a rule measures. Every array here has a value for each of the variant's runs."""
 
     def __init__(self, view: View, counts: Table, resampler: Resampler, knowledge: list[str]):
-        self.view, self.resampler, self.knowledge = view, resampler, knowledge
+        self.view, self.counts, self.resampler, self.knowledge = view, counts, resampler, knowledge
         self.steps, self.passed, self.judged = view.runs.steps, view.runs.passed, view.runs.judged
-        self.groups = StateGroups.of(view.states, counts)
+        self.groups = StateGroups(view.states, counts)
         self.totals = view.core.survey()
         self.columns = self.totals["columns"]
         """The counts of `profile.rs`, and `TYPE_loops` and `TYPE_steps` for each type of loop."""

@@ -1,56 +1,47 @@
 """Puts the parts of a diagnosis together."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
-from markov_fast.analysis.diagnosis.association import ThrashingFacts, thrashing
+from markov_fast.analysis.diagnosis.association import thrashing
 from markov_fast.analysis.diagnosis.cohort import Cohort, Need, summable
-from markov_fast.analysis.diagnosis.early import EarlyFacts, predict_early
-from markov_fast.analysis.diagnosis.failed_runs import FailureFacts, contrast_outcomes
-from markov_fast.analysis.diagnosis.findings import LoopFacts, SignalFacts, assess, sum_up
-from markov_fast.analysis.diagnosis.model_fit import FitFacts, assess_fit
+from markov_fast.analysis.diagnosis.early import predict_early
+from markov_fast.analysis.diagnosis.failed_runs import contrast_outcomes
+from markov_fast.analysis.diagnosis.findings import assess, sum_up
+from markov_fast.analysis.diagnosis.model_fit import assess_fit
 from markov_fast.analysis.diagnosis.rules import LOOPS
 from markov_fast.analysis.diagnosis.tuning import Tuning
-from markov_fast.analysis.diagnosis.what_if import WhatIfFacts, suggest
+from markov_fast.analysis.diagnosis.what_if import suggest
 from markov_fast.analysis.intervals import Estimate, Resampler
 from markov_fast.analysis.metrics import Metrics, measure
-from markov_fast.analysis.plain import Undefined
 from markov_fast.archive.view import View
+from markov_fast.chain import Chain
 from markov_fast.errors import InputError
 
 MOST_VARIANTS = 1000
 
 
-@dataclass(frozen=True)
 class DiagnosisFacts:
-    runs_with_calls: int
-    thresholds: dict[str, float]
-    signals: dict[str, SignalFacts | Need]
-    loops: dict[str, LoopFacts | Need]
-    wasted_repair_share: Estimate | Need
-    thrashing: ThrashingFacts | Undefined
-    outcomes: FailureFacts | Undefined
-    what_ifs: tuple[WhatIfFacts, ...]
-    early_prediction: EarlyFacts | Undefined
-    model_fit: FitFacts | Undefined
+    def __init__(self, cohort: Cohort, chain: Chain, thresholds: dict[str, float]) -> None:
+        self.runs_with_calls, self.thresholds = int(np.count_nonzero(cohort.steps)), thresholds
+        self.signals = {name: assess(cohort, name, bar) for name, bar in thresholds.items()}
+        self.loops = {name: sum_up(cohort, name) for name in LOOPS}
+        self.wasted_repair_share = _wasted_repair_share(cohort)
+        self.thrashing = thrashing(cohort)
+        self.outcomes = contrast_outcomes(cohort)
+        self.what_ifs = suggest(cohort.view, chain, cohort.counts)
+        self.early_prediction = predict_early(cohort)
+        self.model_fit = assess_fit(cohort, chain)
 
-    @property
-    def assessed(self) -> list[SignalFacts | LoopFacts]:
         every = (*self.signals.values(), *self.loops.values())
-        return [found for found in every if not isinstance(found, Need)]
-
-    @property
-    def unknowns(self) -> set[str]:
-        """The measurements of single runs that would mislead."""
-        parts = {**self.loops, "wasted_repair_share": self.wasted_repair_share}
-        return {name for name, found in parts.items() if isinstance(found, Need)}
-
-    @property
-    def findings(self) -> list[SignalFacts | LoopFacts]:
+        self.assessed = [found for found in every if not isinstance(found, Need)]
+        ranked = sorted(self.assessed, key=lambda found: -found.steps)
+        self.findings = [found for found in ranked if found.association]
         """The signals that fired and the loops to step in on, most steps at stake first."""
-        return sorted((it for it in self.assessed if it.association), key=lambda it: -it.steps)
+        parts = {**self.loops, "wasted_repair_share": self.wasted_repair_share}
+        self.unknowns = {name for name, found in parts.items() if isinstance(found, Need)}
+        """The measurements of single runs that would mislead."""
 
 
 class Examiner:
@@ -64,34 +55,19 @@ class Examiner:
 
     def every_variant(self) -> Iterator[tuple[str, Metrics, DiagnosisFacts]]:
         for variant, table in self.tables.items():
-            cohort = self._cohort(variant)
-            metrics = measure(cohort.view, table, cohort.resampler)
-            yield variant, metrics, self._diagnose(variant, cohort)
+            cohort, diagnosis = self._examine(variant)
+            yield variant, measure(cohort.view, table, cohort.resampler), diagnosis
 
     def diagnosis(self, variant: str) -> DiagnosisFacts:
         if variant not in self._diagnoses:
-            self._diagnoses[variant] = self._diagnose(variant, self._cohort(variant))
+            self._diagnoses[variant] = self._examine(variant)[1]
         return self._diagnoses[variant]
 
-    def _cohort(self, variant: str) -> Cohort:
-        view, seed = self._view.of_variant(variant), self._seed
+    def _examine(self, variant: str) -> tuple[Cohort, DiagnosisFacts]:
+        view, seed, tuning = self._view.of_variant(variant), self._seed, self._tuning
         tasks = Resampler(view.runs.task, keys=lambda: view.keys, seed=seed, threads=view.threads)
-        return Cohort(view, self.tables[variant], tasks, self._tuning.knowledge)
-
-    def _diagnose(self, variant: str, cohort: Cohort) -> DiagnosisFacts:
-        chain, thresholds = self.counts.chain(variant), self._tuning.thresholds
-        return DiagnosisFacts(
-            int(np.count_nonzero(cohort.steps)),
-            thresholds,
-            {name: assess(cohort, name, bar) for name, bar in thresholds.items()},
-            {name: sum_up(cohort, name) for name in LOOPS},
-            _wasted_repair_share(cohort),
-            thrashing(cohort),
-            contrast_outcomes(cohort),
-            suggest(cohort.view, chain, self.tables[variant]),
-            predict_early(cohort),
-            assess_fit(cohort, chain),
-        )
+        cohort = Cohort(view, self.tables[variant], tasks, tuning.knowledge)
+        return cohort, DiagnosisFacts(cohort, self.counts.chain(variant), tuning.thresholds)
 
 
 def require_few_variants(view: View) -> None:

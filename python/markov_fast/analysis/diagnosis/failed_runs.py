@@ -9,6 +9,7 @@ from markov_fast.analysis.diagnosis.cohort import FEWEST_A_SIDE, FEWEST_RUNS, Co
 from markov_fast.analysis.diagnosis.two_chains import TwoChains
 from markov_fast.analysis.intervals import Floats
 from markov_fast.analysis.plain import Figure, Undefined
+from markov_fast.analysis.significance import side_of_zero
 
 Basis: TypeAlias = Literal["same_task", "across_tasks"]
 
@@ -26,6 +27,10 @@ class Extra:
     delta: Figure
     low: Figure
     high: Figure
+
+    @property
+    def is_clear(self) -> bool:
+        return bool(side_of_zero(self.low, self.high))
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from markov_fast.analysis.diagnosis.cohort import Cohort, Locator, Need
 from markov_fast.analysis.intervals import Estimate, Values
@@ -40,8 +40,7 @@ class Measurement:
     """The runs whose results are compared with the others', if not the affected ones."""
 
 
-@dataclass(frozen=True)
-class SignalRule:
+class SignalRule(NamedTuple):
     """A figure that fires above a threshold."""
 
     order: int
@@ -54,8 +53,7 @@ class SignalRule:
     """Otherwise it is an amplification."""
 
 
-@dataclass(frozen=True)
-class LoopRule:
+class LoopRule(NamedTuple):
     """A type of loop. The core finds its episodes, with the code that also watches live runs."""
 
     order: int

@@ -3,9 +3,8 @@
 import math
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from numbers import Real
-from typing import Self, TypeAlias
+from typing import TypeAlias
 
 from markov_fast.analysis.diagnosis.rules import SIGNALS
 from markov_fast.errors import InputError
@@ -13,21 +12,16 @@ from markov_fast.errors import InputError
 Globs: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
-@dataclass(frozen=True)
 class Tuning:
-    thresholds: dict[str, float]
-    knowledge: list[str]
-
-    @classmethod
-    def checked(cls, thresholds: Mapping[str, float] | None, knowledge: Globs | None) -> Self:
+    def __init__(self, thresholds: Mapping[str, float] | None, knowledge: Globs | None) -> None:
         if not isinstance(thresholds, Mapping | None):
             raise InputError(f"thresholds must map signals to numbers, not be {thresholds!r}.")
-        chosen = {name: rule.threshold for name, rule in SIGNALS.items()}
-        chosen.update(_threshold(name, value) for name, value in (thresholds or {}).items())
-        if knowledge is None:
-            return cls(chosen, [])
-        is_many = isinstance(knowledge, Iterable) and not isinstance(knowledge, str | bytes)
-        return cls(chosen, list(map(_glob, knowledge if is_many else [knowledge])))  # type: ignore[arg-type]
+        self.thresholds = {name: rule.threshold for name, rule in SIGNALS.items()}
+        self.thresholds.update(_threshold(*given) for given in (thresholds or {}).items())
+        if isinstance(knowledge, Iterable) and not isinstance(knowledge, str | bytes):
+            self.knowledge = list(map(_glob, knowledge))
+        else:
+            self.knowledge = [] if knowledge is None else [_glob(knowledge)]
 
 
 def _threshold(given: object, value: object) -> tuple[str, float]:

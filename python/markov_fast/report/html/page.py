@@ -14,10 +14,10 @@ from markov_fast import _core
 from markov_fast.analysis.diagnosis.rules import LOOPS
 from markov_fast.chain.labels import ENDS
 from markov_fast.report import memo, palette, tabulation, wording
-from markov_fast.report.figures import whiskers
-from markov_fast.report.figures.gallery import draw
-from markov_fast.report.figures.svg import tag
 from markov_fast.report.html.sample import RunSample, script_json
+from markov_fast.report.plots import whiskers
+from markov_fast.report.plots.gallery import draw
+from markov_fast.report.plots.svg import tag
 from markov_fast.report.privacy import safe
 from markov_fast.report.subject import Subject
 
@@ -42,7 +42,7 @@ def page(subject: Subject, about: str | None = None, room: int = _RUNS_BYTES) ->
     data["colours"] = [_themed(subject.colours.get(name, palette.RARE)) for name in subject.codes]
     data["ends"] = {end: subject.codes[end] for end in ENDS}
     data["stepIn"] = [name for name, kind in LOOPS.items() if kind.remedy]
-    script = "\n".join(map(_asset, ("controls.js", "runs.js")))
+    script = "\n".join(map(_asset, ("controls.js", "explorer.js")))
     return environment.get_template("page.html").render(
         headline=headline,
         body=Markup(body),

@@ -14,7 +14,7 @@ from markov_fast.analysis.diagnosis.failed_runs import FailureFacts
 from markov_fast.analysis.diagnosis.model_fit import FitFacts
 from markov_fast.analysis.diagnosis.what_if import WhatIfFacts
 from markov_fast.analysis.plain import Undefined
-from markov_fast.analysis.significance import largest_shifts, side_of_zero
+from markov_fast.analysis.significance import largest_shifts
 from markov_fast.report.wording import between, counted, listed, number, whole_percent
 
 _EARLY_VERDICTS = {
@@ -107,8 +107,8 @@ def word_thrashing(found: ThrashingFacts) -> Thrashing:
 def word_failures(found: FailureFacts) -> FailedRuns:
     steps, is_paired = found.steps, found.basis == "same_task"
     where = f"On the {counted(found.tasks, 'task')} that it both passes and fails, failures"
-    is_clear, chiefly = side_of_zero(steps.low, steps.high), ": no clear difference"
-    if is_clear:
+    chiefly = ": no clear difference"
+    if steps.is_clear:
         shifts = largest_shifts(found.steps_by_state, 3)
         parts = [f"{number(delta, sign=True)} {state}" for delta, state in shifts]
         chiefly = f", chiefly {listed(parts)}" if parts else ""
@@ -122,7 +122,7 @@ def word_failures(found: FailureFacts) -> FailedRuns:
             f" {it.from_} leads to {it.to} {whole_percent(it.failure)} of the time in failures and "
             f"{whole_percent(it.success)} in successes."
         )
-    if not is_paired and (is_clear or found.transitions):
+    if not is_paired and (steps.is_clear or found.transitions):
         sentence += " The tasks differ, so harder tasks may explain this."
     return FailedRuns(sentence, **vars(found))
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from markov_fast.analysis.comparison.advice import AdviceFacts
-from markov_fast.analysis.comparison.candidates import ComparisonFacts
+from markov_fast.analysis.comparison.against_baseline import ComparisonFacts
 from markov_fast.analysis.comparison.gate import Gate, GateFacts, GateStatus
 from markov_fast.analysis.diagnosis.rule import Remedy
 from markov_fast.analysis.loaded import Loaded
 from markov_fast.analysis.plain import Undefined
 from markov_fast.analysis.significance import is_significant, largest_shifts
-from markov_fast.report.sentences.rulings import word_finding
+from markov_fast.report.sentences.analysed import word_finding
 from markov_fast.report.units import shown, shown_change, shown_interval, shown_p
 from markov_fast.report.wording import counted, dollars, listed, number, percent
 

@@ -1,13 +1,12 @@
 """The words for each rule of diagnosis."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from markov_fast.report.wording import counted, listed, whole_percent
 
 
-@dataclass(frozen=True)
-class Phrase:
+class Phrase(NamedTuple):
     says: Callable[..., str]
     """A clause, from the signal's value and the `facts` of its measurement."""
     idle: str = ""

@@ -10,8 +10,7 @@ from markov_fast._sanitize import shortened
 from markov_fast.analysis.diagnosis.cohort import Excerpt
 from markov_fast.analysis.diagnosis.rules import LOOPS, SIGNALS
 from markov_fast.analysis.plain import Undefined
-from markov_fast.report.sentences.analysed import Variant
-from markov_fast.report.sentences.rulings import Finding, Loops, Signal
+from markov_fast.report.sentences.analysed import Finding, Loops, Signal, Variant
 from markov_fast.report.tabulation import answers
 from markov_fast.report.terminal.console import section, table, text
 from markov_fast.report.wording import UNKNOWN, counted, listed, number, percent

@@ -1,7 +1,7 @@
 //! What diagnosis measures in runs. Statistics on the measurements are left to the caller.
 
-mod evidence;
 mod knowledge;
+mod locate;
 mod orders;
 mod profile;
 mod survey;

@@ -12,7 +12,7 @@ use crate::loops::stretch::{StepColumns, Stretch};
 use crate::loops::{Finder, LoopKind};
 use crate::view::{RUNS_A_TASK, RUNS_AHEAD, RunRef, View};
 
-pub struct Survey {
+pub struct LoopSurvey {
     pub names: Vec<String>,
     /// For each name in turn, a value for each run.
     pub columns: Vec<u32>,
@@ -50,7 +50,7 @@ impl SurveyTotals {
 type ThreadSums = (SurveyTotals, [i128; KINDS]);
 
 impl View {
-    pub fn survey(&self, workers: &Workers<'_>) -> Result<Survey> {
+    pub fn survey(&self, workers: &Workers<'_>) -> Result<LoopSurvey> {
         let of_loops = |what| LoopKind::NAMES.map(|kind| format!("{kind}_{what}"));
         let own = Profile::NAMES.iter().map(|&name| name.to_owned());
         let names: Vec<_> = own.chain(of_loops("loops")).chain(of_loops("steps")).collect();
@@ -69,7 +69,7 @@ impl View {
         let totals = SurveyTotals::NAMES.iter().copied().zip((0..).map(total)).collect();
         let picodollars = std::array::from_fn(|kind| sums.iter().map(|it| it.1[kind]).sum());
         let errors = errors.into_iter().flatten().unzip();
-        Ok(Survey { names, columns, errors, totals, picodollars })
+        Ok(LoopSurvey { names, columns, errors, totals, picodollars })
     }
 
     /// Returns the failed calls.

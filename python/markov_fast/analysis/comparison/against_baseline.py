@@ -36,8 +36,8 @@ class ComparisonFacts:
     cost_parts: matchup.CostParts | None
     tries: Both[tuple[Tries, ...]]
     success_by_budget: tuple[matchup.BudgetPair, ...]
-    fingerprint: behaviour.Fingerprint
-    transitions: tuple[behaviour.Transition, ...]
+    fingerprint: behaviour.FingerprintGap
+    transitions: tuple[behaviour.TransitionChange, ...]
     steps_by_state: dict[str, Change]
     steps_by_transition: tuple[behaviour.TransitionSteps, ...]
     examples: tuple[matchup.TellingRun, ...]
@@ -50,7 +50,7 @@ def compare_candidates(
 
     def compared(candidate: str) -> ComparisonFacts:
         pair = matchup.Matchup(view, (baseline, candidate), seed, level)
-        groups = StateGroups.of(view.states, tables[baseline], tables[candidate])
+        groups = StateGroups(view.states, tables[baseline], tables[candidate])
         design, moves = pair.design, behaviour.Behaviour(view, groups, pair.design, level)
         by_state = moves.steps_by_state()
         return ComparisonFacts(

@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from markupsafe import Markup
 
 from markov_fast.chain.counts import START
 from markov_fast.chain.labels import ENDS
-from markov_fast.report.figures import svg
 from markov_fast.report.palette import ACCENT, INK, MUTED, PAPER, RARE, WARM, WASH
+from markov_fast.report.plots import svg
 from markov_fast.report.sentences.compared import WordedComparison
 from markov_fast.report.subject import Subject
 from markov_fast.report.units import shown_change, shown_p
@@ -18,8 +18,7 @@ from markov_fast.report.wording import counted, number, percent
 MOST_STATES = 14
 
 
-@dataclass(frozen=True)
-class _Cell:
+class _Cell(NamedTuple):
     label: str
     tip: str
     colour: str

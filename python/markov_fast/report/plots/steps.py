@@ -7,8 +7,8 @@ from markupsafe import Markup
 
 from markov_fast.analysis.diagnosis.rules import LOOPS
 from markov_fast.analysis.pooling import THE_REST
-from markov_fast.report.figures import svg
 from markov_fast.report.palette import ACCENT, INK, MUTED, QUIET, RARE, WARM
+from markov_fast.report.plots import svg
 from markov_fast.report.sentences.compared import WordedComparison
 from markov_fast.report.sentences.phrases import LOOP_PHRASES
 from markov_fast.report.subject import Subject

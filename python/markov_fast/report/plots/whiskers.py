@@ -7,9 +7,9 @@ from markupsafe import Markup
 from markov_fast.analysis.comparison.difference import Difference
 from markov_fast.analysis.diagnosis.rules import SIGNALS
 from markov_fast.analysis.plain import Undefined
-from markov_fast.report.figures import svg
 from markov_fast.report.palette import ACCENT, INK, MUTED, QUIET, WARM, WASH
-from markov_fast.report.sentences.rulings import Signal
+from markov_fast.report.plots import svg
+from markov_fast.report.sentences.analysed import Signal
 from markov_fast.report.subject import Subject
 from markov_fast.report.tabulation import Readout, most_telling
 from markov_fast.report.wording import counted, number, percent

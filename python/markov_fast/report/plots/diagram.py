@@ -9,8 +9,8 @@ from markupsafe import Markup
 
 from markov_fast.chain.counts import START, Table
 from markov_fast.chain.labels import ENDS
-from markov_fast.report.figures import svg
 from markov_fast.report.palette import MARKERS, PAPER
+from markov_fast.report.plots import svg
 from markov_fast.report.subject import Subject
 from markov_fast.report.wording import counted, number, percent
 

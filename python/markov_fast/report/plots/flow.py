@@ -7,9 +7,9 @@ from markupsafe import Markup
 
 from markov_fast.analysis.pooling import flows
 from markov_fast.chain.labels import ENDS
-from markov_fast.report.figures import svg
-from markov_fast.report.figures.diagram import MOST_STATES
 from markov_fast.report.palette import INK, MUTED, PAPER, RULE
+from markov_fast.report.plots import svg
+from markov_fast.report.plots.diagram import MOST_STATES
 from markov_fast.report.subject import Subject
 from markov_fast.report.wording import counted, percent
 

@@ -2,7 +2,7 @@
 
 from markov_fast.chain.counts import choose_variant
 from markov_fast.errors import InputError
-from markov_fast.report.figures import diagram, flow, heatmaps, steps, svg, whiskers
+from markov_fast.report.plots import diagram, flow, heatmaps, steps, svg, whiskers
 from markov_fast.report.subject import Subject
 
 _OF_VARIANT = {
