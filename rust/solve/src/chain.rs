@@ -2,16 +2,16 @@
 
 use std::sync::{Mutex, OnceLock};
 
-use super::components::Components;
-use super::dense::{add_scaled, divide};
-use super::elimination::{Budget, Factors};
-use super::order::SweepOrder;
-use super::rows::{Namer, check_rows};
-use super::walk::{Exit, Walk};
-use super::{Matrix, Shortfall};
 use markov_base::memory::{filled, reserved};
 use markov_base::parallel::lock;
 use markov_base::{Result, Workers};
+
+use crate::carver::{Carver, Exit};
+use crate::components::Components;
+use crate::dense::{add_scaled, divide};
+use crate::elimination::{Allowance, Factors};
+use crate::probabilities::{Namer, Probabilities, check_rows};
+use crate::{Matrix, Shortfall};
 
 /// Columns of N solved together: few enough to stay in cache.
 const COLUMNS_AT_ONCE: usize = 32;
@@ -19,12 +19,8 @@ const COLUMNS_AT_ONCE: usize = 32;
 const SERIAL_ENTRIES: usize = 1 << 14;
 
 pub struct Chain {
-    q: Matrix,
-    r: Matrix,
-    /// What each row lacks of 1; empty if none lacks anything.
-    lacking: Vec<f64>,
+    rows: Probabilities,
     components: OnceLock<Components>,
-    order: OnceLock<SweepOrder>,
 }
 
 /// What lies ahead of each state: a row of expected steps and, if asked for, the chance of each
@@ -36,30 +32,29 @@ pub struct Outlook {
 
 impl Chain {
     /// `q` is square and as high as `r`. `name` labels the states and then the ends, for errors.
-    pub fn new(mut q: Matrix, mut r: Matrix, name: Namer<'_>) -> Result<(Self, Option<Shortfall>)> {
+    pub fn new(q: Matrix, r: Matrix, name: Namer<'_>) -> Result<(Self, Option<Shortfall>)> {
         assert!(q.width == q.height() && r.height() == q.height());
-        let (lacking, shortfall) = check_rows(&mut q, &mut r, name)?;
-        let (components, order) = Default::default();
-        Ok((Self { q, r, lacking, components, order }, shortfall))
+        let (rows, shortfall) = check_rows(q, r, name)?;
+        Ok((Self { rows, components: OnceLock::new() }, shortfall))
     }
 
     pub fn q(&self) -> &Matrix {
-        &self.q
+        &self.rows.q
     }
 
     pub fn r(&self) -> &Matrix {
-        &self.r
+        &self.rows.r
     }
 
     /// N·1 and, `with_ends`, N·R.
     pub fn outlook(&self, with_ends: bool, workers: &Workers<'_>) -> Result<Outlook> {
-        let width = if with_ends { self.r.width + 2 } else { 1 };
-        let mut cells = filled(0.0, self.q.height() * width);
-        let (mut walk, mut values) = (Walk::new(self, workers), reserved(cells.len()));
+        let width = if with_ends { self.rows.r.width + 2 } else { 1 };
+        let mut cells = filled(0.0, self.rows.q.height() * width);
+        let (mut carver, mut values) = (Carver::new(&self.rows, workers), reserved(cells.len()));
         for members in self.components(workers)?.iter() {
             values.clear();
             values.resize(members.len() * width, 0.0);
-            walk.enter(members, |at, exit, chance| match exit {
+            carver.enter(members, |at, exit, chance| match exit {
                 Exit::State(to) => {
                     add_scaled(&mut values[at * width..][..width], chance, &cells[to * width..])
                 }
@@ -67,18 +62,18 @@ impl Chain {
                 Exit::End(_) => {}
             })?;
             let endless =
-                walk.is_closed() || values.chunks_exact(width).any(|row| row[0].is_infinite());
+                carver.is_closed() || values.chunks_exact(width).any(|row| row[0].is_infinite());
             for row in values.chunks_exact_mut(width) {
                 row[0] = if endless { 1.0 } else { 1.0 + row[0] };
             }
-            if walk.is_closed() {
+            if carver.is_closed() {
                 values.chunks_exact_mut(width).for_each(|row| row[width - 1] = 1.0);
             } else if members.len() == 1 {
-                divide(&mut values, walk.block.leaving[0]);
+                divide(&mut values, carver.subchain.leaving[0]);
             } else if with_ends || !endless {
-                walk.block.solve(&mut values, width, workers)?;
+                carver.subchain.solve(&mut values, width, workers)?;
             }
-            for (&state, row) in walk.members.iter().zip(values.chunks_exact(width)) {
+            for (&state, row) in carver.members.iter().zip(values.chunks_exact(width)) {
                 let cells = &mut cells[state as usize * width..][..width];
                 cells[0] = if endless { f64::INFINITY } else { row[0] };
                 cells[1..].iter_mut().zip(&row[1..]).for_each(|(cell, row)| *cell = row.min(1.0));
@@ -92,22 +87,23 @@ impl Chain {
         let mut visits = start.to_vec();
         // Kept apart from the visits, which may underflow on the way to a trap.
         let mut reached: Vec<_> = start.iter().map(|&mass| mass > 0.0).collect();
-        let (mut walk, mut values, mut exits) = (Walk::new(self, workers), Vec::new(), Vec::new());
+        let (mut carver, mut values, mut exits) =
+            (Carver::new(&self.rows, workers), Vec::new(), Vec::new());
         for members in self.components(workers)?.iter().rev() {
             if !members.iter().any(|&state| reached[state as usize]) {
                 continue;
             }
-            walk.enter_listing(members, &mut exits)?;
+            carver.enter_listing(members, &mut exits)?;
             values.clear();
-            values.extend(walk.members.iter().map(|&state| visits[state as usize]));
-            if walk.is_closed() || values.contains(&f64::INFINITY) {
+            values.extend(carver.members.iter().map(|&state| visits[state as usize]));
+            if carver.is_closed() || values.contains(&f64::INFINITY) {
                 values.fill(f64::INFINITY);
             } else if members.len() == 1 {
-                divide(&mut values, walk.block.leaving[0]);
+                divide(&mut values, carver.subchain.leaving[0]);
             } else {
-                walk.block.solve_left(&mut values, workers)?;
+                carver.subchain.solve_left(&mut values, workers)?;
             }
-            for (&state, &value) in walk.members.iter().zip(&values) {
+            for (&state, &value) in carver.members.iter().zip(&values) {
                 visits[state as usize] = value;
             }
             for &(at, to, weight) in &exits {
@@ -120,14 +116,14 @@ impl Chain {
 
     /// N, row by row. The caller makes sure that it fits in memory.
     pub fn fundamental(&self, workers: &Workers<'_>) -> Result<Vec<f64>> {
-        let size = self.q.height();
-        let unlimited = Budget { updates: usize::MAX, entries: usize::MAX, dense_states: size };
+        let size = self.rows.q.height();
+        let unlimited = Allowance { updates: usize::MAX, entries: usize::MAX, dense_states: size };
         let mut cells = vec![0.0; size * size];
-        let (mut walk, mut exits) = (Walk::new(self, workers), Vec::new());
+        let (mut carver, mut exits) = (Carver::new(&self.rows, workers), Vec::new());
         for members in self.components(workers)?.iter() {
-            walk.enter_listing(members, &mut exits)?;
+            carver.enter_listing(members, &mut exits)?;
             let row = |state: usize| state * size..(state + 1) * size;
-            let members: Vec<_> = walk.members.iter().map(|&state| state as usize).collect();
+            let members: Vec<_> = carver.members.iter().map(|&state| state as usize).collect();
             for &(at, to, weight) in &exits {
                 if let Ok([own, onward]) = cells.get_disjoint_mut([row(members[at]), row(to)]) {
                     add_scaled(own, weight, onward);
@@ -135,13 +131,13 @@ impl Chain {
                 workers.checkpoint()?;
             }
             members.iter().for_each(|&state| cells[state * size + state] = 1.0);
-            if walk.is_closed() {
+            if carver.is_closed() {
                 for &from in &members {
                     members.iter().for_each(|&to| cells[from * size + to] = f64::INFINITY);
                 }
             } else if let [state] = members[..] {
-                divide(&mut cells[row(state)], walk.block.leaving[0]);
-            } else if let Some(factors) = Factors::of(&walk.block, unlimited, workers)? {
+                divide(&mut cells[row(state)], carver.subchain.leaving[0]);
+            } else if let Some(factors) = Factors::of(&carver.subchain, unlimited, workers)? {
                 solve_rows(&factors, &members, &mut cells, size, workers)?;
             }
         }
@@ -150,23 +146,15 @@ impl Chain {
 
     /// A large chain nearly always needs its sweep order next, so a second thread finds that.
     fn components(&self, workers: &Workers<'_>) -> Result<&Components> {
-        let components = || self.components.get_or_init(|| Components::of(&self.q));
-        if self.q.values.len() > SERIAL_ENTRIES && self.components.get().is_none() {
-            let jobs: [&(dyn Fn() + Sync); 2] = [&|| _ = components(), &|| _ = self.order()];
+        let components = || self.components.get_or_init(|| Components::of(&self.rows.q));
+        if self.rows.q.values.len() > SERIAL_ENTRIES && self.components.get().is_none() {
+            let jobs: [&(dyn Fn() + Sync); 2] = [&|| _ = components(), &|| _ = self.rows.order()];
             workers.map(jobs, |job| {
                 job();
                 Ok(())
             })?;
         }
         Ok(components())
-    }
-
-    pub(super) fn order(&self) -> &SweepOrder {
-        self.order.get_or_init(|| SweepOrder::of(&self.q))
-    }
-
-    pub(super) fn lacks(&self, state: usize) -> f64 {
-        self.lacking.get(state).copied().unwrap_or_default()
     }
 }
 

@@ -1,16 +1,17 @@
 //! Strongly connected components, by Tarjan's search, without recursion.
 
-use super::Matrix;
 use markov_base::memory::{collected, prefetch, reserved};
 
-pub(super) struct Components {
+use crate::Matrix;
+
+pub(crate) struct Components {
     /// The states, component by component. Each component follows all that it can reach.
     states: Vec<u32>,
     bounds: Vec<u32>,
 }
 
 /// A state whose search is suspended while one of its successors is searched.
-struct Frame {
+struct Suspended {
     state: u32,
     next: u32,
     end: u32,
@@ -18,7 +19,7 @@ struct Frame {
     low: u32,
 }
 
-struct Node {
+struct Vertex {
     /// The state's place among the waiting, counted from 1.
     rank: u32,
     first: u32,
@@ -31,10 +32,11 @@ impl Components {
     pub fn of(graph: &Matrix) -> Self {
         let size = graph.height();
         // Side by side, so that looking at a successor also fetches where its row begins.
-        let mut nodes = collected(graph.offsets.iter().map(|&first| Node { rank: UNSEEN, first }));
-        let (mut path, mut waiting) = (reserved::<Frame>(size), reserved::<u32>(size));
+        let mut nodes =
+            collected(graph.offsets.iter().map(|&first| Vertex { rank: UNSEEN, first }));
+        let (mut path, mut waiting) = (reserved::<Suspended>(size), reserved::<u32>(size));
         let mut found = Self { states: reserved(size), bounds: vec![0] };
-        let enter = |state: u32, nodes: &mut [Node], waiting: &mut Vec<u32>| {
+        let enter = |state: u32, nodes: &mut [Vertex], waiting: &mut Vec<u32>| {
             waiting.push(state);
             let low = waiting.len() as u32;
             nodes[state as usize].rank = low;
@@ -42,7 +44,7 @@ impl Components {
             for &successor in &graph.columns[next as usize..end as usize] {
                 prefetch(&graph.columns, nodes[successor as usize].first as usize);
             }
-            Frame { state, next, end, low }
+            Suspended { state, next, end, low }
         };
         for root in 0..size {
             if nodes[root].rank != UNSEEN {
@@ -70,7 +72,7 @@ impl Components {
                     found.bounds.push(found.states.len() as u32);
                 }
                 let Some(parent) = path.pop() else { break };
-                frame = Frame { low: parent.low.min(frame.low), ..parent };
+                frame = Suspended { low: parent.low.min(frame.low), ..parent };
             }
         }
         found

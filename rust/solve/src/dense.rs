@@ -9,7 +9,7 @@ use markov_base::{Result, Workers};
 const PANEL: usize = 16;
 
 #[derive(Clone)]
-pub(super) struct DenseFactors {
+pub(crate) struct DenseFactors {
     size: usize,
     /// A row holds the weights to each state and then the weight of leaving. Once eliminated, its
     /// diagonal is the pivot, and what lies to the right has been divided by it.
@@ -18,7 +18,7 @@ pub(super) struct DenseFactors {
 
 /// `to += weight × from`. Skipping zero weights keeps infinities from turning into NaN.
 #[inline]
-pub(super) fn add_scaled(to: &mut [f64], weight: f64, from: &[f64]) {
+pub(crate) fn add_scaled(to: &mut [f64], weight: f64, from: &[f64]) {
     if weight != 0.0 {
         to.iter_mut().zip(from).for_each(|(to, from)| *to += weight * from);
     }
@@ -26,7 +26,7 @@ pub(super) fn add_scaled(to: &mut [f64], weight: f64, from: &[f64]) {
 
 /// Divides by a pivot. What never enters a trap spends no time in it: 0 ÷ 0 is 0.
 #[inline]
-pub(super) fn divide(values: &mut [f64], pivot: f64) {
+pub(crate) fn divide(values: &mut [f64], pivot: f64) {
     values.iter_mut().for_each(|value| *value = if *value == 0.0 { 0.0 } else { *value / pivot });
 }
 

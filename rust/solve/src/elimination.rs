@@ -6,14 +6,15 @@ use std::collections::BinaryHeap;
 
 use foldhash::fast::FixedState;
 use hashbrown::{HashMap, HashSet};
+use markov_base::{Result, Workers};
 
-use super::Matrix;
-use super::block::Block;
-use super::dense::{DenseFactors, add_scaled, divide};
-use markov_base::{Fault, Result, Workers};
+use crate::Matrix;
+use crate::dense::{DenseFactors, add_scaled, divide};
+use crate::subchain::Subchain;
+use crate::unsound::Unsound;
 
 /// Up to this many states, sparse bookkeeping costs more than it saves.
-pub(super) const ALWAYS_DENSE: usize = 256;
+pub(crate) const ALWAYS_DENSE: usize = 256;
 /// The dense kernel is about this many times quicker for each entry.
 const DENSE_ADVANTAGE: usize = 40;
 /// Chances under 1e-308 are lost to underflow. Only a stay of nearly the inverse could notice.
@@ -21,13 +22,13 @@ const MOST_STEPS: f64 = 1e290;
 
 /// What an elimination may spend before it gives up.
 #[derive(Clone, Copy)]
-pub(super) struct Budget {
+pub(crate) struct Allowance {
     pub updates: usize,
     pub entries: usize,
     pub dense_states: usize,
 }
 
-pub(super) struct Factors {
+pub(crate) struct Factors {
     /// The states eliminated one at a time, with their pivots.
     pivots: Vec<(usize, f64)>,
     /// For each of them, the weights from the states that remained, and the chances to them.
@@ -46,15 +47,15 @@ struct Remainder {
 }
 
 impl Remainder {
-    fn of(block: &Block, workers: &Workers<'_>) -> Result<Self> {
+    fn of(subchain: &Subchain, workers: &Workers<'_>) -> Result<Self> {
         let mut remainder = Self {
-            successors: vec![HashMap::default(); block.len()],
-            predecessors: vec![HashSet::default(); block.len()],
-            leaving: block.leaving.clone(),
+            successors: vec![HashMap::default(); subchain.len()],
+            predecessors: vec![HashSet::default(); subchain.len()],
+            leaving: subchain.leaving.clone(),
             entries: 0,
         };
-        for from in 0..block.len() {
-            block.moves.row(from).for_each(|(to, weight)| remainder.add(from, to, weight));
+        for from in 0..subchain.len() {
+            subchain.moves.row(from).for_each(|(to, weight)| remainder.add(from, to, weight));
             if from % 1024 == 0 {
                 workers.checkpoint()?;
             }
@@ -100,20 +101,24 @@ impl Remainder {
 }
 
 impl Factors {
-    /// `None` if the block fills in beyond the budget.
-    pub fn of(block: &Block, budget: Budget, workers: &Workers<'_>) -> Result<Option<Self>> {
-        let size = block.len();
+    /// `None` if the subchain fills in beyond the allowance.
+    pub fn of(
+        subchain: &Subchain,
+        allowance: Allowance,
+        workers: &Workers<'_>,
+    ) -> Result<Option<Self>> {
+        let size = subchain.len();
         let suits_dense = |states: usize, entries: usize| {
             states <= ALWAYS_DENSE
-                || states <= budget.dense_states && entries * DENSE_ADVANTAGE >= states * states
+                || states <= allowance.dense_states && entries * DENSE_ADVANTAGE >= states * states
         };
         let mut pivots = Vec::new();
         let (mut inward, mut onward) =
             (Matrix::with_capacity(size, 0, 0), Matrix::with_capacity(size, 0, 0));
-        let (rest, mut dense) = if suits_dense(size, block.moves.values.len()) {
-            gather((0..size).collect(), &block.leaving, |state| block.moves.row(state))
+        let (rest, mut dense) = if suits_dense(size, subchain.moves.values.len()) {
+            gather((0..size).collect(), &subchain.leaving, |state| subchain.moves.row(state))
         } else {
-            let mut remainder = Remainder::of(block, workers)?;
+            let mut remainder = Remainder::of(subchain, workers)?;
             let mut gone = vec![false; size];
             let mut queue: BinaryHeap<_> =
                 (0..size).map(|state| Reverse((remainder.cost(state), state))).collect();
@@ -124,7 +129,7 @@ impl Factors {
                     continue;
                 }
                 updates += cost;
-                if updates > budget.updates || remainder.entries + cost > budget.entries {
+                if updates > allowance.updates || remainder.entries + cost > allowance.entries {
                     return Ok(None);
                 }
                 gone[state] = true;
@@ -148,10 +153,7 @@ impl Factors {
         if steps.iter().all(|&steps| steps < MOST_STEPS) {
             return Ok(Some(factors));
         }
-        Err(Fault::untyped_chain(format!(
-            "a group of {size} states is left with a chance too small for a float: runs stay \
-             there for over {MOST_STEPS:e} steps. Remove its ways out to treat it as never ending."
-        )))
+        Err(Unsound::Underflow { states: size, steps: MOST_STEPS }.into())
     }
 
     /// Replaces `values`, `width` a state, by `N × values`.

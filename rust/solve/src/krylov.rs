@@ -3,41 +3,42 @@
 //! With the system split as `D − L − U`, it iterates on `I − (D − L)⁻¹ U`. One sweep over the rows,
 //! in place, applies that: the preconditioner costs no extra product.
 
-use super::Matrix;
-use super::block::Block;
-use super::pair::Pair;
 use markov_base::memory::{filled, prefetch};
 use markov_base::{Result, Workers};
+
+use crate::Matrix;
+use crate::subchain::Subchain;
+use crate::twin::Twin;
 
 /// How far ahead a sweep fetches the values that it will read.
 const ENTRIES_AHEAD: usize = 48;
 /// Up to this many states' values stay in the cache, where fetching ahead only costs time.
 const CACHED_STATES: usize = 1 << 15;
 
-pub(super) struct Krylov<'a> {
-    block: &'a Block,
+pub(crate) struct Krylov<'a> {
+    subchain: &'a Subchain,
     /// Present when solving from the left, which sweeps the other way.
     transposed: Option<Matrix>,
-    direction: Vec<Pair>,
-    image: Vec<Pair>,
-    swept: Vec<Pair>,
+    direction: Vec<Twin>,
+    image: Vec<Twin>,
+    swept: Vec<Twin>,
 }
 
 /// Fixed pseudo-random weights to measure residuals against. Unlike the usual choice, the first
 /// residual, they cannot be orthogonal to later ones by the chain's structure.
 #[inline]
-fn shadow(state: usize) -> Pair {
+fn shadow(state: usize) -> Twin {
     let mixed = (state as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    Pair::both(f64::from_bits(1_f64.to_bits() | mixed.wrapping_mul(mixed) >> 12) - 1.0)
+    Twin::both(f64::from_bits(1_f64.to_bits() | mixed.wrapping_mul(mixed) >> 12) - 1.0)
 }
 
 /// Sets each state's value to `(source(state) + Σ weight × value) ÷ diagonal`, and passes it on.
 #[inline(always)]
 fn sweep(
     (moves, diagonal, backwards): (&Matrix, &[f64], bool),
-    values: &mut [Pair],
-    source: impl Fn(usize) -> Pair,
-    swept: impl FnMut(usize, Pair),
+    values: &mut [Twin],
+    source: impl Fn(usize) -> Twin,
+    swept: impl FnMut(usize, Twin),
 ) {
     let (system, states) = ((moves, diagonal), 0..values.len());
     if backwards {
@@ -53,9 +54,9 @@ fn sweep(
 fn sweep_over<const FETCH_AHEAD: bool>(
     states: impl Iterator<Item = usize>,
     (moves, diagonal): (&Matrix, &[f64]),
-    values: &mut [Pair],
-    source: impl Fn(usize) -> Pair,
-    mut swept: impl FnMut(usize, Pair),
+    values: &mut [Twin],
+    source: impl Fn(usize) -> Twin,
+    mut swept: impl FnMut(usize, Twin),
 ) {
     let (offsets, columns, weights) = moves.parts();
     let (offsets, weights) = (&offsets[..=values.len()], &weights[..columns.len()]);
@@ -65,37 +66,37 @@ fn sweep_over<const FETCH_AHEAD: bool>(
             if FETCH_AHEAD && let Some(&later) = columns.get(at + ENTRIES_AHEAD) {
                 prefetch(values, later as usize);
             }
-            sum += Pair::both(weights[at]) * values[columns[at] as usize];
+            sum += Twin::both(weights[at]) * values[columns[at] as usize];
         }
-        let value = sum / Pair::both(diagonal[state]);
+        let value = sum / Twin::both(diagonal[state]);
         values[state] = value;
         swept(state, value);
     }
 }
 
 impl<'a> Krylov<'a> {
-    pub fn new(block: &'a Block, left: bool) -> Self {
-        let zeros = || filled(Pair::default(), block.len());
-        let transposed = left.then(|| block.moves.transposed());
-        Self { block, transposed, direction: zeros(), image: zeros(), swept: zeros() }
+    pub fn new(subchain: &'a Subchain, left: bool) -> Self {
+        let zeros = || filled(Twin::default(), subchain.len());
+        let transposed = left.then(|| subchain.moves.transposed());
+        Self { subchain, transposed, direction: zeros(), image: zeros(), swept: zeros() }
     }
 
     /// Solves for `residual` from zero, until none of its entries exceeds `goal`, or the largest
     /// has not shrunk tenfold in `patience` iterations. The caller checks the answer.
     pub fn solve(
         &mut self,
-        residual: &mut [Pair],
-        solution: &mut [Pair],
-        goal: Pair,
+        residual: &mut [Twin],
+        solution: &mut [Twin],
+        goal: Twin,
         patience: usize,
         workers: &Workers<'_>,
     ) -> Result<()> {
         let size = residual.len();
-        let moves = self.transposed.as_ref().unwrap_or(&self.block.moves);
-        let system = (moves, &self.block.diagonal[..size], self.transposed.is_some());
+        let moves = self.transposed.as_ref().unwrap_or(&self.subchain.moves);
+        let system = (moves, &self.subchain.diagonal[..size], self.transposed.is_some());
         let (r, x, z) = (residual, &mut solution[..size], &mut self.swept[..size]);
         let (p, v) = (&mut self.direction[..size], &mut self.image[..size]);
-        let zero = Pair::default();
+        let zero = Twin::default();
 
         let (mut rho, mut largest) = (zero, zero);
         p.fill(zero);
@@ -115,7 +116,7 @@ impl<'a> Krylov<'a> {
         let (mut milestone, mut waited) = (largest, [0; 2]);
         loop {
             // A lane that is finished, stalled or broken down takes steps of zero from now on.
-            let live = Pair([0, 1].map(|lane| {
+            let live = Twin([0, 1].map(|lane| {
                 waited[lane] += 1;
                 if largest.0[lane] < 0.1 * milestone.0[lane] {
                     (milestone.0[lane], waited[lane]) = (largest.0[lane], 0);
@@ -126,8 +127,8 @@ impl<'a> Krylov<'a> {
             if live.0 == [0.0; 2] {
                 return Ok(());
             }
-            let ratio = |above: Pair, below: Pair| {
-                Pair((above / below).0.map(|ratio| if ratio.is_finite() { ratio } else { 0.0 }))
+            let ratio = |above: Twin, below: Twin| {
+                Twin((above / below).0.map(|ratio| if ratio.is_finite() { ratio } else { 0.0 }))
                     * live
             };
             workers.checkpoint()?;

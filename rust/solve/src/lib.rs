@@ -5,21 +5,23 @@
 //! allocating. Neither ever computes `1 − Q[i,i]`: the chance of leaving a state is the sum of its
 //! ways out, so no digits are lost when that chance is tiny.
 
-mod block;
+mod carver;
 mod chain;
 mod components;
 mod dense;
 mod elimination;
 mod krylov;
 mod matrix;
-mod order;
-mod pair;
+mod probabilities;
 mod refine;
-mod rows;
 mod small;
-mod walk;
+mod strategy;
+mod subchain;
+mod sweep_order;
+mod twin;
+mod unsound;
 
 pub use chain::{Chain, Outlook};
 pub use matrix::Matrix;
-pub use rows::{Shortfall, check_start};
+pub use probabilities::{Shortfall, check_start};
 pub use small::SmallChain;

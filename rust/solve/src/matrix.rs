@@ -2,14 +2,16 @@
 
 use std::ops::Range;
 
+use markov_base::Result;
 use markov_base::memory::{collected, prefetch, reserved};
-use markov_base::{Fault, Result};
+
+use crate::unsound::Unsound;
 
 pub struct Matrix {
-    pub(super) width: usize,
-    pub(super) offsets: Vec<u32>,
-    pub(super) columns: Vec<u32>,
-    pub(super) values: Vec<f64>,
+    pub(crate) width: usize,
+    pub(crate) offsets: Vec<u32>,
+    pub(crate) columns: Vec<u32>,
+    pub(crate) values: Vec<f64>,
 }
 
 impl Matrix {
@@ -26,11 +28,7 @@ impl Matrix {
             && columns.len() == values.len()
             && columns.iter().copied().max().is_none_or(|last| (last as usize) < width);
         if !well_formed {
-            return Err(Fault::untyped_chain(
-                "the sparse matrix's index arrays do not fit its shape. Build it again from its \
-                 entries."
-                    .into(),
-            ));
+            return Err(Unsound::Indices.into());
         }
         if !values.iter().fold(false, |found, &value| found | (value == 0.0)) {
             let [offsets, columns] = [offsets, columns].map(|part| collected(part.iter().copied()));
@@ -71,7 +69,7 @@ impl Matrix {
         (&self.offsets, &self.columns, &self.values)
     }
 
-    pub(super) fn with_capacity(width: usize, height: usize, entries: usize) -> Self {
+    pub(crate) fn with_capacity(width: usize, height: usize, entries: usize) -> Self {
         let mut offsets = reserved(height + 1);
         offsets.push(0);
         let (columns, values) = (reserved(entries), reserved(entries));
@@ -79,23 +77,23 @@ impl Matrix {
     }
 
     #[inline]
-    pub(super) fn push(&mut self, column: u32, value: f64) {
+    pub(crate) fn push(&mut self, column: u32, value: f64) {
         self.columns.push(column);
         self.values.push(value);
     }
 
     #[inline]
-    pub(super) fn end_row(&mut self) {
+    pub(crate) fn end_row(&mut self) {
         self.offsets.push(self.columns.len() as u32);
     }
 
     #[inline]
-    pub(super) fn span(&self, row: usize) -> Range<usize> {
+    pub(crate) fn span(&self, row: usize) -> Range<usize> {
         self.offsets[row] as usize..self.offsets[row + 1] as usize
     }
 
     #[inline]
-    pub(super) fn row(&self, row: usize) -> impl Iterator<Item = (usize, f64)> {
+    pub(crate) fn row(&self, row: usize) -> impl Iterator<Item = (usize, f64)> {
         let span = self.span(row);
         let (columns, values) = (&self.columns[span.clone()], &self.values[span]);
         (0..columns.len()).map(move |at| (columns[at] as usize, values[at]))
@@ -103,7 +101,7 @@ impl Matrix {
 
     /// For a walk through `rows` that has reached `at`, starts to fetch what it will soon need.
     #[inline]
-    pub(super) fn look_ahead(&self, rows: &[u32], at: usize) {
+    pub(crate) fn look_ahead(&self, rows: &[u32], at: usize) {
         if let Some(&later) = rows.get(at + 16) {
             prefetch(&self.offsets, later as usize);
             let soon = self.span(rows[at + 8] as usize);
@@ -113,7 +111,7 @@ impl Matrix {
         }
     }
 
-    pub(super) fn transposed(&self) -> Self {
+    pub(crate) fn transposed(&self) -> Self {
         let mut offsets = vec![0_u32; self.width + 1];
         self.columns.iter().for_each(|&column| offsets[column as usize] += 1);
         (1..offsets.len()).for_each(|at| offsets[at] += offsets[at - 1]);

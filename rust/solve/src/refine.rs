@@ -3,19 +3,20 @@
 //! N has no negative entry, so a bound on the residual is a bound on the error. The residual is
 //! taken from differences and flows, never from `x − Qx`, which cancels when the chain is stiff.
 
-use super::block::Block;
-use super::krylov::Krylov;
-use super::pair::Pair;
 use markov_base::memory::{filled, reserved};
 use markov_base::{Result, Workers};
 
+use crate::krylov::Krylov;
+use crate::subchain::Subchain;
+use crate::twin::Twin;
+
 /// The relative error allowed in steps, and the absolute error allowed in a probability.
-pub(super) const TOLERANCE: f64 = 1e-9;
+pub(crate) const TOLERANCE: f64 = 1e-9;
 /// The most that one round is asked to shrink a residual by: rounding hides any more.
 const DEEPEST_ROUND: f64 = 1e-14;
 
-pub(super) struct Refiner<'a> {
-    block: &'a Block,
+pub(crate) struct Refiner<'a> {
+    subchain: &'a Subchain,
     left: bool,
     patience: usize,
     workers: &'a Workers<'a>,
@@ -24,32 +25,37 @@ pub(super) struct Refiner<'a> {
 
 impl<'a> Refiner<'a> {
     /// With `left`, solves for `values × N` instead of `N × values`.
-    pub fn new(block: &'a Block, left: bool, patience: usize, workers: &'a Workers<'a>) -> Self {
-        Self { block, left, patience, workers, krylov: Krylov::new(block, left) }
+    pub fn new(
+        subchain: &'a Subchain,
+        left: bool,
+        patience: usize,
+        workers: &'a Workers<'a>,
+    ) -> Self {
+        Self { subchain, left, patience, workers, krylov: Krylov::new(subchain, left) }
     }
 
     /// The solution, if its residual can be brought within `allowed(solution so far)` everywhere.
     pub fn solve(
         &mut self,
-        mut residual: Vec<Pair>,
-        allowed: impl Fn(Option<&[Pair]>) -> Pair,
-    ) -> Result<Option<Vec<Pair>>> {
+        mut residual: Vec<Twin>,
+        allowed: impl Fn(Option<&[Twin]>) -> Twin,
+    ) -> Result<Option<Vec<Twin>>> {
         let (mut solution, mut scratch) = (Vec::new(), reserved(residual.len()));
         let (mut largest, mut limit) = (largest_of(&residual), allowed(None));
         loop {
             let unmet = [0, 1].map(|lane| largest.0[lane] > limit.0[lane]);
             if unmet == [false; 2] {
-                solution.resize(residual.len(), Pair::default());
+                solution.resize(residual.len(), Twin::default());
                 return Ok(Some(solution));
             }
             // Each lane is scaled to order one, and a finished lane to zero.
-            let scale = Pair([0, 1].map(|at| if unmet[at] { largest.0[at] } else { 0.0 }));
-            let shrink = Pair(scale.0.map(|scale| if scale > 0.0 { 1.0 / scale } else { 0.0 }));
+            let scale = Twin([0, 1].map(|at| if unmet[at] { largest.0[at] } else { 0.0 }));
+            let shrink = Twin(scale.0.map(|scale| if scale > 0.0 { 1.0 / scale } else { 0.0 }));
             let goal = (limit * shrink)
-                .with(Pair::both(DEEPEST_ROUND), |goal, deepest| (0.5 * goal).clamp(deepest, 0.1));
+                .with(Twin::both(DEEPEST_ROUND), |goal, deepest| (0.5 * goal).clamp(deepest, 0.1));
             scratch.clear();
             scratch.extend(residual.iter().map(|&residual| residual * shrink));
-            let mut change = filled(Pair::default(), residual.len());
+            let mut change = filled(Twin::default(), residual.len());
             self.krylov.solve(&mut scratch, &mut change, goal, self.patience, self.workers)?;
             change.iter_mut().for_each(|change| *change = *change * scale);
             if self.left {
@@ -73,31 +79,31 @@ impl<'a> Refiner<'a> {
     }
 
     /// `residual −= (I − Q) change`.
-    fn subtract_differences(&self, change: &[Pair], residual: &mut [Pair]) {
+    fn subtract_differences(&self, change: &[Twin], residual: &mut [Twin]) {
         for (state, residual) in residual.iter_mut().enumerate() {
             let own = change[state];
-            let mut lost = Pair::both(self.block.leaving[state]) * own;
-            for (to, weight) in self.block.moves.row(state) {
-                lost += Pair::both(weight) * (own - change[to]);
+            let mut lost = Twin::both(self.subchain.leaving[state]) * own;
+            for (to, weight) in self.subchain.moves.row(state) {
+                lost += Twin::both(weight) * (own - change[to]);
             }
             *residual -= lost;
         }
     }
 
     /// `residual −= change (I − Q)`, keeping what each addition rounds off in `dropped`.
-    fn subtract_flows(&self, change: &[Pair], residual: &mut [Pair], dropped: &mut [Pair]) {
-        dropped.fill(Pair::default());
-        let mut add = |state: usize, flow: Pair| {
+    fn subtract_flows(&self, change: &[Twin], residual: &mut [Twin], dropped: &mut [Twin]) {
+        dropped.fill(Twin::default());
+        let mut add = |state: usize, flow: Twin| {
             let (before, after) = (residual[state], residual[state] + flow);
             let taken = after - before;
             dropped[state] += (before - (after - taken)) + (flow - taken);
             residual[state] = after;
         };
         for (state, &visits) in change.iter().enumerate() {
-            add(state, Pair::both(-self.block.leaving[state]) * visits);
-            for (to, weight) in self.block.moves.row(state) {
-                add(state, Pair::both(-weight) * visits);
-                add(to, Pair::both(weight) * visits);
+            add(state, Twin::both(-self.subchain.leaving[state]) * visits);
+            for (to, weight) in self.subchain.moves.row(state) {
+                add(state, Twin::both(-weight) * visits);
+                add(to, Twin::both(weight) * visits);
             }
         }
         residual.iter_mut().zip(dropped).for_each(|(residual, dropped)| *residual += *dropped);
@@ -105,8 +111,8 @@ impl<'a> Refiner<'a> {
 }
 
 /// The largest size in each lane; NaN if any is not finite.
-pub(super) fn largest_of(values: &[Pair]) -> Pair {
-    let zero = Pair::default();
+pub(crate) fn largest_of(values: &[Twin]) -> Twin {
+    let zero = Twin::default();
     let (most, poison) = values
         .iter()
         .fold((zero, zero), |(most, poison), &value| (most.widest(value), poison + value * zero));

@@ -1,10 +1,10 @@
 //! A chain of tens of states, refitted and solved many times without allocating.
 
-use super::dense::{DenseFactors, divide};
+use crate::dense::{DenseFactors, divide};
 
 /// States that may never reach an end get infinite steps and the right chances of each end.
 /// A row of zeros, a state that was never seen, is taken as one that is never left: it has
-/// infinite steps, and no visits unless something leads to it.
+/// infinite steps.
 #[derive(Clone)]
 pub struct SmallChain {
     states: usize,
@@ -50,21 +50,6 @@ impl SmallChain {
         chances.copy_from_slice(&self.exits);
         self.factors.solve(chances, self.ends);
     }
-
-    /// Writes start·N: one value a state. `start` need not sum to 1.
-    pub fn visits(&self, start: &[f64], visits: &mut [f64]) {
-        assert_eq!(visits.len(), self.states);
-        visits.copy_from_slice(start);
-        self.factors.solve_left(visits);
-    }
-
-    /// Writes N: a row of states for each state.
-    pub fn fundamental(&self, cells: &mut [f64]) {
-        assert_eq!(cells.len(), self.states * self.states);
-        cells.fill(0.0);
-        cells.iter_mut().step_by(self.states + 1).for_each(|diagonal| *diagonal = 1.0);
-        self.factors.solve(cells, self.states);
-    }
 }
 
 #[cfg(test)]
@@ -87,12 +72,8 @@ mod tests {
         let (mut pair, mut square) = ([0.0; 2], [0.0; 4]);
         chain.steps_to_end(&mut pair);
         assert_close(&pair, &[3.0, 2.5]);
-        chain.visits(&[0.5, 0.5], &mut pair);
-        assert_close(&pair, &[1.5, 1.25]);
         chain.absorption(&mut square);
         assert_close(&square, &[0.5, 0.5, 0.25, 0.75]);
-        chain.fundamental(&mut square);
-        assert_close(&square, &[2.0, 1.0, 1.0, 1.5]);
     }
 
     #[test]
@@ -111,8 +92,6 @@ mod tests {
         assert_close(&found, &[INFINITE, INFINITE, INFINITE, INFINITE, 2.0]);
         chain.absorption(&mut found);
         assert_close(&found, &[0.0, 0.0, 0.5, 0.0, 1.0]);
-        chain.visits(&[0.0, 0.0, 0.5, 0.0, 0.5], &mut found);
-        assert_close(&found, &[INFINITE, INFINITE, 0.5, 0.0, 1.0]);
     }
 
     #[test]

@@ -1,7 +1,12 @@
 //! Decides whether numbers are probabilities, and what a sum other than 1 means.
 
-use super::Matrix;
+use std::sync::OnceLock;
+
 use markov_base::{Fault, Result};
+
+use crate::Matrix;
+use crate::sweep_order::SweepOrder;
+use crate::unsound::{Chance, Unsound};
 
 /// Sums this close to 1 are left as they are.
 const EXACT: f64 = 1e-12;
@@ -21,20 +26,34 @@ pub struct Shortfall {
     pub first_sum: f64,
 }
 
+/// `[Q R]`, checked.
+pub(crate) struct Probabilities {
+    pub q: Matrix,
+    pub r: Matrix,
+    /// What each row lacks of 1; empty if none lacks anything.
+    lacking: Vec<f64>,
+    order: OnceLock<SweepOrder>,
+}
+
+impl Probabilities {
+    pub fn order(&self) -> &SweepOrder {
+        self.order.get_or_init(|| SweepOrder::of(&self.q))
+    }
+
+    pub fn lacks(&self, state: usize) -> f64 {
+        self.lacking.get(state).copied().unwrap_or_default()
+    }
+}
+
 /// Checks every row of `[Q R]`, and scales to 1 those that miss it by rounding alone.
-/// Returns what each row lacks, or an empty list if none lacks anything.
-pub(super) fn check_rows(
-    q: &mut Matrix,
-    r: &mut Matrix,
+pub(crate) fn check_rows(
+    mut q: Matrix,
+    mut r: Matrix,
     name: Namer<'_>,
-) -> Result<(Vec<f64>, Option<Shortfall>)> {
+) -> Result<(Probabilities, Option<Shortfall>)> {
     let states = q.height();
-    check_entries(q, |row, column| {
-        format!("Q[{row}, {column}] ({} → {})", name(row), name(column))
-    })?;
-    check_entries(r, |row, column| {
-        format!("R[{row}, {column}] ({} → {})", name(row), name(states + column))
-    })?;
+    check_entries(&q, 'Q', 0, name)?;
+    check_entries(&r, 'R', states, name)?;
     let (mut lacking, mut shortfall) = (Vec::new(), None);
     for row in 0..states {
         let (moves, exits) = (q.span(row), r.span(row));
@@ -46,19 +65,9 @@ pub(super) fn check_rows(
         if is_rounding(moves, exits, sum) {
             moves.iter_mut().chain(exits).for_each(|value| *value /= sum);
         } else if sum > 1.0 {
-            return Err(Fault::untyped_chain(format!(
-                "row {row} ({}) of Q and R together sums to {}, which is more than 1. If the \
-                 entries are counts or coarsely rounded, divide each row of both by that sum.",
-                name(row),
-                shown(sum)
-            )));
+            return Err(Unsound::RowSum { row, name: name(row), sum: shown(sum) }.into());
         } else if sum == 0.0 {
-            return Err(Fault::untyped_chain(format!(
-                "row {row} ({}) of Q and R is all zero, so nothing says what follows that state. \
-                 Drop the state, put a 1 in R if runs end there, or put a 1 on Q's diagonal if \
-                 they stay for ever.",
-                name(row)
-            )));
+            return Err(Unsound::EmptyRow { row, name: name(row) }.into());
         } else {
             lacking.resize(states, 0.0);
             lacking[row] = 1.0 - sum;
@@ -66,35 +75,34 @@ pub(super) fn check_rows(
             shortfall.get_or_insert(first).rows += 1;
         }
     }
-    Ok((lacking, shortfall))
+    Ok((Probabilities { q, r, lacking, order: OnceLock::new() }, shortfall))
 }
 
 /// Checks a distribution over the states and then the ends, and scales away any rounding.
 pub fn check_start(start: &mut [f64], name: Namer<'_>) -> Result<()> {
     if let Some(at) = start.iter().position(|&value| !is_weight(value)) {
-        return Err(not_a_probability(&format!("the start at {}", name(at)), start[at]));
+        return Err(not_a_probability(Chance::Start(name(at)), start[at]));
     }
     let sum: f64 = start.iter().sum();
     if (sum - 1.0).abs() <= EXACT {
         return Ok(());
     }
     if (sum - 1.0).abs() > SINGLE_PRECISION && !is_rounding(start, &[], sum) {
-        return Err(Fault::untyped_chain(format!(
-            "start and start_ends together sum to {}, not 1. Divide them by that sum, or give \
-             the share of runs that end before their first step in start_ends.",
-            shown(sum)
-        )));
+        return Err(Unsound::StartSum(shown(sum)).into());
     }
     start.iter_mut().for_each(|value| *value /= sum);
     Ok(())
 }
 
-fn check_entries(matrix: &Matrix, place: impl Fn(usize, usize) -> String) -> Result<()> {
-    let Some(at) = matrix.values.iter().position(|&value| !is_weight(value)) else {
+/// The columns of `cells` follow `offset` others in `[Q R]`.
+fn check_entries(cells: &Matrix, matrix: char, offset: usize, name: Namer<'_>) -> Result<()> {
+    let Some(at) = cells.values.iter().position(|&value| !is_weight(value)) else {
         return Ok(());
     };
-    let row = matrix.offsets.partition_point(|&offset| offset as usize <= at) - 1;
-    Err(not_a_probability(&place(row, matrix.columns[at] as usize), matrix.values[at]))
+    let row = cells.offsets.partition_point(|&start| start as usize <= at) - 1;
+    let column = cells.columns[at] as usize;
+    let chance = Chance::Move { matrix, row, column, from: name(row), to: name(offset + column) };
+    Err(not_a_probability(chance, cells.values[at]))
 }
 
 #[inline]
@@ -102,18 +110,9 @@ fn is_weight(value: f64) -> bool {
     (0.0..f64::INFINITY).contains(&value)
 }
 
-fn not_a_probability(place: &str, value: f64) -> Fault {
-    Fault::untyped_chain(if value < 0.0 {
-        format!(
-            "{place} is negative ({value:?}). Give probabilities from 0 to 1; if this is a \
-             rounding error, clip it to 0."
-        )
-    } else {
-        format!(
-            "{place} is {value}. Give probabilities from 0 to 1; dividing a row of counts by a \
-             total of 0 is the usual cause, so drop states that never occur."
-        )
-    })
+fn not_a_probability(chance: Chance, value: f64) -> Fault {
+    if value < 0.0 { Unsound::Negative(chance, value) } else { Unsound::NotFinite(chance, value) }
+        .into()
 }
 
 /// Whether the precision that the entries were written in explains their sum. A fixed tolerance

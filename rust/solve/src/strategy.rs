@@ -1,35 +1,25 @@
-//! One strongly connected component with a way out, and the choice of how to solve it.
+//! Chooses how to solve a subchain that has a way out.
 
-use super::Matrix;
-use super::elimination::{ALWAYS_DENSE, Budget, Factors};
-use super::pair::Pair;
-use super::refine::{Refiner, TOLERANCE, largest_of};
 use markov_base::memory::collected;
-use markov_base::{Fault, Result, Workers};
+use markov_base::{Result, Workers};
+
+use crate::elimination::{ALWAYS_DENSE, Allowance, Factors};
+use crate::refine::{Refiner, TOLERANCE, largest_of};
+use crate::subchain::Subchain;
+use crate::twin::Twin;
+use crate::unsound::Unsound;
 
 /// Iterations to wait for a tenfold gain: at first, and when nothing else is left to try.
 const PATIENCE: usize = 80;
 const LAST_PATIENCE: usize = 2_000;
 /// About a minute and a few gigabytes, at most.
-const LAST_BUDGET: Budget = Budget { updates: 1 << 30, entries: 1 << 25, dense_states: 8_192 };
+const LAST_ALLOWANCE: Allowance =
+    Allowance { updates: 1 << 30, entries: 1 << 25, dense_states: 8_192 };
 /// Paths, cycles and bands have few states at each distance from any one of them. They mix
 /// slowly, which stalls iteration, and they eliminate with hardly any fill.
 const NARROW: usize = 16;
 
-pub(super) struct Block {
-    /// Between the block's own states, without self-loops.
-    pub moves: Matrix,
-    /// The chance of leaving the block in one step.
-    pub leaving: Vec<f64>,
-    /// `1 − Q[i,i]`, as the sum of `leaving` and the row of `moves`.
-    pub diagonal: Vec<f64>,
-}
-
-impl Block {
-    pub fn len(&self) -> usize {
-        self.leaving.len()
-    }
-
+impl Subchain {
     /// Replaces `values` by `N × values`. Each state has `width` of them: a positive number of
     /// steps, then chances that share out its `leaving`.
     pub fn solve(&self, values: &mut [f64], width: usize, workers: &Workers<'_>) -> Result<()> {
@@ -45,9 +35,9 @@ impl Block {
     pub fn solve_left(&self, inflow: &mut [f64], workers: &Workers<'_>) -> Result<()> {
         self.by_any_method(inflow, workers, Factors::solve_left, |patience, inflow| {
             let allowed = TOLERANCE * inflow.iter().sum::<f64>() / self.len() as f64;
-            let given = inflow.iter().map(|&mass| Pair([mass, 0.0])).collect();
+            let given = inflow.iter().map(|&mass| Twin([mass, 0.0])).collect();
             let mut refiner = Refiner::new(self, true, patience, workers);
-            let Some(visits) = refiner.solve(given, |_| Pair::both(allowed))? else {
+            let Some(visits) = refiner.solve(given, |_| Twin::both(allowed))? else {
                 return Ok(false);
             };
             inflow.iter_mut().zip(visits).for_each(|(cell, visits)| *cell = visits.0[0].max(0.0));
@@ -63,25 +53,21 @@ impl Block {
         substitute: impl Fn(&Factors, &mut [f64]),
         iterate: impl Fn(usize, &mut [f64]) -> Result<bool>,
     ) -> Result<()> {
-        let eliminate = |budget, values: &mut [f64]| -> Result<bool> {
-            let factors = Factors::of(self, budget, workers)?;
+        let eliminate = |allowance, values: &mut [f64]| -> Result<bool> {
+            let factors = Factors::of(self, allowance, workers)?;
             Ok(factors.map(|factors| substitute(&factors, values)).is_some())
         };
         let entries = self.moves.values.len();
-        let cheap = Budget { updates: 2 * NARROW * entries, entries: 4 * entries, dense_states: 0 };
+        let cheap =
+            Allowance { updates: 2 * NARROW * entries, entries: 4 * entries, dense_states: 0 };
         let solved = (self.len() <= ALWAYS_DENSE || self.is_narrow()) && eliminate(cheap, values)?
             || iterate(PATIENCE, values)?
-            || eliminate(LAST_BUDGET, values)?
+            || eliminate(LAST_ALLOWANCE, values)?
             || iterate(LAST_PATIENCE, values)?;
         if solved {
             return Ok(());
         }
-        Err(Fault::untyped_not_converged(format!(
-            "the solve did not converge to {TOLERANCE:e} on a group of {} states that all reach \
-             one another, and the group is too densely linked to eliminate. It has parts that \
-             runs almost never leave: merge states, or use a lower order.",
-            self.len()
-        )))
+        Err(Unsound::NotConverged { states: self.len(), tolerance: TOLERANCE }.into())
     }
 
     /// Judged by a breadth-first search that stops as soon as it fans out.
@@ -125,12 +111,12 @@ impl Block {
         let mut refiner = Refiner::new(self, false, patience, workers);
         let mut solutions = Vec::new();
         for pair in columns.chunks(2) {
-            let lanes = |row: &[f64]| Pair([row[pair[0]], pair.get(1).map_or(0.0, |&at| row[at])]);
+            let lanes = |row: &[f64]| Twin([row[pair[0]], pair.get(1).map_or(0.0, |&at| row[at])]);
             let given = collected(values.chunks_exact(width).map(lanes));
             let solved = refiner.solve(given, |so_far| match (pair[0], so_far) {
-                (0, Some(so_far)) => Pair([allowed, allowed / largest_of(so_far).0[0]]),
-                (0, None) => Pair([allowed, allowed / most_steps]),
-                _ => Pair::both(allowed / most_steps),
+                (0, Some(so_far)) => Twin([allowed, allowed / largest_of(so_far).0[0]]),
+                (0, None) => Twin([allowed, allowed / most_steps]),
+                _ => Twin::both(allowed / most_steps),
             })?;
             let Some(solved) = solved else { return Ok(false) };
             if pair[0] == 0 {

@@ -1,42 +1,44 @@
 //! Cuts one component after another out of a chain, reusing its buffers.
 
-use super::block::Block;
-use super::elimination::ALWAYS_DENSE;
-use super::{Chain, Matrix};
 use markov_base::memory::{filled, reserved};
 use markov_base::{Result, Workers};
 
+use crate::Matrix;
+use crate::elimination::ALWAYS_DENSE;
+use crate::probabilities::Probabilities;
+use crate::subchain::Subchain;
+
 const OUTSIDE: u32 = u32::MAX;
 
-/// Where a move out of a block leads. The end after the last is what a short row lacks.
-pub(super) enum Exit {
+/// Where a move out of a subchain leads. The end after the last is what a short row lacks.
+pub(crate) enum Exit {
     State(usize),
     End(usize),
 }
 
-pub(super) struct Walk<'a> {
-    /// The block's states, in its own order.
+pub(crate) struct Carver<'a> {
+    /// The subchain's states, in its own order.
     pub members: Vec<u32>,
-    pub block: Block,
-    chain: &'a Chain,
+    pub subchain: Subchain,
+    rows: &'a Probabilities,
     workers: &'a Workers<'a>,
     /// Each state's position in `members`.
     place: Vec<u32>,
     unwatched_states: usize,
 }
 
-impl<'a> Walk<'a> {
-    pub fn new(chain: &'a Chain, workers: &'a Workers<'a>) -> Self {
-        let size = chain.q().height();
-        let moves = Matrix::with_capacity(0, size, chain.q().values.len());
-        let block = Block { moves, leaving: reserved(size), diagonal: reserved(size) };
+impl<'a> Carver<'a> {
+    pub fn new(rows: &'a Probabilities, workers: &'a Workers<'a>) -> Self {
+        let size = rows.q.height();
+        let moves = Matrix::with_capacity(0, size, rows.q.values.len());
+        let subchain = Subchain { moves, leaving: reserved(size), diagonal: reserved(size) };
         let (members, place) = (reserved(size), filled(OUTSIDE, size));
-        Self { members, block, chain, workers, place, unwatched_states: 0 }
+        Self { members, subchain, rows, workers, place, unwatched_states: 0 }
     }
 
-    /// Makes `members` the block, calling `exit(position, where to, chance)` for each way out.
+    /// Makes `members` the subchain, calling `exit(position, where to, chance)` for each way out.
     pub fn enter(&mut self, members: &[u32], mut exit: impl FnMut(usize, Exit, f64)) -> Result<()> {
-        let (q, r) = (self.chain.q(), self.chain.r());
+        let (q, r) = (&self.rows.q, &self.rows.r);
         self.unwatched_states += members.len();
         if self.unwatched_states > 1024 {
             self.unwatched_states = 0;
@@ -44,13 +46,13 @@ impl<'a> Walk<'a> {
         }
         self.members.drain(..).for_each(|state| self.place[state as usize] = OUTSIDE);
         if members.len() > ALWAYS_DENSE {
-            self.chain.order().sort(members, &mut self.members);
+            self.rows.order().sort(members, &mut self.members);
         } else {
             self.members.extend(members);
         }
         (0..).zip(&self.members).for_each(|(at, &state)| self.place[state as usize] = at);
 
-        let Block { moves, leaving, diagonal } = &mut self.block;
+        let Subchain { moves, leaving, diagonal } = &mut self.subchain;
         moves.width = members.len();
         moves.offsets.truncate(1);
         moves.columns.clear();
@@ -61,7 +63,7 @@ impl<'a> Walk<'a> {
             q.look_ahead(&self.members, at);
             r.look_ahead(&self.members, at);
             let state = state as usize;
-            let (mut out, mut within) = (self.chain.lacks(state), 0.0);
+            let (mut out, mut within) = (self.rows.lacks(state), 0.0);
             if out > 0.0 {
                 exit(at, Exit::End(r.width), out);
             }
@@ -85,7 +87,7 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    /// As [`Self::enter`], listing `(position, state, chance)` for each move to another block.
+    /// As [`Self::enter`], listing `(position, state, chance)` for each move to another subchain.
     pub fn enter_listing(
         &mut self,
         members: &[u32],
@@ -100,6 +102,6 @@ impl<'a> Walk<'a> {
     }
 
     pub fn is_closed(&self) -> bool {
-        self.block.leaving.iter().all(|&chance| chance == 0.0)
+        self.subchain.leaving.iter().all(|&chance| chance == 0.0)
     }
 }

@@ -4,20 +4,21 @@
 //! all the way back: that nearly halves the iterations. States that are equally far down those
 //! links are grouped by the length of their rows, which makes the sweep's branches predictable.
 
-use super::Matrix;
 use markov_base::memory::{collected, reserved};
+
+use crate::Matrix;
 
 const UNKNOWN: u32 = u32::MAX;
 const LONGEST_GROUPED_ROW: usize = 15;
 
 #[derive(Clone, Copy)]
-struct Link {
+struct Successor {
     likeliest: u32,
     depth: u32,
 }
 
-pub(super) struct SweepOrder {
-    links: Vec<Link>,
+pub(crate) struct SweepOrder {
+    links: Vec<Successor>,
     lengths: Vec<u8>,
 }
 
@@ -32,7 +33,7 @@ impl SweepOrder {
                 best = best.max(if to == state { 0 } else { key });
                 length += usize::from(to != state);
             }
-            links.push(Link { likeliest: best as u32, depth: UNKNOWN });
+            links.push(Successor { likeliest: best as u32, depth: UNKNOWN });
             lengths.push(length.min(LONGEST_GROUPED_ROW) as u8);
         }
         let mut path = Vec::new();

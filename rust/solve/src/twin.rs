@@ -5,9 +5,9 @@ use std::ops::{Add, AddAssign, Div, Mul, Sub, SubAssign};
 /// One state's value in each of two systems: a vector register, and one fetch from memory.
 #[derive(Clone, Copy, Default)]
 #[repr(align(16))]
-pub(super) struct Pair(pub [f64; 2]);
+pub(crate) struct Twin(pub [f64; 2]);
 
-impl Pair {
+impl Twin {
     #[inline]
     pub fn both(value: f64) -> Self {
         Self([value; 2])
@@ -27,7 +27,7 @@ impl Pair {
 
 macro_rules! lane_wise {
     ($($operator:ident $method:ident),*) => {$(
-        impl $operator for Pair {
+        impl $operator for Twin {
             type Output = Self;
             #[inline]
             fn $method(self, other: Self) -> Self {
@@ -38,14 +38,14 @@ macro_rules! lane_wise {
 }
 lane_wise!(Add add, Sub sub, Mul mul, Div div);
 
-impl AddAssign for Pair {
+impl AddAssign for Twin {
     #[inline]
     fn add_assign(&mut self, other: Self) {
         *self = *self + other;
     }
 }
 
-impl SubAssign for Pair {
+impl SubAssign for Twin {
     #[inline]
     fn sub_assign(&mut self, other: Self) {
         *self = *self - other;
