@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use markov_analysis::loops::{Monitor, Roles};
 use markov_base::parallel::lock;
-use markov_classify::Reason;
+use markov_classify::Explanation;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
@@ -33,7 +33,7 @@ impl PyMonitor {
     ) -> Option<EpisodeFields> {
         let (tool, input) = (tool.to_string_lossy(), input.to_string_lossy());
         let output = output.map(|output| output.to_string_lossy());
-        let reason = Reason { state, traits, ..Reason::default() };
+        let reason = Explanation { state, traits, ..Explanation::default() };
         let found = lock(&self.0).observe((&tool, &input), &reason, is_error, output.as_deref())?;
         Some((found.kind.name(), found.first, found.last, found.laps))
     }

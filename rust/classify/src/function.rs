@@ -4,12 +4,12 @@ use std::sync::Mutex;
 
 use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
-
-use super::Calls;
-use crate::vocabulary::Vocabulary;
 use markov_base::Result;
 use markov_base::parallel::lock;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
+
+use crate::Calls;
+use crate::vocabulary::Vocabulary;
 
 pub trait Function: Send + Sync {
     /// Hands `found` the state of each call in `wanted`, in order; `None` is the fallback.
@@ -22,7 +22,7 @@ pub trait Function: Send + Sync {
 }
 
 #[derive(Default)]
-pub struct Memo(Mutex<Answers>);
+pub struct Remembered(Mutex<Answers>);
 
 #[derive(Default)]
 struct Answers {
@@ -32,7 +32,7 @@ struct Answers {
     codes: HashMap<String, u16>,
 }
 
-impl Memo {
+impl Remembered {
     pub fn classify(
         &self,
         function: &dyn Function,

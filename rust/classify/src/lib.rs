@@ -3,51 +3,37 @@
 //! Ordered rules look at the tool and its input. A rule names a state, or an action that the
 //! taxonomy maps to one, or hands the input to the shell reader, which knows programs by action.
 
+mod call_batch;
+mod defect;
 mod function;
 mod matcher;
-mod order;
-mod outcomes;
-mod rules;
+mod meanings;
 mod shell;
+mod sorting;
 mod spec;
+mod tool_rules;
+pub mod traits;
 pub mod vocabulary;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use markov_base::{Fault, Kind, Result};
+
+pub use call_batch::Calls;
 pub use function::Function;
-use function::Memo;
-use outcomes::{Outcome, Outcomes, PathMatchers};
-use rules::{Plans, Rules, Then};
+use function::Remembered;
+use meanings::{Meaning, Meanings, PathMatchers};
 use shell::Programs;
 use spec::Spec;
-
-use crate::vocabulary::{RESERVED, Vocabulary};
-use markov_base::{Fault, Result};
-
-/// A batch of calls, as bytes that are usually, but not always, UTF-8.
-pub struct Calls<'a> {
-    /// The distinct tool names of the batch.
-    pub tool_names: &'a [&'a [u8]],
-    /// For each call, a position in `tool_names`.
-    pub tools: &'a [u32],
-    /// For each call, its input; empty where none was recorded.
-    pub inputs: &'a [&'a [u8]],
-}
-
-/// What diagnosis needs to know about a call besides its state, as bits.
-pub mod traits {
-    /// A change that only deletes files or tidies version control.
-    pub const HOUSEKEEPING: u8 = 1;
-    /// Waits for something or asks whether it has finished, so repeating it is no fault.
-    pub const POLLING: u8 = 2;
-}
+use tool_rules::{Rules, Then, ToolPlans};
+use vocabulary::{RESERVED, Vocabulary};
 
 /// A compiled taxonomy.
 pub struct Classifier {
     /// Tells a [`Scratch`] whether its automata were built for this classifier.
     id: u64,
     states: Vec<String>,
-    outcomes: Outcomes,
+    meanings: Meanings,
     rules: Rules,
     programs: Option<Programs>,
     tool_states: bool,
@@ -58,18 +44,18 @@ pub struct Classifier {
 #[derive(Default)]
 pub struct Scratch {
     owner: u64,
-    plans: Plans,
+    plans: ToolPlans,
     /// For each tool of the batch, its plan and the state of a call that no rule matches.
     tools: Vec<(usize, Option<u16>)>,
     by_rule: Vec<Vec<u32>>,
     sorted: Vec<u32>,
     paths: PathMatchers,
-    shell: shell::Buffers,
+    shell: shell::ShellBuffers,
 }
 
 /// Why one call has its state.
 #[derive(Debug, Default)]
-pub struct Reason {
+pub struct Explanation {
     pub state: String,
     pub traits: u8,
     /// The position of the rule that matched.
@@ -83,16 +69,15 @@ impl Classifier {
     /// Compiles the JSON form of a taxonomy. With a `function`, that alone decides.
     pub fn new(spec: &str, function: Option<Box<dyn Function>>) -> Result<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-        let spec: Spec = serde_json::from_str(spec)
-            .map_err(|error| Fault::untyped_taxonomy(error.to_string()))?;
-        Vocabulary::new(&spec.states)
-            .map_err(|error| Fault::untyped_taxonomy(error.to_string()))?;
-        let outcomes = Outcomes::new(&spec)?;
+        let spec: Spec =
+            serde_json::from_str(spec).map_err(|error| Fault::new(Kind::Taxonomy, error))?;
+        Vocabulary::new(&spec.states).map_err(|fault| fault.of_kind(Kind::Taxonomy))?;
+        let meanings = Meanings::new(&spec)?;
         Ok(Self {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
-            rules: Rules::new(&spec, &outcomes)?,
-            programs: spec.shell.as_ref().map(|it| Programs::new(it, &outcomes)).transpose()?,
-            outcomes,
+            rules: Rules::new(&spec, &meanings)?,
+            programs: spec.shell.as_ref().map(|it| Programs::new(it, &meanings)).transpose()?,
+            meanings,
             states: spec.states,
             tool_states: spec.tool_states,
             function,
@@ -110,12 +95,12 @@ impl Classifier {
     }
 
     pub fn fallback(&self) -> &str {
-        &self.states[usize::from(self.outcomes.fallback().state)]
+        &self.states[usize::from(self.meanings.fallback().state)]
     }
 
     pub fn begin(&self) -> Result<Classification<'_>> {
         let vocabulary = Vocabulary::new(&self.states)?;
-        Ok(Classification { classifier: self, vocabulary, memo: Memo::default() })
+        Ok(Classification { classifier: self, vocabulary, remembered: Remembered::default() })
     }
 
     /// Classifies a single call. `part` is looked for only when asked, since it takes a copy.
@@ -125,7 +110,7 @@ impl Classifier {
         input: &[u8],
         scratch: &mut Scratch,
         with_part: bool,
-    ) -> Result<Reason> {
+    ) -> Result<Explanation> {
         if let Some(function) = &self.function {
             let mut state = self.fallback().to_owned();
             let calls = Calls { tool_names: &[tool], tools: &[0], inputs: &[input] };
@@ -133,7 +118,7 @@ impl Classifier {
                 name.inspect(|&name| name.clone_into(&mut state));
                 Ok(())
             })?;
-            return Ok(Reason { state, ..Reason::default() });
+            return Ok(Explanation { state, ..Explanation::default() });
         }
         self.adopt(scratch);
         let Scratch { plans, paths, shell, .. } = scratch;
@@ -141,16 +126,16 @@ impl Classifier {
         let rule = plans.first_match(plan, input);
         let mut part = with_part.then(Vec::new);
         let then = self.rules.then(rule);
-        let outcome = self.settle(then, tool, input, paths, shell, part.as_mut());
-        let state = match outcome {
-            Some(outcome) => self.states[usize::from(outcome.state)].clone(),
+        let meaning = self.settle(then, tool, input, paths, shell, part.as_mut());
+        let state = match meaning {
+            Some(meaning) => self.states[usize::from(meaning.state)].clone(),
             None => self.unmatched_state(tool),
         };
-        Ok(Reason {
+        Ok(Explanation {
             state,
-            traits: outcome.map_or(0, |outcome| outcome.traits),
+            traits: meaning.map_or(0, |meaning| meaning.traits),
             rule: then.map(|_| rule),
-            action: outcome.and_then(|outcome| self.outcomes.action_name(outcome)).map(Into::into),
+            action: meaning.and_then(|meaning| self.meanings.action_name(meaning)).map(Into::into),
             part: part.filter(|it| !it.is_empty()).map(|it| String::from_utf8_lossy(&it).into()),
         })
     }
@@ -161,7 +146,7 @@ impl Classifier {
         }
     }
 
-    /// Follows the matching rule to its outcome.
+    /// Follows the matching rule to its meaning.
     #[inline]
     fn settle(
         &self,
@@ -169,13 +154,13 @@ impl Classifier {
         tool: &[u8],
         input: &[u8],
         paths: &mut PathMatchers,
-        buffers: &mut shell::Buffers,
+        buffers: &mut shell::ShellBuffers,
         part: Option<&mut Vec<u8>>,
-    ) -> Option<Outcome> {
+    ) -> Option<Meaning> {
         let command = match then {
-            Some(Then::Outcome(outcome)) => {
-                let mut refined = self.outcomes.refine(outcome, input, paths);
-                refined.traits |= outcome.traits;
+            Some(Then::Meaning(meaning)) => {
+                let mut refined = self.meanings.refine(meaning, input, paths);
+                refined.traits |= meaning.traits;
                 return Some(refined);
             }
             Some(Then::Shell) => input,
@@ -185,7 +170,7 @@ impl Classifier {
             None => return None,
         };
         let programs = self.programs.as_ref()?;
-        Some(shell::judge(command, programs, &self.outcomes, paths, buffers, part))
+        Some(shell::judge(command, programs, &self.meanings, paths, buffers, part))
     }
 
     fn unmatched_state(&self, tool: &[u8]) -> String {
@@ -204,7 +189,7 @@ impl Classifier {
 pub struct Classification<'c> {
     classifier: &'c Classifier,
     vocabulary: Vocabulary,
-    memo: Memo,
+    remembered: Remembered,
 }
 
 impl Classification<'_> {
@@ -221,13 +206,19 @@ impl Classification<'_> {
         traits: &mut [u8],
     ) -> Result<()> {
         let classifier = self.classifier;
-        let fallback = classifier.outcomes.fallback().state;
+        let fallback = classifier.meanings.fallback().state;
         if let Some(function) = &classifier.function {
             traits.fill(0);
-            return self.memo.classify(&**function, calls, &self.vocabulary, fallback, states);
+            return self.remembered.classify(
+                &**function,
+                calls,
+                &self.vocabulary,
+                fallback,
+                states,
+            );
         }
         classifier.adopt(scratch);
-        let Classifier { rules, outcomes, .. } = classifier;
+        let Classifier { rules, meanings, .. } = classifier;
         let Scratch { plans, tools, by_rule, sorted, paths, shell, .. } = scratch;
         let unmatched = (!classifier.tool_states).then_some(fallback);
         tools.clear();
@@ -242,15 +233,15 @@ impl Classification<'_> {
         for (rule, own) in by_rule.iter().enumerate().filter(|(_, own)| !own.is_empty()) {
             let then = rules.then(rule);
             let one_by_one = match then {
-                Some(Then::Outcome(outcome)) if outcome.depends_on_path => {
-                    let (matcher, becomes) = outcomes.paths_of(outcome, paths);
+                Some(Then::Meaning(meaning)) if meaning.depends_on_path => {
+                    let (matcher, becomes) = meanings.paths_of(meaning, paths);
                     matcher.first_matches(own, calls.inputs, sorted, |call, path| {
-                        set(call, becomes[path].state, becomes[path].traits | outcome.traits);
+                        set(call, becomes[path].state, becomes[path].traits | meaning.traits);
                     });
                     continue;
                 }
-                Some(Then::Outcome(outcome)) => {
-                    own.iter().for_each(|&call| set(call, outcome.state, outcome.traits));
+                Some(Then::Meaning(meaning)) => {
+                    own.iter().for_each(|&call| set(call, meaning.state, meaning.traits));
                     continue;
                 }
                 None if classifier.programs.is_none() && !classifier.tool_states => {
@@ -259,7 +250,7 @@ impl Classification<'_> {
                 }
                 None => own,
                 Some(Then::Shell | Then::EmbeddedShell) => {
-                    order::sort_by_shape(own, calls.inputs, sorted);
+                    sorting::sort_by_shape(own, calls.inputs, sorted);
                     &*sorted
                 }
             };
@@ -269,7 +260,7 @@ impl Classification<'_> {
                 let input = calls.inputs.get(call as usize).copied().unwrap_or_default();
                 match (classifier.settle(then, name, input, paths, shell, None), &mut tools[tool].1)
                 {
-                    (Some(outcome), _) => set(call, outcome.state, outcome.traits),
+                    (Some(meaning), _) => set(call, meaning.state, meaning.traits),
                     (None, Some(state)) => set(call, *state, 0),
                     // Only now, or a name that no call of the batch uses would become a state.
                     (None, unnamed) => {

@@ -8,6 +8,7 @@ use std::array;
 use std::sync::{Arc, OnceLock};
 
 use hashbrown::HashMap;
+use markov_base::Result;
 use regex_automata::hybrid::LazyStateID;
 use regex_automata::hybrid::dfa::{Cache, DFA};
 use regex_automata::nfa::thompson::{self, WhichCaptures};
@@ -15,8 +16,8 @@ use regex_automata::util::start;
 use regex_automata::{MatchKind, meta};
 use regex_syntax::hir::Hir;
 
-use super::order::sort_by_length;
-use markov_base::{Fault, Result};
+use crate::defect::Defect;
+use crate::sorting::sort_by_length;
 
 const MAX_PATTERN_BYTES: usize = 10 << 20;
 const MAX_ROWS: usize = 8192;
@@ -42,11 +43,9 @@ fn compiler(size_limit: usize) -> thompson::Compiler {
 
 impl Pattern {
     pub fn new(source: &str, place: &str) -> Result<Arc<Self>> {
-        let refuse = |cause: String| Fault::untyped_taxonomy(format!("{place}: {cause}"));
-        let hir = regex_syntax::parse(source).map_err(|error| refuse(error.to_string()))?;
-        compiler(MAX_PATTERN_BYTES).build_from_hir(&hir).map_err(|_| {
-            refuse("the pattern is too large. Use + or * in place of big repeat counts.".into())
-        })?;
+        let hir = regex_syntax::parse(source).map_err(|it| Defect::Pattern(it.into()).at(place))?;
+        let compiled = compiler(MAX_PATTERN_BYTES).build_from_hir(&hir);
+        compiled.map_err(|_| Defect::LargePattern.at(place))?;
         Ok(Arc::new(Self { hir, engine: OnceLock::new() }))
     }
 
@@ -65,18 +64,18 @@ pub struct Matcher {
     patterns: Vec<Arc<Pattern>>,
     table: Vec<u32>,
     start: u32,
-    builder: Option<Box<Builder>>,
+    builder: Option<Box<RowBuilder>>,
 }
 
 /// Works out rows. Each is a state of the library's automaton, with the best pattern so far.
-struct Builder {
+struct RowBuilder {
     dfa: DFA,
     cache: Cache,
     rows: Vec<(LazyStateID, u32)>,
     known: HashMap<(LazyStateID, u32), u32>,
 }
 
-impl Builder {
+impl RowBuilder {
     fn new(patterns: &[Arc<Pattern>]) -> Option<Self> {
         let hirs: Vec<_> = patterns.iter().map(|pattern| &pattern.hir).collect();
         let nfa = compiler(2 * MAX_PATTERN_BYTES).build_many_from_hir(&hirs).ok()?;
@@ -125,7 +124,7 @@ impl Builder {
 impl Matcher {
     pub fn new(patterns: Vec<Arc<Pattern>>) -> Self {
         let mut table = [[UNSEEN; ROW], [GIVE_UP; ROW]].concat();
-        let mut builder = Builder::new(&patterns).map(Box::new);
+        let mut builder = RowBuilder::new(&patterns).map(Box::new);
         let start = builder.as_mut().and_then(|builder| {
             let state = builder.dfa.start_state(&mut builder.cache, &start::Config::new()).ok()?;
             builder.row(state, patterns.len() as u32, &mut table)

@@ -3,15 +3,31 @@
 use std::sync::Mutex;
 
 use hashbrown::HashMap;
-
 use markov_base::parallel::lock;
-use markov_base::{Fault, Result};
+use markov_base::{Facts, Result};
 
 pub const MAX_STATES: usize = 50_000;
 /// The state of a call that nothing else describes.
 pub const OTHER: &str = "OTHER";
 /// Rows and columns of the counts that are not states.
 pub const RESERVED: [&str; 5] = ["START", "SUCCESS", "FAILURE", "LIMIT", "UNKNOWN"];
+
+#[derive(Debug, thiserror::Error)]
+enum NoState {
+    #[error(
+        "'{0}' cannot be a state: {all} are reserved for the start and the ends of a run. Rename \
+         it, or drop such rows and give the verdict in a `passed` column.",
+        all = RESERVED.join(", ")
+    )]
+    Reserved(String),
+    #[error(
+        "more than {MAX_STATES} distinct states. A state names a kind of call: check that it is \
+         not an id or free text, or use a taxonomy that groups calls."
+    )]
+    TooMany,
+}
+
+impl Facts for NoState {}
 
 /// Declared states take the first codes, in order. The codes of the rest depend on which thread
 /// met them first, so they must not reach a result: see [`Vocabulary::names`].
@@ -37,17 +53,10 @@ impl Vocabulary {
             return Ok(code);
         }
         if RESERVED.contains(&name) {
-            return Err(Fault::untyped_input(format!(
-                "'{name}' cannot be a state: {} are reserved for the start and the ends of a run. \
-                 Rename it, or drop such rows and give the verdict in a `passed` column.",
-                RESERVED.join(", ")
-            )));
+            return Err(NoState::Reserved(name.to_owned()).into());
         }
         if codes.len() == MAX_STATES {
-            return Err(Fault::untyped_input(format!(
-                "more than {MAX_STATES} distinct states. A state names a kind of call: check that \
-                 it is not an id or free text, or use a taxonomy that groups calls."
-            )));
+            return Err(NoState::TooMany.into());
         }
         let code = codes.len() as u16;
         codes.insert(name.to_owned(), code);

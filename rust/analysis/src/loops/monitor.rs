@@ -9,7 +9,7 @@ use super::roles::Roles;
 use super::stretch::{StepColumns, Stretch};
 use markov_archive::flags;
 use markov_calls::{call_hash, known_hash};
-use markov_classify::Reason;
+use markov_classify::Explanation;
 use markov_traces::Arguments;
 
 pub struct Monitor {
@@ -29,7 +29,7 @@ impl Monitor {
     pub fn observe(
         &mut self,
         (tool, input): (&str, &str),
-        reason: &Reason,
+        reason: &Explanation,
         is_error: Option<bool>,
         output: Option<&str>,
     ) -> Option<Episode> {

@@ -7,38 +7,38 @@ mod recent;
 mod special;
 mod syntax;
 
-use judge::{Judge, Paths};
+use judge::{Judge, Whereabouts};
 pub use programs::Programs;
 use recent::Recent;
-use syntax::Frame;
+use syntax::Level;
 
-use super::outcomes::{Outcome, Outcomes, PathMatchers};
+use crate::meanings::{Meaning, Meanings, PathMatchers};
 
 /// Commands nested deeper than this, by `$(...)` or `sh -c`, are not read.
 const MAX_DEPTH: usize = 6;
 
 #[derive(Default)]
-pub struct Buffers {
+pub struct ShellBuffers {
     command: Vec<u8>,
-    paths: Paths,
+    paths: Whereabouts,
     recent: Recent,
-    frames: [Frame; MAX_DEPTH],
+    levels: [Level; MAX_DEPTH],
 }
 
-/// The outcome of the strongest part of `input`, whose text goes to `part`.
+/// The meaning of the strongest part of `input`, whose text goes to `part`.
 pub fn judge(
     input: &[u8],
     programs: &Programs,
-    outcomes: &Outcomes,
+    meanings: &Meanings,
     matchers: &mut PathMatchers,
-    buffers: &mut Buffers,
+    buffers: &mut ShellBuffers,
     part: Option<&mut Vec<u8>>,
-) -> Outcome {
-    let Buffers { command, paths, recent, frames } = buffers;
+) -> Meaning {
+    let ShellBuffers { command, paths, recent, levels } = buffers;
     let explains = part.is_some();
     let read = || {
-        let mut judge = Judge::new(programs, outcomes, matchers, paths, part);
-        syntax::read(markov_calls::loose::command(input, command), frames, &mut judge);
+        let mut judge = Judge::new(programs, meanings, matchers, paths, part);
+        syntax::read(markov_calls::loose::command(input, command), levels, &mut judge);
         judge.verdict()
     };
     if explains { read() } else { recent.get_or(input, read) }

@@ -39,7 +39,7 @@ impl<'a> Key<'a> {
 }
 
 #[derive(Clone)]
-struct Entry<T> {
+struct Name<T> {
     head: u64,
     name: Box<[u8]>,
     value: T,
@@ -47,11 +47,11 @@ struct Entry<T> {
 
 #[derive(Clone)]
 pub struct Names<T> {
-    entries: Vec<Entry<T>>,
+    entries: Vec<Name<T>>,
     /// Open addressing over `entries`, counted from 1. A power of two long, and mostly empty.
     slots: Vec<u32>,
     /// The last to be added is tried first, so that an extension overrides what it extends.
-    wildcards: Vec<Entry<T>>,
+    wildcards: Vec<Name<T>>,
     /// A bit for each byte, modulo 64, that can start, or end, a word that a wildcard takes.
     starts: u64,
     ends: u64,
@@ -78,7 +78,7 @@ fn bit(byte: u8) -> u64 {
 impl<T> Names<T> {
     pub fn insert(&mut self, name: &str, value: T) {
         let key = Key::new(name.as_bytes());
-        let entry = Entry { head: key.head, name: key.text.into(), value };
+        let entry = Name { head: key.head, name: key.text.into(), value };
         match *key.text {
             [b'*'] | [b'*', .., b'*'] => self.starts = u64::MAX,
             [b'*', .., last] => self.ends |= bit(last),
@@ -88,7 +88,7 @@ impl<T> Names<T> {
         self.wildcards.push(entry);
     }
 
-    fn insert_exact(&mut self, key: Key<'_>, entry: Entry<T>) {
+    fn insert_exact(&mut self, key: Key<'_>, entry: Name<T>) {
         if self.slots.len() < 4 * (self.entries.len() + 1) {
             self.slots = vec![0; (2 * self.slots.len()).max(32)];
             for (entry, number) in self.entries.iter().zip(1..) {
@@ -133,7 +133,7 @@ impl<T> Names<T> {
     }
 
     #[inline(always)]
-    fn in_slot(&self, slot: usize) -> Option<&Entry<T>> {
+    fn in_slot(&self, slot: usize) -> Option<&Name<T>> {
         self.entries.get((self.slots[slot] as usize).wrapping_sub(1))
     }
 
@@ -166,6 +166,11 @@ impl<T> Names<T> {
         };
         self.wildcards.iter().rev().find(|entry| fits(&entry.name)).map(|entry| &entry.value)
     }
+}
+
+pub fn is_assignment(word: &[u8]) -> bool {
+    let name = word.iter().take_while(|&&it| it.is_ascii_alphanumeric() || it == b'_').count();
+    name > 0 && matches!(word[name..], [b'=', ..] | [b'+', b'=', ..])
 }
 
 #[cfg(test)]

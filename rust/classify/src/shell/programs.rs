@@ -2,21 +2,18 @@
 
 use std::sync::Arc;
 
+use markov_base::{Fault, Result};
 use memchr::{memmem, memrchr2};
 use serde_json::{Map, Value};
 
-use super::names::{Key, Names};
-use super::syntax::is_assignment;
-use crate::outcomes::{Outcome, Outcomes};
+use super::names::{Key, Names, is_assignment};
+use crate::defect::Defect;
+use crate::meanings::{Meaning, Meanings};
 use crate::spec::ShellSpec;
-use markov_base::{Fault, Result};
-
-const KEYS: &str = "does, bare, stdin, cut, unknown, like, skip, filter, clusters, valued, unskips, \
-                    version, commands, targets, options";
 
 #[derive(Clone, Copy)]
 pub enum Does {
-    Outcome(Outcome),
+    Meaning(Meaning),
     /// Counts only if nothing else does.
     Setup,
     /// As `Setup`, and later relative paths start from its operand.
@@ -29,7 +26,7 @@ pub enum Does {
     Script,
 }
 
-pub type Table = Names<Arc<Program>>;
+pub type ProgramNames = Names<Arc<Program>>;
 
 /// A program, a subcommand, a target or an option. The manual describes each field.
 #[derive(Clone, Default)]
@@ -47,9 +44,9 @@ pub struct Program {
     /// Of an option: its value takes the place of the operands that `skip` passes over.
     pub unskips: bool,
     pub version: Names<()>,
-    pub commands: Table,
-    pub targets: Table,
-    pub options: Table,
+    pub commands: ProgramNames,
+    pub targets: ProgramNames,
+    pub options: ProgramNames,
     /// Whether any operand can be a subcommand or a target.
     pub knows_operands: bool,
     /// Whether no argument can make it more than a filter.
@@ -57,27 +54,27 @@ pub struct Program {
 }
 
 pub struct Programs {
-    installed: Table,
+    installed: ProgramNames,
     /// Files of the project, written `./name` in the table.
-    local: Table,
+    local: ProgramNames,
     pub inquiries: Names<()>,
-    pub orient: Outcome,
-    pub run: Outcome,
-    pub other: Outcome,
-    pub redirect: Outcome,
-    pub append: Outcome,
-    pub wait: Outcome,
+    pub orient: Meaning,
+    pub run: Meaning,
+    pub other: Meaning,
+    pub redirect: Meaning,
+    pub append: Meaning,
+    pub wait: Meaning,
     /// Stands for any file of the project that the table does not name.
     any_local: Program,
 }
 
 impl Programs {
-    pub fn new(spec: &ShellSpec, outcomes: &Outcomes) -> Result<Self> {
-        let action = |name| outcomes.named("actions", None, Some(name));
+    pub fn new(spec: &ShellSpec, meanings: &Meanings) -> Result<Self> {
+        let action = |name| meanings.named("actions", None, Some(name));
         let run = action("run")?;
         let mut programs = Self {
-            installed: Table::default(),
-            local: Table::default(),
+            installed: ProgramNames::default(),
+            local: ProgramNames::default(),
             inquiries: spec.inquiries.iter().collect(),
             orient: action("orient")?,
             run,
@@ -85,14 +82,14 @@ impl Programs {
             redirect: action("redirect")?,
             append: action("append")?,
             wait: action("wait")?,
-            any_local: Program { does: Some(Does::Outcome(run)), ..Program::default() },
+            any_local: Program { does: Some(Does::Meaning(run)), ..Program::default() },
         };
         for (layer, table) in spec.programs.iter().enumerate() {
             for (names, value) in entries(&table.table, &table.place)? {
                 let place = format!("{}.{names}", table.place);
                 let mut fresh = None;
                 for name in names.split_whitespace() {
-                    let compiler = Compiler { programs: &programs, outcomes, extending: layer > 0 };
+                    let compiler = Compiler { programs: &programs, meanings, extending: layer > 0 };
                     let program =
                         compiler.entry(programs.named(name), &mut fresh, value, &place)?;
                     match name.strip_prefix("./") {
@@ -178,8 +175,8 @@ fn split_path(path: &[u8]) -> (&[u8], &[u8]) {
     path.split_at(memrchr2(b'/', b'\\', path).map_or(0, |slash| slash + 1))
 }
 
-fn expected(place: &str, what: &str, found: &Value) -> Fault {
-    Fault::untyped_taxonomy(format!("{place}: expected {what}, not {found}."))
+fn expected(place: &str, wanted: &'static str, found: &Value) -> Fault {
+    Defect::Unexpected { wanted, found: found.clone() }.at(place)
 }
 
 fn entries<'v>(value: &'v Value, place: &str) -> Result<&'v Map<String, Value>> {
@@ -197,7 +194,7 @@ fn words<'v>(value: &'v Value, place: &str) -> Result<Vec<&'v str>> {
 
 struct Compiler<'a> {
     programs: &'a Programs,
-    outcomes: &'a Outcomes,
+    meanings: &'a Meanings,
     /// The built-in table speaks only of actions, whatever a user's states are called.
     extending: bool,
 }
@@ -254,9 +251,7 @@ impl Compiler<'_> {
                 "targets" => self.fill(&mut program.targets, value, place)?,
                 "options" => self.fill(&mut program.options, value, place)?,
                 _ => {
-                    return Err(Fault::untyped_taxonomy(format!(
-                        "{place}: unknown key. Use {KEYS}."
-                    )));
+                    return Err(Defect::ProgramKey.at(place));
                 }
             }
         }
@@ -273,7 +268,7 @@ impl Compiler<'_> {
         }
         program.knows_operands = !(program.commands.is_empty() && program.targets.is_empty());
         program.only_filters = program.filter
-            && matches!(program.does, Some(Does::Outcome(_)))
+            && matches!(program.does, Some(Does::Meaning(_)))
             && !program.knows_operands
             && program.stdin.is_none()
             && program
@@ -283,7 +278,7 @@ impl Compiler<'_> {
         Ok(program)
     }
 
-    fn fill(&self, table: &mut Table, value: &Value, place: &str) -> Result<()> {
+    fn fill(&self, table: &mut ProgramNames, value: &Value, place: &str) -> Result<()> {
         for (names, value) in entries(value, place)? {
             let place = format!("{place}.{names}");
             let mut fresh = None;
@@ -298,17 +293,17 @@ impl Compiler<'_> {
 
     fn does(&self, value: &Value, place: &str) -> Result<Does> {
         let name = value.as_str().ok_or_else(|| expected(place, "a state or an action", value))?;
-        let state = self.outcomes.state(name).filter(|_| self.extending);
+        let state = self.meanings.state(name).filter(|_| self.extending);
         let lower = name.to_ascii_lowercase();
-        let loosely = || self.outcomes.state_in_any_case(name).filter(|_| self.extending);
-        match (state.or_else(|| self.outcomes.action(&lower)), lower.as_str()) {
-            (Some(outcome), _) => Ok(Does::Outcome(outcome)),
+        let loosely = || self.meanings.state_in_any_case(name).filter(|_| self.extending);
+        match (state.or_else(|| self.meanings.action(&lower)), lower.as_str()) {
+            (Some(meaning), _) => Ok(Does::Meaning(meaning)),
             (None, "setup") => Ok(Does::Setup),
             (None, "cd") => Ok(Does::Cd),
             (None, "wrapper") => Ok(Does::Wrapper),
             (None, "exec") => Ok(Does::Exec),
             (None, "script") => Ok(Does::Script),
-            _ => loosely().map(Does::Outcome).ok_or_else(|| self.outcomes.unknown(place, name)),
+            _ => loosely().map(Does::Meaning).ok_or_else(|| self.meanings.unknown(place, name)),
         }
     }
 }

@@ -2,28 +2,28 @@
 
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::outcomes::Outcome;
+use crate::meanings::Meaning;
 
 /// 128 KB, which stays in the processor's second-level cache.
 const SLOTS: usize = 8192;
 
 #[derive(Default)]
-pub struct Recent(Vec<(u64, Outcome)>);
+pub struct Recent(Vec<(u64, Meaning)>);
 
 impl Recent {
     /// One half of the hash picks the slot and the other is compared, so a lookup errs once in 2⁶⁴.
     #[inline]
-    pub fn get_or(&mut self, command: &[u8], judge: impl FnOnce() -> Outcome) -> Outcome {
+    pub fn get_or(&mut self, command: &[u8], judge: impl FnOnce() -> Meaning) -> Meaning {
         let hash = xxh3_128(command);
         let (slot, tag) = ((hash >> 64) as usize % SLOTS, hash as u64);
-        if let Some(&(known, outcome)) = self.0.get(slot)
+        if let Some(&(known, meaning)) = self.0.get(slot)
             && known == tag
         {
-            return outcome;
+            return meaning;
         }
-        let outcome = judge();
-        self.0.resize(SLOTS, (0, outcome));
-        self.0[slot] = (tag, outcome);
-        outcome
+        let meaning = judge();
+        self.0.resize(SLOTS, (0, meaning));
+        self.0[slot] = (tag, meaning);
+        meaning
     }
 }

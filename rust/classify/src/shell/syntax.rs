@@ -3,7 +3,6 @@
 
 use memchr::{memchr, memchr2, memchr3, memmem};
 
-use super::judge::Judge;
 use super::names::Key;
 use super::programs::Does;
 use super::special::Specials;
@@ -74,14 +73,14 @@ impl Word {
 
 /// The buffers of one level of nesting.
 #[derive(Default)]
-pub struct Frame {
+pub struct Level {
     words: Vec<Word>,
-    documents: Vec<Document>,
+    documents: Vec<HereDocument>,
     unquoted: Vec<u8>,
 }
 
 /// A here-document, whose body starts on the next line.
-struct Document {
+struct HereDocument {
     delimiter: Word,
     /// What its command does with the body, if it is more than data.
     reader: Option<Does>,
@@ -100,16 +99,26 @@ pub struct Command<'a> {
     /// Whether the input ended inside one of its quotes.
     pub is_cut: bool,
     pub unquoted: &'a mut Vec<u8>,
-    pub deeper: &'a mut [Frame],
+    pub deeper: &'a mut [Level],
 }
 
-pub fn is_assignment(word: &[u8]) -> bool {
-    let name = word.iter().take_while(|&&it| it.is_ascii_alphanumeric() || it == b'_').count();
-    name > 0 && matches!(word[name..], [b'=', ..] | [b'+', b'=', ..])
+/// Hears what the splitter finds.
+pub trait Listener {
+    /// Returns what to do with the command's here-document, if it runs it.
+    fn command(&mut self, command: Command<'_>) -> Option<Does>;
+
+    /// Text that is nested too deeply to read.
+    fn unreadable(&mut self, part: &[u8]);
+
+    /// Output redirected to `path`.
+    fn output(&mut self, path: &[u8], appends: bool, part: &[u8]);
+
+    /// A here-document that its command runs.
+    fn document(&mut self, reader: Does, body: &[u8], part: &[u8], deeper: &mut [Level]);
 }
 
-pub fn read(source: &[u8], frames: &mut [Frame], judge: &mut Judge<'_>) {
-    read_from(source, 0, false, frames, judge);
+pub fn read(source: &[u8], levels: &mut [Level], listener: &mut impl Listener) {
+    read_from(source, 0, false, levels, listener);
 }
 
 /// Returns where it stopped: after the closing bracket, if it is `inside` one.
@@ -117,31 +126,31 @@ fn read_from(
     source: &[u8],
     at: usize,
     inside: bool,
-    frames: &mut [Frame],
-    judge: &mut Judge<'_>,
+    levels: &mut [Level],
+    listener: &mut impl Listener,
 ) -> usize {
-    let Some((frame, deeper)) = frames.split_first_mut() else {
-        judge.unreadable(source.get(at..).unwrap_or_default());
+    let Some((level, deeper)) = levels.split_first_mut() else {
+        listener.unreadable(source.get(at..).unwrap_or_default());
         return source.len();
     };
-    frame.words.clear();
-    frame.documents.clear();
-    let mut parser = Parser {
+    level.words.clear();
+    level.documents.clear();
+    let mut splitter = Splitter {
         source,
         at,
         start: at,
         fed: false,
         claimed: 0,
         specials: Specials::default(),
-        frame,
+        level,
         deeper,
-        judge,
+        listener,
     };
-    parser.commands(inside);
-    parser.at.min(source.len())
+    splitter.commands(inside);
+    splitter.at.min(source.len())
 }
 
-struct Parser<'a, 'j> {
+struct Splitter<'a, L> {
     source: &'a [u8],
     /// May pass the end, after an escape or an unclosed quote.
     at: usize,
@@ -151,12 +160,12 @@ struct Parser<'a, 'j> {
     /// How many of the waiting here-documents belong to earlier commands.
     claimed: usize,
     specials: Specials,
-    frame: &'a mut Frame,
-    deeper: &'a mut [Frame],
-    judge: &'a mut Judge<'j>,
+    level: &'a mut Level,
+    deeper: &'a mut [Level],
+    listener: &'a mut L,
 }
 
-impl<'a> Parser<'a, '_> {
+impl<'a, L: Listener> Splitter<'a, L> {
     fn peek(&self, ahead: usize) -> Option<u8> {
         self.source.get(self.at + ahead).copied()
     }
@@ -180,7 +189,7 @@ impl<'a> Parser<'a, '_> {
             match byte {
                 b' ' | b'\t' | b'\r' => self.at += 1,
                 b'\n' => {
-                    let fed = self.fed && self.frame.words.is_empty();
+                    let fed = self.fed && self.level.words.is_empty();
                     self.end_command(1, fed);
                     self.documents();
                 }
@@ -213,25 +222,25 @@ impl<'a> Parser<'a, '_> {
                 }
                 b'\\' if matches!(self.peek(1), Some(b'\n' | b'\r')) => {
                     self.at += 2 + usize::from(self.rest().starts_with(b"\\\r\n"));
-                    if self.frame.words.is_empty() {
+                    if self.level.words.is_empty() {
                         self.start = self.at;
                     }
                 }
                 b'[' if self.rest().starts_with(b"[[ ") => {
-                    self.frame.words.push(Word { start: self.at, end: self.at + 2, quoted: false });
+                    self.level.words.push(Word { start: self.at, end: self.at + 2, quoted: false });
                     self.go_to(memmem::find(self.rest(), b"]]"));
                 }
                 _ => {
                     let word = self.word();
-                    self.frame.words.push(word);
+                    self.level.words.push(word);
                 }
             }
         }
         self.end_command(0, false);
         // Input that was cut before a body began.
-        for document in self.frame.documents.drain(..) {
+        for document in self.level.documents.drain(..) {
             if let Some(reader) = document.reader {
-                self.judge.document(reader, b"", self.source, self.deeper);
+                self.listener.document(reader, b"", self.source, self.deeper);
             }
         }
     }
@@ -239,7 +248,7 @@ impl<'a> Parser<'a, '_> {
     /// Takes the words that need no closer look, as most do, and returns the byte after them.
     #[inline(always)]
     fn plain_words(&mut self) -> Option<u8> {
-        let (source, from, words) = (self.source, self.at, &mut self.frame.words);
+        let (source, from, words) = (self.source, self.at, &mut self.level.words);
         let (mut start, mut ahead) = (from, self.specials.ahead(source, from));
         while ahead != 0 {
             let end = from + ahead.trailing_zeros() as usize;
@@ -263,14 +272,14 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn drop_command(&mut self, separator: usize) {
-        self.frame.words.clear();
+        self.level.words.clear();
         self.at += separator;
         self.start = self.at;
     }
 
     fn end_command(&mut self, separator: usize, feeds_next: bool) {
         let part = self.so_far();
-        let Frame { words, documents, unquoted } = &mut *self.frame;
+        let Level { words, documents, unquoted } = &mut *self.level;
         if !words.is_empty() {
             let has_document = documents.len() > self.claimed;
             let (source, fed, deeper) = (self.source, self.fed || has_document, &mut *self.deeper);
@@ -278,7 +287,7 @@ impl<'a> Parser<'a, '_> {
             let command =
                 Command { source, words, part, fed, has_document, is_cut, unquoted, deeper };
             if let (Some(reader), Some(document)) =
-                (self.judge.command(command), documents.last_mut())
+                (self.listener.command(command), documents.last_mut())
             {
                 document.reader = Some(reader);
                 document.command = (self.start, self.start + part.len());
@@ -333,12 +342,12 @@ impl<'a> Parser<'a, '_> {
         let path = target.text(self.source);
         match &rest[..length] {
             b"<<" | b"<<-" => {
-                let document = Document { delimiter: target, reader: None, command: (0, 0) };
-                self.frame.documents.push(document);
+                let document = HereDocument { delimiter: target, reader: None, command: (0, 0) };
+                self.level.documents.push(document);
             }
             b"<<<" => self.fed = true,
             operator @ (b">" | b">|" | b">>") if is_output && !path.is_empty() => {
-                self.judge.output(path, operator == b">>", self.so_far());
+                self.listener.output(path, operator == b">>", self.so_far());
             }
             _ => {}
         }
@@ -346,8 +355,8 @@ impl<'a> Parser<'a, '_> {
 
     /// Passes the bodies of the here-documents that the last line opened.
     fn documents(&mut self) {
-        for index in 0..self.frame.documents.len() {
-            let Document { delimiter, reader, command } = self.frame.documents[index];
+        for index in 0..self.level.documents.len() {
+            let HereDocument { delimiter, reader, command } = self.level.documents[index];
             let delimiter = delimiter.text(self.source);
             let body = self.rest();
             let mut length = 0;
@@ -363,10 +372,10 @@ impl<'a> Parser<'a, '_> {
             }
             if let Some(reader) = reader {
                 let part = &self.source[command.0..command.1];
-                self.judge.document(reader, &body[..length], part, self.deeper);
+                self.listener.document(reader, &body[..length], part, self.deeper);
             }
         }
-        self.frame.documents.clear();
+        self.level.documents.clear();
         self.claimed = 0;
         self.start = self.at;
     }
@@ -423,7 +432,7 @@ impl<'a> Parser<'a, '_> {
         self.at += 1;
         let rest = self.rest();
         let inner = memchr(b'`', rest).map_or(rest, |end| &rest[..end]);
-        read(inner, self.deeper, self.judge);
+        read(inner, self.deeper, self.listener);
         self.at += inner.len() + 1;
     }
 
@@ -443,6 +452,6 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn substitution(&mut self) {
-        self.at = read_from(self.source, self.at + 2, true, self.deeper, self.judge);
+        self.at = read_from(self.source, self.at + 2, true, self.deeper, self.listener);
     }
 }

@@ -3,19 +3,19 @@
 use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
-
-use super::Calls;
-use super::matcher::{Matcher, Pattern};
-use super::outcomes::{Outcome, Outcomes};
-use super::spec::{RuleSpec, Spec};
 use markov_base::Result;
+
+use crate::Calls;
+use crate::matcher::{Matcher, Pattern};
+use crate::meanings::{Meaning, Meanings};
+use crate::spec::{RuleSpec, Spec};
 
 /// Bounds memory when a tool column holds free text.
 const MAX_REMEMBERED_TOOLS: usize = 1 << 16;
 
 #[derive(Clone, Copy)]
 pub enum Then {
-    Outcome(Outcome),
+    Meaning(Meaning),
     /// The input is a shell command.
     Shell,
     /// The input is code that passes a shell command to a function.
@@ -30,15 +30,15 @@ struct Rule {
 }
 
 impl Rule {
-    fn new(spec: &RuleSpec, has_shell: bool, outcomes: &Outcomes) -> Result<Self> {
+    fn new(spec: &RuleSpec, has_shell: bool, meanings: &Meanings) -> Result<Self> {
         let compile =
             |source: &Option<String>| source.as_ref().map(|it| Pattern::new(it, &spec.place));
         let then = match spec.action.as_deref() {
             Some("shell") if has_shell => Then::Shell,
             Some("embedded_shell") if has_shell => Then::EmbeddedShell,
             action => {
-                let outcome = outcomes.named(&spec.place, spec.state.as_deref(), action)?;
-                Then::Outcome(outcome.with_traits(spec.housekeeping, spec.polling))
+                let meaning = meanings.named(&spec.place, spec.state.as_deref(), action)?;
+                Then::Meaning(meaning.with_traits(spec.housekeeping, spec.polling))
             }
         };
         Ok(Self {
@@ -58,8 +58,8 @@ impl Rule {
 pub struct Rules(Vec<Rule>);
 
 impl Rules {
-    pub fn new(spec: &Spec, outcomes: &Outcomes) -> Result<Self> {
-        let rules = spec.rules.iter().map(|rule| Rule::new(rule, spec.shell.is_some(), outcomes));
+    pub fn new(spec: &Spec, meanings: &Meanings) -> Result<Self> {
+        let rules = spec.rules.iter().map(|rule| Rule::new(rule, spec.shell.is_some(), meanings));
         rules.collect::<Result<_>>().map(Self)
     }
 
@@ -90,7 +90,7 @@ impl Rules {
 }
 
 /// How to judge the calls of the tools that reach the same rules.
-struct Plan {
+struct ToolPlan {
     rules: Vec<usize>,
     /// Absent where the tool alone decides.
     matcher: Option<Matcher>,
@@ -98,15 +98,15 @@ struct Plan {
 
 /// One thread's plans, made as it meets each tool.
 #[derive(Default)]
-pub struct Plans {
-    plans: Vec<Plan>,
+pub struct ToolPlans {
+    plans: Vec<ToolPlan>,
     by_tool: HashMap<Box<[u8]>, usize>,
     by_rules: HashMap<Vec<usize>, usize>,
     /// For each plan, its calls in the batch at hand.
     calls: Vec<Vec<u32>>,
 }
 
-impl Plans {
+impl ToolPlans {
     pub fn for_tool(&mut self, all: &Rules, tool: &[u8]) -> usize {
         if let Some(&plan) = self.by_tool.get(tool) {
             return plan;
@@ -115,7 +115,7 @@ impl Plans {
             let patterns: Vec<_> =
                 rules.iter().filter_map(|&rule| all.0.get(rule)?.input.clone()).collect();
             let matcher = (!patterns.is_empty()).then(|| Matcher::new(patterns));
-            self.plans.push(Plan { rules: rules.clone(), matcher });
+            self.plans.push(ToolPlan { rules: rules.clone(), matcher });
             self.calls.push(Vec::new());
             self.plans.len() - 1
         });
@@ -127,7 +127,7 @@ impl Plans {
 
     /// The first matching rule, or the number of rules.
     pub fn first_match(&mut self, plan: usize, input: &[u8]) -> usize {
-        let Plan { rules, matcher } = &mut self.plans[plan];
+        let ToolPlan { rules, matcher } = &mut self.plans[plan];
         rules[matcher.as_mut().map_or(0, |matcher| matcher.first_match(input))]
     }
 
@@ -142,7 +142,7 @@ impl Plans {
         for (&tool, call) in calls.tools.iter().zip(0..) {
             self.calls[plan_of_tool(tool)].push(call);
         }
-        for (Plan { rules, matcher }, own) in self.plans.iter_mut().zip(&mut self.calls) {
+        for (ToolPlan { rules, matcher }, own) in self.plans.iter_mut().zip(&mut self.calls) {
             match matcher {
                 Some(matcher) if !own.is_empty() => {
                     matcher.first_matches(own, calls.inputs, sorted, |call, pattern| {
