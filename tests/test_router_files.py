@@ -64,6 +64,23 @@ def test_a_log_teaches_reviews_and_history_apart_and_never_the_routers_own():
     assert not summary["use_history"]
 
 
+def test_a_later_decision_log_is_refused():
+    row = {"text": "run the tests", "destination": "Tester", "decided_by": "coordinator"}
+    logged = [row | {"suggested": "Coder", "version": version} for version in (1, 99)]
+    with pytest.raises(mf.InputError, match=r"log of version 99, newer than the 1 .* Upgrade"):
+        mf.Router.fit(logged)
+    assert mf.Router.fit(logged[:1]).destinations == ("Tester",)
+    assert mf.Router.fit([row | {"version": 99}]).destinations == ("Tester",)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_router_file_survives_an_editor(tmp_path, encoding):
+    path = tmp_path / "router.json"
+    mf.Router.from_phrases({"Café": ["a coffee"]}).save(path)
+    path.write_text(path.read_text("utf-8"), encoding)
+    assert mf.Router.load(path).destinations == ("Café",)
+
+
 def test_logged_decisions_are_not_outcomes():
     decision = mf.Router.fit(ROWS, min_support=1).route("run the tests")
     with pytest.raises(mf.InputError, match="decided by a router"):

@@ -23,6 +23,7 @@ __all__ = [
     "classify_rows",
     "conversion_note",
     "count",
+    "decode",
     "distinct_rows",
     "journal_runs",
     "load",
@@ -54,11 +55,32 @@ class _Account(TypedDict):
     skipped: list[tuple[str, str | None, str]]
     unknown: list[str]
 
+@type_check_only
+class _JournalRun(TypedDict):
+    id: str | None
+    variant: str | None
+    item: str | None
+    model: str | None
+    status: str | None
+    started: int | None
+    has_result: bool
+    duration_ms: float | None
+    cost_usd: float | None
+    total_tokens: int | None
+    tool_name: list[str]
+    tool_target: list[str]
+    attributed_cost_usd: list[float | None]
+    attribution_method: list[str | None]
+    skipped: list[str]
+
+def decode(data: bytes) -> str: ...
 def distinct_rows(stream: object) -> tuple[_Indices, _Indices]: ...
 def classify_rows(
     stream: object, classifier: Classifier
 ) -> tuple[NDArray[np.uint16], list[str]]: ...
-def journal_runs(runs: list[list[str]], format: str, target_keys: list[str]) -> str: ...
+def journal_runs(
+    runs: list[list[str]], format: str, target_keys: list[str]
+) -> list[_JournalRun]: ...
 def load(request: object, details: bool) -> tuple[Archive, _Account]: ...
 def count(request: object) -> tuple[_Counts, _Account]: ...
 def work(task: bytes, classifier: Classifier, store: object) -> bytes: ...
@@ -99,7 +121,68 @@ class Draws:
     def sums(self, values: _Floats, threads: int | None) -> _Floats: ...
 
 _Settings: TypeAlias = tuple[float, int, str | None, bool]
-_Labels: TypeAlias = list[tuple[str, float]]
+_Chances: TypeAlias = list[tuple[str, float]]
+
+@type_check_only
+class _Intake(TypedDict):
+    reviewed: int
+    history: int
+    out_of_scope: int
+    has_text: bool
+    columns: dict[str, str]
+    warnings: list[str]
+
+@type_check_only
+class _Score(TypedDict):
+    score: float
+    count: int
+    support: int
+    denominator: int
+
+@type_check_only
+class _Ranked(_Score):
+    destination: str
+
+@type_check_only
+class _Grounds(_Score):
+    destination: str | None
+    direct: bool
+    reason: str
+    table: str
+    category: str | None
+    source: str
+    in_scope: float | None
+    threshold: float
+    min_support: int
+    words: list[list[Any]]
+    ranked: list[_Ranked]
+
+@type_check_only
+class _CategoryCell(_Ranked):
+    category: str
+    previous: str | None
+
+@type_check_only
+class _Destination(TypedDict):
+    name: str
+    texts: int
+    categorised: int
+    words: list[str]
+
+@type_check_only
+class _Lessons(TypedDict):
+    destinations: list[_Destination]
+    cells: list[_CategoryCell]
+
+@type_check_only
+class _Disagreement(TypedDict):
+    category: str | None
+    previous: str | None
+    word: str | None
+    reviewed: str
+    history: str
+    reviewed_counts: dict[str, int]
+    history_counts: dict[str, int]
 
 @final
 class Examples:
@@ -109,7 +192,7 @@ class Examples:
         columns: list[tuple[str, str | None]],
         reviewed: bool | None,
     ) -> Self: ...
-    def report(self) -> str: ...
+    def intake(self) -> _Intake: ...
     def texts(self) -> list[str | None]: ...
 
 @final
@@ -122,7 +205,7 @@ class Decision:
     def score(self) -> float: ...
     @property
     def reason(self) -> str: ...
-    def describe(self) -> str: ...
+    def describe(self) -> _Grounds: ...
 
 @final
 class Router:
@@ -150,16 +233,16 @@ class Router:
         category: str | None,
         previous: str | None,
         allowed: list[str] | None,
-        labels: _Labels | None,
+        labels: _Chances | None,
     ) -> Decision: ...
-    def summary(self, reviewed: bool) -> str: ...
-    def disagreements(self) -> str: ...
+    def summary(self, reviewed: bool) -> _Lessons: ...
+    def disagreements(self) -> list[_Disagreement]: ...
     def overlap(self, examples: Examples, by_text: bool) -> list[int]: ...
     def replay(
         self,
         examples: Examples,
         by_text: bool,
-        labels: list[_Labels | None] | None,
+        labels: list[_Chances | None] | None,
         compares: bool,
         split: tuple[int, int] | None,
     ) -> Table: ...

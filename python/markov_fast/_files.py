@@ -1,12 +1,12 @@
 """Writing a file whole or not at all, and reading text as editors save it."""
 
-import codecs
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from markov_fast import _core
 from markov_fast._urls import require_local
 from markov_fast.errors import InputError
 
@@ -48,17 +48,4 @@ def write_text(path: str | os.PathLike[str], text: str) -> None:
 
 def decoded(data: bytes) -> str:
     """In any usual encoding, and with any line ends made plain."""
-    return _decode(data).replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
-
-
-def _decode(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return data.decode("utf-32", "replace")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", "replace")
-    if 0 in data[:2]:
-        return data.decode("utf-16-le" if data[0] else "utf-16-be", "replace")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", "replace")
+    return _core.decode(data).replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")

@@ -8,11 +8,11 @@ from unittest import mock
 import pytest
 from scripted import Server
 
+from markov_fast.agent.bash import Policy, Shell
 from markov_fast.agent.providers import is_secret
 from markov_fast.agent.sandbox import find_bubblewrap
-from markov_fast.agent.settings import Settings
-from markov_fast.agent.shell import Policy, Shell
 from markov_fast.agent.trace import Trace
+from markov_fast.agent.user_settings import UserSettings
 
 GUARD = Path(__file__).with_name("guard")
 
@@ -73,7 +73,7 @@ def make_shell(project):
 
         def make(folder=project, approve=None, **policy):
             policy = Policy(**{"sandbox": False, "confirm": False} | policy)
-            return stack.enter_context(closing(Shell(folder, Settings(), policy, approve)))
+            return stack.enter_context(closing(Shell(folder, UserSettings(), policy, approve)))
 
         yield make
 

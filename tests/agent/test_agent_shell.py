@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from markov_fast.agent import shell as shell_module
-from markov_fast.agent.settings import Settings
+from markov_fast.agent import bash as shell_module
+from markov_fast.agent.user_settings import UserSettings
 
 KEY = "sk-secret-0123456789abcd"
 
@@ -55,13 +55,13 @@ def test_a_command_that_cannot_start_is_an_observation(make_shell, command):
 
 def test_keys_stay_out_of_the_environment(make_shell, policy):
     os.environ |= {"OPENAI_API_KEY": KEY, "HARMLESS": "yes"}
-    Settings().save({"keys": {"ODD_NAME": KEY}})
+    UserSettings().save({"keys": {"ODD_NAME": KEY}})
     result = make_shell(**policy).run('echo "$OPENAI_API_KEY,$ODD_NAME,$HARMLESS"')
     assert result.output == ",,yes\n"
 
 
 def test_a_key_that_is_read_anyway_is_masked(make_shell):
-    Settings().save({"keys": {"OPENAI_API_KEY": KEY}})
+    UserSettings().save({"keys": {"OPENAI_API_KEY": KEY}})
     output = make_shell().run("cat ~/.markov/config.json").output
     assert "sk-…abcd" in output
     assert KEY not in output
@@ -91,7 +91,7 @@ class TestSandbox:
 
     @pytest.mark.parametrize("is_linked", [False, True])
     def test_settings_are_hidden_even_inside_the_working_folder(self, make_shell, home, is_linked):
-        settings = Settings()
+        settings = UserSettings()
         if is_linked:
             settings.path.symlink_to(home / "dotfile.json")
         settings.save({"theme": "telltale"})

@@ -8,9 +8,9 @@ import pytest
 from scripted import act, reply
 
 from markov_fast.agent import Limits
-from markov_fast.agent.settings import Settings
 from markov_fast.agent.tui.app import MarkovApp
 from markov_fast.agent.tui.dialogs import ConfirmDialog, SettingsDialog
+from markov_fast.agent.user_settings import UserSettings
 
 KEY = "sk-secret-0123456789abcd"
 
@@ -26,7 +26,7 @@ def piloted(test):
 @pytest.fixture
 def make_app(server, make_shell, trace):
     def make(model=None, **policy):
-        settings = Settings()
+        settings = UserSettings()
         return MarkovApp(model or server.model(), settings, make_shell(**policy), trace, Limits())
 
     return make
@@ -119,7 +119,7 @@ async def test_settings_are_validated_masked_and_written_only_on_saving(make_app
         assert KEY not in app.export_screenshot()
         await pilot.press("enter")
         assert json.loads(file.read_text())["keys"] == {"OPENAI_API_KEY": KEY}
-        assert (Settings().model, os.environ["OPENAI_API_KEY"]) == ("openai:gpt-4o", KEY)
+        assert (UserSettings().model, os.environ["OPENAI_API_KEY"]) == ("openai:gpt-4o", KEY)
         assert (app.model, shown(app, "#status")) == ("openai:gpt-4o", "Ready.")
         await pilot.press("ctrl+s")
         assert "sk-…abcd (config.json)" in shown(app, ".source")
@@ -127,10 +127,10 @@ async def test_settings_are_validated_masked_and_written_only_on_saving(make_app
 
 @piloted
 async def test_a_theme_is_saved_but_a_model_given_for_one_run_is_not(make_app):
-    Settings().save({"model": "openai:saved", "theme": "nord"})
+    UserSettings().save({"model": "openai:saved", "theme": "nord"})
     async with (app := make_app()).run_test() as pilot:
         assert app.theme == "nord"
         await pilot.press("ctrl+s", "enter")
         app.theme = "gruvbox"
         await pilot.pause()
-    assert (Settings().model, Settings().theme) == ("openai:saved", "gruvbox")
+    assert (UserSettings().model, UserSettings().theme) == ("openai:saved", "gruvbox")

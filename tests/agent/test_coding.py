@@ -6,7 +6,7 @@ from scripted import HANG, Raw, Scripted, act, reply
 
 import markov_fast as mf
 from markov_fast.agent import Budget, Limits, ModelClient
-from markov_fast.agent.coding import CodingAgent
+from markov_fast.agent.coder import CodingAgent
 from markov_fast.agent.trace import Trace
 from markov_fast.errors import InputError
 

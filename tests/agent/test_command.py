@@ -9,9 +9,9 @@ import pytest
 from click.testing import CliRunner
 from scripted import Raw, act, reply
 
-from markov_fast.agent import extra
+from markov_fast.agent import requirements
 from markov_fast.agent.command import main
-from markov_fast.agent.settings import Settings
+from markov_fast.agent.user_settings import UserSettings
 
 KEY = "sk-secret-0123456789abcd"
 
@@ -26,7 +26,7 @@ def markov(project, server):
 
 
 def test_only_the_reply_goes_to_standard_output(markov, server, home):
-    Settings().save({"model": "mistral:saved", "keys": {"OPENAI_API_KEY": KEY}})
+    UserSettings().save({"model": "mistral:saved", "keys": {"OPENAI_API_KEY": KEY}})
     del os.environ["OPENAI_API_KEY"]
     server.script = [act(r"printf '\033[2J'; cat ~/.markov/config.json"), reply("Done.\x1b[2J")]
     result = markov("--no-confirm", "-p", "Look")
@@ -37,7 +37,7 @@ def test_only_the_reply_goes_to_standard_output(markov, server, home):
     (saved,) = (home / ".markov" / "runs").iterdir()
     assert KEY not in result.stderr + saved.read_text() + server.seen[1].text
     assert saved.stat().st_mode & 0o777 == 0o600
-    assert Settings().model == "mistral:saved"
+    assert UserSettings().model == "mistral:saved"
 
 
 def test_commands_are_confirmed_and_silence_is_no_consent(markov, server, project):
@@ -87,7 +87,7 @@ def test_bad_usage_is_explained(arguments, advice):
 
 
 def test_a_missing_extra_says_how_to_install_it(markov, monkeypatch):
-    monkeypatch.setattr(extra, "find_spec", lambda _: None)
+    monkeypatch.setattr(requirements, "find_spec", lambda _: None)
     assert "pip install 'markov_fast[agent]'" in markov("-p", "Go").stderr
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from markov_fast.agent import Budget, Limits, ModelClient
-from markov_fast.agent.coding import CodingAgent
-from markov_fast.agent.terminal import Progress
+from markov_fast.agent.coder import CodingAgent
+from markov_fast.agent.headless import StepPrinter
 
 FOLDER = os.environ.get("MARKOV_SMALL_MODEL")
 
@@ -28,7 +28,7 @@ def llama():
 @pytest.mark.skipif(not FOLDER, reason="opt in with MARKOV_SMALL_MODEL")
 @pytest.mark.usefixtures("sandbox")
 def test_a_real_model_takes_a_valid_step(llama, make_shell, trace, project):
-    agent = CodingAgent(ModelClient(llama), make_shell(sandbox=True), trace, Progress())
+    agent = CodingAgent(ModelClient(llama), make_shell(sandbox=True), trace, StepPrinter())
     task = "Write hello.py, which prints hello, and run it."
     outcome = agent.turn(task, Budget(Limits(steps=4, seconds=90)))
     print(outcome, f"hello.py written: {(project / 'hello.py').exists()}", sep="\n")

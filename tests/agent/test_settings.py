@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from markov_fast.agent.settings import Settings
+from markov_fast.agent.user_settings import UserSettings
 from markov_fast.errors import InputError
 
 KEY = "sk-secret-0123456789abcd"
@@ -18,7 +18,7 @@ def file(home):
 
 def test_saving_is_private_and_keeps_unknown_fields(file):
     file.write_text('{"model": "openai:a", "mine": [1, null], "keys": {"X_API_KEY": "x"}}')
-    Settings().save({"theme": "nord", "keys": {"OPENAI_API_KEY": KEY}})
+    UserSettings().save({"theme": "nord", "keys": {"OPENAI_API_KEY": KEY}})
     assert json.loads(file.read_text()) == {
         "version": 1,
         "model": "openai:a",
@@ -36,23 +36,23 @@ def test_a_failed_save_leaves_the_old_file_and_nothing_else(file, monkeypatch):
     file.write_text("{}")
     monkeypatch.setattr(Path, "replace", fail)
     with pytest.raises(InputError, match="disk full"):
-        Settings().save({"theme": "nord"})
+        UserSettings().save({"theme": "nord"})
     assert [(path, path.read_text()) for path in file.parent.iterdir()] == [(file, "{}")]
 
 
 def test_the_older_file_is_renamed_unless_there_is_a_newer(file):
     older = file.with_name("auth.json")
     older.write_text('{"model": "openai:first"}')
-    assert Settings().model == "openai:first"
+    assert UserSettings().model == "openai:first"
     assert (older.exists(), file.stat().st_mode & 0o777) == (False, 0o600)
     older.write_text('{"model": "openai:second"}')
-    assert Settings().model == "openai:first"
+    assert UserSettings().model == "openai:first"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_files_saved_on_windows_are_read(file, encoding):
     file.write_text('{\r\n"theme": "nord"}', encoding=encoding)
-    assert Settings().theme == "nord"
+    assert UserSettings().theme == "nord"
 
 
 @pytest.mark.parametrize(
@@ -60,9 +60,9 @@ def test_files_saved_on_windows_are_read(file, encoding):
     ["", "{", "[]", '{"model": 1}', f'{{"keys": {{"{KEY}": "x"}}}}', '{"version": 2}'],
 )
 def test_a_damaged_file_is_reported_and_left(file, content):
-    opened_earlier = Settings()
+    opened_earlier = UserSettings()
     file.write_text(content)
-    for use in (Settings, lambda: opened_earlier.save({"theme": "nord"})):
+    for use in (UserSettings, lambda: opened_earlier.save({"theme": "nord"})):
         with pytest.raises(InputError, match=r"config\.json is (damaged|version 2)") as error:
             use()
         assert KEY not in str(error.value)
@@ -72,7 +72,7 @@ def test_a_damaged_file_is_reported_and_left(file, content):
 def test_saved_keys_join_the_environment_but_do_not_override_it(file):
     os.environ["OPENAI_API_KEY"] = "sk-from-the-shell-wxyz"
     file.write_text(json.dumps({"keys": {"OPENAI_API_KEY": KEY, "MISTRAL_API_KEY": KEY}}))
-    settings = Settings()
+    settings = UserSettings()
     assert os.environ["MISTRAL_API_KEY"] == KEY
     assert settings.describe_key("MISTRAL_API_KEY") == "sk-…abcd (config.json)"
     assert settings.describe_key("OPENAI_API_KEY") == "sk-…wxyz (env)"

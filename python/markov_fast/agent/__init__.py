@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from markov_fast.agent.extra import require_extra
+from markov_fast.agent.requirements import require_extra
 
 if TYPE_CHECKING:
     from markov_fast.agent.client import ModelClient

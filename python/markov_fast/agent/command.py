@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 import click
 
 from markov_fast import __version__
-from markov_fast.agent import terminal
-from markov_fast.agent.display import counted, inert, spending
+from markov_fast.agent import headless
+from markov_fast.agent.readout import inert, spending
 from markov_fast.errors import InputError
 
 if TYPE_CHECKING:
+    from markov_fast.agent.bash import Shell
     from markov_fast.agent.runtime import Limits
-    from markov_fast.agent.shell import Shell
     from markov_fast.agent.trace import Trace
 
 _POSITIVE = click.FloatRange(min=0, min_open=True)
@@ -38,7 +38,7 @@ _POSITIVE = click.FloatRange(min=0, min_open=True)
     metavar="[RUN]",
     help="Carry on a saved run, by id or path.  [default: this folder's latest]",
 )
-@terminal.shared_options
+@headless.shared_options
 @click.option("--network", is_flag=True, help="Let sandboxed commands use the network.")
 @click.option("--max-steps", type=click.IntRange(min=1), metavar="N", help="[default: 100]")
 @click.option("--max-cost", type=_POSITIVE, metavar="USD", help="[default: 3]")
@@ -68,12 +68,12 @@ def main(
         raise click.UsageError("-p needs a task, or --resume")
     if as_json and task is None:
         raise click.UsageError("--json goes with -p")
-    with terminal.guarded():
+    with headless.guarded():
+        from markov_fast.agent.bash import Policy, Shell
         from markov_fast.agent.providers import ModelId
         from markov_fast.agent.runtime import Limits
-        from markov_fast.agent.settings import Settings
-        from markov_fast.agent.shell import Policy, Shell
         from markov_fast.agent.trace import Trace
+        from markov_fast.agent.user_settings import UserSettings
 
         try:
             limits = Limits(
@@ -87,10 +87,10 @@ def main(
         policy = Policy(sandbox=not no_sandbox, confirm=confirm, network=network, timeout=timeout)
         if model is not None:
             ModelId.parse(model)
-        settings, folder = Settings(), working_dir or Path.cwd().resolve()
+        settings, folder = UserSettings(), working_dir or Path.cwd().resolve()
         trace = Trace(folder) if resume is None else Trace.resume(resume, folder)
         folder = working_dir or trace.working_dir
-        with closing(trace), closing(Shell(folder, settings, policy, terminal.approve)) as shell:
+        with closing(trace), closing(Shell(folder, settings, policy, headless.approve)) as shell:
             model = model or (trace.request and trace.request.model) or settings.model
             if task is not None:
                 sys.exit(_print(task, model, shell, trace, limits, as_json=as_json))
@@ -100,25 +100,26 @@ def main(
 
             MarkovApp(model, settings, shell, trace, limits).run()
             if trace.steps:
-                terminal.say(f"To carry on: markov --resume {trace.path.stem}")
+                headless.say(f"To carry on: markov --resume {trace.path.stem}")
 
 
 def _print(
     task: str, model: str, shell: "Shell", trace: "Trace", limits: "Limits", *, as_json: bool
 ) -> int:
     from markov_fast.agent.client import ModelClient
-    from markov_fast.agent.coding import CodingAgent
+    from markov_fast.agent.coder import CodingAgent
     from markov_fast.agent.runtime import Budget
+    from markov_fast.report.wording import counted
 
-    client = ModelClient(model, on_retry=terminal.say)
-    terminal.say(f"{client} in {shell.folder} ({shell.mode})")
-    outcome = CodingAgent(client, shell, trace, terminal.Progress()).turn(task, Budget(limits))
+    client = ModelClient(model, on_retry=headless.say)
+    headless.say(f"{client} in {shell.folder} ({shell.mode})")
+    outcome = CodingAgent(client, shell, trace, headless.StepPrinter()).turn(task, Budget(limits))
     if as_json:
         click.echo(json.dumps(outcome.to_dict() | {"trace": str(trace.path)}, indent=2))
     elif outcome.replied:
         click.echo(inert(outcome.message))
     if not outcome.replied:
-        terminal.say(outcome.message, fg="red")
-        terminal.say(f"To carry on: markov --resume {trace.path.stem} -p")
-    terminal.say(f"{counted(outcome.steps, 'step')}; tokens {spending(outcome.usage)}", dim=True)
-    return terminal.exit_code(outcome.status)
+        headless.say(outcome.message, fg="red")
+        headless.say(f"To carry on: markov --resume {trace.path.stem} -p")
+    headless.say(f"{counted(outcome.steps, 'step')}; tokens {spending(outcome.usage)}", dim=True)
+    return headless.exit_code(outcome.status)

@@ -12,13 +12,13 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from markov_fast.agent.bash import Policy, Shell
 from markov_fast.agent.client import ModelClient
-from markov_fast.agent.coding import CodingAgent, CodingState, Outcome, Recorded, check_request
-from markov_fast.agent.roster import Roster
+from markov_fast.agent.coder import CodingAgent, CodingState, Recorded, TurnOutcome, check_request
 from markov_fast.agent.runtime import Budget, Limits, Prompt, Stopped, Usage, ask, clip
-from markov_fast.agent.settings import Settings
-from markov_fast.agent.shell import Policy, Shell
-from markov_fast.agent.trace import End, Step, Trace
+from markov_fast.agent.team_file import TeamFile
+from markov_fast.agent.trace import Ended, Step, Trace
+from markov_fast.agent.user_settings import UserSettings
 from markov_fast.errors import InputError
 
 _LOG_VERSION = 1
@@ -49,7 +49,7 @@ class HandOver:
 
 @dataclass(frozen=True)
 class TeamReport:
-    outcomes: list[Outcome]
+    outcomes: list[TurnOutcome]
     hand_overs: list[HandOver]
     coordinator_calls: int
     coordinator_requests: int
@@ -68,10 +68,10 @@ class Team(ExitStack):
 
     def __init__(
         self,
-        roster: Roster,
+        roster: TeamFile,
         trace: Trace,
         *,
-        settings: Settings,
+        settings: UserSettings,
         policy: Policy,
         log: Path,
         model: str | None = None,
@@ -126,8 +126,8 @@ class Team(ExitStack):
             try:
                 outcomes.append(self._serve(request, allowed, budget))
             except Stopped as stop:
-                self._trace.add(End(status=stop.reason))
-                outcomes.append(Outcome(stop.reason, str(stop), budget.steps, budget.usage))
+                self._trace.add(Ended(status=stop.reason))
+                outcomes.append(TurnOutcome(stop.reason, str(stop), budget.steps, budget.usage))
             if not outcomes[-1].replied:
                 break
         client = self._coordinator
@@ -135,7 +135,7 @@ class Team(ExitStack):
             outcomes, self._hand_overs, client.calls, client.requests, self._trace.usage
         )
 
-    def _serve(self, request: str, allowed: list[str], budget: Budget) -> Outcome:
+    def _serve(self, request: str, allowed: list[str], budget: Budget) -> TurnOutcome:
         text, brief, candidates = request, request, allowed
         for _ in range(most := self._roster.limits.hand_overs):
             name = self._choose(text, brief, candidates, budget)

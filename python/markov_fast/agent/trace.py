@@ -12,21 +12,21 @@ from typing import Annotated, Any, BinaryIO, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
+from markov_fast.agent.bash import Execution
 from markov_fast.agent.runtime import Usage, explain
-from markov_fast.agent.settings import private_folder
-from markov_fast.agent.shell import Result
+from markov_fast.agent.user_settings import private_folder
 from markov_fast.errors import InputError
 
 VERSION = 1
-_INTERRUPTED = Result(note="interrupted: this command may have run wholly, partly or not at all")
+_INTERRUPTED = Execution(note="interrupted: this command may have run wholly, partly or not at all")
 
 
-class _Record(BaseModel):
+class _Stamped(BaseModel):
     type: str
     time: datetime = Field(default_factory=lambda: datetime.now(UTC))
 
 
-class Header(_Record):
+class Opened(_Stamped):
     type: Literal["markov_agent"] = "markov_agent"
     version: int = VERSION
     id: str
@@ -34,19 +34,19 @@ class Header(_Record):
     team: str | None = None
 
 
-class Request(_Record):
+class Asked(_Stamped):
     type: Literal["request"] = "request"
     text: str
     model: str
     specialist: str | None = None
 
 
-class ModelCall(_Record):
+class ModelCall(_Stamped):
     type: Literal["model_call"] = "model_call"
     usage: Usage
 
 
-class Decision(_Record):
+class Decided(_Stamped):
     """Written before the command starts, so that a killed run knows what it was doing."""
 
     type: Literal["step"] = "step"
@@ -55,19 +55,19 @@ class Decision(_Record):
     reply: str | None
 
 
-class Observed(_Record):
+class Observed(_Stamped):
     type: Literal["result"] = "result"
-    result: Result
+    result: Execution
     warning: str = ""
 
 
-class End(_Record):
+class Ended(_Stamped):
     type: Literal["end"] = "end"
     status: str
 
 
-Record = Header | Request | ModelCall | Decision | Observed | End
-_RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="type")])
+TraceRecord = Opened | Asked | ModelCall | Decided | Observed | Ended
+_RECORD: TypeAdapter[TraceRecord] = TypeAdapter(Annotated[TraceRecord, Field(discriminator="type")])
 
 
 @dataclass(frozen=True)
@@ -75,12 +75,12 @@ class Step:
     """One step of a run. `result` is None for a reply, and while the command runs."""
 
     number: int
-    request: Request
+    request: Asked
     state: dict[str, Any]
     command: str | None
     reply: str | None
     usage: Usage
-    result: Result | None = None
+    result: Execution | None = None
     warning: str = ""
 
     @property
@@ -97,7 +97,7 @@ class Trace:
         self.path = private_folder("runs") / f"{name}.jsonl"
         self.working_dir, self._team = working_dir, team
         self.steps: list[Step] = []
-        self.request: Request | None = None
+        self.request: Asked | None = None
         self.unanswered: list[Step] | None = None
         """The steps taken so far for a request that has no reply yet."""
         self.usage = Usage()
@@ -118,11 +118,11 @@ class Trace:
             raise
         return trace
 
-    def add(self, record: Record) -> None:
+    def add(self, record: TraceRecord) -> None:
         file = self._file
         if file is None:
             file = self._open()
-            self.add(Header(id=self.path.stem, working_dir=str(self.working_dir), team=self._team))
+            self.add(Opened(id=self.path.stem, working_dir=str(self.working_dir), team=self._team))
         line = self.redact(json.dumps(record.model_dump(mode="json")))
         file.write(line.encode() + b"\n")
         file.flush()
@@ -170,13 +170,13 @@ class Trace:
         if self.steps and self.steps[-1].command and not self.steps[-1].result:
             self.add(Observed(result=_INTERRUPTED))
 
-    def _apply(self, record: Record) -> None:
-        if isinstance(record, Request):
+    def _apply(self, record: TraceRecord) -> None:
+        if isinstance(record, Asked):
             self.request, self.unanswered = record, []
         elif isinstance(record, ModelCall):
             self.usage += record.usage
             self._since_step += record.usage
-        elif isinstance(record, Decision):
+        elif isinstance(record, Decided):
             if self.request is None or self.unanswered is None:
                 raise ValueError("a step without a request")
             said = record.state, record.command, record.reply
@@ -190,11 +190,11 @@ class Trace:
             self.steps[-1] = self.unanswered[-1] = step
 
 
-def _header(path: Path) -> Header | None:
+def _header(path: Path) -> Opened | None:
     with path.open("rb") as file:
         line = file.readline(1 << 16)
     try:
-        return Header.model_validate_json(line) if line.endswith(b"\n") else None
+        return Opened.model_validate_json(line) if line.endswith(b"\n") else None
     except ValueError:
         return None
 

@@ -10,8 +10,8 @@ from markov_fast.analysis.plain import Figure, Undefined
 from markov_fast.analysis.pooling import MOST_STATES, StateGroups, steps_by_state
 from markov_fast.analysis.reliability import BudgetShare, Tries, budgets_for, success_within, tries
 from markov_fast.archive.view import View
-from markov_fast.chain.counts import Table
-from markov_fast.chain.labels import ENDS
+from markov_fast.chain.counts import Moves
+from markov_fast.chain.naming import ENDS
 
 NO_VERDICTS = Undefined("no run has a verdict")
 NO_ROUNDS = Undefined("no run has a check")
@@ -39,7 +39,7 @@ class Metrics:
     empty_runs: int
     missing_verdicts: int
     subagent_steps: int
-    counts: Table
+    counts: Moves
     transitions: dict[str, dict[str, float]]
     """The fingerprint: each row of `counts` as shares."""
     expected_steps: float
@@ -68,7 +68,7 @@ def no_thrash_score(view: View) -> Undefined:
     return NO_ROUNDS if view.roles.get("check") else Undefined("no state has the role `check`")
 
 
-def measure(view: View, table: Table, resampler: Resampler) -> Metrics:
+def measure(view: View, table: Moves, resampler: Resampler) -> Metrics:
     """By the identities of a fitted chain: a·N·1 is the mean length, and a·N the mean visits."""
     runs, rounds, steps = view.runs, view.rounds, steps_by_state(view.states, table)
     size, events, judged = runs.steps.size, int(runs.steps.sum()), runs.judged
@@ -154,7 +154,7 @@ def _shares(row: dict[str, int]) -> dict[str, float]:
     return {name: n / total for name, n in row.items()}
 
 
-def _by_state(view: View, table: Table, resampler: Resampler) -> dict[str, Estimate]:
+def _by_state(view: View, table: Moves, resampler: Resampler) -> dict[str, Estimate]:
     groups, units = StateGroups(view.states, table), resampler.units
     cells = groups.transitions(view, units, np.ones(units.size), resampler.size)
     totals = cells.sum(axis=2)

@@ -7,35 +7,35 @@ import numpy as np
 
 from markov_fast.analysis.intervals import Floats, Values
 from markov_fast.archive.view import View
-from markov_fast.chain.counts import START, Table
-from markov_fast.chain.labels import ENDS
+from markov_fast.chain.counts import START, Moves
+from markov_fast.chain.naming import ENDS
 
 # Resampling costs the square of this. Rarer states are taken together.
 MOST_STATES = 40
 THE_REST = "(other states)"
 
 
-def steps_by_state(states: Iterable[str], *tables: Table) -> dict[str, int]:
+def steps_by_state(states: Iterable[str], *tables: Moves) -> dict[str, int]:
     return {state: sum(sum(it.get(state, {}).values()) for it in tables) for state in states}
 
 
-def busiest_states(states: Iterable[str], *tables: Table) -> list[str]:
+def busiest_states(states: Iterable[str], *tables: Moves) -> list[str]:
     """Those that are visited, the busiest first."""
     steps = steps_by_state(states, *tables)
     return sorted(filter(steps.get, steps), key=lambda state: -steps[state])
 
 
-def commonest_change(counts: Table) -> tuple[str, str, int] | None:
+def commonest_change(counts: Moves) -> tuple[str, str, int] | None:
     """The commonest move from one state to another, and its count."""
     moves = ((a, b, n) for a, row in counts.items() for b, n in row.items() if b in counts)
     return max((it for it in moves if START != it[0] != it[1]), key=lambda it: it[2], default=None)
 
 
-def merged_states(states: tuple[str, ...], counts: Table, most: int) -> tuple[list[str], Table]:
+def merged_states(states: tuple[str, ...], counts: Moves, most: int) -> tuple[list[str], Moves]:
     """The visited states and their counts, with all but the `most` busiest taken as one."""
     ranked = busiest_states(states, counts)
     rest = set(ranked[most:] if len(ranked) > most + 1 else ())
-    table: Table = {}
+    table: Moves = {}
     for source, row in counts.items():
         for target, count in row.items():
             into = table.setdefault(THE_REST if source in rest else source, {})
@@ -48,7 +48,7 @@ def merged_states(states: tuple[str, ...], counts: Table, most: int) -> tuple[li
 class StateGroups:
     """The busiest states, each alone, and then any others as one."""
 
-    def __init__(self, states: tuple[str, ...], *tables: Table) -> None:
+    def __init__(self, states: tuple[str, ...], *tables: Moves) -> None:
         ranked = busiest_states(states, *tables)
         kept = set(ranked[:MOST_STATES])
         names = [state for state in states if state in kept]

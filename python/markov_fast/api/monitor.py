@@ -7,7 +7,7 @@ from typing import Any, Literal
 from markov_fast import _core
 from markov_fast.errors import InputError
 from markov_fast.report.sentences.phrases import word_for_the_agent
-from markov_fast.taxonomy._taxonomy import Arguments, TaxonomyLike, _text, resolve
+from markov_fast.taxonomy._taxonomy import CallInput, TaxonomyLike, call_text, resolve
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Monitor:
     def observe(
         self,
         tool: str,
-        input: Arguments = None,
+        input: CallInput = None,
         is_error: bool | None = None,
         output: object = None,
     ) -> Loop | None:
@@ -49,7 +49,7 @@ class Monitor:
         """
         if not isinstance(tool, str):
             raise InputError(f"observe takes the tool's name as text, not {type(tool).__name__}.")
-        text = _text(input)
+        text = call_text(input)
         state, traits, *_ = self._taxonomy._classifier.reason(tool, text, False)
         failed = None if is_error is None else bool(is_error)
         found = self._finder.observe(tool, text, state, traits, failed, _printed(output))
@@ -62,5 +62,5 @@ class Monitor:
 def _printed(output: Any) -> str | None:
     if isinstance(output, list | tuple):
         blocks = (it.get("text", it) if isinstance(it, Mapping) else it for it in output)
-        return "\n".join(map(_text, blocks))
-    return None if output is None else _text(output)
+        return "\n".join(map(call_text, blocks))
+    return None if output is None else call_text(output)

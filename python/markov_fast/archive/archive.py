@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from markov_fast import _core
 from markov_fast.archive.request import Reading, checked_by, provenance
 from markov_fast.chain import Counts
-from markov_fast.chain.labels import ENDS
+from markov_fast.chain.naming import ENDS
 from markov_fast.taxonomy import Taxonomy
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from markov_fast.archive.sources import Source
 from markov_fast.chain import Chain, Counts
 from markov_fast.chain.counts import choose_variant
 from markov_fast.chain.fit import chain_from_counts
-from markov_fast.chain.labels import ENDS
+from markov_fast.chain.naming import ENDS
 from markov_fast.errors import InputError
 
 _HIGHEST_ORDER = 64

@@ -14,7 +14,7 @@ from markov_fast.archive.sources import Place
 from markov_fast.errors import InputError, TaxonomyError
 from markov_fast.taxonomy import Taxonomy
 from markov_fast.taxonomy._definition import Definition
-from markov_fast.taxonomy._files import BUILT_IN
+from markov_fast.taxonomy._toml import BUILT_IN
 
 VERSION_KEY = "markov_fast.format_version"
 NOTE_KEY = "markov_fast.conversion"

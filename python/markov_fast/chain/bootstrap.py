@@ -7,14 +7,12 @@ from numbers import Integral
 from typing import TYPE_CHECKING
 
 from markov_fast import _core
-from markov_fast.chain.labels import ENDS
-from markov_fast.chain.matrices import as_floats, check_dense_size, read_only
+from markov_fast.chain.matrices import Floats, as_floats, check_dense_size, read_only
+from markov_fast.chain.naming import ENDS
 from markov_fast.errors import ChainError, InputError
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
-
-    from markov_fast.chain.matrices import Floats
 
 
 @dataclass(frozen=True, eq=False)

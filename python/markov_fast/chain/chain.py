@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeAlias, get_args
 
 from markov_fast import _core
 from markov_fast.chain.frames import aligned, is_labelled
-from markov_fast.chain.labels import ENDS, Label, end_labels, label_text, state_labels
-from markov_fast.chain.matrices import Rows, as_matrix, as_shares, check_dense_size, read_only
+from markov_fast.chain.matrices import Csr, as_matrix, as_shares, check_dense_size, read_only
+from markov_fast.chain.naming import ENDS, StateName, end_labels, label_text, state_labels
 from markov_fast.errors import ChainError, MarkovWarning
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class Chain:
 
     _solver: _core.Solver
     _size: int
-    _states: tuple[Label, ...] | None
+    _states: tuple[StateName, ...] | None
     _ends: tuple[str, ...]
     _sparse: tuple[bool, bool]
     # Over the states and then the ends.
@@ -55,9 +55,9 @@ class Chain:
         Q: ArrayLike | sparray[Any, Any] | spmatrix[Any],
         R: ArrayLike | sparray[Any, Any] | spmatrix[Any],
         *,
-        start: ArrayLike | Mapping[Any, float] | Label | None = None,
+        start: ArrayLike | Mapping[Any, float] | StateName | None = None,
         start_ends: ArrayLike | Mapping[str, float] | str | None = None,
-        states: Iterable[Label] | None = None,
+        states: Iterable[StateName] | None = None,
         ends: Iterable[str] | None = None,
     ) -> None:
         if is_labelled(Q) or is_labelled(R):
@@ -74,7 +74,7 @@ class Chain:
             _size=size,
             _states=None if states is None else state_labels(states, size),
             _ends=end_labels(ends, r.shape[1]),
-            _sparse=(isinstance(q, Rows), isinstance(r, Rows)),
+            _sparse=(isinstance(q, Csr), isinstance(r, Csr)),
         )
         vars(self).update(
             _solver=_core.Solver(q, r, self._name), _start=self._read_start(start, start_ends)
@@ -90,7 +90,7 @@ class Chain:
             )
 
     @cached_property
-    def states(self) -> tuple[Label, ...]:
+    def states(self) -> tuple[StateName, ...]:
         """The states, in the order of every vector and matrix."""
         return tuple(map(str, range(self._size))) if self._states is None else self._states
 
@@ -170,13 +170,13 @@ class Chain:
         import numpy as np
 
         parts = self._parts(matrix)
-        return np.hstack([p.to_numpy(matrix) if isinstance(p, Rows) else p for p in parts])
+        return np.hstack([p.to_numpy(matrix) if isinstance(p, Csr) else p for p in parts])
 
     def to_scipy(self, matrix: MatrixName = "transitions") -> csr_array[np.float64]:
         """A sparse copy of a matrix. "transitions" is Q with R to its right."""
         from scipy.sparse import csr_array, hstack
 
-        parts = [p.to_scipy() if isinstance(p, Rows) else csr_array(p) for p in self._parts(matrix)]
+        parts = [p.to_scipy() if isinstance(p, Csr) else csr_array(p) for p in self._parts(matrix)]
         return parts[0] if len(parts) == 1 else csr_array(hstack(parts, format="csr"))
 
     def to_arrow(self, matrix: MatrixName = "transitions") -> pa.Table:
@@ -232,16 +232,16 @@ class Chain:
             return repr(self._ends[at - self._size])
         return repr(str(at) if self._states is None else self._states[at])
 
-    def _parts(self, matrix: MatrixName) -> list[Floats | Rows]:
+    def _parts(self, matrix: MatrixName) -> list[Floats | Csr]:
         if matrix not in get_args(MatrixName):
             raise ChainError(f"no matrix is called {matrix!r}. Choose from {get_args(MatrixName)}.")
         if matrix in ("absorption", "fundamental"):
             return [getattr(self, matrix)]
-        parts: list[Floats | Rows] = []
+        parts: list[Floats | Csr] = []
         if matrix != "R":
-            parts.append(Rows(self._size, *self._solver.q()))
+            parts.append(Csr(self._size, *self._solver.q()))
         if matrix != "Q":
-            parts.append(Rows(len(self._ends), *self._solver.r()))
+            parts.append(Csr(len(self._ends), *self._solver.r()))
         return parts
 
     def _read_start(self, start: object, start_ends: object) -> Floats | None:

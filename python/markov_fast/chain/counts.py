@@ -8,21 +8,19 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
+from markov_fast import _core
 from markov_fast._files import write_text
+from markov_fast.chain.chain import Chain
 from markov_fast.chain.fit import chain_from_counts
-from markov_fast.chain.labels import ENDS
+from markov_fast.chain.naming import ENDS
 from markov_fast.errors import InputError, SourceNotFoundError
-
-if TYPE_CHECKING:
-    from markov_fast import _core
-    from markov_fast.chain.chain import Chain
 
 START = "START"
 _FORMAT, _VERSION = "markov_fast.counts", 1
 
-Table: TypeAlias = dict[str, dict[str, int]]
+Moves: TypeAlias = dict[str, dict[str, int]]
 
 
 @dataclass(frozen=True)
@@ -53,7 +51,7 @@ class Counts:
     __slots__ = ("_provenance", "_states", "_tables")
 
     def __init__(
-        self, states: Iterable[str], tables: Mapping[str, Table], provenance: Provenance
+        self, states: Iterable[str], tables: Mapping[str, Moves], provenance: Provenance
     ) -> None:
         self._states = tuple(states)
         self._tables = dict(sorted(tables.items()))
@@ -63,7 +61,7 @@ class Counts:
     def _from_core(cls, arrays: _core._Counts, provenance: Provenance) -> Counts:
         states, variants = arrays
         sources, targets = [*states, START], [*states, *ENDS]
-        tables: dict[str, Table] = {}
+        tables: dict[str, Moves] = {}
         for variant, cells in variants:
             table = tables[variant] = {START: {}}
             for source, target, n in zip(*(column.tolist() for column in cells), strict=True):
@@ -78,7 +76,7 @@ class Counts:
     def variants(self) -> tuple[str, ...]:
         return tuple(self._tables)
 
-    def to_dict(self) -> dict[str, Table]:
+    def to_dict(self) -> dict[str, Moves]:
         """`{variant: {from: {to: n}}}`, with a START row and end columns, and no zeros."""
         return {
             variant: {source: dict(row) for source, row in table.items()}
@@ -108,7 +106,7 @@ class Counts:
         """Reads a file written by `save`."""
         counts = cls.__new__(cls)
         try:
-            counts.__setstate__(json.loads(Path(path).expanduser().read_bytes()))
+            counts.__setstate__(json.loads(_core.decode(Path(path).expanduser().read_bytes())))
         except FileNotFoundError:
             raise SourceNotFoundError(f"{path}: no such file.") from None
         except OSError as error:
@@ -187,7 +185,7 @@ def choose_variant(variant: str | None, variants: Sequence[str]) -> str:
     raise InputError(f"there is no variant {variant!r}. The variants are {listed}.")
 
 
-def _add(first: Table, second: Table, states: Sequence[str]) -> Table:
+def _add(first: Moves, second: Moves, states: Sequence[str]) -> Moves:
     position = {name: at for at, name in enumerate((START, *states, *ENDS))}
     table = {}
     for source in sorted(first.keys() | second.keys(), key=position.__getitem__):

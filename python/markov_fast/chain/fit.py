@@ -6,20 +6,19 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from markov_fast.chain.chain import Chain
-from markov_fast.chain.matrices import Rows
+from markov_fast.chain.matrices import Csr
+from markov_fast.chain.naming import StateName
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
-
-    from markov_fast.chain.labels import Label
 
 # With more states than this, the chain's Q is sparse.
 MAX_DENSE_STATES = 2048
 
 
 def chain_from_counts(
-    states: Sequence[Label],
+    states: Sequence[StateName],
     ends: Sequence[str],
     sources: NDArray[np.integer[Any]],
     targets: NDArray[np.integer[Any]],
@@ -39,10 +38,10 @@ def chain_from_counts(
     sources, targets, counts = sources[order], targets[order], counts[order]
     chances = counts / np.bincount(sources, counts, size + 1)[sources]
 
-    def columns(first: int, width: int) -> Rows:
+    def columns(first: int, width: int) -> Csr:
         kept = (sources < size) & (first <= targets) & (targets < first + width)
         offsets = np.searchsorted(sources[kept], np.arange(size + 1)).astype(np.uint32)
-        return Rows(width, offsets, (targets[kept] - first).astype(np.uint32), chances[kept])
+        return Csr(width, offsets, (targets[kept] - first).astype(np.uint32), chances[kept])
 
     q: Any = columns(0, size)
     begins = sources == size

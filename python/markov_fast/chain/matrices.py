@@ -9,6 +9,7 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from markov_fast.chain.frames import is_labelled
+from markov_fast.chain.naming import StateName
 from markov_fast.errors import ChainError
 
 if TYPE_CHECKING:
@@ -16,15 +17,13 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
     from scipy.sparse import csr_array
 
-    from markov_fast.chain.labels import Label
-
 Floats: TypeAlias = "NDArray[np.float64]"
 
 MAX_DENSE_CELLS = 2**28
 MAX_ENTRIES = 2**32 - 2
 
 
-class Rows(NamedTuple):
+class Csr(NamedTuple):
     """A sparse matrix in compressed rows, without SciPy."""
 
     width: int
@@ -85,9 +84,9 @@ def as_floats(given: object, name: str) -> Floats:
         ) from None
 
 
-def as_matrix(given: Any, name: str) -> Floats | Rows:
+def as_matrix(given: Any, name: str) -> Floats | Csr:
     """A matrix in a form that the solver reads. A vector is taken as one column."""
-    if isinstance(given, Rows):
+    if isinstance(given, Csr):
         return given
     if _is_sparse(given) and given.ndim == 2:
         return _as_rows(given, name)
@@ -100,7 +99,7 @@ def as_matrix(given: Any, name: str) -> Floats | Rows:
 
 
 def as_shares(
-    given: object, name: str, size: int, labels: Callable[[], tuple[Label, ...]]
+    given: object, name: str, size: int, labels: Callable[[], tuple[StateName, ...]]
 ) -> Floats:
     """A vector from a vector, from shares by label, or from one label."""
     import numpy as np
@@ -138,7 +137,7 @@ def _is_sparse(given: object) -> bool:
     return sparse is not None and bool(sparse.issparse(given))
 
 
-def _as_rows(given: Any, name: str) -> Rows:
+def _as_rows(given: Any, name: str) -> Csr:
     import numpy as np
 
     if max(given.nnz, *given.shape) > MAX_ENTRIES:
@@ -155,4 +154,4 @@ def _as_rows(given: Any, name: str) -> Rows:
         return np.require(same_bits, np.uint32, ["C", "A"])
 
     columns, values = unsigned(rows.indices[: rows.nnz]), as_floats(rows.data[: rows.nnz], name)
-    return Rows(rows.shape[1], unsigned(rows.indptr), columns, values)
+    return Csr(rows.shape[1], unsigned(rows.indptr), columns, values)

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import click
 
+import markov_fast as mf
 from markov_fast.cli.output import note, show, show_json
 from markov_fast.cli.reading import json_option, seed_option
 
 if TYPE_CHECKING:
-    from markov_fast.router import Router
-    from markov_fast.router.router import Options, TrialOptions
+    from markov_fast.router.router import RouterOptions
+    from markov_fast.router.trial import TrialOptions
 
 By = Literal["text", "category"] | None
 
@@ -46,7 +48,7 @@ _columns = click.option(
 )
 
 
-def _adjusted(router: Router, threshold: float | None, min_support: int | None) -> Router:
+def _adjusted(router: mf.Router, threshold: float | None, min_support: int | None) -> mf.Router:
     if threshold is not None:
         router.threshold = threshold
     if min_support is not None:
@@ -95,11 +97,7 @@ def fit(
     DATA is a CSV, JSON Lines or Parquet table with `destination` and `text` or `category`, or
     agent traces, whose sub-agent delegations are learned as history.
     """
-    from dataclasses import replace
-    from pathlib import Path
-
-    from markov_fast.router import Router
-    from markov_fast.router.outcomes import read_outcomes
+    from markov_fast.router.examples import read_examples
 
     targets = [it for it in (threshold, target_accuracy, coverage) if it is not None]
     calibrates = target_accuracy is not None or coverage is not None
@@ -109,34 +107,32 @@ def fit(
         raise click.UsageError("--held-out needs --target-accuracy or --coverage.")
     if Path(output).resolve() in {Path(it).resolve() for it in (*paths, *history, held_out) if it}:
         raise click.UsageError(f"{output} is an input. Write the router to another file.")
-    options: Options = {"fallback": fallback or None, "destinations": fixed or None}
+    options: RouterOptions = {"fallback": fallback or None, "destinations": fixed or None}
     if use_history:
         options["use_history"] = True
-    outcomes = counted = read_outcomes(paths, columns)
-    router = _adjusted(Router._fitted(outcomes, options), threshold, min_support)
+    examples = read_examples(paths, columns)
+    intake = examples.intake()
+    router = _adjusted(mf.Router.fit(examples, **options), threshold, min_support)
     if history:
-        past = read_outcomes(history, columns, reviewed=False)
-        router += Router._fitted(past, {})
-        counted = replace(
-            outcomes,
-            reviewed=outcomes.reviewed + past.reviewed,
-            history=outcomes.history + past.history,
-        )
+        past = read_examples(history, columns, reviewed=False)
+        router += mf.Router.fit(past)
+        intake["reviewed"] += past.intake()["reviewed"]
+        intake["history"] += past.intake()["history"]
     calibration = None
     if calibrates:
         trial: TrialOptions = {"by": by, "columns": columns}
         if not held_out:
             trial["held_out"] = False
         calibration = router.calibrate(
-            held_out or outcomes, target_accuracy=target_accuracy, coverage=coverage, **trial
+            held_out or examples, target_accuracy=target_accuracy, coverage=coverage, **trial
         )
     router.save(output)
     if as_json:
         show_json(router.summary() | {"calibration": calibration and calibration.to_dict()})
     else:
-        from markov_fast.report.terminal.routing import fit_view
+        from markov_fast.router.printing import fit_view
 
-        show(fit_view(output, len(router.destinations), counted, calibration))
+        show(fit_view(output, len(router.destinations), intake, calibration))
 
 
 @route.command()
@@ -159,18 +155,16 @@ def ask(
     as_json: bool,
 ) -> None:
     """Route one request, and show why. A TEXT of - is read from standard input."""
-    from markov_fast.router import Router
-
     if text is None and category is None:
         raise click.UsageError("give a TEXT or a --category.")
-    router = _adjusted(Router.load(path), threshold, min_support)
+    router = _adjusted(mf.Router.load(path), threshold, min_support)
     if text == "-":
         text = sys.stdin.buffer.read().decode(errors="replace")
     decision = router.route(text, category=category, previous=previous, allowed=allow or None)
     if as_json:
         show_json(decision.to_dict())
     else:
-        from markov_fast.report.terminal.routing import decision_view
+        from markov_fast.router.printing import decision_view
 
         show(decision_view(decision.to_dict()))
 
@@ -199,9 +193,7 @@ def evaluate(
     as_json: bool,
 ) -> None:
     """Score routing on labelled requests, and show where it goes wrong."""
-    from markov_fast.router import Router
-
-    router = _adjusted(Router.load(path) if path else Router(), threshold, min_support)
+    router = _adjusted(mf.Router.load(path) if path else mf.Router(), threshold, min_support)
     options: TrialOptions = {"by": by, "columns": columns, "seed": seed}
     if folds:
         options["folds"] = folds
@@ -209,7 +201,7 @@ def evaluate(
     if as_json:
         show_json(result.to_dict())
     else:
-        from markov_fast.report.terminal.routing import evaluation_view
+        from markov_fast.router.printing import evaluation_view
 
         show(evaluation_view(result))
     accuracy = result.accuracy.value or 0.0
@@ -223,12 +215,10 @@ def evaluate(
 @json_option
 def describe(path: str, as_json: bool) -> None:
     """Show what a router has learned, and where history and review disagree."""
-    from markov_fast.router import Router
-
-    summary = Router.load(path).summary()
+    summary = mf.Router.load(path).summary()
     if as_json:
         show_json(summary)
     else:
-        from markov_fast.report.terminal.routing import router_view
+        from markov_fast.router.printing import router_view
 
         show(router_view(summary))

@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from markov_fast.archive import count, load
 from markov_fast.archive.view import View
-from markov_fast.compat._frames import Flags, Floats, Integers, column, verdicts
-from markov_fast.compat._traces import Traces
+from markov_fast.compat._sequences import Sequences
+from markov_fast.compat._series import Flags, Floats, Integers, column, verdicts
 
 ENDS = ["SUCCESS", "FAILURE"]
 
@@ -38,7 +38,9 @@ def triple_counts(positions: Integers, lengths: Integers, size: int) -> dict[Any
     return dict(sorted(successors.items()))
 
 
-def absorbing_chain(traces: Traces, passed: Flags, states: Sequence[Any]) -> tuple[Floats, Floats]:
+def absorbing_chain(
+    traces: Sequences, passed: Flags, states: Sequence[Any]
+) -> tuple[Floats, Floats]:
     """Q and R, for traces that lie within `states`."""
     size = len(states)
     rows = normalized(_counts(traces.positions(states), traces.lengths, size, passed))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from markov_fast.chain import Chain
-from markov_fast.compat._frames import Floats
+from markov_fast.compat._series import Floats
 
 # What rounding can leave of a row that sums to 1.
 _ROUNDING = 1e-13

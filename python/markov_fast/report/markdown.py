@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from markov_fast.chain.counts import START
-from markov_fast.chain.labels import ENDS
+from markov_fast.chain.naming import ENDS
 from markov_fast.report import memo, tabulation
 from markov_fast.report.plots.diagram import MOST_STATES, main_moves
 from markov_fast.report.privacy import safe

@@ -5,8 +5,8 @@ from functools import cached_property
 
 from markov_fast.analysis.pooling import THE_REST, busiest_states, merged_states
 from markov_fast.archive.view import View
-from markov_fast.chain.counts import START, Table
-from markov_fast.chain.labels import ENDS
+from markov_fast.chain.counts import START, Moves
+from markov_fast.chain.naming import ENDS
 from markov_fast.report.palette import RARE, state_colours
 from markov_fast.report.privacy import without_inputs
 from markov_fast.report.sentences.analysed import Variant, WordedAnalysis
@@ -50,7 +50,7 @@ class Subject:
         """The numbers by which the page's script knows states, ends and START."""
         return {name: code for code, name in enumerate((*self.view.states, *ENDS, START))}
 
-    def grouped(self, variant: str, most: int) -> tuple[list[str], Table]:
+    def grouped(self, variant: str, most: int) -> tuple[list[str], Moves]:
         """A variant's states and counts, with all but its `most` busiest states taken as one."""
         return merged_states(self.view.states, self.variants[variant].counts, most)
 

@@ -1,30 +1,16 @@
 """Choosing the threshold."""
 
-from __future__ import annotations
-
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from markov_fast.analysis.plain import to_dict
 from markov_fast.errors import InputError
-from markov_fast.router import arguments
+from markov_fast.router import coercion
 from markov_fast.router.trial import Point, Trial
-
-
-@dataclass(frozen=True)
-class Target:
-    is_accuracy: bool
-    share: float
-
-    @classmethod
-    def of(cls, accuracy: float | None, coverage: float | None) -> Target:
-        if (accuracy is None) == (coverage is None):
-            raise InputError("give either target_accuracy or coverage.")
-        if accuracy is None:
-            return cls(False, arguments.share(coverage, "coverage"))
-        return cls(True, arguments.share(accuracy, "target_accuracy"))
 
 
 @dataclass(frozen=True)
@@ -39,11 +25,19 @@ class Calibration(Point):
         return to_dict(self)
 
 
-def calibrate(trial: Trial, target: Target) -> Calibration:
+def chooser(accuracy: float | None, coverage: float | None) -> Callable[[Trial], float]:
+    """What picks the threshold for one of these targets."""
+    if (accuracy is None) == (coverage is None):
+        raise InputError("give either target_accuracy or coverage.")
+    if accuracy is None:
+        return partial(_for_coverage, coverage=coercion.share(coverage, "coverage"))
+    return partial(_for_accuracy, target=coercion.share(accuracy, "target_accuracy"))
+
+
+def calibrate(trial: Trial, choose: Callable[[Trial], float]) -> Calibration:
     if not (trial.scores >= 0).any():
         raise InputError("no threshold routes any of these requests: they all lack support.")
-    choose = _for_accuracy if target.is_accuracy else _for_coverage
-    point = trial.at(choose(trial, target.share))
+    point = trial.at(choose(trial))
     return Calibration(**vars(point), requests=trial.rows.num_rows, folds=trial.folds)
 
 

@@ -1,13 +1,12 @@
 """Where a request goes, and why."""
 
-from __future__ import annotations
-
-import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any, Literal, TypeAlias, cast
 
 from markov_fast import _core
+from markov_fast._sanitize import printable
 from markov_fast.analysis.plain import SCHEMA_VERSION
 
 Reason: TypeAlias = Literal[
@@ -36,7 +35,7 @@ class Decision:
     """Made by `Router.route`, and never changed. The evidence is unpacked on first use."""
 
     __slots__ = ("_answer", "_data")
-    _data: dict[str, Any]
+    _data: "_core._Grounds"
 
     def __init__(self, answer: _core.Decision) -> None:
         self._answer = answer
@@ -64,27 +63,27 @@ class Decision:
     @property
     def count(self) -> int:
         """How many outcomes in the table used went to the best allowed destination."""
-        return int(self._evidence["count"])
+        return self._evidence["count"]
 
     @property
     def support(self) -> int:
         """How many outcomes the table used holds."""
-        return int(self._evidence["support"])
+        return self._evidence["support"]
 
     @property
     def denominator(self) -> int:
         """The support plus the number of destinations."""
-        return int(self._evidence["denominator"])
+        return self._evidence["denominator"]
 
     @property
     def table(self) -> str:
         """`category`, `category+previous`, `text`, `text+previous` or `classifier`."""
-        return str(self._evidence["table"])
+        return self._evidence["table"]
 
     @property
     def source(self) -> str:
         """Whose counts were used: `reviewed` or `history`."""
-        return str(self._evidence["source"])
+        return self._evidence["source"]
 
     @property
     def ranked(self) -> tuple[Candidate, ...]:
@@ -98,8 +97,6 @@ class Decision:
 
     def explain(self) -> str:
         """The decision and its reason, in a sentence or two."""
-        from markov_fast.report.terminal.routing import explanation
-
         return explanation(self.to_dict())
 
     def to_dict(self) -> dict[str, Any]:
@@ -113,9 +110,9 @@ class Decision:
         }
 
     @property
-    def _evidence(self) -> dict[str, Any]:
+    def _evidence(self) -> "_core._Grounds":
         if not hasattr(self, "_data"):
-            self._data = json.loads(self._answer.describe())
+            self._data = self._answer.describe()
         return self._data
 
     def __eq__(self, other: object) -> bool:
@@ -124,10 +121,10 @@ class Decision:
     def __hash__(self) -> int:
         return hash((self.destination, self.score))
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> "_core._Grounds":
         return self._evidence
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: "_core._Grounds") -> None:
         self._answer, self._data = cast("_core.Decision", SimpleNamespace(**state)), state
 
     def __repr__(self) -> str:
@@ -135,3 +132,48 @@ class Decision:
             f"Decision(destination={self.destination!r}, reason={self.reason!r}, "
             f"score={self.score:.3f}, support={self.support}, table={self.table!r})"
         )
+
+
+def _why(decision: Mapping[str, Any]) -> str:
+    best = decision["ranked"][0]["destination"] if decision["ranked"] else None
+    score, threshold = decision["score"], decision["threshold"]
+    # Enough digits that a near miss never reads as a tie.
+    digits = next((n for n in range(3, 12) if round(score, n) != round(threshold, n)), 3)
+    scores = f"{best} scores {score:.{digits}f}"
+    if best is not None and score == (decision["count"] + 1) / decision["denominator"]:
+        scores += f" ({decision['count'] + 1}/{decision['denominator']})"
+    limit = f"the threshold of {round(threshold, digits):g}"
+    match decision["reason"]:
+        case "confident":
+            return f"{scores}, which meets {limit}"
+        case "low_support":
+            kind = "reviewed outcome(s)" if decision["source"] == "reviewed" else "past choice(s)"
+            return (
+                f"the {decision['table']} table holds {decision['support']:,} {kind}, and needs "
+                f"{max(decision['min_support'], 1):,}"
+            )
+        case "out_of_scope":
+            return "the request is unlike those that the router has learned"
+        case "not_allowed":
+            return "the best destination is not allowed" + f", and {scores}" * (best is not None)
+        case "disputed":
+            return "the few reviewed outcomes disagree with the coordinator's history"
+        case "learned_fallback":
+            return "such requests have belonged to the fallback"
+    return f"{scores}, below {limit}"
+
+
+def explanation(decision: Mapping[str, Any]) -> str:
+    """Of `Decision.to_dict`."""
+    if decision["direct"]:
+        verdict = f"Routed to {decision['destination']}"
+    elif decision["destination"] is None:
+        verdict = "Not routed, and no fallback is allowed"
+    else:
+        verdict = f"Falls back to {decision['destination']}"
+    is_worded = decision["words"] and decision["reason"] not in ("out_of_scope", "low_support")
+    words = f" Deciding words: {', '.join(decision['words'])}." if is_worded else ""
+    history = " This rests on the coordinator's history, not on reviews."
+    return printable(
+        f"{verdict}: {_why(decision)}.{history * (decision['source'] == 'history')}{words}"
+    )

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypedDict, TypeVar, Unpack, cast
 
 from markov_fast import _core
 from markov_fast._files import replacing
@@ -14,20 +13,23 @@ from markov_fast._sanitize import printable
 from markov_fast._urls import require_local
 from markov_fast.analysis.plain import SCHEMA_VERSION
 from markov_fast.errors import InputError, SourceNotFoundError
-from markov_fast.router import arguments
-from markov_fast.router.arguments import Classifier
+from markov_fast.router import coercion
+from markov_fast.router.coercion import TextClassifier
 from markov_fast.router.decision import Decision
 
 if TYPE_CHECKING:
+    from markov_fast.archive.request import Columns
     from markov_fast.router.calibration import Calibration
     from markov_fast.router.evaluation import Evaluation
-    from markov_fast.router.outcomes import Columns, Outcomes, OutcomeSource
+    from markov_fast.router.examples import ExampleSource
+    from markov_fast.router.trial import TrialOptions
 
 _SETTINGS = ("threshold", "min_support", "fallback", "use_history")
 _MIN_SUPPORT = 10
+_Value = TypeVar("_Value")
 
 
-class Options(TypedDict, total=False):
+class RouterOptions(TypedDict, total=False):
     """The options of `Router`."""
 
     threshold: float
@@ -35,20 +37,20 @@ class Options(TypedDict, total=False):
     fallback: str | None
     destinations: Iterable[str] | None
     use_history: bool
-    classifier: Classifier | None
+    classifier: TextClassifier | None
 
 
-class TrialOptions(TypedDict, total=False):
-    """The options of `Router.evaluate` and `Router.calibrate`."""
+class _Setting(Generic[_Value]):
+    """An attribute that the core keeps, and that is checked whenever it is set."""
 
-    by: Literal["text", "category"] | None
-    """What requests are routed by. The default is text, if there is any."""
-    held_out: bool | None
-    """True scores the router as it is, and False cross-validates its settings. The default is
-    False for a router that has learned nothing, or exactly these outcomes."""
-    folds: int
-    seed: int
-    columns: Columns | None
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, router: Router | None, owner: type | None = None) -> _Value:
+        return cast("_Value", self if router is None else router._settings[self._name])
+
+    def __set__(self, router: Router, value: _Value) -> None:
+        router._configure(**{self._name: value})
 
 
 class Router:
@@ -66,6 +68,11 @@ class Router:
             `(label, probability)`, a label or None; a label is a category or a destination.
     """
 
+    threshold = _Setting[float]()
+    min_support = _Setting[int]()
+    fallback = _Setting[str | None]()
+    use_history = _Setting[bool]()
+
     def __init__(
         self,
         *,
@@ -74,24 +81,24 @@ class Router:
         fallback: str | None = "Coordinator",
         destinations: Iterable[str] | None = None,
         use_history: bool = False,
-        classifier: Classifier | None = None,
+        classifier: TextClassifier | None = None,
     ) -> None:
         if classifier is not None and not callable(classifier):
             raise InputError(f"classifier must be a function of a text, not {classifier!r}.")
         self._core = _core.Router(
-            arguments.settings(threshold, min_support, fallback, use_history),
-            None if destinations is None else arguments.strings(destinations, "destinations"),
+            coercion.settings(threshold, min_support, fallback, use_history),
+            None if destinations is None else coercion.strings(destinations, "destinations"),
         )
         self.classifier = classifier
 
     @classmethod
     def fit(
         cls,
-        source: OutcomeSource,
+        source: ExampleSource,
         *,
         columns: Columns | None = None,
         reviewed: bool | None = None,
-        **options: Unpack[Options],
+        **options: Unpack[RouterOptions],
     ) -> Self:
         """A router that has learned a table of outcomes, or the delegations in an archive.
 
@@ -103,19 +110,19 @@ class Router:
                 says. Tables are taken as reviewed; delegations and logs with `decided_by` are not.
             options: As for `Router`. With no reviewed row, `use_history` defaults to True.
         """
-        from markov_fast.router.outcomes import read_outcomes
+        from markov_fast.router.examples import read_examples
 
-        return cls._fitted(read_outcomes(source, columns, reviewed), options)
-
-    @classmethod
-    def _fitted(cls, outcomes: Outcomes, options: Options) -> Self:
-        options.setdefault("use_history", not outcomes.reviewed and outcomes.history > 0)
+        examples = read_examples(source, columns, reviewed)
+        intake = examples.intake()
+        options.setdefault("use_history", not intake["reviewed"] and intake["history"] > 0)
         router = cls(**options)
-        router._core = router._core.taught(outcomes.core)
+        router._core = router._core.taught(examples)
         return router
 
     @classmethod
-    def from_phrases(cls, phrases: Mapping[str, Iterable[str]], **options: Unpack[Options]) -> Self:
+    def from_phrases(
+        cls, phrases: Mapping[str, Iterable[str]], **options: Unpack[RouterOptions]
+    ) -> Self:
         """Starts cold from a few example requests for each destination.
 
         With fewer than ten in all, `min_support` defaults to their number.
@@ -125,7 +132,7 @@ class Router:
         pairs = [
             (destination, text)
             for destination, texts in phrases.items()
-            for text in arguments.strings(texts, f"the phrases of {destination!r}")
+            for text in coercion.strings(texts, f"the phrases of {destination!r}")
         ]
         if not pairs:
             raise InputError("there are no phrases to start from.")
@@ -151,20 +158,20 @@ class Router:
             previous: Who had the turn before, in a conversation.
             allowed: The only destinations that may be returned, the fallback included.
         """
-        names = None if allowed is None else arguments.strings(allowed, "allowed")
+        names = None if allowed is None else coercion.strings(allowed, "allowed")
         if self.classifier is None:
             try:
                 return Decision(self._core.route(text, category, previous, names, None))
             except TypeError:
                 pass  # Checking first would slow every sound request.
-        text, category, previous = arguments.request(text, category, previous)
+        text, category, previous = coercion.request(text, category, previous)
         labels = None
         if self.classifier is not None and text is not None:
             if category is not None:
                 answer = self._core.route(None, category, previous, names, None)
                 if answer.direct:
                     return Decision(answer)
-            labels = arguments.labels(self.classifier, text)
+            labels = coercion.labels(self.classifier, text)
         return Decision(self._core.route(text, category, previous, names, labels))
 
     def learn(
@@ -206,10 +213,10 @@ class Router:
             )
         if not isinstance(name, str):
             raise InputError(f"destination must be a string, not {type(name).__name__}.")
-        count = arguments.whole(count, "count")
-        self._core.record(name, arguments.request(*request), count, bool(reviewed), forgets)
+        count = coercion.whole(count, "count")
+        self._core.record(name, coercion.request(*request), count, bool(reviewed), forgets)
 
-    def evaluate(self, source: OutcomeSource, **options: Unpack[TrialOptions]) -> Evaluation:
+    def evaluate(self, source: ExampleSource, **options: Unpack[TrialOptions]) -> Evaluation:
         """Scores routing on labelled requests, never splitting a conversation. Changes nothing.
 
         A fitted router is scored as it is. One that has learned nothing, or exactly these
@@ -218,11 +225,11 @@ class Router:
         from markov_fast.router.evaluation import evaluate
         from markov_fast.router.trial import run_trial
 
-        return evaluate(run_trial(self, source, options, compares=True))
+        return evaluate(run_trial(self._core, self.classifier, source, options, compares=True))
 
     def calibrate(
         self,
-        source: OutcomeSource,
+        source: ExampleSource,
         *,
         target_accuracy: float | None = None,
         coverage: float | None = None,
@@ -235,18 +242,18 @@ class Router:
             target_accuracy: Route as many requests as possible with this share of them right.
             coverage: Or else route this share of the requests that are in scope.
         """
-        from markov_fast.router.calibration import Target, calibrate
+        from markov_fast.router.calibration import calibrate, chooser
         from markov_fast.router.trial import run_trial
 
-        target = Target.of(target_accuracy, coverage)
-        calibration = calibrate(run_trial(self, source, options, compares=False), target)
+        choose = chooser(target_accuracy, coverage)
+        trial = run_trial(self._core, self.classifier, source, options, compares=False)
+        calibration = calibrate(trial, choose)
         self.threshold = calibration.threshold
         return calibration
 
     def disagreements(self) -> list[dict[str, Any]]:
         """Categories, cells and words that history mostly sent elsewhere than reviews did."""
-        found: list[dict[str, Any]] = json.loads(self._core.disagreements())
-        return found
+        return [dict(found) for found in self._core.disagreements()]
 
     def summary(self) -> dict[str, Any]:
         """The settings and what has been learned, as plain JSON data."""
@@ -254,8 +261,8 @@ class Router:
             "schema_version": SCHEMA_VERSION,
             **self._settings,
             "destinations": list(self.destinations),
-            "reviewed": json.loads(self._core.summary(True)),
-            "history": json.loads(self._core.summary(False)),
+            "reviewed": self._core.summary(True),
+            "history": self._core.summary(False),
             "disagreements": self.disagreements(),
         }
 
@@ -266,7 +273,9 @@ class Router:
             file.write(document)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], *, classifier: Classifier | None = None) -> Self:
+    def load(
+        cls, path: str | os.PathLike[str], *, classifier: TextClassifier | None = None
+    ) -> Self:
         """Reads what `save` wrote."""
         require_local(path, "a router's file")
         try:
@@ -285,43 +294,11 @@ class Router:
         return tuple(self._core.destinations())
 
     @property
-    def threshold(self) -> float:
-        return self._core.settings()[0]
-
-    @threshold.setter
-    def threshold(self, threshold: float) -> None:
-        self._configure(threshold=threshold)
-
-    @property
-    def min_support(self) -> int:
-        return self._core.settings()[1]
-
-    @min_support.setter
-    def min_support(self, min_support: int) -> None:
-        self._configure(min_support=min_support)
-
-    @property
-    def fallback(self) -> str | None:
-        return self._core.settings()[2]
-
-    @fallback.setter
-    def fallback(self, fallback: str | None) -> None:
-        self._configure(fallback=fallback)
-
-    @property
-    def use_history(self) -> bool:
-        return self._core.settings()[3]
-
-    @use_history.setter
-    def use_history(self, use_history: bool) -> None:
-        self._configure(use_history=use_history)
-
-    @property
-    def _settings(self) -> dict[str, object]:
+    def _settings(self) -> dict[str, Any]:
         return dict(zip(_SETTINGS, self._core.settings(), strict=True))
 
     def _configure(self, **changes: object) -> None:
-        self._core.configure(arguments.settings(**self._settings | changes))
+        self._core.configure(coercion.settings(**self._settings | changes))
 
     def __add__(self, other: Router) -> Self:
         """The counts of both, with the settings of the first."""

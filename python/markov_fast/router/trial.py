@@ -1,31 +1,41 @@
 """Labelled requests beside a router's answers to them."""
 
-from __future__ import annotations
-
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, Literal, TypeAlias, TypedDict
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
+from markov_fast import _core
 from markov_fast.analysis.intervals import Estimate, Resampler, checked_seed
 from markov_fast.analysis.plain import Figure, Undefined
+from markov_fast.archive.request import Columns
 from markov_fast.errors import InputError, MarkovWarning
-from markov_fast.router import arguments
-from markov_fast.router.outcomes import Outcomes, OutcomeSource, read_outcomes
+from markov_fast.router import coercion
+from markov_fast.router.coercion import TextClassifier
+from markov_fast.router.examples import ExampleSource, read_examples
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-    from markov_fast.router.router import Router, TrialOptions
-
-Mask: TypeAlias = "NDArray[np.bool_]"
+Mask: TypeAlias = NDArray[np.bool_]
 
 # Stock phrases recur between honest splits, but not in nine requests of ten.
 _SUSPECT_OVERLAP = 0.9
+
+
+class TrialOptions(TypedDict, total=False):
+    """The options of `Router.evaluate` and `Router.calibrate`."""
+
+    by: Literal["text", "category"] | None
+    """What requests are routed by. The default is text, if there is any."""
+    held_out: bool | None
+    """True scores the router as it is, and False cross-validates its settings. The default is
+    False for a router that has learned nothing, or exactly these outcomes."""
+    folds: int
+    seed: int
+    columns: Columns | None
 
 
 @dataclass(frozen=True)
@@ -102,41 +112,46 @@ def _mean(values: Mask, missing: str) -> Figure:
 
 
 def run_trial(
-    router: Router, source: OutcomeSource, options: TrialOptions, *, compares: bool
+    router: _core.Router,
+    classifier: TextClassifier | None,
+    source: ExampleSource,
+    options: TrialOptions,
+    *,
+    compares: bool,
 ) -> Trial:
-    if unknown := sorted(options.keys() - {"by", "held_out", "folds", "seed", "columns"}):
+    if unknown := sorted(options.keys() - TrialOptions.__annotations__.keys()):
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
-    folds = arguments.whole(options.get("folds", 5), "folds", least=2)
+    folds = coercion.whole(options.get("folds", 5), "folds", least=2)
     seed = checked_seed(options.get("seed", 0))
-    outcomes = read_outcomes(source, options.get("columns"))
-    by = options.get("by") or ("text" if outcomes.has_text else "category")
+    examples = read_examples(source, options.get("columns"))
+    intake = examples.intake()
+    by = options.get("by") or ("text" if intake["has_text"] else "category")
     if by not in ("text", "category"):
         raise InputError(f"by must be 'text' or 'category', not {by!r}.")
-    router = router.__copy__()
-    held_out = options.get("held_out")
+    router, by_text, held_out = router.copy(), by == "text", options.get("held_out")
     if held_out is None:
-        held_out = "folds" not in options and _is_held_out(router, outcomes, by == "text")
+        held_out = "folds" not in options and _is_held_out(router, classifier, examples, by_text)
     labels = None
-    if by == "text" and (classifier := router.classifier) is not None:
-        texts = outcomes.core.texts()
-        labels = [None if text is None else arguments.labels(classifier, text) for text in texts]
+    if by_text and classifier is not None:
+        texts = examples.texts()
+        labels = [None if text is None else coercion.labels(classifier, text) for text in texts]
     split = None if held_out else (folds, seed)
-    rows = pa.table(router._core.replay(outcomes.core, by == "text", labels, compares, split))
-    truth = "reviewed" if outcomes.reviewed or not outcomes.history else "history"
-    trial = Trial(
-        rows, by, None if held_out else folds, seed, truth, router.threshold, router.min_support
-    )
+    rows = pa.table(router.replay(examples, by_text, labels, compares, split))
+    truth = "reviewed" if intake["reviewed"] or not intake["history"] else "history"
+    trial = Trial(rows, by, None if held_out else folds, seed, truth, *router.settings()[:2])
     if not trial.in_scope.any():
         raise InputError("none of these requests belongs to a destination that the router has.")
     return trial
 
 
-def _is_held_out(router: Router, outcomes: Outcomes, by_text: bool) -> bool:
-    is_classified = by_text and router.classifier is not None
-    seen, total, learned = router._core.overlap(outcomes.core, by_text)
+def _is_held_out(
+    router: _core.Router, classifier: object, examples: _core.Examples, by_text: bool
+) -> bool:
+    is_classified = by_text and classifier is not None
+    seen, total, learned = router.overlap(examples, by_text)
     if learned == 0:
         # A router that learned only the other kind of input is still the one being asked about.
-        others = router._core.overlap(outcomes.core, not by_text)[2]
+        others = router.overlap(examples, not by_text)[2]
         if others and not is_classified:
             by, other = ("text", "category") if by_text else ("category", "text")
             raise InputError(f"the router has learned no {by}. Score it by {other} instead.")

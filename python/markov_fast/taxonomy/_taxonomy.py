@@ -11,11 +11,11 @@ from typing import Any, NoReturn, Self, TypeAlias
 from markov_fast import _core
 from markov_fast.errors import TaxonomyError
 from markov_fast.taxonomy._definition import Definition, Rule, Table
-from markov_fast.taxonomy._files import BUILT_IN, built_in_name, extend, knowledge, read_definition
+from markov_fast.taxonomy._toml import BUILT_IN, built_in_name, extend, knowledge, read_definition
 
 Function: TypeAlias = Callable[[str, str], str | None]
 TaxonomyLike: TypeAlias = "Taxonomy | str | os.PathLike[str] | Function"
-Arguments: TypeAlias = str | bytes | Mapping[str, Any] | Sequence[str] | None
+CallInput: TypeAlias = str | bytes | Mapping[str, Any] | Sequence[str] | None
 
 _HOUSEKEEPING, _POLLING = 1, 2
 
@@ -135,14 +135,14 @@ class Taxonomy:
         """Named sets of states, whose share of steps is reported."""
         return MappingProxyType(self._definition.clusters)
 
-    def classify(self, tool: str, input: Arguments = None) -> str:
+    def classify(self, tool: str, input: CallInput = None) -> str:
         """The state of one call. `input` is text, or arguments that are read as JSON."""
-        return self._classifier.reason(_text(tool), _text(input), False)[0]
+        return self._classifier.reason(call_text(tool), call_text(input), False)[0]
 
-    def explain(self, tool: str, input: Arguments = None) -> Explanation:
+    def explain(self, tool: str, input: CallInput = None) -> Explanation:
         """The state of one call, and what decided it."""
         state, traits, position, action, part = self._classifier.reason(
-            _text(tool), _text(input), True
+            call_text(tool), call_text(input), True
         )
         rule = None if position is None else self._definition.all_rules(self._knowledge)[position]
         subject = f"`{' '.join(part.split())}`" if part else "the call"
@@ -207,7 +207,7 @@ def _plain(value: Any) -> Any:
     return list(value) if isinstance(value, list | tuple) else value
 
 
-def _text(input: Arguments) -> str:
+def call_text(input: CallInput) -> str:
     if input is None or isinstance(input, str):
         return input or ""
     if isinstance(input, bytes):

@@ -48,11 +48,6 @@ pub fn run<T: Send>(
     py.detach(|| work(&Workers::new(threads).watched_by(&watcher))).map_err(to_python)
 }
 
-/// How nested results cross over: Python parses them back into plain data.
-pub fn to_json(value: &impl serde::Serialize) -> PyResult<String> {
-    serde_json::to_string(value).map_err(|cause| MarkovError::new_err(cause.to_string()))
-}
-
 /// A small nested result as Python's own dicts, lists and numbers. Long arrays go through NumPy.
 pub fn to_plain(py: Python<'_>, value: &impl serde::Serialize) -> PyResult<Py<PyAny>> {
     Ok(pythonize::pythonize(py, value)?.unbind())

@@ -10,8 +10,8 @@ use pyo3::prelude::*;
 use crate::call::{run, to_python};
 
 type Vector<'py, T = f64> = Bound<'py, PyArray1<T>>;
-type Table<'py> = Bound<'py, PyArray2<f64>>;
-type Rows<'py> = (Vector<'py, u32>, Vector<'py, u32>, Vector<'py>);
+type Grid<'py> = Bound<'py, PyArray2<f64>>;
+type Csr<'py> = (Vector<'py, u32>, Vector<'py, u32>, Vector<'py>);
 
 /// Arrays in C order: a table, or a width and compressed rows.
 #[derive(FromPyObject)]
@@ -46,7 +46,7 @@ fn namer(name: &Bound<'_, PyAny>) -> impl Fn(usize) -> String {
     move |at| name.call1((at,)).map_or_else(|_| at.to_string(), |label| label.to_string())
 }
 
-fn rows<'py>(py: Python<'py>, matrix: &Matrix) -> Rows<'py> {
+fn rows<'py>(py: Python<'py>, matrix: &Matrix) -> Csr<'py> {
     let (offsets, columns, values) = matrix.parts();
     (offsets.to_pyarray(py), columns.to_pyarray(py), values.to_pyarray(py))
 }
@@ -81,15 +81,15 @@ impl PySolver {
         self.shortfall.map(|short| (short.rows, short.first_row, short.first_sum))
     }
 
-    fn q<'py>(&self, py: Python<'py>) -> Rows<'py> {
+    fn q<'py>(&self, py: Python<'py>) -> Csr<'py> {
         rows(py, self.chain.q())
     }
 
-    fn r<'py>(&self, py: Python<'py>) -> Rows<'py> {
+    fn r<'py>(&self, py: Python<'py>) -> Csr<'py> {
         rows(py, self.chain.r())
     }
 
-    fn outlook<'py>(&self, py: Python<'py>, with_ends: bool) -> PyResult<Table<'py>> {
+    fn outlook<'py>(&self, py: Python<'py>, with_ends: bool) -> PyResult<Grid<'py>> {
         let outlook = run(py, None, None, |workers| self.chain.outlook(with_ends, workers))?;
         outlook.cells.into_pyarray(py).reshape([self.chain.q().height(), outlook.width])
     }
@@ -99,7 +99,7 @@ impl PySolver {
         Ok(run(py, None, None, |workers| self.chain.visits(&start, workers))?.into_pyarray(py))
     }
 
-    fn fundamental<'py>(&self, py: Python<'py>) -> PyResult<Table<'py>> {
+    fn fundamental<'py>(&self, py: Python<'py>) -> PyResult<Grid<'py>> {
         let cells = run(py, None, None, |workers| self.chain.fundamental(workers))?;
         cells.into_pyarray(py).reshape([self.chain.q().height(); 2])
     }

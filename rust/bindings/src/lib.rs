@@ -4,16 +4,17 @@ mod archive;
 mod arrow;
 mod call;
 mod chain;
-mod compat;
 mod draws;
 mod engine;
 mod monitor;
 mod read;
 mod route;
+mod standin;
 mod store;
 mod tables;
 mod task_sample;
 mod taxonomy;
+mod text;
 mod view;
 
 use pyo3::prelude::*;
@@ -24,7 +25,7 @@ mod _core {
     use crate::{archive::PyArchive, arrow::PyTable, engine::work, read::count, read::load};
 
     #[pymodule_export]
-    use crate::compat::{classify_rows, distinct_rows, journal_runs};
+    use crate::standin::{classify_rows, distinct_rows, journal_runs};
 
     #[pymodule_export]
     use crate::draws::{PyDraws, shuffled};
@@ -42,7 +43,7 @@ mod _core {
     const FORMAT_VERSION: u32 = markov_sources::FORMAT_VERSION;
 
     #[pymodule_export]
-    use crate::taxonomy::PyClassifier;
+    use crate::{taxonomy::PyClassifier, text::decode};
 
     #[pymodule_export]
     use crate::route::{PyDecision, PyExamples, PyRouter};

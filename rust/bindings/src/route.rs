@@ -3,17 +3,24 @@
 use std::borrow::Cow;
 use std::sync::{Arc, Mutex};
 
+use arrow_array::{
+    ArrayRef, BooleanArray, Float64Array, LargeStringArray, RecordBatch, UInt32Array, UInt64Array,
+};
 use markov_base::parallel::lock;
-use markov_route::{Decision, Examples, Guess, Outcome, Reading, Request, Router, Settings, Trial};
+use markov_route::{
+    Decision, Guess, Labelled, Query, Replay, Replayed, Response, RouteOutcome, Router, Settings,
+};
+use markov_storage::text::decode;
+use markov_tables::examples::{ExampleRow, Examples};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyCapsule, PyString};
 
 use crate::arrow::{PyTable, import_stream};
-use crate::call::{run, to_json, to_python};
+use crate::call::{run, to_plain, to_python};
 
 /// Threshold, least support, fallback, and whether history is used.
 type SettingsFields = (f64, u64, Option<String>, bool);
-type Labels = Vec<(String, f64)>;
+type Chances = Vec<(String, f64)>;
 type MaybeText<'py> = Option<Bound<'py, PyString>>;
 
 fn settings((threshold, min_support, fallback, use_history): SettingsFields) -> Settings {
@@ -25,8 +32,52 @@ fn lossy<'a>(text: &'a MaybeText<'_>) -> Option<Cow<'a, str>> {
     text.as_ref().map(|text| text.to_string_lossy())
 }
 
+fn labelled(row: &ExampleRow) -> Labelled<'_> {
+    let outcome = RouteOutcome {
+        destination: &row.destination,
+        category: row.category.as_deref(),
+        previous: row.previous.as_deref(),
+        text: row.text.as_deref(),
+        count: row.count,
+        reviewed: row.reviewed,
+    };
+    let ExampleRow { conversation, is_alone, in_scope, .. } = *row;
+    Labelled { outcome, conversation, is_alone, in_scope }
+}
+
+fn table(examples: &[Labelled<'_>], Replayed { names, responses }: Replayed) -> RecordBatch {
+    macro_rules! column {
+        ($array:ty, $cell:expr) => {
+            Arc::new(responses.iter().map($cell).collect::<$array>()) as ArrayRef
+        };
+    }
+    let name = |number: Option<u32>| number.map(|number| &names[number as usize]);
+    let given = |response: &Response| examples[response.row].outcome;
+    let columns = [
+        ("conversation", column!(UInt32Array, |it| it.conversation)),
+        ("text", column!(LargeStringArray, |it| given(it).text)),
+        ("category", column!(LargeStringArray, |it| given(it).category)),
+        ("previous_destination", column!(LargeStringArray, |it| given(it).previous)),
+        ("destination", column!(LargeStringArray, |it| Some(given(it).destination))),
+        ("in_scope", column!(BooleanArray, |it| Some(it.in_scope))),
+        ("first_ranked", column!(LargeStringArray, |it| name(it.first_ranked))),
+        ("score", column!(Float64Array, |it| it.score)),
+        ("routable", column!(BooleanArray, |it| Some(it.is_routable))),
+        ("cell_support", column!(UInt64Array, |it| it.cell_support)),
+        ("without_previous", column!(LargeStringArray, |it| name(it.without_previous))),
+        ("after_own_answer", column!(LargeStringArray, |it| name(it.after_own))),
+    ];
+    RecordBatch::try_from_iter(columns).expect("each column has a cell for each response")
+}
+
 #[pyclass(frozen, name = "Examples", module = "markov_fast._core")]
 pub struct PyExamples(Examples);
+
+impl PyExamples {
+    fn in_scope(&self) -> impl Iterator<Item = RouteOutcome<'_>> {
+        self.0.rows.iter().filter(|row| row.in_scope).map(|row| labelled(row).outcome)
+    }
+}
 
 #[pymethods]
 impl PyExamples {
@@ -37,21 +88,21 @@ impl PyExamples {
         columns: Vec<(String, Option<String>)>,
         reviewed: Option<bool>,
     ) -> PyResult<Self> {
-        let (mut examples, reading) = (Examples::default(), Reading { columns, reviewed });
+        let mut examples = Examples::default();
         for (name, capsule) in tables {
             let stream = import_stream(&name, &capsule)?;
-            run(py, None, None, |_| examples.add(&name, stream, &reading))?;
+            run(py, None, None, |_| examples.add(&name, stream, &columns, reviewed))?;
         }
         examples.finish().map_err(to_python)?;
         Ok(Self(examples))
     }
 
-    fn report(&self) -> PyResult<String> {
-        to_json(self.0.report())
+    fn intake(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
+        to_plain(py, &self.0.intake)
     }
 
     fn texts(&self) -> Vec<Option<&str>> {
-        self.0.texts()
+        self.0.rows.iter().map(|row| row.text.as_deref()).collect()
     }
 }
 
@@ -80,8 +131,8 @@ impl PyDecision {
         self.0.reason()
     }
 
-    fn describe(&self) -> PyResult<String> {
-        to_json(&self.0.describe())
+    fn describe(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
+        to_plain(py, &self.0.describe())
     }
 }
 
@@ -114,12 +165,12 @@ impl PyRouter {
 
     #[staticmethod]
     fn from_json(py: Python<'_>, document: &[u8], origin: &str) -> PyResult<Self> {
-        run(py, None, None, |_| Router::from_json(document, origin)).map(Self::of)
+        run(py, None, None, |_| Router::from_json(&decode(document), origin)).map(Self::of)
     }
 
     fn to_json<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
         let router = self.snapshot();
-        Ok(PyBytes::new(py, &run(py, None, None, |_| router.to_json())?))
+        Ok(PyBytes::new(py, &run(py, None, None, |_| Ok(router.to_json()))?))
     }
 
     fn copy(&self) -> Self {
@@ -150,7 +201,7 @@ impl PyRouter {
         forgets: bool,
     ) -> PyResult<()> {
         let [text, category, previous] = request.each_ref().map(lossy);
-        let outcome = Outcome {
+        let outcome = RouteOutcome {
             destination: &destination.to_string_lossy(),
             text: text.as_deref(),
             category: category.as_deref(),
@@ -164,7 +215,8 @@ impl PyRouter {
     /// A copy that has also learned the examples.
     fn taught(&self, py: Python<'_>, examples: &PyExamples) -> PyResult<Self> {
         let mut router = self.snapshot();
-        run(py, None, None, |workers| Arc::make_mut(&mut router).learn_all(&examples.0, workers))?;
+        let outcomes = examples.in_scope();
+        run(py, None, None, |workers| Arc::make_mut(&mut router).learn_all(outcomes, workers))?;
         Ok(Self(Mutex::new(router)))
     }
 
@@ -179,32 +231,31 @@ impl PyRouter {
         category: MaybeText<'_>,
         previous: MaybeText<'_>,
         allowed: Option<Vec<String>>,
-        labels: Option<Labels>,
+        labels: Option<Chances>,
     ) -> PyResult<PyDecision> {
         let [text, category, previous] = [&text, &category, &previous].map(lossy);
         let guess = labels.map(Guess::new).transpose().map_err(to_python)?;
-        let request = Request {
+        let query = Query {
             text: text.as_deref(),
             category: category.as_deref(),
             guess: guess.as_ref(),
             previous: previous.as_deref(),
             allowed: allowed.as_deref(),
         };
-        self.snapshot().route(&request).map(PyDecision).map_err(to_python)
+        self.snapshot().route(&query).map(PyDecision).map_err(to_python)
     }
 
-    fn summary(&self, reviewed: bool) -> PyResult<String> {
-        to_json(&self.snapshot().summary(reviewed))
+    fn summary(&self, py: Python<'_>, reviewed: bool) -> PyResult<Py<PyAny>> {
+        to_plain(py, &self.snapshot().summary(reviewed))
     }
 
-    fn disagreements(&self) -> PyResult<String> {
-        to_json(&self.snapshot().disagreements())
+    fn disagreements(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
+        to_plain(py, &self.snapshot().disagreements())
     }
 
     fn overlap(&self, py: Python<'_>, examples: &PyExamples, by_text: bool) -> PyResult<[u64; 3]> {
-        let trial = Trial { examples: &examples.0, by_text, guesses: None, compares: false };
         let router = self.snapshot();
-        run(py, None, None, |_| Ok(trial.overlap(&router)))
+        run(py, None, None, |_| Ok(router.overlap(examples.in_scope(), by_text)))
     }
 
     /// `split` holds the number of folds and the seed.
@@ -213,19 +264,22 @@ impl PyRouter {
         py: Python<'_>,
         examples: &PyExamples,
         by_text: bool,
-        labels: Option<Vec<Option<Labels>>>,
+        labels: Option<Vec<Option<Chances>>>,
         compares: bool,
         split: Option<(u32, u64)>,
     ) -> PyResult<PyTable> {
-        let guess = |labels: Option<Labels>| labels.map(Guess::new).transpose();
+        let guess = |labels: Option<Chances>| labels.map(Guess::new).transpose();
         let guesses = labels.map(|all| all.into_iter().map(guess).collect::<Result<Vec<_>, _>>());
         let guesses = guesses.transpose().map_err(to_python)?;
-        let trial = Trial { examples: &examples.0, by_text, guesses: guesses.as_deref(), compares };
         let router = self.snapshot();
-        let table = run(py, None, None, |workers| match split {
-            Some((folds, seed)) => trial.cross_validated(&router, folds, seed, workers),
-            None => trial.held_out(&router, workers),
-        });
-        table.map(PyTable)
+        run(py, None, None, |workers| {
+            let examples: &[_] = &Vec::from_iter(examples.0.rows.iter().map(labelled));
+            let replay = Replay { examples, by_text, guesses: guesses.as_deref(), compares };
+            let replayed = match split {
+                Some((folds, seed)) => replay.cross_validated(&router, folds, seed, workers),
+                None => replay.held_out(&router, workers),
+            };
+            Ok(PyTable(table(examples, replayed?)))
+        })
     }
 }

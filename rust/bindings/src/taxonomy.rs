@@ -2,12 +2,13 @@
 
 use std::sync::Mutex;
 
+use markov_base::{Fault, Kind};
 use markov_classify::{Calls, Classifier, Function, Scratch};
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
-use crate::call::{TaxonomyError, from_python, to_python};
+use crate::call::{from_python, to_python};
 
 /// State, traits, the matching rule, its action, and the deciding part of a command.
 type ReasonFields = (String, u8, Option<usize>, Option<String>, Option<String>);
@@ -61,12 +62,30 @@ fn text<'py>(py: Python<'py>, bytes: &[u8]) -> Bound<'py, PyString> {
     PyString::new(py, &String::from_utf8_lossy(bytes))
 }
 
-fn failure(tool: &[u8], input: &[u8], what: &str) -> PyErr {
-    let tool = String::from_utf8_lossy(tool);
-    let input: String = String::from_utf8_lossy(input).chars().take(200).collect();
-    TaxonomyError::new_err(format!(
-        "the taxonomy function, given tool {tool:?} and input {input:?}, {what}"
-    ))
+#[derive(Debug, thiserror::Error)]
+#[error("the taxonomy function, given tool {tool:?} and input {input:?}, {did}")]
+struct FailedFunction {
+    tool: String,
+    input: String,
+    did: Misdeed,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Misdeed {
+    #[error("raised {0}")]
+    Raised(PyErr),
+    #[error("returned {}. Return the name of a state, or None for the fallback.", shown(.0))]
+    Returned(Py<PyAny>),
+}
+
+fn shown(value: &Py<PyAny>) -> String {
+    Python::attach(|py| format!("{:?}", value.bind(py)))
+}
+
+fn failure(tool: &[u8], input: &[u8], did: Misdeed) -> PyErr {
+    let tool = String::from_utf8_lossy(tool).into_owned();
+    let input = String::from_utf8_lossy(input).chars().take(200).collect();
+    to_python(Fault::new(Kind::Taxonomy, FailedFunction { tool, input, did }))
 }
 
 impl Function for PythonFunction {
@@ -80,13 +99,13 @@ impl Function for PythonFunction {
             let tools: Vec<_> = calls.tool_names.iter().map(|name| text(py, name)).collect();
             wanted.iter().try_for_each(|&call| {
                 let (tool, input) = (calls.tools[call] as usize, calls.inputs[call]);
-                let fail = |what: String| failure(calls.tool_names[tool], input, &what);
+                let fail = |did| failure(calls.tool_names[tool], input, did);
                 let state = self.0.bind(py).call1((&tools[tool], text(py, input)));
                 let state = state.map_err(|raised| {
                     if !raised.is_instance_of::<PyException>(py) {
                         return from_python(raised);
                     }
-                    let named = fail(format!("raised {raised}"));
+                    let named = fail(Misdeed::Raised(raised.clone_ref(py)));
                     named.set_cause(py, Some(raised));
                     from_python(named)
                 })?;
@@ -95,9 +114,7 @@ impl Function for PythonFunction {
                 }
                 match state.cast::<PyString>().ok().and_then(|name| name.to_str().ok()) {
                     Some(name) if !name.is_empty() => found(Some(name)),
-                    _ => Err(from_python(fail(format!(
-                        "returned {state:?}. Return the name of a state, or None for the fallback."
-                    )))),
+                    _ => Err(from_python(fail(Misdeed::Returned(state.unbind())))),
                 }
             })
         })

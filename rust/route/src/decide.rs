@@ -1,23 +1,27 @@
 //! Chooses whose counts to trust, and whether they are enough to route on.
 
-use super::decision::{Decision, Reason, Request};
-use super::rank::Ranking;
-use super::{Router, refuse, with_features};
 use markov_base::Result;
+
+use crate::decision::{Decision, Reason};
+use crate::features::with_features;
+use crate::objection::Objection;
+use crate::query::Query;
+use crate::rank::Ranking;
+use crate::router::Router;
 
 const LIKELIER_THAN_NOT: f64 = 0.5;
 
 impl Router {
     /// With both a category and a text, the text is read only if the category does not route.
-    pub fn route(&self, request: &Request<'_>) -> Result<Decision> {
-        let by_category = request.category.map(|category| {
-            self.decide(request, |reviewed| self.rank_category(reviewed, category, request))
+    pub fn route(&self, query: &Query<'_>) -> Result<Decision> {
+        let by_category = query.category.map(|category| {
+            self.decide(query, |reviewed| self.rank_category(reviewed, category, query))
         });
-        let by_text = || match request.guess {
-            Some(guess) => Some(self.decide(request, |it| self.rank_guess(it, guess, request))),
-            None => with_features(request.text, |features| {
+        let by_text = || match query.guess {
+            Some(guess) => Some(self.decide(query, |it| self.rank_guess(it, guess, query))),
+            None => with_features(query.text, |features| {
                 let features = features?;
-                Some(self.decide(request, |reviewed| self.rank_text(reviewed, features, request)))
+                Some(self.decide(query, |reviewed| self.rank_text(reviewed, features, query)))
             }),
         };
         let decision = match by_category {
@@ -30,16 +34,16 @@ impl Router {
             }
             None => by_text(),
         };
-        decision.map_or_else(|| refuse("give a text or a category to route."), Ok)
+        decision.ok_or_else(|| Objection::EmptyQuery.into())
     }
 
-    fn decide(&self, request: &Request<'_>, rank: impl Fn(bool) -> Ranking) -> Decision {
+    fn decide(&self, query: &Query<'_>, rank: impl Fn(bool) -> Ranking) -> Decision {
         let reviewed = rank(true);
         let (ranking, is_disputed) = match self.settings.use_history {
             true => choose(reviewed, rank(false)),
             false => (reviewed, false),
         };
-        let is_allowed = |name: &str| request.allowed.is_none_or(|it| it.iter().any(|n| n == name));
+        let is_allowed = |name: &str| query.allowed.is_none_or(|it| it.iter().any(|n| n == name));
         Decision {
             names: self.names.clone(),
             settings: self.settings.clone(),
@@ -53,7 +57,7 @@ impl Router {
         }
     }
 
-    pub(super) fn judge(&self, ranking: &Ranking, threshold: f64) -> Reason {
+    pub(crate) fn judge(&self, ranking: &Ranking, threshold: f64) -> Reason {
         let best = ranking.candidates.first().map(|best| best.number);
         if !ranking.is_supported || ranking.favourite.is_none() {
             Reason::LowSupport

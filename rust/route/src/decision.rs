@@ -1,44 +1,11 @@
-//! What is asked of a router, and what it answers.
+//! What a router answers.
 
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde_json::{Value, json};
 
-use super::rank::Ranking;
-use super::{Settings, quoted, refuse};
-use markov_base::Result;
-
-#[derive(Clone, Copy, Default)]
-pub struct Request<'a> {
-    pub text: Option<&'a str>,
-    pub category: Option<&'a str>,
-    /// What the user's own classifier made of the text. It stands in for the word counts.
-    pub guess: Option<&'a Guess>,
-    pub previous: Option<&'a str>,
-    pub allowed: Option<&'a [String]>,
-}
-
-/// Probabilities of categories or destinations, likeliest first. What they leave over is doubt.
-pub struct Guess(pub(super) Vec<(String, f64)>);
-
-impl Guess {
-    pub fn new(mut labels: Vec<(String, f64)>) -> Result<Self> {
-        const ROUNDING: f64 = 1.05;
-        if let Some((label, bad)) = labels.iter().find(|it| !(0.0..=ROUNDING).contains(&it.1)) {
-            let label = quoted(label);
-            return refuse(format!("the classifier gave {label} {bad}, not a probability."));
-        }
-        let total: f64 = labels.iter().map(|label| label.1).sum();
-        if total > ROUNDING {
-            return refuse(format!(
-                "the classifier's probabilities add up to {total:.2}. Scale them to at most 1."
-            ));
-        }
-        labels.iter_mut().for_each(|label| label.1 /= total.max(1.0));
-        labels.sort_by(|a, b| b.1.total_cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
-        Ok(Self(labels))
-    }
-}
+use crate::rank::Ranking;
+use crate::router::Settings;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reason {
@@ -51,35 +18,12 @@ pub enum Reason {
     LearnedFallback,
 }
 
-impl Reason {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Confident => "confident",
-            Self::LowSupport => "low_support",
-            Self::BelowThreshold => "below_threshold",
-            Self::OutOfScope => "out_of_scope",
-            Self::NotAllowed => "not_allowed",
-            Self::Disputed => "disputed",
-            Self::LearnedFallback => "learned_fallback",
-        }
-    }
-}
-
 pub struct Decision {
-    pub(super) names: Arc<Vec<String>>,
-    pub(super) settings: Arc<Settings>,
-    pub(super) ranking: Ranking,
-    pub(super) reason: Reason,
-    pub(super) is_fallback_allowed: bool,
-}
-
-#[derive(Serialize)]
-struct Ranked<'a> {
-    destination: &'a str,
-    score: f64,
-    count: u32,
-    support: u64,
-    denominator: u64,
+    pub(crate) names: Arc<Vec<String>>,
+    pub(crate) settings: Arc<Settings>,
+    pub(crate) ranking: Ranking,
+    pub(crate) reason: Reason,
+    pub(crate) is_fallback_allowed: bool,
 }
 
 impl Decision {
@@ -88,7 +32,15 @@ impl Decision {
     }
 
     pub fn reason(&self) -> &'static str {
-        self.reason.name()
+        match self.reason {
+            Reason::Confident => "confident",
+            Reason::LowSupport => "low_support",
+            Reason::BelowThreshold => "below_threshold",
+            Reason::OutOfScope => "out_of_scope",
+            Reason::NotAllowed => "not_allowed",
+            Reason::Disputed => "disputed",
+            Reason::LearnedFallback => "learned_fallback",
+        }
     }
 
     pub fn first_ranked(&self) -> Option<&str> {
@@ -107,16 +59,18 @@ impl Decision {
     }
 
     /// Everything about the decision, as plain data.
-    pub fn describe(&self) -> serde_json::Value {
+    pub fn describe(&self) -> Value {
         let Ranking { support, denominator, candidates, .. } = &self.ranking;
-        let ranked = candidates.iter().map(|candidate| Ranked {
-            destination: &self.names[candidate.number as usize],
-            score: candidate.score,
-            count: candidate.count,
-            support: *support,
-            denominator: *denominator,
+        let ranked = candidates.iter().map(|candidate| {
+            json!({
+                "destination": self.names[candidate.number as usize],
+                "score": candidate.score,
+                "count": candidate.count,
+                "support": support,
+                "denominator": denominator,
+            })
         });
-        serde_json::json!({
+        json!({
             "destination": self.destination(),
             "direct": self.is_direct(),
             "reason": self.reason(),
@@ -131,7 +85,7 @@ impl Decision {
             "threshold": self.settings.threshold,
             "min_support": self.settings.min_support,
             "words": self.ranking.words,
-            "ranked": ranked.collect::<Vec<_>>(),
+            "ranked": ranked.collect::<Value>(),
         })
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Saved routers hold these features, so a change to how they are cut needs a new file version.
 
+use std::cell::RefCell;
 use std::hash::{BuildHasherDefault, Hasher};
 use std::ops::Range;
 
@@ -15,7 +16,7 @@ const MAX_CHARACTERS: usize = 20_000;
 const FRAGMENT_LENGTH: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum FeatureKind {
     Word,
     /// Two words in a row. The first and the last word also pair with the text's edges.
     Pair,
@@ -23,7 +24,7 @@ pub enum Kind {
     Fragment,
 }
 
-impl Kind {
+impl FeatureKind {
     pub const ALL: [Self; 3] = [Self::Word, Self::Pair, Self::Fragment];
 
     /// Features are told apart by this alone: among a million, the odds of a clash are 1 in 10⁷.
@@ -57,7 +58,7 @@ pub type ByKey<T> = HashMap<u64, T, BuildHasherDefault<KeyHasher>>;
 
 pub struct Feature {
     pub key: u64,
-    pub kind: Kind,
+    pub kind: FeatureKind,
     span: Range<usize>,
     /// The first and last word that it touches.
     pub words: [usize; 2],
@@ -65,7 +66,7 @@ pub struct Feature {
 
 /// A text's words. Reused from text to text, to spare allocations.
 #[derive(Default)]
-pub struct Line {
+pub struct WordLine {
     /// In lower case, with a space around each word.
     text: String,
     words: Vec<Range<usize>>,
@@ -73,8 +74,8 @@ pub struct Line {
 
 /// The distinct features of one text. Reused likewise.
 #[derive(Default)]
-pub struct Features {
-    pub line: Line,
+pub struct TextFeatures {
+    pub line: WordLine,
     found: Vec<Feature>,
     seen: ByKey<()>,
 }
@@ -92,7 +93,7 @@ fn stands_alone(character: char) -> bool {
     )
 }
 
-impl Line {
+impl WordLine {
     pub fn read(&mut self, text: &str) {
         self.text.clear();
         self.text.push(' ');
@@ -144,32 +145,32 @@ impl Line {
     #[inline]
     pub fn visit(&self, mut found: impl FnMut(Feature)) {
         let Self { text, words } = self;
-        let mut add = |kind: Kind, span: Range<usize>, words: [usize; 2]| {
+        let mut add = |kind: FeatureKind, span: Range<usize>, words: [usize; 2]| {
             found(Feature { key: kind.key(&text[span.clone()]), kind, span, words });
         };
         let (is_ascii, mut alone_in_a_row) = (text.is_ascii(), 0);
         for (at, word) in words.iter().enumerate() {
-            add(Kind::Word, word.clone(), [at, at]);
+            add(FeatureKind::Word, word.clone(), [at, at]);
             let pair_start = if at == 0 { 0 } else { words[at - 1].start };
-            add(Kind::Pair, pair_start..word.end, [at.saturating_sub(1), at]);
+            add(FeatureKind::Pair, pair_start..word.end, [at.saturating_sub(1), at]);
             if at + 1 == words.len() {
-                add(Kind::Pair, word.start..text.len(), [at, at]);
+                add(FeatureKind::Pair, word.start..text.len(), [at, at]);
             }
             let (offset, padded) = (word.start - 1, &text[word.start - 1..=word.end]);
             if is_ascii {
                 for end in offset + FRAGMENT_LENGTH..offset + padded.len() + 1 {
-                    add(Kind::Fragment, end - FRAGMENT_LENGTH..end, [at, at]);
+                    add(FeatureKind::Fragment, end - FRAGMENT_LENGTH..end, [at, at]);
                 }
             } else if padded[1..].starts_with(stands_alone) {
                 alone_in_a_row += 1;
                 if alone_in_a_row >= 3 {
-                    add(Kind::Fragment, words[at - 2].start..word.end, [at - 2, at]);
+                    add(FeatureKind::Fragment, words[at - 2].start..word.end, [at - 2, at]);
                 }
             } else {
                 alone_in_a_row = 0;
                 let edges = padded.char_indices().map(|(edge, _)| edge).chain([padded.len()]);
                 for (start, end) in edges.clone().zip(edges.skip(FRAGMENT_LENGTH)) {
-                    add(Kind::Fragment, offset + start..offset + end, [at, at]);
+                    add(FeatureKind::Fragment, offset + start..offset + end, [at, at]);
                 }
             }
         }
@@ -189,7 +190,7 @@ impl Line {
     }
 }
 
-impl Features {
+impl TextFeatures {
     pub fn read(&mut self, text: &str) {
         let Self { line, found, seen } = self;
         line.read(text);
@@ -210,6 +211,16 @@ impl Features {
     }
 }
 
+/// Lends the features of a text.
+pub fn with_features<T>(text: Option<&str>, work: impl FnOnce(Option<&TextFeatures>) -> T) -> T {
+    thread_local!(static SCRATCH: RefCell<TextFeatures> = RefCell::default());
+    let Some(text) = text else { return work(None) };
+    SCRATCH.with_borrow_mut(|features| {
+        features.read(text);
+        work(Some(features))
+    })
+}
+
 /// A counted word as people write it.
 pub fn readable(word: &str) -> String {
     if word.is_ascii() { word.to_owned() } else { word.nfc().collect() }
@@ -219,8 +230,8 @@ pub fn readable(word: &str) -> String {
 mod tests {
     use super::*;
 
-    fn cut(text: &str, kind: Kind) -> Vec<String> {
-        let mut features = Features::default();
+    fn cut(text: &str, kind: FeatureKind) -> Vec<String> {
+        let mut features = TextFeatures::default();
         features.read(text);
         let of_kind = features.all().iter().filter(|feature| feature.kind == kind);
         of_kind.map(|feature| readable(features.line.text(feature))).collect()
@@ -228,27 +239,27 @@ mod tests {
 
     #[test]
     fn each_feature_counts_once() {
-        assert_eq!(cut("Run, run it!", Kind::Word), ["run", "it"]);
-        assert_eq!(cut("Run, run it!", Kind::Pair), [" run", "run run", "run it", "it "]);
-        assert_eq!(cut("Run, run it!", Kind::Fragment), [" run", "run ", " it "]);
+        assert_eq!(cut("Run, run it!", FeatureKind::Word), ["run", "it"]);
+        assert_eq!(cut("Run, run it!", FeatureKind::Pair), [" run", "run run", "run it", "it "]);
+        assert_eq!(cut("Run, run it!", FeatureKind::Fragment), [" run", "run ", " it "]);
     }
 
     #[test]
     fn scripts_without_spaces_are_cut_by_character() {
-        assert_eq!(cut("运行test吧。", Kind::Word), ["运", "行", "test", "吧"]);
-        assert_eq!(cut("バグ修正", Kind::Fragment), ["バ グ 修", "グ 修 正"]);
+        assert_eq!(cut("运行test吧。", FeatureKind::Word), ["运", "行", "test", "吧"]);
+        assert_eq!(cut("バグ修正", FeatureKind::Fragment), ["バ グ 修", "グ 修 正"]);
     }
 
     #[test]
     fn marks_stay_in_their_word_and_spellings_agree() {
-        assert_eq!(cut("परीक्षण चलाओ", Kind::Word), ["परीक्षण", "चलाओ"]);
-        assert_eq!(cut("CAFÉ cafe\u{301} ｃａｆé", Kind::Word), ["café"]);
+        assert_eq!(cut("परीक्षण चलाओ", FeatureKind::Word), ["परीक्षण", "चलाओ"]);
+        assert_eq!(cut("CAFÉ cafe\u{301} ｃａｆé", FeatureKind::Word), ["café"]);
     }
 
     proptest::proptest! {
         #[test]
         fn the_short_cut_for_ascii_changes_nothing(text in "[ -~]{0,40}") {
-            for kind in [Kind::Word, Kind::Fragment] {
+            for kind in [FeatureKind::Word, FeatureKind::Fragment] {
                 let mut slowly = cut(&format!("{text} 好"), kind);
                 slowly.retain(|feature| feature != "好");
                 proptest::prop_assert_eq!(cut(&text, kind), slowly);
@@ -257,7 +268,7 @@ mod tests {
 
         #[test]
         fn any_text_is_cut_into_words_without_spaces(text in "\\PC{0,40}") {
-            let words = cut(&text, Kind::Word);
+            let words = cut(&text, FeatureKind::Word);
             proptest::prop_assert!(words.iter().all(|word| !word.is_empty() && !word.contains(' ')));
         }
     }

@@ -1,12 +1,10 @@
-//! Scores every destination from one ledger: by category, by text, or by a classifier's guess.
+//! Scores every destination by one teacher's counts: of a category, a text or a classifier's guess.
 
-use std::cmp::Ordering;
-
-use super::Router;
-use super::decision::{Guess, Request};
-use super::evidence::Evidence;
-use super::features::Features;
-use super::tally::{FIRST_TURN, Tally};
+use crate::bayes::Likelihoods;
+use crate::features::TextFeatures;
+use crate::query::{Guess, Query};
+use crate::router::{Router, alphabetical};
+use crate::votes::{FIRST_TURN, Votes};
 
 pub struct Candidate {
     pub number: u32,
@@ -38,11 +36,6 @@ impl Ranking {
     }
 }
 
-pub fn alphabetical(a: &str, b: &str) -> Ordering {
-    let folded = |name| str::chars(name).flat_map(char::to_lowercase);
-    folded(a).cmp(folded(b)).then_with(|| a.cmp(b))
-}
-
 /// Hides the last bits of a sum, which depend on the order that destinations were first seen in.
 fn rounded(score: f64) -> f64 {
     (score * 1e12).round() / 1e12
@@ -50,10 +43,10 @@ fn rounded(score: f64) -> f64 {
 
 impl Router {
     /// The catalogue, scored (count + 1) ÷ (support + destinations) and not yet sorted.
-    fn by_counts(&self, reviewed: bool, counts: &Tally, table: &'static str) -> Ranking {
-        let ledger = self.ledger(reviewed);
+    fn by_counts(&self, reviewed: bool, counts: &Votes, table: &'static str) -> Ranking {
+        let lessons = self.lessons(reviewed);
         let mut candidates = Vec::with_capacity(self.names.len());
-        for number in self.numbers().filter(|&number| self.is_in_catalogue(ledger, number)) {
+        for number in self.numbers().filter(|&number| self.is_in_catalogue(lessons, number)) {
             candidates.push(Candidate {
                 number,
                 count: counts.get(number),
@@ -81,49 +74,44 @@ impl Router {
     }
 
     /// Scores are left as they are: ruling a destination out is no evidence for the others.
-    fn restrict(&self, ranking: &mut Ranking, request: &Request<'_>) {
-        if let Some(allowed) = request.allowed {
+    fn restrict(&self, ranking: &mut Ranking, query: &Query<'_>) {
+        if let Some(allowed) = query.allowed {
             ranking.candidates.retain(|it| allowed.iter().any(|name| name == self.name(it.number)));
         }
     }
 
     fn category_counts(&self, reviewed: bool, category: &str, previous: Option<&str>) -> Ranking {
-        let table = self.ledger(reviewed).categories.get(category);
+        let table = self.lessons(reviewed).categories.get(category);
         let previous = previous.filter(|&previous| previous != FIRST_TURN);
         let cell = previous.and_then(|previous| table?.cell(previous, self.settings.min_support));
         let ranking = match cell {
             Some(cell) => self.by_counts(reviewed, cell, "category+previous"),
-            None => self.by_counts(reviewed, table.map_or(Tally::EMPTY, |it| &it.all), "category"),
+            None => self.by_counts(reviewed, table.map_or(Votes::EMPTY, |it| &it.all), "category"),
         };
         Ranking { category: Some(category.to_owned()), ..ranking }
     }
 
-    pub(super) fn rank_category(
+    pub(crate) fn rank_category(
         &self,
         reviewed: bool,
         category: &str,
-        request: &Request<'_>,
+        query: &Query<'_>,
     ) -> Ranking {
-        let mut ranking = self.category_counts(reviewed, category, request.previous);
+        let mut ranking = self.category_counts(reviewed, category, query.previous);
         self.sort(&mut ranking);
-        self.restrict(&mut ranking, request);
+        self.restrict(&mut ranking, query);
         ranking
     }
 
     /// Each category's scores, weighted by its probability. The counts shown are the likeliest's.
-    pub(super) fn rank_guess(
-        &self,
-        reviewed: bool,
-        guess: &Guess,
-        request: &Request<'_>,
-    ) -> Ranking {
-        let ledger = self.ledger(reviewed);
+    pub(crate) fn rank_guess(&self, reviewed: bool, guess: &Guess, query: &Query<'_>) -> Ranking {
+        let lessons = self.lessons(reviewed);
         let mut scores = vec![0.0; self.names.len()];
         let mut shown = None;
         for (label, probability) in &guess.0 {
-            let named = self.numbers.get(label).filter(|&&it| self.is_in_catalogue(ledger, it));
-            if ledger.categories.contains_key(label) {
-                let ranking = self.category_counts(reviewed, label, request.previous);
+            let named = self.numbers.get(label).filter(|&&it| self.is_in_catalogue(lessons, it));
+            if lessons.categories.contains_key(label) {
+                let ranking = self.category_counts(reviewed, label, query.previous);
                 for candidate in &ranking.candidates {
                     scores[candidate.number as usize] += probability * candidate.score;
                 }
@@ -132,45 +120,46 @@ impl Router {
                 scores[number as usize] += probability;
                 shown.get_or_insert_with(|| Ranking {
                     is_supported: true,
-                    ..self.by_counts(reviewed, Tally::EMPTY, "classifier")
+                    ..self.by_counts(reviewed, Votes::EMPTY, "classifier")
                 });
             }
         }
         let mut ranking =
-            shown.unwrap_or_else(|| self.by_counts(reviewed, Tally::EMPTY, "classifier"));
+            shown.unwrap_or_else(|| self.by_counts(reviewed, Votes::EMPTY, "classifier"));
         for candidate in &mut ranking.candidates {
             candidate.score = scores[candidate.number as usize];
             candidate.merit = candidate.score;
         }
         self.sort(&mut ranking);
-        self.restrict(&mut ranking, request);
+        self.restrict(&mut ranking, query);
         ranking
     }
 
     /// The counts give each destination a prior, and the words update it.
-    pub(super) fn rank_text(
+    pub(crate) fn rank_text(
         &self,
         reviewed: bool,
-        features: &Features,
-        request: &Request<'_>,
+        features: &TextFeatures,
+        query: &Query<'_>,
     ) -> Ranking {
-        let ledger = self.ledger(reviewed);
-        let previous = request.previous.unwrap_or(FIRST_TURN);
-        let cell = ledger.texts.cell(previous, self.settings.min_support);
+        let lessons = self.lessons(reviewed);
+        let previous = query.previous.unwrap_or(FIRST_TURN);
+        let cell = lessons.texts.cell(previous, self.settings.min_support);
         let name = if cell.is_some() && previous != FIRST_TURN { "text+previous" } else { "text" };
-        let mut ranking = self.by_counts(reviewed, cell.unwrap_or(&ledger.texts.all), name);
+        let mut ranking = self.by_counts(reviewed, cell.unwrap_or(&lessons.texts.all), name);
 
-        let evidence = Evidence::weigh(&ledger.words, features);
+        let likelihoods = Likelihoods::weigh(&lessons.words, features);
         let last = self.numbers.get(previous).copied();
-        let table = |number: u32| ledger.words.table_for(number, Some(number) == last);
+        let table = |number: u32| lessons.words.table_for(number, Some(number) == last);
         for candidate in &mut ranking.candidates {
-            let log_odds = table(candidate.number).map(|it| evidence.log_odds(it, candidate.score));
+            let log_odds =
+                table(candidate.number).map(|it| likelihoods.log_odds(it, candidate.score));
             candidate.merit = log_odds.map_or(f64::NEG_INFINITY, rounded);
             candidate.score = 0.0;
         }
         self.sort(&mut ranking);
 
-        let in_scope = ranking.favourite.and_then(table).map_or(0.0, |it| evidence.in_scope(it));
+        let in_scope = ranking.favourite.and_then(table).map_or(0.0, |it| likelihoods.in_scope(it));
         ranking.in_scope = Some(rounded(in_scope));
         if in_scope > 0.0 {
             let best = ranking.candidates[0].merit;
@@ -179,12 +168,12 @@ impl Router {
             ranking.candidates.iter_mut().for_each(|it| it.score = rounded(it.score * scale));
         }
         let leaders = [0, 1].map(|at| ranking.candidates.get(at).map(|it| it.number));
-        self.restrict(&mut ranking, request);
+        self.restrict(&mut ranking, query);
 
         let winner = ranking.candidates.first().map(|it| it.number);
         let rival = leaders.into_iter().find(|&leader| leader != winner).flatten();
         if let (Some(winner), Some(rival)) = (winner.and_then(table), rival.and_then(table)) {
-            ranking.words = evidence.deciding_words(winner, rival);
+            ranking.words = likelihoods.deciding_words(winner, rival);
         }
         ranking
     }

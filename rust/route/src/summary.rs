@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::Router;
-use super::features::{Kind, readable};
-use super::ledger::Ledger;
-use super::rank::alphabetical;
-use super::tally::{FIRST_TURN, Tally};
-use super::words::{Entry, owner_of};
+use crate::features::{FeatureKind, readable};
+use crate::lessons::Lessons;
+use crate::router::{Router, alphabetical};
+use crate::votes::{FIRST_TURN, Votes};
+use crate::words::{Occurrences, owner_of};
 
 const TYPICAL_WORDS: usize = 6;
 const DISPUTED_WORDS: usize = 20;
@@ -17,7 +16,7 @@ const DISPUTED_WORDS: usize = 20;
 const WORD_SUPPORT: u64 = 3;
 
 #[derive(Serialize)]
-pub struct Cell<'a> {
+pub struct CategoryCell<'a> {
     category: &'a str,
     previous: Option<&'a str>,
     destination: &'a str,
@@ -38,7 +37,7 @@ struct Destination<'a> {
 #[derive(Serialize)]
 pub struct Summary<'a> {
     destinations: Vec<Destination<'a>>,
-    cells: Vec<Cell<'a>>,
+    cells: Vec<CategoryCell<'a>>,
 }
 
 #[derive(Serialize)]
@@ -53,9 +52,9 @@ pub struct Disagreement<'a> {
 }
 
 /// Each category's counts, then its cells, in order.
-fn tables(ledger: &Ledger) -> BTreeMap<(&str, Option<&str>), &Tally> {
+fn tables(lessons: &Lessons) -> BTreeMap<(&str, Option<&str>), &Votes> {
     let mut tables = BTreeMap::new();
-    for (category, table) in &ledger.categories {
+    for (category, table) in &lessons.categories {
         tables.insert((category.as_str(), None), &table.all);
         for (previous, cell) in table.after.iter().filter(|cell| cell.0 != FIRST_TURN) {
             tables.insert((category.as_str(), Some(previous.as_str())), cell);
@@ -64,15 +63,15 @@ fn tables(ledger: &Ledger) -> BTreeMap<(&str, Option<&str>), &Tally> {
     tables
 }
 
-fn by_destination(tables: &Tally) -> Tally {
-    let mut tally = Tally::default();
-    tables.entries().iter().for_each(|&(table, n)| tally.change(owner_of(table).0, n.into()));
-    tally
+fn by_destination(tables: &Votes) -> Votes {
+    let mut votes = Votes::default();
+    tables.entries().iter().for_each(|&(table, n)| votes.change(owner_of(table).0, n.into()));
+    votes
 }
 
 impl Router {
-    fn commonest(&self, tally: &Tally) -> Option<(u32, u32)> {
-        tally
+    fn commonest(&self, votes: &Votes) -> Option<(u32, u32)> {
+        votes
             .entries()
             .iter()
             .copied()
@@ -80,36 +79,46 @@ impl Router {
     }
 
     pub fn summary(&self, reviewed: bool) -> Summary<'_> {
-        let ledger = self.ledger(reviewed);
-        let mut words = self.typical_words(ledger);
-        let catalogue = self.numbers().filter(|&number| self.is_in_catalogue(ledger, number));
+        let lessons = self.lessons(reviewed);
+        let mut words = self.typical_words(lessons);
+        let catalogue = self.numbers().filter(|&number| self.is_in_catalogue(lessons, number));
         let mut destinations: Vec<_> = catalogue
             .map(|number| Destination {
                 name: self.name(number),
-                texts: ledger.texts.all.get(number),
-                categorised: ledger.categorised.get(number),
+                texts: lessons.texts.all.get(number),
+                categorised: lessons.categorised.get(number),
                 words: std::mem::take(&mut words[number as usize]),
             })
             .collect();
         destinations.sort_by(|a, b| alphabetical(a.name, b.name));
-        let cells = tables(ledger).into_iter().filter_map(|((category, previous), tally)| {
-            let ((number, count), support) = (self.commonest(tally)?, tally.total());
+        let cells = tables(lessons).into_iter().filter_map(|((category, previous), votes)| {
+            let ((number, count), support) = (self.commonest(votes)?, votes.total());
             let denominator = support + destinations.len() as u64;
             let score = (f64::from(count) + 1.0) / denominator as f64;
             let destination = self.name(number);
-            Some(Cell { category, previous, destination, score, count, support, denominator })
+            Some(CategoryCell {
+                category,
+                previous,
+                destination,
+                score,
+                count,
+                support,
+                denominator,
+            })
         });
         Summary { cells: cells.collect(), destinations }
     }
 
     /// By destination: the words that are both common in its texts and rare in the others'.
-    fn typical_words(&self, ledger: &Ledger) -> Vec<Vec<String>> {
+    fn typical_words(&self, lessons: &Lessons) -> Vec<Vec<String>> {
         let mut ranked = vec![Vec::new(); self.names.len()];
-        let is_word = |it: &&Entry| it.kind == Kind::Word && !it.text.chars().all(char::is_numeric);
-        for entry in ledger.words.entries.values().filter(is_word) {
-            let tally = by_destination(&entry.tables);
-            let total = tally.total() as f64;
-            for &(number, count) in tally.entries() {
+        let is_word = |it: &&Occurrences| {
+            it.kind == FeatureKind::Word && !it.text.chars().all(char::is_numeric)
+        };
+        for entry in lessons.words.entries.values().filter(is_word) {
+            let votes = by_destination(&entry.tables);
+            let total = votes.total() as f64;
+            for &(number, count) in votes.entries() {
                 let count = f64::from(count);
                 ranked[number as usize].push((count * (count / total).powi(3), &*entry.text));
             }
@@ -122,7 +131,7 @@ impl Router {
     }
 
     /// `None` where the coordinator's habit is among the reviewers' best, ties included.
-    fn compare(&self, reviewed: &Tally, history: &Tally) -> Option<Disagreement<'_>> {
+    fn compare(&self, reviewed: &Votes, history: &Votes) -> Option<Disagreement<'_>> {
         let ((right, most), (usual, _)) = (self.commonest(reviewed)?, self.commonest(history)?);
         let differs = reviewed.get(usual) < most && history.get(right) < history.get(usual);
         differs.then(|| Disagreement {
@@ -136,19 +145,19 @@ impl Router {
         })
     }
 
-    /// Categories, cells and words whose commonest destination differs between the two ledgers.
+    /// Categories, cells and words whose commonest destination differs between reviews and history.
     pub fn disagreements(&self) -> Vec<Disagreement<'_>> {
         let history = tables(&self.history);
         let cells = tables(&self.reviewed).into_iter().filter_map(|(key, reviewed)| {
             let found = self.compare(reviewed, history.get(&key)?)?;
             Some(Disagreement { category: Some(key.0), previous: key.1, ..found })
         });
-        let words = self.reviewed.words.entries.iter().filter(|it| it.1.kind == Kind::Word);
+        let words = self.reviewed.words.entries.iter().filter(|it| it.1.kind == FeatureKind::Word);
         let words = words.filter_map(|(key, entry)| {
             let other = self.history.words.entries.get(key)?;
             let sides = [&entry.tables, &other.tables].map(by_destination);
             // A word that goes everywhere, like "the", has a commonest destination only by chance.
-            let is_telling = |side: &Tally| {
+            let is_telling = |side: &Votes| {
                 let most = self.commonest(side).map_or(0, |it| u64::from(it.1));
                 most >= WORD_SUPPORT && 3 * most >= 2 * side.total()
             };

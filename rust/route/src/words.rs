@@ -3,9 +3,10 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::features::{ByKey, Features, Kind, Line};
-use super::tally::Tally;
 use markov_base::{Result, Workers};
+
+use crate::features::{ByKey, FeatureKind, TextFeatures, WordLine};
+use crate::votes::Votes;
 
 pub fn table_of(destination: u32, stays: bool) -> u32 {
     2 * destination + u32::from(stays)
@@ -18,15 +19,15 @@ pub fn owner_of(table: u32) -> (u32, bool) {
 
 /// A number worked out from the counts, kept with the revision that it holds for.
 #[derive(Default)]
-pub struct Memo(AtomicU64);
+pub struct Cached(AtomicU64);
 
-impl Clone for Memo {
+impl Clone for Cached {
     fn clone(&self) -> Self {
         Self::default()
     }
 }
 
-impl Memo {
+impl Cached {
     #[inline]
     pub fn get_or(&self, revision: u32, work_out: impl FnOnce() -> f32) -> f32 {
         let kept = self.0.load(Relaxed);
@@ -40,17 +41,17 @@ impl Memo {
 }
 
 #[derive(Clone)]
-pub struct Entry {
-    pub kind: Kind,
+pub struct Occurrences {
+    pub kind: FeatureKind,
     pub text: Box<str>,
     /// How many texts of each table hold the feature.
-    pub tables: Tally,
-    pub entropy: Memo,
+    pub tables: Votes,
+    pub entropy: Cached,
 }
 
 #[derive(Clone, Default)]
 pub struct WordCounts {
-    pub entries: ByKey<Entry>,
+    pub entries: ByKey<Occurrences>,
     /// The sum of each table's counts.
     pub sizes: Vec<u64>,
     /// Changes whenever a count does.
@@ -62,21 +63,21 @@ pub type Weighted<'a> = (&'a str, u32);
 
 /// One table's counts, gathered apart: they stay in the cache, and need no lock.
 #[derive(Default)]
-struct Batch {
-    slots: ByKey<Slot>,
+struct Gathering {
+    slots: ByKey<Gathered>,
     names: String,
 }
 
-struct Slot {
+struct Gathered {
     count: u32,
     last_text: usize,
-    kind: Kind,
+    kind: FeatureKind,
     name: Range<usize>,
 }
 
-impl Batch {
+impl Gathering {
     fn of(texts: &[Weighted<'_>], workers: &Workers<'_>) -> Result<Self> {
-        let (Self { mut slots, mut names }, mut line) = (Self::default(), Line::default());
+        let (Self { mut slots, mut names }, mut line) = (Self::default(), WordLine::default());
         for (at, &(text, count)) in texts.iter().enumerate() {
             if at % 256 == 255 {
                 workers.checkpoint()?;
@@ -91,7 +92,7 @@ impl Batch {
                     let start = names.len();
                     names.push_str(line.text(&feature));
                     let (kind, name) = (feature.kind, start..names.len());
-                    slots.insert(feature.key, Slot { count, last_text: at, kind, name });
+                    slots.insert(feature.key, Gathered { count, last_text: at, kind, name });
                 }
             });
         }
@@ -100,13 +101,13 @@ impl Batch {
 }
 
 impl WordCounts {
-    pub fn holds(&self, features: &Features, table: u32, count: u32) -> bool {
+    pub fn holds(&self, features: &TextFeatures, table: u32, count: u32) -> bool {
         features.all().iter().all(|feature| {
             self.entries.get(&feature.key).is_some_and(|entry| entry.tables.get(table) >= count)
         })
     }
 
-    pub fn change_text(&mut self, features: &Features, table: u32, by: i64) {
+    pub fn change_text(&mut self, features: &TextFeatures, table: u32, by: i64) {
         for feature in features.all() {
             self.change(feature.key, || (feature.kind, features.line.text(feature)), table, by);
         }
@@ -114,26 +115,37 @@ impl WordCounts {
 
     /// As [`Self::change_text`] for each text of each table, but several times faster.
     pub fn add_texts(&mut self, tables: &[Vec<Weighted<'_>>], workers: &Workers<'_>) -> Result<()> {
-        let batches = workers.map(tables, |texts| Batch::of(texts, workers))?;
-        for (table, Batch { slots, names }) in (0..).zip(batches) {
+        let batches = workers.map(tables, |texts| Gathering::of(texts, workers))?;
+        for (table, Gathering { slots, names }) in (0..).zip(batches) {
             workers.checkpoint()?;
             // Batches come in the order of their keys, which would crowd a map that is too small.
             self.entries.reserve(slots.len());
-            for (key, Slot { count, kind, name, .. }) in slots {
+            for (key, Gathered { count, kind, name, .. }) in slots {
                 self.change(key, || (kind, &names[name.clone()]), table, count.into());
             }
         }
         Ok(())
     }
 
-    pub fn add(&mut self, kind: Kind, text: &str, table: u32, count: u32) {
+    pub fn add(&mut self, kind: FeatureKind, text: &str, table: u32, count: u32) {
         self.change(kind.key(text), || (kind, text), table, count.into());
     }
 
-    fn change<'a>(&mut self, key: u64, name: impl Fn() -> (Kind, &'a str), table: u32, by: i64) {
+    fn change<'a>(
+        &mut self,
+        key: u64,
+        name: impl Fn() -> (FeatureKind, &'a str),
+        table: u32,
+        by: i64,
+    ) {
         let entry = self.entries.entry(key).or_insert_with(|| {
             let (kind, text) = name();
-            Entry { kind, text: text.into(), tables: Tally::default(), entropy: Memo::default() }
+            Occurrences {
+                kind,
+                text: text.into(),
+                tables: Votes::default(),
+                entropy: Cached::default(),
+            }
         });
         self.revision = self.revision.wrapping_add(1);
         entry.tables.change(table, by);

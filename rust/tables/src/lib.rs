@@ -6,6 +6,7 @@ pub mod changes;
 mod columnar;
 pub mod columns;
 mod decoded;
+pub mod examples;
 mod ipc;
 mod ipc_message;
 mod ipc_slices;

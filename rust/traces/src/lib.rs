@@ -5,12 +5,12 @@
 
 mod arguments;
 mod batches;
-pub mod compat;
 mod damage;
 mod file;
 mod format;
 mod formats;
 mod found;
+pub mod journal_runs;
 pub mod json;
 mod merge;
 pub mod outcome;

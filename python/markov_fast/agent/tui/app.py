@@ -15,17 +15,18 @@ from textual.message import Message
 from textual.theme import Theme
 from textual.widgets import DataTable, Footer, Static
 
+from markov_fast.agent.bash import Shell
 from markov_fast.agent.client import ModelClient
-from markov_fast.agent.coding import CodingAgent, check_request
-from markov_fast.agent.display import UNPRICED, counted, inert
+from markov_fast.agent.coder import CodingAgent, check_request
 from markov_fast.agent.providers import ModelId
+from markov_fast.agent.readout import UNPRICED, inert
 from markov_fast.agent.runtime import Budget, Limits
-from markov_fast.agent.settings import Settings
-from markov_fast.agent.shell import Shell
 from markov_fast.agent.trace import Step, Trace
 from markov_fast.agent.tui.dialogs import ConfirmDialog, SettingsDialog
 from markov_fast.agent.tui.panes import StatePane, StepPane, TaskInput, Timeline
+from markov_fast.agent.user_settings import UserSettings
 from markov_fast.errors import MarkovError
+from markov_fast.report.wording import counted
 
 _STOP_SECONDS = 5.0
 
@@ -51,7 +52,7 @@ class MarkovApp(App[None]):
     ]
 
     def __init__(
-        self, model: str, settings: Settings, shell: Shell, trace: Trace, limits: Limits
+        self, model: str, settings: UserSettings, shell: Shell, trace: Trace, limits: Limits
     ) -> None:
         super().__init__()
         self.model = model

@@ -10,9 +10,9 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import Button, Input, Label, Static
 
-from markov_fast.agent.display import inert
 from markov_fast.agent.providers import KEY_VARIABLES, ModelId
-from markov_fast.agent.settings import Settings
+from markov_fast.agent.readout import inert
+from markov_fast.agent.user_settings import UserSettings
 from markov_fast.errors import InputError, MarkovError
 
 _FORGET = "-"
@@ -27,7 +27,7 @@ class SettingsDialog(ModalScreen[str | None]):
         Binding("ctrl+s", "save"),
     ]
 
-    def __init__(self, settings: Settings, model: str) -> None:
+    def __init__(self, settings: UserSettings, model: str) -> None:
         super().__init__()
         self._settings, self._model = settings, model
 

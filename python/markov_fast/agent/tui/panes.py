@@ -12,8 +12,8 @@ from textual.content import Content
 from textual.message import Message
 from textual.widgets import DataTable, Static, TextArea
 
-from markov_fast.agent.coding import CodingState
-from markov_fast.agent.display import cost, inert, spending
+from markov_fast.agent.coder import CodingState
+from markov_fast.agent.readout import cost, inert, spending
 from markov_fast.agent.runtime import Usage
 from markov_fast.agent.trace import Step
 

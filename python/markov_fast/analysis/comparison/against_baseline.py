@@ -11,7 +11,7 @@ from markov_fast.analysis.pooling import StateGroups
 from markov_fast.analysis.reliability import Tries
 from markov_fast.analysis.significance import ALPHA, holm
 from markov_fast.archive.view import View
-from markov_fast.chain.counts import Table, choose_variant
+from markov_fast.chain.counts import Moves, choose_variant
 from markov_fast.errors import InputError
 
 # Past this, no corrected p-value of the permutation tests could reach 0.05 with room to spare.
@@ -44,7 +44,7 @@ class ComparisonFacts:
 
 
 def compare_candidates(
-    view: View, tables: Mapping[str, Table], baseline: str, candidates: list[str], seed: int
+    view: View, tables: Mapping[str, Moves], baseline: str, candidates: list[str], seed: int
 ) -> list[ComparisonFacts]:
     level = 1 - ALPHA / len(candidates)
 

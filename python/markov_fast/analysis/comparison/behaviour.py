@@ -12,7 +12,7 @@ from markov_fast.analysis.pooling import StateGroups
 from markov_fast.analysis.significance import is_significant
 from markov_fast.archive.view import View
 from markov_fast.chain.counts import START
-from markov_fast.chain.labels import ENDS
+from markov_fast.chain.naming import ENDS
 
 
 @dataclass(frozen=True)

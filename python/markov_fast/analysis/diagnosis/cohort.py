@@ -12,8 +12,8 @@ from markov_fast._sanitize import masked, shortened
 from markov_fast.analysis.intervals import Resampler, Values, greatest
 from markov_fast.analysis.pooling import StateGroups, steps_by_state
 from markov_fast.archive.view import View
-from markov_fast.chain.counts import Table
-from markov_fast.chain.labels import ENDS
+from markov_fast.chain.counts import Moves
+from markov_fast.chain.naming import ENDS
 
 _EXAMPLES, _CALL_WIDTH = 3, 120
 # The runs that it takes for a signal to fire, and for two kinds of run to be compared.
@@ -58,7 +58,7 @@ def summable(values: Values) -> Values:
 class Cohort:
     """What a rule measures. Every array here has a value for each of the variant's runs."""
 
-    def __init__(self, view: View, counts: Table, resampler: Resampler, knowledge: list[str]):
+    def __init__(self, view: View, counts: Moves, resampler: Resampler, knowledge: list[str]):
         self.view, self.counts, self.resampler, self.knowledge = view, counts, resampler, knowledge
         self.steps, self.passed, self.judged = view.runs.steps, view.runs.passed, view.runs.judged
         self.groups = StateGroups(view.states, counts)

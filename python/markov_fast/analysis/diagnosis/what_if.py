@@ -9,7 +9,7 @@ import numpy as np
 
 from markov_fast.archive.view import View
 from markov_fast.chain import Chain
-from markov_fast.chain.counts import Table
+from markov_fast.chain.counts import Moves
 from markov_fast.errors import InputError
 
 _CANDIDATES, _SUGGESTIONS = 8, 3
@@ -31,7 +31,7 @@ class WhatIfFacts:
 
 
 def what_if(
-    chain: Chain, counts: Table, move: tuple[str, str], factor: float, instead: str | None = None
+    chain: Chain, counts: Moves, move: tuple[str, str], factor: float, instead: str | None = None
 ) -> WhatIfFacts:
     """Changing row i by d moves the expected steps by v[i]·(d·t) ÷ (1 − d·N[:, i])."""
     source, target = move
@@ -65,7 +65,7 @@ def what_if(
 
 
 def _row(
-    chain: Chain, counts: Table, move: tuple[str, str], factor: float, instead: str | None
+    chain: Chain, counts: Moves, move: tuple[str, str], factor: float, instead: str | None
 ) -> dict[str, float]:
     """The chances of the source's moves, once the question is known to make sense."""
     source, target = move
@@ -90,7 +90,7 @@ def _choices(names: Collection[object]) -> str:
     return f"Choose from {shown}{', ...' * (len(names) > 20)}." if names else "No run has a step."
 
 
-def suggest(view: View, chain: Chain, counts: Table) -> tuple[WhatIfFacts, ...]:
+def suggest(view: View, chain: Chain, counts: Moves) -> tuple[WhatIfFacts, ...]:
     """The halvings that save most, among repeats of a state and changes after a check.
 
     Any other move may be the work itself, and the chain would gladly skip that. Two

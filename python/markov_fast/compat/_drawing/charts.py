@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import EngFormatter
 
 from markov_fast.compat._drawing.canvas import MUTED, blank, drawing, inches, wrapped
-from markov_fast.compat._frames import Floats
+from markov_fast.compat._series import Floats
 
 _NAME_WIDTH = 36
 

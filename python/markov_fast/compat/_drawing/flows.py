@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
 from markov_fast.compat._drawing.canvas import MUTED, blank, drawing, inches, palette, wrapped
-from markov_fast.compat._frames import Floats
+from markov_fast.compat._series import Floats
 
 _FEWEST_TRANSITIONS = 3
 _POOLED = "comparison"

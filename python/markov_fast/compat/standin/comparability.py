@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from markov_fast.compat._traces import Traces
+from markov_fast.compat._sequences import Sequences
 
 _TOLERANCE = 0.01
 
@@ -16,7 +16,7 @@ def empirical_start_distribution(
     df: pd.DataFrame, variant: object, item_id_col: Hashable = "item_id"
 ) -> dict[Any, float]:
     """`{state: the share of the variant's traces that start there}`, commonest first."""
-    traces = Traces.of_variant(df, item_id_col, variant)
+    traces = Sequences.of_variant(df, item_id_col, variant)
     counts = np.bincount(traces.steps[traces.starts])
     seen = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     return {traces.labels[at]: int(counts[at]) / len(traces) for at in seen}
@@ -48,7 +48,7 @@ def check_v_matches_observed(
 ) -> None:
     """Raises AssertionError unless V, weighted by the starts, is within 1% of the mean length."""
     states = list(states)
-    traces = Traces.of_variant(df, item_id_col, variant).within(states)
+    traces = Sequences.of_variant(df, item_id_col, variant).within(states)
     if not len(traces):
         return
     values = np.asarray([v[state] for state in states] if isinstance(v, Mapping) else v, float)

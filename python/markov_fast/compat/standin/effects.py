@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from markov_fast.compat._frames import Floats
+from markov_fast.compat._series import Floats
 from markov_fast.errors import InputError
 
 _MOST_RUNS = 2**53

@@ -15,7 +15,7 @@ def make_single_transition_matrix(
     P: ArrayLike, states: Iterable[Any], variant: object, out_path: str | os.PathLike[str]
 ) -> None:
     """Draws a heatmap of P as `out_path` plus ".png" and ".pdf"."""
-    from markov_fast.compat._drawing import heatmaps
+    from markov_fast.compat._drawing import grids
 
     matrix, states = np.asarray(P, np.float64), list(states)
     if matrix.shape != (len(states),) * 2:
@@ -23,4 +23,4 @@ def make_single_transition_matrix(
     stem = Path(out_path)
     if stem.suffix in (".png", ".pdf"):
         stem = stem.with_suffix("")
-    heatmaps.probabilities(stem, [(str(variant), matrix)], states)
+    grids.probabilities(stem, [(str(variant), matrix)], states)

@@ -8,9 +8,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from markov_fast.compat._counting import absorbing_chain, outcomes
-from markov_fast.compat._frames import Floats
+from markov_fast.compat._sequences import Sequences
+from markov_fast.compat._series import Floats
 from markov_fast.compat._solving import fundamental_matrix
-from markov_fast.compat._traces import Traces
 from markov_fast.errors import InputError
 
 
@@ -26,7 +26,7 @@ def build_absorbing_chain_from_traces(
     Runs that share `item_id_col` are interleaved into one trace; "trace_id" keeps them apart.
     """
     states = list(states)
-    traces = Traces.of_variant(classified_df, item_id_col, variant).within(states)
+    traces = Sequences.of_variant(classified_df, item_id_col, variant).within(states)
     passed = outcomes(item_results_df, item_id_col, variant, traces.keys) > 0
     return *absorbing_chain(traces, passed, states), states
 

@@ -15,7 +15,7 @@ from markov_fast._sanitize import printable
 from markov_fast.compat._warnings import warn
 from markov_fast.errors import InputError, SourceNotFoundError
 
-_Run: TypeAlias = dict[str, Any]
+_RunFields: TypeAlias = dict[str, Any]
 
 _TARGET_KEYS = ["file_path", "path", "command", "pattern", "skill", "description"]
 _JOURNALS = ("journal", ".agent-journal")
@@ -85,16 +85,16 @@ def _existing(path: str | os.PathLike[str]) -> Path:
     return found.absolute()
 
 
-def _read(files: list[list[Path]], format: str) -> list[_Run]:
+def _read(files: list[list[Path]], format: str) -> list[_RunFields]:
     names = [list(map(str, own)) for own in files]
-    runs: list[_Run] = json.loads(_core.journal_runs(names, format, _TARGET_KEYS))
+    runs = _core.journal_runs(names, format, _TARGET_KEYS)
     if faults := [printable(fault) for run in runs for fault in run["skipped"]]:
         more = f"; and {len(faults) - _FAULTS_SHOWN} more" * (len(faults) > _FAULTS_SHOWN)
         warn(f"damaged lines were left out: {'; '.join(faults[:_FAULTS_SHOWN])}{more}.")
-    return runs
+    return [dict(run) for run in runs]
 
 
-def _check_costs(folder: Path, run: _Run) -> None:
+def _check_costs(folder: Path, run: _RunFields) -> None:
     calls, missing = len(run["tool_name"]), run["attributed_cost_usd"].count(None)
     if missing:
         cause = f"{missing} of {calls} tool calls have no step_cost in analysis.jsonl"
@@ -106,7 +106,7 @@ def _check_costs(folder: Path, run: _Run) -> None:
 
 
 def _frames(
-    runs: list[_Run], of_calls: list[str], of_runs: list[str]
+    runs: list[_RunFields], of_calls: list[str], of_runs: list[str]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     for run in runs:
         run["variant"] = run["variant"] or "default"

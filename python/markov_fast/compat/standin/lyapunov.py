@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from markov_fast.compat._frames import Floats
+from markov_fast.compat._series import Floats
 from markov_fast.compat._solving import fundamental_matrix
 
 

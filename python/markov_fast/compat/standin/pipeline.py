@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from markov_fast._files import write_text
-from markov_fast.compat import _reports
-from markov_fast.compat._classify import Classifier
-from markov_fast.compat._fit import Fit
-from markov_fast.compat._frames import Floats, column, has_column, verdicts
-from markov_fast.compat._traces import Traces, in_order
+from markov_fast.compat import _write_ups
+from markov_fast.compat._fitted import Fitted
+from markov_fast.compat._labelling import Labelling
+from markov_fast.compat._sequences import Sequences, in_order
+from markov_fast.compat._series import Floats, column, has_column, verdicts
 from markov_fast.compat.standin.transitions import apply_classify
 
 _ITEMS = "the frame of items"
@@ -36,7 +36,7 @@ class MarkovAnalysisPipeline:
 
     def __init__(
         self,
-        classify_fn: Classifier,
+        classify_fn: Labelling,
         states: Iterable[Any],
         output_dir: str | os.PathLike[str],
         analysis_dir: str | os.PathLike[str],
@@ -78,26 +78,26 @@ class MarkovAnalysisPipeline:
         for folder in (self.output_dir, self.analysis_dir):
             folder.mkdir(parents=True, exist_ok=True)
         self._draw(results, fits, deltas, items)
-        findings = _reports.findings(
+        findings = _write_ups.findings(
             results, fits, self.states, deltas, self.note_map, self.item_id_col
         )
         write_text(self.analysis_dir / "markov-findings.md", findings)
-        verification = _reports.verification(fits, len(tools))
+        verification = _write_ups.verification(fits, len(tools))
         write_text(self.analysis_dir / "verification-report.md", verification)
         return results
 
     def _measure(
         self, tools: pd.DataFrame, items: pd.DataFrame
-    ) -> tuple[dict[str, Any], dict[Any, Fit]]:
+    ) -> tuple[dict[str, Any], dict[Any, Fitted]]:
         classified = apply_classify(
             tools, self.classify_fn, None, self.tool_name_col, self.target_col
         )
-        traces = Traces.of(classified, self.item_id_col).by_variant()
+        traces = Sequences.of(classified, self.item_id_col).by_variant()
         of_rows = column(items, "variant", _ITEMS).to_numpy(dtype=object)
         rates = pd.Series(verdicts(items)).groupby(of_rows, sort=False).mean().to_dict()
         variants = in_order([*traces, *rates], self.variant_order)
         fits = {
-            name: Fit.of(traces[name], items, self.states, name, self.item_id_col)
+            name: Fitted.of(traces[name], items, self.states, name, self.item_id_col)
             for name in variants
             if name in traces
         }
@@ -117,17 +117,17 @@ class MarkovAnalysisPipeline:
     def _draw(
         self,
         results: Mapping[str, Any],
-        fits: Mapping[Any, Fit],
+        fits: Mapping[Any, Fitted],
         deltas: Sequence[tuple[str, str, Floats]],
         items: pd.DataFrame,
     ) -> None:
-        from markov_fast.compat._drawing import canvas, charts, flows, heatmaps
+        from markov_fast.compat._drawing import canvas, charts, flows, grids
 
         folder, states = self.output_dir, self.states
         colors = canvas.palette(results["p_success"], self.colors)
         matrices = [(str(name), fit.P) for name, fit in fits.items()]
-        heatmaps.probabilities(folder / "transition-probability-matrix", matrices, states)
-        heatmaps.changes(folder / "intervention-delta", deltas, states)
+        grids.probabilities(folder / "transition-probability-matrix", matrices, states)
+        grids.changes(folder / "intervention-delta", deltas, states)
         charts.outlook(folder / "fundamental-matrix-analysis", results, states, colors)
         charts.visits(folder / "loop-amplification", results["amplification"], states, colors)
         cluster = next(iter(self.cluster_definitions), None)
@@ -137,7 +137,7 @@ class MarkovAnalysisPipeline:
             flows.draw_all(folder, results["count_matrices"], states, self.colors)
 
     def _context_points(
-        self, fits: Mapping[Any, Fit], items: pd.DataFrame, cluster: object
+        self, fits: Mapping[Any, Fitted], items: pd.DataFrame, cluster: object
     ) -> dict[Any, Floats]:
         """By variant, a row for each item row: its tokens, and the cluster's share of its trace."""
         if cluster is None or not has_column(items, "total_tokens"):

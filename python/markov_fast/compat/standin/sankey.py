@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from markov_fast.compat._traces import in_order
+from markov_fast.compat._sequences import in_order
 from markov_fast.compat.standin.transitions import build_transition_counts
 
 

@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from markov_fast.compat._classify import Classifier, classify
 from markov_fast.compat._counting import normalized, pair_counts
-from markov_fast.compat._frames import STATE, Floats, column, rows_where
-from markov_fast.compat._traces import Traces
+from markov_fast.compat._labelling import Labelling, classify
+from markov_fast.compat._sequences import Sequences
+from markov_fast.compat._series import STATE, Floats, column, rows_where
 
 
 def apply_classify(
     df: pd.DataFrame,
-    classify_fn: Classifier,
+    classify_fn: Labelling,
     excluded_tools: Iterable[str] | None = None,
     tool_name_col: Hashable = "tool_name",
     target_col: Hashable = "tool_target",
@@ -42,7 +42,7 @@ def build_transition_counts(
     states = list(states)
     return {
         variant: pair_counts(traces.positions(states), traces.lengths, len(states))
-        for variant, traces in Traces.of(classified_df, item_id_col).by_variant().items()
+        for variant, traces in Sequences.of(classified_df, item_id_col).by_variant().items()
     }
 
 

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from markov_fast.compat._counting import normalized, pair_counts, triple_counts
-from markov_fast.compat._frames import Floats, Integers, column, has_column
-from markov_fast.compat._traces import Traces, sort_order
+from markov_fast.compat._sequences import Sequences, sort_order
+from markov_fast.compat._series import Floats, Integers, column, has_column
 
 _FEWEST_SUCCESSORS = 3
 _FEWEST_STEPS = 10
@@ -96,9 +96,9 @@ run_second_order_test.__module__ = "agent_control_theory.validation"
 run_stationarity_test.__module__ = "agent_control_theory.validation"
 
 
-def _traces(frame: pd.DataFrame) -> Traces:
+def _traces(frame: pd.DataFrame) -> Sequences:
     names_runs = has_column(frame, "trace_id") and column(frame, "trace_id").notna().any()
-    return Traces.of(frame, "trace_id" if names_runs else "item_id")
+    return Sequences.of(frame, "trace_id" if names_runs else "item_id")
 
 
 def _matrix(steps: Integers, size: int) -> Floats:

@@ -12,7 +12,7 @@ from markupsafe import Markup, escape
 
 from markov_fast import _core
 from markov_fast.analysis.diagnosis.rules import LOOPS
-from markov_fast.chain.labels import ENDS
+from markov_fast.chain.naming import ENDS
 from markov_fast.report import memo, palette, tabulation, wording
 from markov_fast.report.html.sample import RunSample, script_json
 from markov_fast.report.plots import whiskers

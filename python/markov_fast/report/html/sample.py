@@ -11,7 +11,7 @@ from markov_fast._sanitize import masked, printable, shortened
 from markov_fast.analysis.comparison.matchup import TellingRun
 from markov_fast.analysis.diagnosis.cohort import Excerpt
 from markov_fast.archive.view import View
-from markov_fast.chain.labels import ENDS
+from markov_fast.chain.naming import ENDS
 from markov_fast.report.plots.heatmaps import MOST_STATES
 from markov_fast.report.privacy import safe
 from markov_fast.report.subject import Subject

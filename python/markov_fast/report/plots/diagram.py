@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from markupsafe import Markup
 
-from markov_fast.chain.counts import START, Table
-from markov_fast.chain.labels import ENDS
+from markov_fast.chain.counts import START, Moves
+from markov_fast.chain.naming import ENDS
 from markov_fast.report.palette import MARKERS, PAPER
 from markov_fast.report.plots import svg
 from markov_fast.report.subject import Subject
@@ -21,7 +21,7 @@ _WIDEST = 10
 _UPRIGHT, _LINE = 0.1, 13
 
 
-def main_moves(table: Table) -> list[tuple[str, str, int]]:
+def main_moves(table: Moves) -> list[tuple[str, str, int]]:
     """The busiest moves, and for every state its busiest way in and out. The busiest first."""
     moves = [(source, target, n) for source, row in table.items() for target, n in row.items()]
     moves.sort(key=lambda move: -move[2])

@@ -6,7 +6,7 @@ import numpy as np
 from markupsafe import Markup
 
 from markov_fast.analysis.pooling import flows
-from markov_fast.chain.labels import ENDS
+from markov_fast.chain.naming import ENDS
 from markov_fast.report.palette import INK, MUTED, PAPER, RULE
 from markov_fast.report.plots import svg
 from markov_fast.report.plots.diagram import MOST_STATES

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from markov_fast.chain.counts import START
-from markov_fast.chain.labels import ENDS
+from markov_fast.chain.naming import ENDS
 from markov_fast.report.palette import ACCENT, INK, MUTED, PAPER, RARE, WARM, WASH
 from markov_fast.report.plots import svg
 from markov_fast.report.sentences.compared import WordedComparison

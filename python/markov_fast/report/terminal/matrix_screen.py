@@ -6,7 +6,7 @@ from rich.text import Text
 from markov_fast._sanitize import shortened
 from markov_fast.analysis.metrics import Metrics
 from markov_fast.chain.counts import START
-from markov_fast.chain.labels import ENDS
+from markov_fast.chain.naming import ENDS
 from markov_fast.report.privacy import safe
 from markov_fast.report.wording import number
 

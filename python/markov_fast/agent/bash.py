@@ -1,0 +1,181 @@
+"""Running one bash command at a time, within bounds."""
+
+import os
+import select
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from markov_fast.agent.providers import is_secret, redact
+from markov_fast.agent.runtime import Stopped, clip
+from markov_fast.agent.sandbox import confinement, find_bubblewrap
+from markov_fast.agent.user_settings import UserSettings
+from markov_fast.errors import InputError
+
+_KEPT_BYTES = 1 << 16
+_OUTPUT_CHARS = 9_000
+_POLL_SECONDS = 0.02
+_UNATTENDED = {
+    "PAGER": "cat",
+    "GIT_PAGER": "cat",
+    "GIT_EDITOR": "true",
+    "GIT_TERMINAL_PROMPT": "0",
+    "NO_COLOR": "1",
+    "TERM": "dumb",
+    "PYTHONUNBUFFERED": "1",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Policy:
+    """What commands may do. With `confirm` None, they are confirmed unless sandboxed."""
+
+    sandbox: bool = True
+    confirm: bool | None = None
+    write: bool = True
+    network: bool = False
+    timeout: float = 120.0
+
+
+@dataclass(frozen=True)
+class Execution:
+    """`exit_code` is None for a command that was killed or never started; `note` says why."""
+
+    output: str = ""
+    exit_code: int | None = None
+    note: str = ""
+    ran: bool = True
+    seconds: float = 0.0
+
+    @property
+    def observation(self) -> str:
+        heading = self.note or f"exit code {self.exit_code}"
+        return f"[{heading}]\n{self.output}".rstrip()
+
+
+class Shell:
+    """Bash in one folder. `approve` is asked about each command if the policy says so."""
+
+    def __init__(
+        self, folder: Path, settings: UserSettings, policy: Policy, approve: Callable[[str], bool]
+    ) -> None:
+        self.folder = folder.resolve()
+        if not self.folder.is_dir():
+            raise InputError(f"the working folder {folder} does not exist")
+        if self.folder.is_relative_to(settings.path.parent.resolve()):
+            raise InputError(f"{folder} holds the agent's settings; work in another folder")
+        if not (bash := shutil.which("bash")):
+            raise InputError("the agent needs bash, which is not on the PATH")
+        self._bash, self._settings, self._policy = bash, settings, policy
+        self._bubblewrap = find_bubblewrap() if policy.sandbox else None
+        if self._bubblewrap and self.folder == self.folder.parent:
+            raise InputError("a sandbox around / would confine nothing; work in a project's folder")
+        self.is_sandboxed = self._bubblewrap is not None
+        self.confirms = not self.is_sandboxed if policy.confirm is None else policy.confirm
+        self.approve = approve
+        self._scratch = tempfile.TemporaryDirectory(prefix="markov-", ignore_cleanup_errors=True)
+
+    def close(self) -> None:
+        self._scratch.cleanup()
+
+    @property
+    def mode(self) -> str:
+        """The protection in force, in words."""
+        if not self.is_sandboxed:
+            return "no sandbox: you confirm each command" if self.confirms else "UNCONFINED"
+        parts = [
+            "writes in folder only" if self._policy.write else "read-only",
+            "network on" if self._policy.network else "no network",
+            *(["you confirm"] if self.confirms else []),
+        ]
+        return f"sandbox: {', '.join(parts)}"
+
+    def redact(self, text: str) -> str:
+        return redact(text, self._settings.secrets())
+
+    def run(self, command: str, checkpoint: Callable[[], None] = lambda: None) -> Execution:
+        if self.confirms and not self.approve(command):
+            return Execution(note="not run: the user declined this command", ran=False)
+        started = time.monotonic()
+        try:
+            checkpoint()
+            process = self._start(command)
+        except (OSError, ValueError, Stopped) as error:
+            return Execution(note=f"not run: {error}", ran=False)
+        output, note = _Ends(), ""
+        with process:
+            assert process.stdout
+            pipe = process.stdout.fileno()
+            try:
+                while process.poll() is None:
+                    checkpoint()
+                    if time.monotonic() - started > self._policy.timeout:
+                        raise Stopped("timeout", f"timed out after {self._policy.timeout:g} s")
+                    if output.read(pipe, _POLL_SECONDS) == b"":
+                        with suppress(subprocess.TimeoutExpired):
+                            process.wait(_POLL_SECONDS)
+            except Stopped as stop:
+                note = f"killed: {stop}"
+            finally:
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(process.pid, signal.SIGKILL)
+            # Bounded, since a process that left the group may write for ever.
+            for _ in range(32):
+                if not output.read(pipe, 0):
+                    break
+        text = clip(self.redact(output.text()), _OUTPUT_CHARS)
+        code = None if note else process.returncode
+        return Execution(text, code, note, seconds=round(time.monotonic() - started, 3))
+
+    def _start(self, command: str) -> "subprocess.Popen[bytes]":
+        arguments = [self._bash, "-c", command]
+        if self._bubblewrap:
+            file = self._settings.path
+            limits = confinement(
+                self.folder,
+                scratch=Path(self._scratch.name),
+                hidden=[file.parent.resolve(), file.resolve()],
+                write=self._policy.write,
+                network=self._policy.network,
+            )
+            arguments = [self._bubblewrap, *limits, *arguments]
+        saved = self._settings.keys
+        environment = {
+            name: value
+            for name, value in os.environ.items()
+            if not is_secret(name) and name not in saved
+        }
+        return subprocess.Popen(
+            arguments,
+            cwd=self.folder,
+            env=environment | _UNATTENDED,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+
+
+class _Ends:
+    """Both ends of a stream of any length. The seam lies in the part that `clip` leaves out."""
+
+    def __init__(self) -> None:
+        self._kept = bytearray()
+
+    def read(self, pipe: int, seconds: float) -> bytes | None:
+        """The bytes read: empty at the end of the stream, None if there are none yet."""
+        if not select.select([pipe], [], [], seconds)[0]:
+            return None
+        chunk = os.read(pipe, _KEPT_BYTES)
+        self._kept += chunk
+        del self._kept[_KEPT_BYTES:-_KEPT_BYTES]
+        return chunk
+
+    def text(self) -> str:
+        return self._kept.decode(errors="replace").replace("\0", "\ufffd")

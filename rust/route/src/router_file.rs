@@ -1,0 +1,214 @@
+//! A router as one JSON document.
+
+use std::collections::BTreeMap;
+
+use markov_base::{Facts, Fault, Result, quote};
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::features::FeatureKind;
+use crate::lessons::Lessons;
+use crate::router::{MAX_OUTCOMES, Router, Settings};
+use crate::votes::Transitions;
+use crate::words::{owner_of, table_of};
+
+const FORMAT: &str = "markov_fast.router";
+const VERSION: u64 = 1;
+
+#[derive(Debug, thiserror::Error)]
+enum BadFile {
+    #[error("not a router file: its format is not '{FORMAT}'.")]
+    Format,
+    #[error(
+        "a router file of version {0}, newer than the {VERSION} that this release reads. Upgrade \
+         markov_fast."
+    )]
+    Newer(u64),
+    #[error(
+        "not a router file, or a damaged one ({0}). Restore it from a copy, or fit the router \
+         again."
+    )]
+    Damaged(Fault),
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Unrestorable {
+    #[error(transparent)]
+    Json(serde_json::Error),
+    #[error("it has no valid version")]
+    Version,
+    #[error("its counts do not match their checksum")]
+    Checksum,
+    #[error("its lists of destinations do not agree")]
+    Catalogue,
+    #[error("it has an impossible count for {}", quote(.0))]
+    Count(String),
+}
+
+impl Facts for BadFile {}
+impl Facts for Unrestorable {}
+
+#[derive(Serialize, Deserialize)]
+struct SavedRouter {
+    format: String,
+    version: u64,
+    settings: Settings,
+    /// Of the counts alone, whatever their layout, so that the settings can be edited by hand.
+    checksum: String,
+    counts: SavedCounts,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedCounts {
+    destinations: Vec<String>,
+    listed: Vec<bool>,
+    fixed: bool,
+    reviewed: SavedLessons,
+    history: SavedLessons,
+}
+
+/// Previous destination (empty on a first turn) → destination → count.
+type SavedTransitions = BTreeMap<String, BTreeMap<String, u32>>;
+/// Feature → pairs of table and count. Destination n has the tables 2n (enter) and 2n + 1 (stay).
+type SavedFeatures = BTreeMap<String, Vec<(u32, u32)>>;
+
+#[derive(Serialize, Deserialize)]
+struct SavedLessons {
+    categories: BTreeMap<String, SavedTransitions>,
+    texts: SavedTransitions,
+    words: SavedFeatures,
+    pairs: SavedFeatures,
+    fragments: SavedFeatures,
+}
+
+fn json(value: &impl Serialize) -> Vec<u8> {
+    serde_json::to_vec(value).expect("every key is a string")
+}
+
+fn checksum(counts: &SavedCounts) -> String {
+    format!("{:016x}", xxh3_64(&json(counts)))
+}
+
+impl Router {
+    fn save_lessons(&self, lessons: &Lessons, positions: &[u32]) -> SavedLessons {
+        let transitions = |table: &Transitions| -> SavedTransitions {
+            table
+                .after
+                .iter()
+                .map(|(previous, cell)| (previous.clone(), self.named(cell)))
+                .collect()
+        };
+        let moved = |&(table, count): &(u32, u32)| {
+            let (number, stays) = owner_of(table);
+            (table_of(positions[number as usize], stays), count)
+        };
+        let [words, pairs, fragments] = FeatureKind::ALL.map(|kind| {
+            let entries = lessons.words.entries.values().filter(|entry| entry.kind == kind);
+            entries
+                .map(|it| (it.text.to_string(), it.tables.entries().iter().map(moved).collect()))
+                .collect()
+        });
+        let categories =
+            lessons.categories.iter().map(|(name, it)| (name.clone(), transitions(it)));
+        let texts = transitions(&lessons.texts);
+        SavedLessons { categories: categories.collect(), texts, words, pairs, fragments }
+    }
+
+    pub fn to_json(&self) -> Vec<u8> {
+        let (mut destinations, mut listed, mut positions) = (Vec::new(), Vec::new(), Vec::new());
+        for number in self.numbers() {
+            positions.push(destinations.len() as u32);
+            if self.is_known(number) {
+                destinations.push(self.name(number).to_owned());
+                listed.push(self.listed[number as usize]);
+            }
+        }
+        let counts = SavedCounts {
+            destinations,
+            listed,
+            fixed: self.is_catalogue_fixed,
+            reviewed: self.save_lessons(&self.reviewed, &positions),
+            history: self.save_lessons(&self.history, &positions),
+        };
+        json(&SavedRouter {
+            format: FORMAT.to_owned(),
+            version: VERSION,
+            settings: self.settings().clone(),
+            checksum: checksum(&counts),
+            counts,
+        })
+    }
+
+    /// `origin` is what messages call the document.
+    pub fn from_json(text: &str, origin: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Header {
+            format: Option<serde_json::Value>,
+            version: Option<u64>,
+        }
+
+        let damaged = |cause: Fault| BadFile::Damaged(cause).in_file(origin);
+        let malformed = |cause| damaged(Unrestorable::Json(cause).into());
+        let header: Header = serde_json::from_str(text).map_err(malformed)?;
+        if header.format.is_none_or(|format| format != FORMAT) {
+            return Err(BadFile::Format.in_file(origin));
+        }
+        match header.version {
+            Some(VERSION) => {}
+            Some(newer) if newer > VERSION => return Err(BadFile::Newer(newer).in_file(origin)),
+            _ => return Err(damaged(Unrestorable::Version.into())),
+        }
+        let document: SavedRouter = serde_json::from_str(text).map_err(malformed)?;
+        if checksum(&document.counts) != document.checksum {
+            return Err(damaged(Unrestorable::Checksum.into()));
+        }
+        Self::restore(document.settings, &document.counts).map_err(damaged)
+    }
+
+    fn restore(settings: Settings, counts: &SavedCounts) -> Result<Self> {
+        let mut router = Self::new(settings, Some(&counts.destinations))?;
+        if [router.names.len(), counts.listed.len()] != [counts.destinations.len(); 2] {
+            return Err(Unrestorable::Catalogue.into());
+        }
+        router.listed.clone_from(&counts.listed);
+        router.is_catalogue_fixed = counts.fixed;
+        router.reviewed = router.restore_lessons(&counts.reviewed)?;
+        router.history = router.restore_lessons(&counts.history)?;
+        Ok(router)
+    }
+
+    fn restore_lessons(&self, saved: &SavedLessons) -> Result<Lessons> {
+        let mut lessons = Lessons::default();
+        let categories = saved.categories.iter().map(|(name, table)| (Some(name), table));
+        let mut totals = [0, 0];
+        for (category, table) in categories.chain([(None, &saved.texts)]) {
+            for (previous, cell) in table {
+                for (name, &count) in cell {
+                    let total = &mut totals[usize::from(category.is_some())];
+                    *total += u64::from(count);
+                    let Some(&number) = self.numbers.get(name).filter(|_| *total <= MAX_OUTCOMES)
+                    else {
+                        return Err(Unrestorable::Count(name.clone()).into());
+                    };
+                    match category {
+                        Some(it) => lessons.change_category(it, previous, number, count.into()),
+                        None => lessons.texts.change(previous, number, count.into()),
+                    }
+                }
+            }
+        }
+        let features = [&saved.words, &saved.pairs, &saved.fragments];
+        for (kind, features) in FeatureKind::ALL.into_iter().zip(features) {
+            for (text, tables) in features {
+                let fits = |&(table, count): &(u32, u32)| {
+                    count > 0 && (owner_of(table).0 as usize) < self.names.len()
+                };
+                if !tables.iter().all(fits) || !tables.is_sorted_by(|a, b| a.0 < b.0) {
+                    return Err(Unrestorable::Count(text.clone()).into());
+                }
+                tables.iter().for_each(|&(table, n)| lessons.words.add(kind, text, table, n));
+            }
+        }
+        Ok(lessons)
+    }
+}
