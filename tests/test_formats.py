@@ -62,6 +62,8 @@ def test_neither_name_nor_compression_nor_encoding_matters(sample, tmp_path):
         "a.zst": pa.compress(text, "zstd", asbytes=True),
         "windows.json": b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n"),
         "powershell.json": text.decode().encode("utf-16"),
+        "unmarked.json": text.decode().encode("utf-16-be"),
+        "wide.json": text.decode().encode("utf-32"),
     }
     for name, form in forms.items():
         (tmp_path / name).write_bytes(form)

@@ -209,6 +209,67 @@ def test_a_stray_quote_swallows_no_rows(save):
     assert archive.events()["tool_input"].to_pylist() == [*inputs, "ls"]
 
 
+def whole(path):
+    table, skipped = _core.read_table(path)
+    return pa.table(table).to_pydict(), [str(note).removeprefix(f"{path}, ") for note in skipped]
+
+
+@pytest.mark.parametrize(
+    ("rows", "inputs"),
+    [
+        ('r,"a\r"\r\nr,b\r\r\n', ["a\r", "b"]),
+        ("r,a\rb\r,\n", ["a\rb"]),
+        ('r, \t"a,b" \r\nr, "a"b\r\n', ["a,b", ' "a"b']),
+        ('r,"\\"a\\" \\d\\\\"\nr,"C:\\"\n', ['"a" \\d\\', "C:\\"]),
+    ],
+)
+def test_each_cell_is_quoted_in_its_own_way(save, rows, inputs):
+    columns, skipped = whole(save("run_id,tool_input\n" + rows))
+    assert (columns["tool_input"], skipped) == (inputs, [])
+
+
+def test_spaces_that_line_up_columns_are_one_separator(save):
+    columns, _ = whole(save('run_id   tool_input state\nr  "a  b"   A\nlonger "" B\n', "t.txt"))
+    assert columns == {"run_id": ["r", "longer"], "tool_input": ["a  b", None], "state": ["A", "B"]}
+
+
+@pytest.mark.parametrize(
+    ("written", "cell"),
+    [
+        ("NaN", None),
+        ("-Infinity", None),
+        ("007", "007"),
+        ("1e3", "1e3"),
+        ('"NaN,\t\\d"', "NaN,\td"),
+        (r'"\ud83d\ude00\ud83d!"', "😀\ufffd!"),
+        ('{"a b": [1.50, NaN],\n "c": "d, e"}', '{"a b":[1.50,null],"c":"d, e"}'),
+    ],
+)
+def test_json_is_read_as_programs_write_it(save, written, cell):
+    path = save(f'{{"tool_input": {written}, "run": 1}}\n{{"tool_input": "ls"}}', "t.jsonl")
+    columns, skipped = whole(path)
+    assert (columns["tool_input"], skipped) == ([cell, "ls"], [])
+
+
+@pytest.mark.parametrize(
+    ("damage", "reason"),
+    [
+        ("Traceback", "not JSON"),
+        ('{"run_id": "b', "not valid JSON"),
+        ('{"run_id": tru', "not valid JSON"),
+        ('{"run_id": "b",', "not valid JSON at line 20002"),
+        ('[{"run_id": }]', "not valid JSON; the list is read up to here"),
+        ('{"a": ' + "[" * 256 + "]" * 256 + "}", "JSON nested past the limit of 256 levels"),
+        ('{"a": ' + "[" * 9999, "JSON nested past the limit of 256 levels"),
+    ],
+    ids=lambda text: text[:16],
+)
+def test_a_damaged_line_of_json_costs_that_line(save, damage, reason):
+    lines = '{"run_id": "é", "score": NaN}\n' * 20_000
+    columns, skipped = whole(save(f"{lines}{damage}\n{lines}", "t.jsonl"))
+    assert (columns["run_id"], skipped) == (["é"] * 40_000, [f"line 20001: {reason}"])
+
+
 def test_one_document_may_hold_events_and_runs(save):
     document = {"events": RECORDS, "runs": [{"run_id": "7", "passed": True}, {"run_id": "007"}]}
     runs = mf.load(save(json.dumps(document), "all.json")).runs()

@@ -2,13 +2,17 @@
 
 use std::cmp::Reverse;
 
-use super::encoding::{repaired, trimmed};
-use super::split::{Dialect, Row, Rows};
+use csv::StringRecord;
+use markov_storage::text::repaired;
+
+use super::dialect::{Dialect, Splitter};
+use super::sheet::trimmed;
 use crate::columns::{Column, Overrides, same_spelling};
 
 const SEPARATORS: [u8; 5] = *b",\t;| ";
 /// The header is among this many rows that are not blank.
 const SAMPLE_ROWS: usize = 60;
+const LIKELY_SAMPLE_BYTES: usize = 16 << 10;
 
 pub struct Layout {
     pub dialect: Dialect,
@@ -59,22 +63,28 @@ fn declared_separator(head: &str) -> Option<u8> {
     (word.eq_ignore_ascii_case(b"sep=") && is_separator && separator != b'"').then_some(separator)
 }
 
-fn sample(head: &str, dialect: Dialect) -> Vec<Sampled> {
-    let (mut rows, mut row, mut sample) = (Rows::new(head, dialect, 1), Row::default(), Vec::new());
-    while sample.len() < SAMPLE_ROWS && rows.next_into(&mut row) {
-        let cells = row.cells.iter().map(|cell| trimmed(cell).to_owned()).collect();
-        let is_padded = row.cells.iter().any(|cell| cell.starts_with(' ') || cell.ends_with(' '));
-        let sampled = Sampled { cells, is_padded, next_line: rows.line };
-        if sampled.filled() > 0 && !(row.line == 1 && declared_separator(head).is_some()) {
+/// Looks past the first `bytes` only if they hold too few rows.
+fn sample(head: &str, bytes: usize, dialect: Dialect) -> Vec<Sampled> {
+    let rows = dialect.standardise(&head.as_bytes()[..bytes], bytes == head.len());
+    let (text, mut row, mut sample) = (repaired(&rows.text), StringRecord::new(), Vec::new());
+    let mut rows = Splitter::new(&text, dialect, 1);
+    while let Some(line) = rows.next_into(&mut row).filter(|_| sample.len() < SAMPLE_ROWS) {
+        let cells = row.iter().map(|cell| trimmed(cell).to_owned()).collect();
+        let is_padded = row.iter().any(|cell| cell.starts_with(' ') || cell.ends_with(' '));
+        let sampled = Sampled { cells, is_padded, next_line: rows.next_line };
+        if sampled.filled() > 0 && !(line == 1 && declared_separator(head).is_some()) {
             sample.push(sampled);
         }
     }
-    sample
+    match sample.len() < SAMPLE_ROWS && bytes < head.len() {
+        true => self::sample(head, head.len(), dialect),
+        false => sample,
+    }
 }
 
 /// The layout under one dialect, and how well that fits: by known headers, then by even rows.
 fn judge(head: &str, dialect: Dialect, columns: &Overrides) -> Option<((usize, usize), Layout)> {
-    let sample = sample(head, dialect);
+    let sample = sample(head, head.len().min(LIKELY_SAMPLE_BYTES), dialect);
     let known = |row: &Sampled| {
         let meaning = |cell: &String| {
             let chosen = columns.headers().find(|(_, header)| same_spelling(header, cell));

@@ -9,39 +9,13 @@ use arrow_array::{
     ArrayRef, Float64Array, Int64Array, NullArray, StringArray, TimestampNanosecondArray,
 };
 use arrow_schema::{DataType, TimeUnit};
-
-use super::numbers::{self, COMMA, POINT};
-use super::store::{Block, Sheet};
-use super::times::{self, DAY_FIRST, MONTH_FIRST};
-use crate::cells::is_blank;
-use markov_base::quote;
 use markov_base::{Result, Workers};
 
-/// A cell's value under the two conventions of its kind.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Reading<T> {
-    Plain(T),
-    Only(usize, T),
-    Either([T; 2]),
-}
-
-impl<T: Copy + PartialEq> Reading<T> {
-    pub fn of(values: [Option<T>; 2]) -> Option<Self> {
-        Some(match values {
-            [Some(a), Some(b)] if a == b => Self::Plain(a),
-            [Some(a), Some(b)] => Self::Either([a, b]),
-            [Some(a), None] => Self::Only(0, a),
-            [None, b] => Self::Only(1, b?),
-        })
-    }
-
-    fn under(self, convention: usize) -> T {
-        match self {
-            Self::Plain(value) | Self::Only(_, value) => value,
-            Self::Either(values) => values[convention],
-        }
-    }
-}
+use super::meaning::Meaning;
+use super::numbers::{self, COMMA, POINT};
+use super::sheet::{RowBlock, Sheet};
+use super::times::{self, DAY_FIRST, MONTH_FIRST};
+use crate::cells::is_blank;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {
@@ -65,7 +39,7 @@ impl Style {
         }
     }
 
-    pub fn array(self, block: &Block, column: usize) -> ArrayRef {
+    pub fn array(self, block: &RowBlock, column: usize) -> ArrayRef {
         let number = |word: &str, mark| numbers::read(word).map(|reading| reading.under(mark));
         match self {
             Self::Empty => Arc::new(NullArray::new(block.rows)),
@@ -93,7 +67,7 @@ impl Style {
     }
 }
 
-fn words(block: &Block, column: usize) -> StringArray {
+fn words(block: &RowBlock, column: usize) -> StringArray {
     block.texts(column, |cell| match cell {
         [b'0'..=b'9', ..] => false,
         _ => cell.len() <= 4 && str::from_utf8(cell).is_ok_and(is_blank),
@@ -102,38 +76,49 @@ fn words(block: &Block, column: usize) -> StringArray {
 
 /// A cell that messages quote.
 #[derive(Clone)]
-pub struct Example {
+pub struct Specimen {
     pub place: u64,
-    word: String,
+    pub word: String,
 }
 
-/// What is wrong with a column, as in "column 'x' holds ...".
-pub struct Problem {
-    pub place: u64,
-    pub text: String,
+/// What is wrong with a cell. The words follow "column 'x' holds 'y',".
+#[derive(Debug, thiserror::Error)]
+pub enum Doubt {
+    #[error("not a number")]
+    NotANumber,
+    #[error(
+        "which is ambiguous: the mark may set off decimals or thousands. Write numbers as 1234.5"
+    )]
+    DecimalMark,
+    #[error("not a date and time. {AS_ISO}")]
+    NotATime,
+    #[error(
+        "which is ambiguous: the day or the month may come first, and that changes the \
+         order of events. {AS_ISO}"
+    )]
+    DayOrMonth,
+    #[error("which was read with the month first. The order is the same either way")]
+    MonthFirst,
+    #[error("an id that a spreadsheet has rounded. Export the column as text")]
+    RoundedId,
 }
 
-impl Example {
-    fn holds(&self, problem: &str) -> Problem {
-        Problem {
-            place: self.place,
-            text: format!("holds {}, {problem}", quote(self.word.as_bytes())),
-        }
-    }
-}
+const AS_ISO: &str = "Write times as 2026-01-31T14:05:00";
+
+pub type Doubtful = (Specimen, Doubt);
 
 /// The first cell of each sort in a column.
-pub struct Survey<T> {
-    pub only: [Option<Example>; 2],
-    either: Option<Example>,
-    unreadable: Option<Example>,
+pub struct Census<T> {
+    pub only: [Option<Specimen>; 2],
+    either: Option<Specimen>,
+    unreadable: Option<Specimen>,
     /// The first value that is out of place in a column of whole numbers, by convention.
-    fraction: [Option<Example>; 2],
+    fraction: [Option<Specimen>; 2],
     /// Values under both conventions, as many as it takes to see whether their order differs.
     samples: Vec<[T; 2]>,
 }
 
-impl<T: Copy + PartialEq + Send> Survey<T> {
+impl<T: Copy + PartialEq + Send> Census<T> {
     fn new() -> Self {
         let (only, fraction) = Default::default();
         Self { only, either: None, unreadable: None, fraction, samples: Vec::new() }
@@ -142,11 +127,11 @@ impl<T: Copy + PartialEq + Send> Survey<T> {
     fn of(
         sheet: &Sheet,
         workers: &Workers<'_>,
-        of_block: impl Fn(&Block) -> Self + Sync,
+        of_block: impl Fn(&RowBlock) -> Self + Sync,
     ) -> Result<Self> {
-        let first = |[a, b]: [Option<Example>; 2], [c, d]: [_; 2]| [a.or(c), b.or(d)];
-        let surveys = workers.map(&sheet.blocks, |block| Ok(of_block(block)))?;
-        Ok(surveys.into_iter().fold(Self::new(), |mut all, later| {
+        let first = |[a, b]: [Option<Specimen>; 2], [c, d]: [_; 2]| [a.or(c), b.or(d)];
+        let censuses = workers.map(&sheet.blocks, |block| Ok(of_block(block)))?;
+        Ok(censuses.into_iter().fold(Self::new(), |mut all, later| {
             all.samples.extend(later.samples);
             Self {
                 only: first(all.only, later.only),
@@ -160,40 +145,40 @@ impl<T: Copy + PartialEq + Send> Survey<T> {
 
     /// `visit` is also given each readable cell, and a way to make it an example.
     fn of_block(
-        block: &Block,
+        block: &RowBlock,
         column: usize,
-        read: fn(&str) -> Option<Reading<T>>,
-        visit: impl Fn(&mut Self, Reading<T>, &dyn Fn() -> Example),
+        read: fn(&str) -> Option<Meaning<T>>,
+        visit: impl Fn(&mut Self, Meaning<T>, &dyn Fn() -> Specimen),
     ) -> Self {
-        let mut survey = Self::new();
+        let mut census = Self::new();
         for (row, word) in words(block, column).iter().enumerate() {
             let Some(word) = word else { continue };
-            let example = || Example { place: block.place(row), word: word.to_owned() };
+            let example = || Specimen { place: block.place(row), word: word.to_owned() };
             let Some(reading) = read(word) else {
-                survey.unreadable = Some(example());
+                census.unreadable = Some(example());
                 break;
             };
             match reading {
-                Reading::Plain(_) => {}
-                Reading::Only(convention, _) => {
-                    _ = survey.only[convention].get_or_insert_with(example)
+                Meaning::Plain(_) => {}
+                Meaning::Only(convention, _) => {
+                    _ = census.only[convention].get_or_insert_with(example)
                 }
-                Reading::Either(_) => _ = survey.either.get_or_insert_with(example),
+                Meaning::Either(_) => _ = census.either.get_or_insert_with(example),
             }
-            visit(&mut survey, reading, &example);
+            visit(&mut census, reading, &example);
         }
-        survey
+        census
     }
 }
 
-impl Survey<f64> {
+impl Census<f64> {
     pub fn of_numbers(sheet: &Sheet, column: usize, workers: &Workers<'_>) -> Result<Self> {
         Self::of(sheet, workers, |block| match block.bytes(column).iter().all(u8::is_ascii_digit) {
             true => Self::new(),
-            false => Self::of_block(block, column, numbers::read, |survey, reading, example| {
+            false => Self::of_block(block, column, numbers::read, |census, reading, example| {
                 for mark in [POINT, COMMA].into_iter().filter(|&m| reading.under(m).fract() != 0.0)
                 {
-                    survey.fraction[mark].get_or_insert_with(example);
+                    census.fraction[mark].get_or_insert_with(example);
                 }
             }),
         })
@@ -204,9 +189,9 @@ impl Survey<f64> {
     }
 
     /// `counts` says that the column should hold whole numbers; `usual` is the file's decimal mark.
-    pub fn style(&self, counts: bool, usual: Option<usize>) -> Result<Style, Problem> {
+    pub fn style(&self, counts: bool, usual: Option<usize>) -> Result<Style, Doubtful> {
         if let Some(cell) = &self.unreadable {
-            return Err(cell.holds("not a number"));
+            return Err((cell.clone(), Doubt::NotANumber));
         }
         let mark = match (&self.only, &self.either, &self.fraction, usual) {
             (_, None, ..) | ([Some(_), None], ..) => POINT,
@@ -215,12 +200,7 @@ impl Survey<f64> {
             ([None, None], _, [Some(_), None], _) if counts => COMMA,
             ([None, None], .., Some(usual)) => usual,
             ([None, None], Some(cell), ..) if !cell.word.contains(',') => POINT,
-            (_, Some(cell), ..) => {
-                return Err(cell.holds(
-                    "which is ambiguous: the mark may set off decimals or thousands. Write \
-                     numbers as 1234.5",
-                ));
-            }
+            (_, Some(cell), ..) => return Err((cell.clone(), Doubt::DecimalMark)),
         };
         Ok(if counts && self.fraction[mark].is_none() {
             Style::Whole(mark)
@@ -230,46 +210,41 @@ impl Survey<f64> {
     }
 }
 
-impl Survey<i64> {
+impl Census<i64> {
     pub fn of_times(sheet: &Sheet, column: usize, workers: &Workers<'_>) -> Result<Self> {
         const DAY: i64 = 86_400_000_000_000;
         Self::of(sheet, workers, |block| {
-            Self::of_block(block, column, times::read, |survey, reading, _| {
+            Self::of_block(block, column, times::read, |census, reading, _| {
                 let days =
                     [DAY_FIRST, MONTH_FIRST].map(|order| reading.under(order).div_euclid(DAY));
-                if survey.samples.last() != Some(&days) {
-                    survey.samples.push(days);
+                if census.samples.last() != Some(&days) {
+                    census.samples.push(days);
                 }
             })
         })
     }
 
     /// Also gives a cell whose day had to be guessed, where that changes no order.
-    pub fn style(mut self) -> Result<(Style, Option<Problem>), Problem> {
-        const ISO: &str = "Write times as 2026-01-31T14:05:00";
-        if let Some(cell) = &self.unreadable {
-            return Err(cell.holds(&format!("not a date and time. {ISO}")));
+    pub fn style(mut self) -> Result<(Style, Option<Doubtful>), Doubtful> {
+        if let Some(cell) = self.unreadable {
+            return Err((cell, Doubt::NotATime));
         }
         self.samples.sort_unstable();
-        match (&self.only, &self.either) {
+        match (self.only, self.either) {
             (_, None) | ([Some(_), None], _) => Ok((Style::Time(DAY_FIRST), None)),
             ([None, Some(_)], _) => Ok((Style::Time(MONTH_FIRST), None)),
             ([None, None], Some(cell))
                 if self.samples.is_sorted_by_key(|days| days[MONTH_FIRST]) =>
             {
-                let guess = "which was read with the month first. The order is the same either way";
-                Ok((Style::Time(MONTH_FIRST), Some(cell.holds(guess))))
+                Ok((Style::Time(MONTH_FIRST), Some((cell, Doubt::MonthFirst))))
             }
-            (_, Some(cell)) => Err(cell.holds(&format!(
-                "which is ambiguous: the day or the month may come first, and that changes the \
-                 order of events. {ISO}"
-            ))),
+            (_, Some(cell)) => Err((cell, Doubt::DayOrMonth)),
         }
     }
 }
 
 /// Finds an id such as `1.23457E+11`: a spreadsheet has rounded it, and runs may have merged.
-pub fn rounded_id(sheet: &Sheet, column: usize) -> Option<Problem> {
+pub fn rounded_id(sheet: &Sheet, column: usize) -> Option<Doubtful> {
     let is_rounded = |word: &str| {
         matches!(word.as_bytes(), [b'1'..=b'9', b'.' | b',', .., b'E', b'+', _, _])
             && numbers::read(word).is_some()
@@ -279,8 +254,8 @@ pub fn rounded_id(sheet: &Sheet, column: usize) -> Option<Problem> {
     suspects.find_map(|block| {
         let words = words(block, column);
         let row = words.iter().position(|word| word.is_some_and(is_rounded))?;
-        let cell = Example { place: block.place(row), word: words.value(row).to_owned() };
-        Some(cell.holds("an id that a spreadsheet has rounded. Export the column as text"))
+        let cell = Specimen { place: block.place(row), word: words.value(row).to_owned() };
+        Some((cell, Doubt::RoundedId))
     })
 }
 

@@ -1,11 +1,15 @@
 //! Dates and times as people write them, in nanoseconds since 1970. UTC unless they say otherwise.
+//!
+//! `chrono` reads clocks and knows the calendar. Ours is to find the parts, whatever their order
+//! and language, and to say when a date has two meanings, where a library would pick one.
 
 use arrow_cast::parse::string_to_timestamp_nanos;
-use chrono::{NaiveDate, NaiveTime};
+use chrono::format::{Parsed, StrftimeItems, parse};
+use chrono::{NaiveDate, NaiveTime, TimeDelta, Timelike};
 
-use super::style::Reading;
+use super::meaning::Meaning;
 
-/// The conventions, in the order of a [`Reading`]'s values.
+/// The conventions, in the order of a [`Meaning`]'s values.
 pub const DAY_FIRST: usize = 0;
 pub const MONTH_FIRST: usize = 1;
 
@@ -29,47 +33,39 @@ const FILLERS: [&str; 15] = [
 ];
 /// Hours ahead of UTC. An abbreviation that several regions use has its American meaning, which
 /// puts a table from one region in the same order.
-const ZONES: [(&str, i64); 17] = [
-    ("z", 0),
-    ("utc", 0),
-    ("gmt", 0),
-    ("bst", 1),
-    ("cet", 1),
-    ("cest", 2),
-    ("eet", 2),
-    ("eest", 3),
-    ("jst", 9),
-    ("est", -5),
-    ("edt", -4),
-    ("cst", -6),
-    ("cdt", -5),
-    ("mst", -7),
-    ("mdt", -6),
-    ("pst", -8),
-    ("pdt", -7),
+const ZONES: [(i64, &str); 10] = [
+    (0, "z utc gmt"),
+    (1, "bst cet"),
+    (2, "cest eet"),
+    (3, "eest"),
+    (9, "jst"),
+    (-4, "edt"),
+    (-5, "est cdt"),
+    (-6, "cst mdt"),
+    (-7, "mst pdt"),
+    (-8, "pst"),
 ];
 
-pub fn read(word: &str) -> Option<Reading<i64>> {
+pub fn read(word: &str) -> Option<Meaning<i64>> {
     if word.as_bytes().get(4) == Some(&b'-')
         && let Ok(time) = string_to_timestamp_nanos(word)
     {
-        return Some(Reading::Plain(time));
+        return Some(Meaning::Plain(time));
     }
     // `[Europe/Paris]` and `(Central European Time)` only name the offset before them.
     let word = word.split(['[', '(']).next()?.to_lowercase();
     let word = with_colons(&word.replace("a.m.", "am").replace("p.m.", "pm"));
     let (date, clock, offset) = match word.find(':') {
-        None => (word.clone(), NaiveTime::MIN, 0),
+        None => (word.clone(), NaiveTime::MIN, TimeDelta::zero()),
         Some(colon) => {
             let start = word[..colon].trim_end_matches(|c: char| c.is_ascii_digit()).len();
             let (clock, offset, after) = clock(&word[start..])?;
             (format!("{} {after}", &word[..start]), clock, offset)
         }
     };
-    let instant = |day: Option<NaiveDate>| {
-        day?.and_time(clock).and_utc().timestamp_nanos_opt()?.checked_sub(offset * 1_000_000_000)
-    };
-    Reading::of(days(&date)?.map(instant))
+    let instant =
+        |day: Option<NaiveDate>| (day?.and_time(clock) - offset).and_utc().timestamp_nanos_opt();
+    Meaning::of(days(&date)?.map(instant))
 }
 
 /// Spells out the clock of `20260131T140500` and of `31.01.2026 14.05.00`.
@@ -90,43 +86,35 @@ fn with_colons(word: &str) -> String {
     }
 }
 
-fn digits(text: &str) -> (&str, &str) {
-    text.split_at(text.bytes().take_while(u8::is_ascii_digit).count())
+/// The clock or the offset that `text` starts with, in one of these formats, and the rest.
+fn hours_and_minutes<'a>(text: &'a str, formats: &[&str]) -> Option<(NaiveTime, &'a str)> {
+    let rest = text.trim_start_matches(|c| matches!(c, '0'..='9' | ':' | '.' | ','));
+    let clock = text[..text.len() - rest.len()].trim_end_matches(['.', ',']).replace(',', ".");
+    formats.iter().find_map(|format| {
+        let mut parsed = Parsed::new();
+        parse(&mut parsed, &clock, StrftimeItems::new(format)).ok()?;
+        // These change nothing that is set.
+        _ = (parsed.set_minute(0), parsed.set_second(0));
+        Some((parsed.to_naive_time().ok()?, rest.trim_start()))
+    })
 }
 
-/// The time of day that `text` starts with, its offset from UTC in seconds, and the rest.
-fn clock(text: &str) -> Option<(NaiveTime, i64, &str)> {
-    let (hour, rest) = digits(text);
-    let (minute, rest) = digits(rest.strip_prefix(':')?);
-    let (second, rest) = rest.strip_prefix(':').map_or(("0", rest), digits);
-    let (fraction, rest) = rest.strip_prefix(['.', ',']).map_or(("", rest), digits);
-    let (mut hour, mut rest): (u32, _) = (hour.parse().ok()?, rest.trim_start());
+/// The time of day that `text` starts with, its offset from UTC, and the rest.
+fn clock(text: &str) -> Option<(NaiveTime, TimeDelta, &str)> {
+    let (mut time, mut rest) = hours_and_minutes(text, &["%H:%M:%S%.f", "%H:%M%.f"])?;
     for (half, hours) in [("am", 0), ("pm", 12)] {
-        if let Some(after) = rest.strip_prefix(half) {
-            (hour, rest) = ((hour <= 12).then_some(hour % 12 + hours)?, after.trim_start());
+        if let Some(after) = rest.strip_prefix(half).filter(|_| time.hour() <= 12) {
+            (time, rest) = (time.with_hour(time.hour() % 12 + hours)?, after.trim_start());
         }
     }
     let name = rest.split(|c: char| !c.is_ascii_alphabetic()).next().unwrap_or_default();
-    let mut offset = 0;
-    if let Some((_, hours)) = ZONES.iter().find(|zone| zone.0 == name) {
-        (offset, rest) = (hours * 3600, &rest[name.len()..]);
-    }
-    if let Some(after) = rest.strip_prefix(['+', '-']) {
-        let sign = if rest.starts_with('-') { -1 } else { 1 };
-        let (number, after) = digits(after);
-        let (hours, minutes, after) = match after.strip_prefix(':').map(digits) {
-            Some((minutes, after)) => (number, minutes, after),
-            None if number.len() == 4 => (&number[..2], &number[2..], after),
-            None => (number, "0", after),
-        };
-        let minutes =
-            i64::from(hours.parse::<u8>().ok()?) * 60 + i64::from(minutes.parse::<u8>().ok()?);
-        (offset, rest) = (sign * minutes * 60, after);
-    }
-    let nanoseconds = format!("{fraction:0<9.9}").parse().ok()?;
-    let time =
-        NaiveTime::from_hms_nano_opt(hour, minute.parse().ok()?, second.parse().ok()?, nanoseconds);
-    Some((time?, offset, rest))
+    let zone = ZONES.iter().find(|(_, names)| names.split(' ').any(|known| known == name));
+    let (hours, rest) = zone.map_or((0, rest), |(hours, _)| (*hours, &rest[name.len()..]));
+    let Some(signed) = rest.strip_prefix(['+', '-']) else {
+        return Some((time, TimeDelta::hours(hours), rest));
+    };
+    let (offset, after) = hours_and_minutes(signed, &["%H:%M", "%H%M", "%H"])?;
+    Some((time, (offset - NaiveTime::MIN) * if rest.starts_with('-') { -1 } else { 1 }, after))
 }
 
 /// The day under each convention.
@@ -191,11 +179,11 @@ mod tests {
             "Sat Jan 31 14:05:00 UTC 2026",
             "Sat Jan 31 2026 15:05:00 GMT+0100 (Central European Standard Time)",
         ] {
-            assert_eq!(read(word), Some(Reading::Plain(INSTANT)), "{word}");
+            assert_eq!(read(word), Some(Meaning::Plain(INSTANT)), "{word}");
         }
-        assert_eq!(read("31.01.2026 14.05.00"), Some(Reading::Only(DAY_FIRST, INSTANT)));
-        assert_eq!(read("1/31/26 14:05"), Some(Reading::Only(MONTH_FIRST, INSTANT)));
-        assert!(matches!(read("01/02/2026"), Some(Reading::Either([feb, jan])) if feb > jan));
+        assert_eq!(read("31.01.2026 14.05.00"), Some(Meaning::Only(DAY_FIRST, INSTANT)));
+        assert_eq!(read("1/31/26 14:05"), Some(Meaning::Only(MONTH_FIRST, INSTANT)));
+        assert!(matches!(read("01/02/2026"), Some(Meaning::Either([feb, jan])) if feb > jan));
         for word in ["yesterday", "31/31/2026", "05:00.1", "2026-01-31 25:00", "é:é", "12345678 é"]
         {
             assert_eq!(read(word), None, "{word}");

@@ -1,36 +1,50 @@
 //! A text table in memory, whose columns are given their types as they are asked for.
 
 use std::iter;
+use std::path::Path;
 
 use arrow_schema::{DataType, Field, Schema};
+use markov_base::{Facts, Fault, Result, Workers, quote};
 
 use super::numbers::{COMMA, POINT};
-use super::store::Sheet;
-use super::style::{Problem, Style, Survey, has_float_ids, rounded_id};
-use crate::columns::{Column, Mapping, Overrides};
-use crate::places::{Places, Unit};
+use super::sheet::Sheet;
+use super::style::{Census, Doubt, Doubtful, Style, has_float_ids, rounded_id};
+use crate::columns::{Column, Mapping, Overrides, Storage};
+use crate::places::Places;
 use crate::table::{BATCH_ROWS, Lazy, Part, Table, slices};
-use markov_base::quote;
-use markov_base::{Fault, Result, Workers};
 
-const LABELS: [Column; 5] = [
-    Column::TaskId,
-    Column::AgentId,
-    Column::ExitStatus,
-    Column::ErrorSignature,
-    Column::OutputHash,
-];
+/// The columns in which `NA` and its like mean that there is none.
+fn labels() -> impl Iterator<Item = Column> {
+    let of_runs = Column::stored_as(&[Storage::Label]);
+    let of_runs = of_runs.filter(|column| !matches!(column, Column::Variant | Column::Passed));
+    of_runs.chain([Column::AgentId, Column::ErrorSignature, Column::OutputHash])
+}
+
 /// Each with whether it counts something. A timestamp may be a count of seconds or less.
-const NUMBERS: [(Column, bool); 8] = [
-    (Column::Seq, true),
-    (Column::ExitCode, true),
-    (Column::InputTokens, true),
-    (Column::OutputTokens, true),
-    (Column::Timestamp, true),
-    (Column::CostUsd, false),
-    (Column::Score, false),
-    (Column::DurationMs, false),
-];
+fn numbers() -> impl Iterator<Item = (Column, bool)> {
+    let counts = [Column::Seq, Column::ExitCode].into_iter();
+    let counts = counts.chain(Column::stored_as(&[Storage::Count])).chain([Column::Timestamp]);
+    let others = Column::stored_as(&[Storage::Amount]).chain(Column::stored_as(&[Storage::Rating]));
+    counts
+        .zip(iter::repeat(true))
+        .chain(others.chain([Column::DurationMs]).zip(iter::repeat(false)))
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("column {} holds {}, {doubt}.{}", quote(.header), quote(.word), .optional.map_or(String::new(), or_ignore))]
+struct DoubtfulCell {
+    header: String,
+    word: String,
+    doubt: Doubt,
+    /// What the column stands for, if the job could do without it.
+    optional: Option<Column>,
+}
+
+impl Facts for DoubtfulCell {}
+
+fn or_ignore(column: Column) -> String {
+    format!(" Or ignore the column with --column {0}= (columns={{'{0}': None}}).", column.name())
+}
 
 pub struct PlainTable {
     name: String,
@@ -39,13 +53,13 @@ pub struct PlainTable {
     /// The first row of each block, and the end of the last.
     starts: Vec<u64>,
     styles: Vec<Style>,
-    /// Messages about columns, which are errors only if the column is read.
-    problems: Vec<(usize, String)>,
+    /// By column. Each stops the job only if its column is read.
+    problems: Vec<(usize, Fault)>,
 }
 
 impl PlainTable {
     pub(super) fn new(
-        file: &str,
+        path: &Path,
         mut sheet: Sheet,
         columns: &Overrides,
         workers: &Workers<'_>,
@@ -59,11 +73,9 @@ impl PlainTable {
             !sheet.blocks.is_empty() && sheet.blocks.iter().all(|b| b.bytes(column).is_empty())
         };
         let style = |column| if is_empty(column) { Style::Empty } else { Style::Text };
+        let list = sheet.member.as_ref().map_or(String::new(), |key| format!(", {}", quote(key)));
         let mut table = Self {
-            name: sheet
-                .member
-                .as_ref()
-                .map_or(file.into(), |list| format!("{file}, {}", quote(list.as_bytes()))),
+            name: format!("{}{list}", path.display()),
             schema: Schema::empty(),
             starts: iter::once(0).chain(ends).collect(),
             styles: (0..sheet.headers.len()).map(style).collect(),
@@ -83,10 +95,7 @@ impl PlainTable {
 
     /// The rows that were left out: where, and why.
     pub fn faults(&self) -> impl Iterator<Item = Fault> {
-        let fault = |(place, reason): (Option<String>, _)| {
-            Fault::untyped_input(reason).at(place.map(markov_base::Place::Path))
-        };
-        self.sheet.faults.list().map(fault)
+        self.sheet.left_out.list()
     }
 
     fn describe(&self) -> Schema {
@@ -104,27 +113,27 @@ impl PlainTable {
                 .position(column)
                 .filter(|&at| self.schema.field(at).data_type() != &DataType::Null)
         };
-        let mut surveys = Vec::new();
-        for (column, counts) in NUMBERS {
+        let mut censuses = Vec::new();
+        for (column, counts) in numbers() {
             if let Some(at) = filled(column) {
-                surveys.push((column, at, counts, Survey::of_numbers(&self.sheet, at, workers)?));
+                censuses.push((column, at, counts, Census::of_numbers(&self.sheet, at, workers)?));
             }
         }
         let is_seen =
-            |mark: usize| surveys.iter().any(|s| s.3.is_readable() && s.3.only[mark].is_some());
+            |mark: usize| censuses.iter().any(|s| s.3.is_readable() && s.3.only[mark].is_some());
         let usual = match (is_seen(POINT), is_seen(COMMA)) {
             (true, false) => Some(POINT),
             (false, true) => Some(COMMA),
             _ => None,
         };
         let mut styles = Vec::new();
-        for (column, at, counts, survey) in surveys {
-            let style = if column == Column::Timestamp && !survey.is_readable() {
-                Survey::of_times(&self.sheet, at, workers)?.style()
+        for (column, at, counts, census) in censuses {
+            let style = if column == Column::Timestamp && !census.is_readable() {
+                Census::of_times(&self.sheet, at, workers)?.style()
             } else {
                 let has_commas = self.sheet.blocks.iter().any(|b| b.bytes(at).contains(&b','));
                 let likely = (self.sheet.frees_the_comma && has_commas).then_some(COMMA);
-                survey.style(counts, usual.or(likely)).map(|style| (style, None))
+                census.style(counts, usual.or(likely)).map(|style| (style, None))
             };
             styles.push((column, at, style));
         }
@@ -134,7 +143,7 @@ impl PlainTable {
             let problem = filled(column).and_then(|at| Some((at, rounded_id(&self.sheet, at)?)));
             styles.extend(problem.map(|(at, problem)| (column, at, Err(problem))));
         }
-        for at in LABELS.into_iter().filter_map(filled) {
+        for at in labels().filter_map(filled) {
             self.styles[at] = Style::Label;
         }
 
@@ -150,16 +159,12 @@ impl PlainTable {
             match style {
                 Ok((style, guess)) => {
                     self.styles[at] = style;
-                    let warning = guess.map(|guess| self.message(at, &guess));
+                    let warning = guess.map(|guess| self.fault(at, guess, None).to_string());
                     self.sheet.warnings.extend(warning);
                 }
                 Err(problem) if matters => {
-                    let (message, name) = (self.message(at, &problem), column.name());
-                    let or_else = format!(
-                        " Or ignore the column with --column {name}= (columns={{'{name}': None}})."
-                    );
-                    let or_else = if column == Column::RunId { "" } else { &or_else };
-                    self.problems.push((at, message + or_else));
+                    let optional = Some(column).filter(|&column| column != Column::RunId);
+                    self.problems.push((at, self.fault(at, problem, optional)));
                 }
                 Err(_) => {}
             }
@@ -167,10 +172,10 @@ impl PlainTable {
         Ok(())
     }
 
-    fn message(&self, column: usize, problem: &Problem) -> String {
-        let header = quote(self.sheet.headers[column].as_bytes());
-        let (name, unit) = (&self.name, self.sheet.unit);
-        format!("{name}, {unit} {}: column {header} {}.", problem.place, problem.text)
+    fn fault(&self, at: usize, (cell, doubt): Doubtful, optional: Option<Column>) -> Fault {
+        let header = self.sheet.headers[at].clone();
+        let facts = DoubtfulCell { header, word: cell.word, doubt, optional };
+        facts.in_file(&self.name).at(self.sheet.unit.place(cell.place))
     }
 }
 
@@ -189,7 +194,7 @@ impl Table for PlainTable {
 
     fn parts<'a>(&'a self, columns: &'a [usize]) -> Result<Lazy<'a, Part<'a>>> {
         if let Some((_, problem)) = self.problems.iter().find(|(at, _)| columns.contains(at)) {
-            return Err(Fault::untyped_input(problem.clone()));
+            return Err(problem.clone());
         }
         Ok(Box::new(self.sheet.blocks.iter().zip(&self.starts).map(move |(block, &first_row)| {
             let arrays =
@@ -204,8 +209,7 @@ impl Table for PlainTable {
         let jumps = self.sheet.blocks.iter().zip(&self.starts).flat_map(|(block, &start)| {
             block.places.iter().map(move |&(row, place)| (start + row as u64, place))
         });
-        let unit = if self.sheet.unit == "line" { Unit::Line } else { Unit::Item };
-        Places { unit, jumps: jumps.collect() }
+        Places { unit: self.sheet.unit, jumps: jumps.collect() }
     }
 
     fn warnings(&self) -> Vec<String> {

@@ -1,10 +1,39 @@
-//! Cells in memory: each column's text, with one byte or so a cell for its length.
+//! ColumnText in memory: each column's text, with one byte or so a cell for its length.
 
 use arrow_array::StringArray;
 use arrow_buffer::{Buffer, NullBuffer, OffsetBuffer};
+use markov_base::{Facts, Fault, Place};
 
+use crate::columns::Overrides;
+use crate::places::Unit;
+
+pub const MOST_COLUMNS: usize = 16_384;
 /// Further faults in one file are counted, not listed.
 const LISTED_FAULTS: usize = 100;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Excess {
+    #[error("past the limit of {MOST_COLUMNS} columns.")]
+    Columns,
+    #[error("{0} more rows")]
+    Faults(usize),
+}
+
+impl Facts for Excess {}
+
+/// The tables that a reader is after.
+#[derive(Clone, Copy)]
+pub struct Sought<'a> {
+    pub columns: &'a Overrides,
+    /// Asked of a file's headers before the rest of it is read.
+    pub is_wanted: &'a (dyn Fn(&[String]) -> bool + Sync),
+}
+
+impl<'a> Sought<'a> {
+    pub fn any(columns: &'a Overrides) -> Self {
+        Self { columns, is_wanted: &|headers| !headers.is_empty() }
+    }
+}
 
 /// One table as it was split, before any cell is interpreted.
 #[derive(Default)]
@@ -12,54 +41,65 @@ pub struct Sheet {
     /// The list that it is, in a JSON document of several.
     pub member: Option<String>,
     pub headers: Vec<String>,
-    pub blocks: Vec<Block>,
-    /// What the blocks' places count: lines, or items of a JSON list.
-    pub unit: &'static str,
+    pub blocks: Vec<RowBlock>,
+    /// What the blocks' places count.
+    pub unit: Unit,
     /// Cells are separated by something other than a comma, so a comma is likely a decimal one.
     pub frees_the_comma: bool,
-    pub faults: Faults,
+    pub left_out: LeftOut,
     pub warnings: Vec<String>,
 }
 
-/// The places that were left out, each with the reason.
-#[derive(Clone, Default)]
-pub struct Faults {
-    listed: Vec<(String, String)>,
+/// The rows that could not be read, each with its place and reason.
+#[derive(Default)]
+pub struct LeftOut {
+    listed: Vec<Fault>,
     unlisted: usize,
 }
 
-impl Faults {
-    pub fn add(&mut self, place: String, reason: String) {
+impl LeftOut {
+    pub fn push(&mut self, fault: Fault) {
         match self.listed.len() < LISTED_FAULTS {
-            true => self.listed.push((place, reason)),
+            true => self.listed.push(fault),
             false => self.unlisted += 1,
         }
     }
 
-    pub fn at_line(&mut self, line: u64, reason: impl Into<String>) {
-        self.add(format!("line {line}"), reason.into());
+    pub fn add(&mut self, reason: impl Facts, place: impl Into<Option<Place>>) {
+        self.push(Fault::from(reason).at(place));
     }
 
     pub fn append(&mut self, later: Self) {
-        later.listed.into_iter().for_each(|(place, reason)| self.add(place, reason));
+        later.listed.into_iter().for_each(|fault| self.push(fault));
         self.unlisted += later.unlisted;
     }
 
-    pub fn list(&self) -> impl Iterator<Item = (Option<String>, String)> {
-        let more = (self.unlisted > 0).then(|| (None, format!("{} more rows", self.unlisted)));
-        self.listed.iter().map(|(place, reason)| (Some(place.clone()), reason.clone())).chain(more)
+    pub fn list(&self) -> impl Iterator<Item = Fault> {
+        let more = (self.unlisted > 0).then(|| Excess::Faults(self.unlisted).into());
+        self.listed.iter().cloned().chain(more)
+    }
+}
+
+/// Without the spaces around it, seen or unseen, and without the end mark of DOS.
+#[inline]
+pub fn trimmed(text: &str) -> &str {
+    match text.as_bytes() {
+        [] | [b'!'..=b'~'] | [b'!'..=b'~', .., b'!'..=b'~'] => text,
+        _ => text.trim_matches(|c: char| {
+            c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}' | '\u{1a}' | '\0')
+        }),
     }
 }
 
 /// Consecutive rows. Columns may be fewer or shorter than the table's: the rest is empty.
-pub struct Block {
+pub struct RowBlock {
     pub rows: usize,
     columns: Vec<(Buffer, Box<[u8]>)>,
     /// Each row whose place does not follow from the row before, with that place.
     pub places: Vec<(usize, u64)>,
 }
 
-impl Block {
+impl RowBlock {
     pub fn place(&self, row: usize) -> u64 {
         let (first, place) = self.places[self.places.partition_point(|p| p.0 <= row) - 1];
         place + (row - first) as u64
@@ -93,7 +133,7 @@ impl Block {
 }
 
 #[derive(Default)]
-struct Cells {
+struct ColumnText {
     text: String,
     /// Seven bits a byte, low ones first; the high bit says that more follow.
     lengths: Vec<u8>,
@@ -104,7 +144,7 @@ struct Cells {
 pub struct BlockBuilder {
     pub rows: usize,
     pub bytes: usize,
-    columns: Vec<Cells>,
+    columns: Vec<ColumnText>,
     places: Vec<(usize, u64)>,
 }
 
@@ -113,7 +153,7 @@ impl BlockBuilder {
     #[inline]
     pub fn set(&mut self, column: usize, text: &str) -> bool {
         if self.columns.len() <= column {
-            self.columns.resize_with(column + 1, Cells::default);
+            self.columns.resize_with(column + 1, ColumnText::default);
         }
         let cells = &mut self.columns[column];
         if cells.rows > self.rows {
@@ -142,10 +182,11 @@ impl BlockBuilder {
         self.rows += 1;
     }
 
-    pub fn finish(self) -> Block {
+    pub fn finish(self) -> RowBlock {
         // Copying to the exact size leaves no holes in the heap, as shrinking in place would.
-        let pack = |cells: Cells| (cells.text.as_bytes().to_vec().into(), cells.lengths[..].into());
+        let pack =
+            |cells: ColumnText| (cells.text.as_bytes().to_vec().into(), cells.lengths[..].into());
         let columns = self.columns.into_iter().map(pack).collect();
-        Block { rows: self.rows, columns, places: self.places }
+        RowBlock { rows: self.rows, columns, places: self.places }
     }
 }
