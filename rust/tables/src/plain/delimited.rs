@@ -164,7 +164,7 @@ fn split(piece: &Cut, layout: &Layout) -> Split {
             left_out.add(BadRow::OpenQuote, Place::Line(line));
             break;
         }
-        let is_cut = rest.is_empty() && !text.ends_with(char::from(dialect.newline));
+        let is_cut = || rest.is_empty() && !text.ends_with(char::from(dialect.newline));
         let bad = if is_decoration(first, &cells, headers) {
             continue;
         } else if (headers.len()..count).any(|extra| !trimmed(&cells[extra]).is_empty()) {
@@ -173,7 +173,7 @@ fn split(piece: &Cut, layout: &Layout) -> Split {
                 headers: headers.len(),
                 separator: dialect.separator,
             }
-        } else if is_cut && (2..width).contains(&count) && first_short_line.is_none() {
+        } else if (2..width).contains(&count) && is_cut() && first_short_line.is_none() {
             BadRow::Cut
         } else if count == 1 && width > 1 || is_note(first, &cells, width) {
             BadRow::Note(first.into())

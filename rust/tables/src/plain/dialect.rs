@@ -160,18 +160,23 @@ impl<'a> Splitter<'a> {
         Self { reader, text, dialect, next_line }
     }
 
+    #[inline]
     pub fn rest(&self) -> &'a str {
         &self.text[self.reader.position().byte() as usize..]
     }
 
     /// Reads the next row that is not empty, and tells the line that it starts on.
+    #[inline]
     pub fn next_into(&mut self, cells: &mut StringRecord) -> Option<u64> {
-        let text = self.rest().as_bytes();
+        let (text, feeds) = (self.rest().as_bytes(), self.reader.position().line());
         self.reader.read_record(cells).ok().filter(|&is_read| is_read)?;
-        let empty = text.iter().take_while(|&&byte| byte == self.dialect.newline).count();
-        let line = self.next_line + empty as u64;
-        // The last byte ends the row, be it a newline or not.
-        self.next_line += self.dialect.lines(&text[..text.len() - self.rest().len() - 1]) + 1;
+        let (row, newline) = (&text[..text.len() - self.rest().len()], self.dialect.newline);
+        let line = self.next_line + row.iter().take_while(|&&byte| byte == newline).count() as u64;
+        // The reader counts only line feeds.
+        self.next_line += match row.last() {
+            Some(b'\n') if newline == b'\n' => self.reader.position().line() - feeds,
+            _ => self.dialect.lines(&row[..row.len() - 1]) + 1,
+        };
         Some(line)
     }
 }

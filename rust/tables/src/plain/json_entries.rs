@@ -168,6 +168,7 @@ impl<'a> Entries<'a> {
         // Growing by a multiple keeps the repeated parsing of a long record linear.
         let wanted = WINDOW_BYTES.max(7 * self.window.len());
         let (mut source, mut bytes) = (self.source.by_ref().take(room as u64), Vec::new());
+        bytes.reserve(wanted.min(room) + 1024);
         let read = source.by_ref().take(wanted as u64).read_to_end(&mut bytes);
         // A comma is inside no letter, word or escape, so each window can be mended by itself.
         self.failure = read.and_then(|_| source.read_until(b',', &mut bytes)).err();
@@ -187,9 +188,9 @@ fn first<'a, T: Deserialize<'a>>(text: &'a str) -> serde_json::Result<(T, usize)
 
 /// `serde_json` sets no limit to what it only passes over.
 fn check_limits(record: &str) -> Result<(), BadRecord> {
-    let mut openers = memchr2_iter(b'[', b'{', record.as_bytes());
+    let openers = || memchr2_iter(b'[', b'{', record.as_bytes());
     if record.len() <= MOST_LEVELS
-        || record.len() < MOST_VALUES && openers.nth(MOST_LEVELS).is_none()
+        || record.len() < MOST_VALUES && openers().nth(MOST_LEVELS).is_none()
     {
         return Ok(());
     }

@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use bytes::Bytes;
-use memchr::{memchr, memchr3};
+use memchr::memchr3;
 use serde::Deserialize;
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
@@ -60,7 +60,7 @@ impl<'a> Written<'a> {
         match json.as_bytes() {
             [b'n', ..] => "".into(),
             [b'[' | b'{', ..] => tokens(json).map(str::trim_ascii).collect(),
-            [b'"', inside @ ..] if memchr(b'\\', inside).is_some() => unescaped(json).into(),
+            [b'"', inside @ ..] if inside.contains(&b'\\') => unescaped(json).into(),
             _ => self.raw().into(),
         }
     }
@@ -130,13 +130,14 @@ pub fn mended(text: &str) -> String {
     let mut json = String::with_capacity(text.len() + text.len() / 8);
     for token in tokens(text) {
         let is_refused = || serde_json::from_str::<IgnoredAny>(token).is_err();
+        let has_escapes = || token.bytes().fold(false, |has, b| has | (b < b' ') | (b == b'\\'));
         let is_numeric = || token.bytes().all(|byte| b"0123456789+-.eE".contains(&byte));
         match token.as_bytes() {
             b"NaN" | b"Infinity" | b"-Infinity" => json += "null",
             [b'0'..=b'9' | b'-', ..] if is_refused() && is_numeric() => {
                 json.extend(["\"", token, "\""]);
             }
-            [b'"', ..] if is_refused() => escape_into(&mut json, token),
+            [b'"', ..] if has_escapes() && is_refused() => escape_into(&mut json, token),
             _ => json += token,
         }
     }

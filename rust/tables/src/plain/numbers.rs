@@ -10,6 +10,11 @@ pub fn read(word: &str) -> Option<Meaning<f64>> {
     if word.len() < 16 && word.bytes().all(|byte| byte.is_ascii_digit()) {
         return word.parse::<u64>().ok().map(|whole| Meaning::Plain(whole as f64));
     }
+    // The usual fraction. Three digits after the point may be thousands.
+    let is_digits = |text: &str| text.len() < 32 && text.bytes().all(|byte| byte.is_ascii_digit());
+    if word.split_once('.').is_some_and(|(a, b)| is_digits(a) && is_digits(b) && b.len() != 3) {
+        return word.parse().ok().map(|number| Meaning::Only(POINT, number));
+    }
     let (word, scale) = word.strip_suffix('%').map_or((word, 1.0), |word| (word, 100.0));
     let (word, sign) = match word.strip_prefix('(').and_then(|word| word.strip_suffix(')')) {
         Some(word) => (word, -1.0),

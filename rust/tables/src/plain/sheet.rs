@@ -1,7 +1,7 @@
 //! ColumnText in memory: each column's text, with one byte or so a cell for its length.
 
 use arrow_array::StringArray;
-use arrow_buffer::{Buffer, NullBuffer, OffsetBuffer};
+use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
 use markov_base::{Facts, Fault, Place};
 
 use crate::columns::Overrides;
@@ -125,9 +125,9 @@ impl RowBlock {
             }
         }
         ends.resize(self.rows + 1, end);
-        let valid =
-            ends.windows(2).map(|cell| !is_null(&bytes[cell[0] as usize..cell[1] as usize]));
-        let nulls = Some(NullBuffer::from_iter(valid)).filter(|nulls| nulls.null_count() > 0);
+        let is_valid = |row: usize| !is_null(&bytes[ends[row] as usize..ends[row + 1] as usize]);
+        let nulls = NullBuffer::new(BooleanBuffer::collect_bool(self.rows, is_valid));
+        let nulls = Some(nulls).filter(|nulls| nulls.null_count() > 0);
         StringArray::new(OffsetBuffer::new(ends.into()), bytes.clone(), nulls)
     }
 }
