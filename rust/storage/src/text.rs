@@ -48,7 +48,7 @@ enum Wide {
 }
 
 impl Wide {
-    /// Without a mark, the width shows in the zeros around the first letter, which is ASCII.
+    /// Without a mark, the width shows in the zeros around the first two letters.
     fn of(head: &[u8]) -> Option<Self> {
         let encoding = match head {
             [0xFF, 0xFE, 0, 0, ..] | [1..=255, 0, 0, 0, _, _, _, 0, ..] => {
@@ -57,10 +57,9 @@ impl Wide {
             [0, 0, 0xFE, 0xFF, ..] | [0, 0, 0, 1..=255, 0, ..] => {
                 return Some(Self::Utf32(u32::from_be_bytes));
             }
-            // Text holds no NUL.
-            [_, _, 0, 0, ..] => return None,
-            [1..=255, 0, ..] => UTF_16LE,
-            [0, 1..=255, ..] => UTF_16BE,
+            // In settings, any letter may follow the sign of a comment or of a quoted key.
+            [1..=255, 0, 1..=255, 0, ..] | [b'#' | b'"' | b'\'', 0, ..] => UTF_16LE,
+            [0, 1..=255, 0, 1..=255, ..] | [0, b'#' | b'"' | b'\'', ..] => UTF_16BE,
             _ => Encoding::for_bom(head)?.0,
         };
         (encoding != UTF_8).then(|| Self::Utf16(encoding.new_decoder()))
@@ -130,8 +129,8 @@ mod tests {
     }
 
     #[test]
-    fn videos_and_fonts_are_not_taken_for_text() {
+    fn videos_and_other_bytes_are_not_taken_for_text() {
         assert!(Wide::of(b"\0\0\0\x20ftyp").is_none());
-        assert!(Wide::of(b"\0\x01\0\0\0\x12\x01\0").is_none());
+        assert!(Wide::of(b"\0\x01\x02\x03").is_none());
     }
 }
