@@ -26,7 +26,7 @@ class _Stamped(BaseModel):
     time: datetime = Field(default_factory=lambda: datetime.now(UTC))
 
 
-class Opened(_Stamped):
+class Begun(_Stamped):
     type: Literal["markov_agent"] = "markov_agent"
     version: int = VERSION
     id: str
@@ -66,7 +66,7 @@ class Ended(_Stamped):
     status: str
 
 
-TraceRecord = Opened | Asked | ModelCall | Decided | Observed | Ended
+TraceRecord = Begun | Asked | ModelCall | Decided | Observed | Ended
 _RECORD: TypeAdapter[TraceRecord] = TypeAdapter(Annotated[TraceRecord, Field(discriminator="type")])
 
 
@@ -122,7 +122,7 @@ class Trace:
         file = self._file
         if file is None:
             file = self._open()
-            self.add(Opened(id=self.path.stem, working_dir=str(self.working_dir), team=self._team))
+            self.add(Begun(id=self.path.stem, working_dir=str(self.working_dir), team=self._team))
         line = self.redact(json.dumps(record.model_dump(mode="json")))
         file.write(line.encode() + b"\n")
         file.flush()
@@ -190,11 +190,11 @@ class Trace:
             self.steps[-1] = self.unanswered[-1] = step
 
 
-def _header(path: Path) -> Opened | None:
+def _header(path: Path) -> Begun | None:
     with path.open("rb") as file:
         line = file.readline(1 << 16)
     try:
-        return Opened.model_validate_json(line) if line.endswith(b"\n") else None
+        return Begun.model_validate_json(line) if line.endswith(b"\n") else None
     except ValueError:
         return None
 
