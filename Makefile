@@ -43,6 +43,7 @@ test: $(VENV)/.tools develop ## Run all Rust and Python tests
 lint: $(VENV)/.tools $(ACTIONLINT) develop ## Check style, types, the stub of the core and the workflow
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	$(BIN)/lint-imports --no-cache
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	$(BIN)/mypy --strict
