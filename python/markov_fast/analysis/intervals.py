@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from markov_fast import _core
-from markov_fast.analysis.plain import Figure, Undefined
+from markov_fast.analysis.plain_data import Figure, Undefined
 from markov_fast.analysis.significance import LEVEL, normal_quantile, t_quantile
 from markov_fast.errors import InputError
 

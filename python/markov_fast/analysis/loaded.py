@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from markov_fast._sanitize import masked, shortened
-from markov_fast.analysis.plain import Figure, Undefined
+from markov_fast.analysis.plain_data import Figure, Undefined
 from markov_fast.analysis.pooling import steps_by_state
 from markov_fast.archive.request import Skipped
 from markov_fast.archive.view import View

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from markov_fast.analysis.intervals import Estimate, Interval, Resampler, Values
-from markov_fast.analysis.plain import Figure, Undefined
+from markov_fast.analysis.plain_data import Figure, Undefined
 from markov_fast.analysis.pooling import MOST_STATES, StateGroups, steps_by_state
 from markov_fast.analysis.reliability import BudgetShare, Tries, budgets_for, success_within, tries
 from markov_fast.archive.view import View

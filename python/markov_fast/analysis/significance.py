@@ -6,7 +6,7 @@ from functools import cache
 from statistics import NormalDist
 from typing import Any
 
-from markov_fast.analysis.plain import Figure, Undefined
+from markov_fast.analysis.plain_data import Figure, Undefined
 
 LEVEL = 0.95
 ALPHA = 1 - LEVEL

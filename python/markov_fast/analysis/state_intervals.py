@@ -8,9 +8,8 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from markov_fast.analysis import plain
 from markov_fast.analysis.intervals import Estimate, Floats
-from markov_fast.analysis.plain import Undefined
+from markov_fast.analysis.plain_data import Undefined, to_dict
 from markov_fast.analysis.significance import LEVEL
 from markov_fast.archive import Archive
 from markov_fast.archive.loading import LoadOptions, as_archive
@@ -43,7 +42,7 @@ class StateIntervals:
     states: Mapping[str, StateFigures]
 
     def to_dict(self) -> dict[str, Any]:
-        return plain.to_dict(self)
+        return to_dict(self)
 
 
 def state_intervals(

@@ -6,7 +6,7 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, overload
 
 from markov_fast._files import write_text
-from markov_fast.analysis.plain import to_dict
+from markov_fast.analysis.plain_data import to_dict
 from markov_fast.report.subject import Subject
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import click
 
 from markov_fast.cli.output import warn_of_input
-from markov_fast.cli.reading import Reader, knowledge_option, reading_options, seed_option
+from markov_fast.cli.reading import Loader, knowledge_option, reading_options, seed_option
 from markov_fast.cli.reports import Reporter, report_options
 
 
@@ -37,7 +37,7 @@ def _thresholds(_: click.Context, __: click.Parameter, pairs: Sequence[str]) -> 
 @report_options
 def analyze(
     paths: Sequence[str],
-    reader: Reader,
+    loader: Loader,
     knowledge: Sequence[str],
     thresholds: dict[str, float],
     runs_out: str | None,
@@ -56,8 +56,8 @@ def analyze(
     if runs_out is not None:
         from markov_fast.cli.runs_file import check_destination, write_runs
 
-        check_destination(runs_out, [*paths, *reader.runs])
-    archive = reader.load(paths)
+        check_destination(runs_out, [*paths, *loader.runs])
+    archive = loader.load(paths)
     analysis = analyze(archive, thresholds=thresholds, knowledge=knowledge, seed=seed)
     if runs_out is not None:
         write_runs(analysis.runs(), runs_out)

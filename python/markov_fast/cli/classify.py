@@ -8,7 +8,7 @@ from dataclasses import asdict, replace
 import click
 
 from markov_fast.cli.output import show, show_json, warn_of_input
-from markov_fast.cli.reading import Reader, json_option, reading_options
+from markov_fast.cli.reading import Loader, json_option, reading_options
 
 
 @click.command()
@@ -20,7 +20,7 @@ from markov_fast.cli.reading import Reader, json_option, reading_options
 @reading_options
 @json_option
 def classify(
-    words: Sequence[str], tool: str | None, top: int, reader: Reader, as_json: bool
+    words: Sequence[str], tool: str | None, top: int, loader: Loader, as_json: bool
 ) -> None:
     """Explain one call's state, or list the calls of an archive that no rule matches.
 
@@ -32,13 +32,13 @@ def classify(
     if not words and tool is None:
         raise click.UsageError("give a call to explain, or a PATH to read.")
     if tool is not None:
-        _explain(tool, " ".join(words), reader, as_json)
+        _explain(tool, " ".join(words), loader, as_json)
     elif _is_path(words[0]) and (len(words) != 2 or _is_path(words[1]) or "/" in words[0]):
-        _survey(words, top, reader, as_json)
+        _survey(words, top, loader, as_json)
     elif len(words) == 1:
-        _explain("Bash", words[0], reader, as_json)
+        _explain("Bash", words[0], loader, as_json)
     else:
-        _explain(words[0], " ".join(words[1:]), reader, as_json)
+        _explain(words[0], " ".join(words[1:]), loader, as_json)
 
 
 def _is_path(word: str) -> bool:
@@ -49,13 +49,13 @@ def _is_path(word: str) -> bool:
     return len(word.split()) == 1 and ("/" in word or glob.has_magic(word))
 
 
-def _explain(tool: str, input: str, reader: Reader, as_json: bool) -> None:
+def _explain(tool: str, input: str, loader: Loader, as_json: bool) -> None:
     from markov_fast._sanitize import masked, printable
-    from markov_fast.analysis.plain import SCHEMA_VERSION
+    from markov_fast.analysis.plain_data import SCHEMA_VERSION
     from markov_fast.taxonomy import resolve
 
     tool, input = (word.encode(errors="replace").decode() for word in (tool, input))
-    found = resolve(reader.taxonomy or "coding").explain(tool, input)
+    found = resolve(loader.taxonomy or "coding").explain(tool, input)
     found = replace(found, reason=masked(found.reason), part=found.part and masked(found.part))
     if as_json:
         show_json({"schema_version": SCHEMA_VERSION, "tool": tool, **asdict(found)})
@@ -63,13 +63,13 @@ def _explain(tool: str, input: str, reader: Reader, as_json: bool) -> None:
         click.echo(printable(str(found)))
 
 
-def _survey(paths: Sequence[str], top: int, reader: Reader, as_json: bool) -> None:
+def _survey(paths: Sequence[str], top: int, loader: Loader, as_json: bool) -> None:
     from markov_fast.analysis.loaded import census, describe
-    from markov_fast.analysis.plain import to_dict
+    from markov_fast.analysis.plain_data import to_dict
     from markov_fast.archive.view import View
     from markov_fast.report.sentences.analysed import word_input
 
-    view = View(reader.load(paths))
+    view = View(loader.load(paths))
     loaded, steps = word_input(describe(view, top)), census(view)
     if as_json:
         show_json(to_dict({"input": loaded, "steps": steps}))

@@ -9,7 +9,7 @@ import click
 
 from markov_fast._urls import is_url
 from markov_fast.cli.output import note, warn, warn_of_input
-from markov_fast.cli.reading import Reader, knowledge_option, reading_options, seed_option, sources
+from markov_fast.cli.reading import Loader, knowledge_option, reading_options, seed_option, sources
 from markov_fast.cli.reports import Reporter, report_options
 
 
@@ -34,7 +34,7 @@ def compare(
     baseline: str | None,
     candidates: Sequence[str],
     fail_if: Sequence[str],
-    reader: Reader,
+    loader: Loader,
     knowledge: Sequence[str],
     seed: int,
     reporter: Reporter,
@@ -48,7 +48,7 @@ def compare(
     from markov_fast.api.compare import compare, each_of
 
     paths, names = (words, []) if baseline is not None else _split(words)
-    archive = reader.load(paths)
+    archive = loader.load(paths)
     if baseline is None and not names:
         given = [getattr(source, "variant", None) for source in sources(paths)]
         others = [name for name in (*given, *archive.variants) if name not in candidates]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import click
 
 from markov_fast.cli.output import note, show, show_json
-from markov_fast.cli.reading import Reader, json_option, reading_options
+from markov_fast.cli.reading import Loader, json_option, reading_options
 
 
 @click.command()
@@ -13,22 +13,22 @@ from markov_fast.cli.reading import Reader, json_option, reading_options
 @click.option("-o", "--out", metavar="DIR", required=True, help="The folder to write into.")
 @reading_options
 @json_option
-def convert(paths: Sequence[str], out: str, reader: Reader, as_json: bool) -> None:
+def convert(paths: Sequence[str], out: str, loader: Loader, as_json: bool) -> None:
     """Save runs as events.parquet and runs.parquet, for pandas, DuckDB or a quicker analysis.
 
     Both replace those of an earlier conversion at one instant. Other files in DIR are left alone.
     """
     from markov_fast.analysis.loaded import describe
-    from markov_fast.analysis.plain import SCHEMA_VERSION, to_dict
+    from markov_fast.analysis.plain_data import SCHEMA_VERSION, to_dict
     from markov_fast.archive.conversion import EVENTS, RUNS
     from markov_fast.archive.convert import checked_folder, convert
     from markov_fast.archive.view import View
     from markov_fast.report.sentences.analysed import word_input
 
-    if not reader.details:
+    if not loader.details:
         raise click.UsageError("convert writes the text of calls, so leave out --no-details.")
     checked_folder(out)
-    archive = reader.load(paths)
+    archive = loader.load(paths)
     folder, loaded = convert(archive, out), word_input(describe(View(archive)))
     if as_json:
         written = {"events": str(folder / EVENTS), "runs": str(folder / RUNS)}

@@ -59,7 +59,7 @@ _OPTIONS = (
 
 
 @dataclass(frozen=True)
-class Reader:
+class Loader:
     """What the options say about reading."""
 
     runs: Sequence[str]
@@ -110,7 +110,7 @@ def gathered(kind: type, name: str, options: Sequence[Command]) -> Callable[[Com
     return decorate
 
 
-reading_options = gathered(Reader, "reader", _OPTIONS)
+reading_options = gathered(Loader, "loader", _OPTIONS)
 
 
 def sources(paths: Sequence[str]) -> list[object]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from markov_fast.analysis.metrics import leader
-from markov_fast.analysis.plain import Undefined
+from markov_fast.analysis.plain_data import Undefined
 from markov_fast.analysis.pooling import busiest_states, commonest_change
 from markov_fast.report.privacy import safe
 from markov_fast.report.sentences.analysed import Finding, Variant

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 from markov_fast.analysis.comparison.difference import Difference
 from markov_fast.analysis.loaded import Loaded
 from markov_fast.analysis.metrics import Metrics
-from markov_fast.analysis.plain import Figure, Undefined
+from markov_fast.analysis.plain_data import Figure, Undefined
 from markov_fast.report.sentences.analysed import Variant
 from markov_fast.report.sentences.compared import WordedComparison
 from markov_fast.report.units import shown, shown_change, shown_interval, shown_p

@@ -1,6 +1,6 @@
 """How each compared figure is written. Any but these and the cost is a share."""
 
-from markov_fast.analysis.plain import Figure, Undefined
+from markov_fast.analysis.plain_data import Figure, Undefined
 from markov_fast.report.wording import UNKNOWN, dollars, number, percent
 
 _DIGITS = {"steps": 1, "score": 3, "thrash_score": 2}

@@ -1,6 +1,6 @@
 """Numbers as they stand in sentences and tables."""
 
-from markov_fast.analysis.plain import Figure, Undefined
+from markov_fast.analysis.plain_data import Figure, Undefined
 
 UNKNOWN = "–"
 _SMALL_NUMBERS = "no one two three four five six seven eight nine ten eleven twelve"

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from markov_fast.analysis.plain import to_dict
+from markov_fast.analysis.plain_data import to_dict
 from markov_fast.errors import InputError
 from markov_fast.router import coercion
 from markov_fast.router.trial import Point, Trial

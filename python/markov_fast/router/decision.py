@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias, cast
 
 from markov_fast import _core
 from markov_fast._sanitize import printable
-from markov_fast.analysis.plain import SCHEMA_VERSION
+from markov_fast.analysis.plain_data import SCHEMA_VERSION
 
 Reason: TypeAlias = Literal[
     "confident",

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from markov_fast.analysis.plain import to_dict
+from markov_fast.analysis.plain_data import to_dict
 from markov_fast.router.scorecard import Confusion, Context, Group, Scorecard, SparseCell
 from markov_fast.router.trial import Mask, Trial
 

@@ -11,7 +11,7 @@ from markov_fast import _core
 from markov_fast._files import replacing
 from markov_fast._sanitize import printable
 from markov_fast._urls import require_local
-from markov_fast.analysis.plain import SCHEMA_VERSION
+from markov_fast.analysis.plain_data import SCHEMA_VERSION
 from markov_fast.errors import InputError, SourceNotFoundError
 from markov_fast.router import coercion
 from markov_fast.router.coercion import TextClassifier

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from markov_fast import _core
 from markov_fast.analysis.intervals import Estimate, Resampler, checked_seed
-from markov_fast.analysis.plain import Figure, Undefined
+from markov_fast.analysis.plain_data import Figure, Undefined
 from markov_fast.archive.request import Columns
 from markov_fast.errors import InputError, MarkovWarning
 from markov_fast.router import coercion

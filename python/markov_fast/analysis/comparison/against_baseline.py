@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from markov_fast.analysis.comparison import behaviour, matchup
 from markov_fast.analysis.comparison.difference import Change, Difference
 from markov_fast.analysis.comparison.matchup import Both
-from markov_fast.analysis.plain import Undefined
+from markov_fast.analysis.plain_data import Undefined
 from markov_fast.analysis.pooling import StateGroups
 from markov_fast.analysis.reliability import Tries
 from markov_fast.analysis.significance import ALPHA, holm

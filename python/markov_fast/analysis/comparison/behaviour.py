@@ -7,7 +7,7 @@ import numpy as np
 from markov_fast.analysis.comparison.design import Design, Pooling, Sides, Sums
 from markov_fast.analysis.comparison.difference import TOO_FEW, Change, change, estimate, quotients
 from markov_fast.analysis.intervals import Floats
-from markov_fast.analysis.plain import Figure
+from markov_fast.analysis.plain_data import Figure
 from markov_fast.analysis.pooling import StateGroups
 from markov_fast.analysis.significance import is_significant
 from markov_fast.archive.view import View

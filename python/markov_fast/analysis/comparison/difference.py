@@ -8,7 +8,7 @@ import numpy as np
 
 from markov_fast.analysis.comparison.design import Design, Paired, Pooling, Sums
 from markov_fast.analysis.intervals import Estimate, Floats, Values, bounds, count_varied
-from markov_fast.analysis.plain import Figure, Undefined
+from markov_fast.analysis.plain_data import Figure, Undefined
 from markov_fast.analysis.significance import is_significant, normal_quantile, side_of_zero
 
 ChangeVerdict: TypeAlias = Literal["higher", "lower", "undecided", "too few runs", "not available"]

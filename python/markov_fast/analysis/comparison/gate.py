@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from markov_fast.analysis.comparison.against_baseline import ComparisonFacts
 from markov_fast.analysis.comparison.matchup import METRICS
-from markov_fast.analysis.plain import Undefined
+from markov_fast.analysis.plain_data import Undefined
 from markov_fast.errors import InputError
 
 _RULE = re.compile(r"\s*(.+?)\s*([<>])=?\s*([+-]?)\$?(\d+\.?\d*|\.\d+)\s*(%|pp|points?|)\s*")

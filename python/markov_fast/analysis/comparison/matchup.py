@@ -9,7 +9,7 @@ from markov_fast.analysis.comparison.design import Design, design_for
 from markov_fast.analysis.comparison.difference import Change, Difference, difference
 from markov_fast.analysis.intervals import Values, greatest
 from markov_fast.analysis.metrics import NO_STEPS, no_thrash_score
-from markov_fast.analysis.plain import Undefined
+from markov_fast.analysis.plain_data import Undefined
 from markov_fast.analysis.reliability import Tries, budgets_for, most_tries, success_within, tries
 from markov_fast.archive.view import View
 

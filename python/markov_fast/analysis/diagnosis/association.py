@@ -8,7 +8,7 @@ import numpy as np
 from markov_fast.analysis.diagnosis.cohort import FEWEST_A_SIDE, Cohort, summable
 from markov_fast.analysis.intervals import Values
 from markov_fast.analysis.metrics import NO_ROUNDS
-from markov_fast.analysis.plain import Figure, Undefined
+from markov_fast.analysis.plain_data import Figure, Undefined
 from markov_fast.analysis.significance import side_of_zero
 
 LinkVerdict: TypeAlias = Literal["worse", "better", "undecided", "not_assessable"]

@@ -8,7 +8,7 @@ import numpy as np
 
 from markov_fast.analysis.diagnosis.cohort import FEWEST_RUNS, Cohort
 from markov_fast.analysis.intervals import Floats, Values, renumbered
-from markov_fast.analysis.plain import Undefined
+from markov_fast.analysis.plain_data import Undefined
 from markov_fast.analysis.significance import ALPHA, t_quantile
 
 _STEPS = (5, 10, 20)

@@ -8,7 +8,7 @@ import numpy as np
 from markov_fast.analysis.diagnosis.cohort import FEWEST_A_SIDE, FEWEST_RUNS, Cohort
 from markov_fast.analysis.diagnosis.two_chains import TwoChains
 from markov_fast.analysis.intervals import Floats
-from markov_fast.analysis.plain import Figure, Undefined
+from markov_fast.analysis.plain_data import Figure, Undefined
 from markov_fast.analysis.significance import side_of_zero
 
 Basis: TypeAlias = Literal["same_task", "across_tasks"]

@@ -11,7 +11,7 @@ from markov_fast.analysis.diagnosis.cohort import FEWEST_RUNS, Cohort, Excerpt, 
 from markov_fast.analysis.diagnosis.rule import Doubt, Measurement
 from markov_fast.analysis.diagnosis.rules import LOOPS, SIGNALS
 from markov_fast.analysis.intervals import Estimate, Values
-from markov_fast.analysis.plain import Figure, Undefined
+from markov_fast.analysis.plain_data import Figure, Undefined
 
 SignalStatus: TypeAlias = Literal["fired", "clear", "undecided", "not_assessable"]
 

@@ -7,7 +7,7 @@ import numpy as np
 from markov_fast.analysis.diagnosis.cohort import FEWEST_RUNS, Cohort
 from markov_fast.analysis.diagnosis.two_chains import TwoChains
 from markov_fast.analysis.intervals import Values, renumbered
-from markov_fast.analysis.plain import Figure, Undefined
+from markov_fast.analysis.plain_data import Figure, Undefined
 from markov_fast.analysis.significance import LEVEL, t_quantile
 from markov_fast.chain import Chain
 

@@ -6,7 +6,7 @@ from markupsafe import Markup
 
 from markov_fast.analysis.comparison.difference import Difference
 from markov_fast.analysis.diagnosis.rules import SIGNALS
-from markov_fast.analysis.plain import Undefined
+from markov_fast.analysis.plain_data import Undefined
 from markov_fast.report.palette import ACCENT, INK, MUTED, QUIET, WARM, WASH
 from markov_fast.report.plots import svg
 from markov_fast.report.sentences.analysed import Signal

@@ -12,7 +12,7 @@ from markov_fast.analysis.diagnosis.rules import LOOPS, SIGNALS
 from markov_fast.analysis.intervals import Estimate
 from markov_fast.analysis.loaded import Loaded
 from markov_fast.analysis.metrics import Metrics
-from markov_fast.analysis.plain import Figure, Undefined
+from markov_fast.analysis.plain_data import Figure, Undefined
 from markov_fast.report.sentences import answers
 from markov_fast.report.sentences.phrases import DOUBTS, LOOP_PHRASES, NEEDS, SIGNAL_PHRASES
 from markov_fast.report.wording import between, counted, listed, whole_percent

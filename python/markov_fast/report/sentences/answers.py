@@ -13,7 +13,7 @@ from markov_fast.analysis.diagnosis.early import EarlyFacts
 from markov_fast.analysis.diagnosis.failed_runs import FailureFacts
 from markov_fast.analysis.diagnosis.model_fit import FitFacts
 from markov_fast.analysis.diagnosis.what_if import WhatIfFacts
-from markov_fast.analysis.plain import Undefined
+from markov_fast.analysis.plain_data import Undefined
 from markov_fast.analysis.significance import largest_shifts
 from markov_fast.report.wording import between, counted, listed, number, whole_percent
 

@@ -8,7 +8,7 @@ from markov_fast.analysis.comparison.against_baseline import ComparisonFacts
 from markov_fast.analysis.comparison.gate import Gate, GateFacts, GateStatus
 from markov_fast.analysis.diagnosis.rule import Remedy
 from markov_fast.analysis.loaded import Loaded
-from markov_fast.analysis.plain import Undefined
+from markov_fast.analysis.plain_data import Undefined
 from markov_fast.analysis.significance import is_significant, largest_shifts
 from markov_fast.report.sentences.analysed import word_finding
 from markov_fast.report.units import shown, shown_change, shown_interval, shown_p

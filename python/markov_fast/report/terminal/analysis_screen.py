@@ -6,7 +6,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from markov_fast.analysis.metrics import Amount, Metrics
-from markov_fast.analysis.plain import Figure
+from markov_fast.analysis.plain_data import Figure
 from markov_fast.report.sentences.analysed import WordedAnalysis
 from markov_fast.report.tabulation import Readout, precise
 from markov_fast.report.terminal.console import section, table, text

@@ -9,7 +9,7 @@ from rich.text import Text
 from markov_fast._sanitize import shortened
 from markov_fast.analysis.diagnosis.cohort import Excerpt
 from markov_fast.analysis.diagnosis.rules import LOOPS, SIGNALS
-from markov_fast.analysis.plain import Undefined
+from markov_fast.analysis.plain_data import Undefined
 from markov_fast.report.sentences.analysed import Finding, Loops, Signal, Variant
 from markov_fast.report.tabulation import answers
 from markov_fast.report.terminal.console import section, table, text
