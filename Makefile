@@ -36,8 +36,9 @@ demo: develop ## Analyse a simulated archive, and write its report
 	@mkdir -p target
 	$(BIN)/markov-fast demo --html target/demo.html
 
-test: $(VENV)/.tools develop ## Run all Rust and Python tests
+test: $(VENV)/.tools develop ## Run all Rust and Python tests, and build the fuzz targets
 	cargo test --profile $(PROFILE) --locked --workspace
+	cargo build --profile $(PROFILE) --locked --workspace --bins
 	$(BIN)/python -m pytest
 
 lint: $(VENV)/.tools $(ACTIONLINT) develop ## Check style, types, the stub of the core and the workflow

@@ -109,7 +109,8 @@ def check(requirement: str | Path) -> None:
 
 def forget_own_crates() -> None:
     """Cargo goes by file times, and would take one copy of the sources for another."""
-    run("cargo", "clean", "--release", "--package", "markov-core", "--package", "markov-bindings")
+    crates = [f"--package=markov-{crate.name}" for crate in (ROOT / "rust").iterdir()]
+    run("cargo", "clean", "--release", *crates)
 
 
 def build_and_check() -> None:

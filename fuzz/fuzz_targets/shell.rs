@@ -5,7 +5,7 @@
 use std::cell::RefCell;
 use std::sync::LazyLock;
 
-use markov_core::classify::{Calls, Classifier, Scratch};
+use markov_classify::{Calls, Classifier, Scratch};
 
 static CODING: LazyLock<Classifier> = LazyLock::new(|| {
     let path = std::env::var("FUZZ_TAXONOMY").expect("fuzz/run sets FUZZ_TAXONOMY");

@@ -4,11 +4,11 @@
 
 use std::path::Path;
 
-use markov_core::traces::{self, Options, outcome::Outcome};
+use markov_traces::{TraceOptions, outcome::Outcome};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let options = Options { outputs: true, details: true };
-    let read = traces::parse(Path::new("input"), bytes, &options).unwrap();
+    let options = TraceOptions { outputs: true, details: true };
+    let read = markov_traces::parse(Path::new("input"), bytes, options).unwrap();
     let calls: usize = read.events.iter().map(|batch| batch.num_rows()).sum();
     assert!(calls == 0 || read.runs.num_rows() > 0);
     assert!(read.unclaimed.is_empty() || read.runs.num_rows() + read.skipped.len() == 0);
