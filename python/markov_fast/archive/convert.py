@@ -12,7 +12,7 @@ from markov_fast import _core
 from markov_fast._urls import require_local
 from markov_fast.archive.archive import Archive
 from markov_fast.archive.conversion import EVENTS, NOTE_KEY, RUNS, VERSION_KEY, saved_taxonomy
-from markov_fast.archive.loading import LoadOptions, as_archive
+from markov_fast.archive.loading import LoadOptions, as_archive, load
 from markov_fast.archive.replace import replacing
 from markov_fast.archive.sources import Source
 from markov_fast.errors import InputError
@@ -35,10 +35,13 @@ def convert(
     folder gives what loading the sources gave. `options` are those of `load`.
     """
     folder = checked_folder(out)
-    archive = as_archive(source_or_archive, **options)
+    if isinstance(source_or_archive, Archive):
+        archive = as_archive(source_or_archive, **options)
+    else:
+        archive = load(source_or_archive, **options)
     if not archive._core.has_details:
         raise InputError("convert needs the text of the calls. Load with details=True.")
-    tables = {EVENTS: archive.events(), RUNS: archive.runs()}
+    tables = {EVENTS: _storable(archive.events()), RUNS: archive.runs()}
     note = _note(archive, tables[EVENTS], folder, options.get("by") or archive._reading.by)
     made = [path for path in (folder, *folder.parents) if not os.path.lexists(path)]
     try:
@@ -97,6 +100,21 @@ def _note(archive: Archive, events: pa.Table, folder: Path, by: str | None) -> s
             "by": None if by == "variant" else by,
         }
     )
+
+
+def _storable(events: pa.Table) -> pa.Table:
+    """A user's column of a type that Parquet lacks, such as a union, becomes text."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    for position, field in enumerate(events.schema):
+        try:
+            pq.ParquetWriter(pa.BufferOutputStream(), pa.schema([field])).close()
+        except pa.ArrowNotImplementedError:
+            values = events.column(position).to_pylist()
+            text = pa.array([None if it is None else str(it) for it in values], pa.large_string())
+            events = events.set_column(position, field.name, text)
+    return events
 
 
 def _write(table: pa.Table, path: Path, note: str) -> None:

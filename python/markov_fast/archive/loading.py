@@ -50,15 +50,19 @@ def load(
         columns: Your name for any column that is not recognised, as in `{"run_id": "trace"}`.
             None leaves a column unread.
         by: The column whose values are compared as variants. None pools all runs.
-        details: Whether to keep call text and source positions.
+        details: Whether to keep call text, source positions and your own columns of events.
         threads: How many to use. The default is every core.
         strict: Whether a file or row that has to be skipped is an error, and not a warning.
         engine: `"ray"` or a `concurrent.futures.Executor`, whose workers then read and classify
             the files. The result is the same.
     """
     request = Request.of(source, runs, taxonomy, columns, by, threads, strict)
-    core, report = _core.load(request.on(engine), bool(details))
-    reading = request.reading(report, core.states, core.variants)
+    return _read(request.on(engine), details, own_columns=True)
+
+
+def _read(request: Request, details: bool, *, own_columns: bool) -> Archive:
+    core, account = _core.load(request, bool(details), own_columns)
+    reading = request.reading(account, core.states, core.variants)
     return Archive(core, request.taxonomy_of(core.states, reading), reading, request.threads)
 
 
@@ -80,17 +84,29 @@ def count(
         )
         return (archive if by == "variant" else archive._regrouped(by)).counts()
     request = Request.of(source, runs, taxonomy, columns, by, threads, strict)
-    arrays, report = _core.count(request.on(engine))
-    reading = request.reading(report, arrays[0], [name for name, _ in arrays[1]])
+    arrays, account = _core.count(request.on(engine))
+    reading = request.reading(account, arrays[0], [name for name, _ in arrays[1]])
     return Counts._from_core(arrays, provenance(request.taxonomy_of(arrays[0], reading), reading))
 
 
 def as_archive(source: Source | Archive, **options: Unpack[LoadOptions]) -> Archive:
-    """Loads a source. Of an archive, only the grouping and the thread count can be changed."""
+    """Loads a source for analysis, which has no use for the user's own columns of events.
+
+    Of an archive, only the grouping and the thread count can be changed.
+    """
     if unknown := sorted(options.keys() - LoadOptions.__annotations__.keys()):
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
     if not isinstance(source, Archive):
-        return load(source, **options)
+        request = Request.of(
+            source,
+            options.get("runs"),
+            options.get("taxonomy"),
+            options.get("columns"),
+            options.get("by", "variant"),
+            options.get("threads"),
+            options.get("strict", False),
+        ).on(options.get("engine"))
+        return _read(request, options.get("details", True), own_columns=False)
     for option in ("runs", "taxonomy", "columns"):
         if options.get(option) is not None:
             raise InputError(f"{option}= cannot change an archive. Give it to load() instead.")

@@ -28,7 +28,7 @@ def convert(paths: Sequence[str], out: str, loader: Loader, as_json: bool) -> No
     if not loader.details:
         raise click.UsageError("convert writes the text of calls, so leave out --no-details.")
     checked_folder(out)
-    archive = loader.load(paths)
+    archive = loader.load(paths, own_columns=True)
     folder, loaded = convert(archive, out), word_input(describe(View(archive)))
     if as_json:
         written = {"events": str(folder / EVENTS), "runs": str(folder / RUNS)}

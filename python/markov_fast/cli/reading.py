@@ -72,9 +72,9 @@ class Loader:
     engine: str | None
     address: str | None
 
-    def load(self, paths: Sequence[str]) -> Archive:
-        from markov_fast.archive import load
+    def load(self, paths: Sequence[str], *, own_columns: bool = False) -> Archive:
         from markov_fast.archive.engines import connect_ray
+        from markov_fast.archive.loading import as_archive, load
         from markov_fast.report.terminal.progress_bar import progress_bar
 
         chosen = sources(paths) or histories()
@@ -83,7 +83,7 @@ class Loader:
         if malformed := [pair for pair in self.columns if "=" not in pair]:
             raise click.BadParameter(f"{malformed[0]!r} is not OURS=YOURS.", param_hint="--column")
         with progress_bar():
-            return load(
+            return (load if own_columns else as_archive)(
                 chosen,
                 runs=self.runs or None,
                 taxonomy=self.taxonomy,

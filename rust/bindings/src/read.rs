@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use markov_archive::ingest::{Choices, Ingestion};
+use markov_archive::ingest::{Choices, Ingestion, Keep};
 use markov_base::{Fault, Workers};
 use markov_cluster::Cluster;
 use markov_sources::{Account, Given, Request, Source};
@@ -112,9 +112,15 @@ pub fn load(
     py: Python<'_>,
     request: PyRequest<'_>,
     details: bool,
+    own_columns: bool,
 ) -> PyResult<(PyArchive, Py<PyAny>)> {
+    let keep = match (details, own_columns) {
+        (false, _) => Keep::Events,
+        (true, false) => Keep::Details,
+        (true, true) => Keep::Everything,
+    };
     let traces = TraceOptions { outputs: true, details };
-    let (archive, account) = request.read(py, traces, |ingestion| ingestion.load(details))?;
+    let (archive, account) = request.read(py, traces, |ingestion| ingestion.load(keep))?;
     Ok((PyArchive(archive.into()), account))
 }
 

@@ -159,7 +159,7 @@ impl Sink for ArchiveSink {
         let grouped: Vec<_> = kept.iter().map(|&run| roster.group_of(run)).collect();
         let groups = Groups::new(&roster.group_names(), &grouped);
         let runs = Arc::new(runs(roster, &kept, &starts, described, warnings));
-        let details = (plan.aim.keep == Keep::Details).then(|| {
+        let details = (plan.aim.keep >= Keep::Details).then(|| {
             // Without any event, the archive still has the tables' columns.
             for feed in plan.holding(Holds::is_events).filter(|_| events.states.is_empty()) {
                 details.push(feed.piece(0, |position| new_empty_array(&feed.type_at(position))));

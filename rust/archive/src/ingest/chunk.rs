@@ -160,7 +160,7 @@ impl Chunk {
         if feed.input.holds.is_events() {
             self.decoder.decode(&rows, aim.keep, classification, &mut self.events)?;
         }
-        if aim.keep >= Keep::Events && (aim.keep == Keep::Details || !feed.input.holds.is_events())
+        if aim.keep >= Keep::Events && (aim.keep >= Keep::Details || !feed.input.holds.is_events())
         {
             self.kept.push(rows.piece());
         }

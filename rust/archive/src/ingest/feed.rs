@@ -36,8 +36,10 @@ pub enum Keep {
     States,
     /// Also flags and hashes, and everything about runs.
     Events,
-    /// Also call text, source positions and the user's own columns.
+    /// Also call text and source positions.
     Details,
+    /// Also the user's own columns.
+    Everything,
 }
 
 /// What all the tables of one reading have in common.
@@ -201,9 +203,10 @@ impl<'a> Feed<'a> {
             };
             self.kept =
                 headers.filter(|&(_, at)| !mapping.column_at(at).is_some_and(is_taken)).collect();
-        } else if keep == Keep::Details {
+        } else if keep >= Keep::Details {
             let details = Column::stored_as(&[Storage::Detail, Storage::Amount]).filter_map(placed);
-            let own = headers.filter(|&(_, position)| self.is_users_own(position, columns));
+            let own = headers
+                .filter(|&(_, at)| keep == Keep::Everything && self.is_users_own(at, columns));
             self.kept =
                 details.map(|(column, at)| (column.name().to_owned(), at)).chain(own).collect();
         }

@@ -47,8 +47,7 @@ pub struct Ingestion<'a> {
 }
 
 impl Ingestion<'_> {
-    pub fn load(&self, details: bool) -> Result<(Archive, Account)> {
-        let keep = if details { Keep::Details } else { Keep::Events };
+    pub fn load(&self, keep: Keep) -> Result<(Archive, Account)> {
         self.read(keep, ArchiveSink::new, &self.choices.classifier.begin()?)
     }
 
