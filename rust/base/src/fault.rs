@@ -177,25 +177,6 @@ pub fn quote(value: impl AsRef<[u8]>) -> String {
     format!("'{}{more}'", shown.collect::<String>())
 }
 
-/// Faults that have no type of their own yet.
-impl Fault {
-    pub fn untyped_input(message: String) -> Self {
-        Self::new(Kind::Input, General::Relayed(message))
-    }
-
-    pub fn untyped_taxonomy(message: String) -> Self {
-        Self::new(Kind::Taxonomy, General::Relayed(message))
-    }
-
-    pub fn untyped_chain(message: String) -> Self {
-        Self::new(Kind::Chain, General::Relayed(message))
-    }
-
-    pub fn untyped_not_converged(message: String) -> Self {
-        Self::new(Kind::NotConverged, General::Relayed(message))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
