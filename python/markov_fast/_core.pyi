@@ -13,25 +13,22 @@ __all__ = [
     "Classifier",
     "Decision",
     "Draws",
-    "Examiner",
     "Examples",
     "Monitor",
     "Router",
     "Solver",
     "Table",
     "TaskSample",
+    "View",
     "classify_rows",
     "conversion_note",
     "count",
+    "decode",
     "distinct_rows",
-    "failed_steps",
     "journal_runs",
     "load",
     "read_table",
-    "run_calls",
-    "run_surprise",
     "shuffled",
-    "state_codes",
     "work",
 ]
 
@@ -41,6 +38,7 @@ DEBUG_BUILD: Final[bool]
 
 _Floats: TypeAlias = NDArray[np.float64]
 _Indices: TypeAlias = NDArray[np.uint32]
+_Codes: TypeAlias = NDArray[np.uint16]
 _Matrix: TypeAlias = _Floats | tuple[int, _Indices, _Indices, _Floats]
 _Cells: TypeAlias = tuple[_Indices, _Indices, NDArray[np.uint64]]
 _Counts: TypeAlias = tuple[list[str], list[tuple[str, _Cells]]]
@@ -57,12 +55,33 @@ class _Account(TypedDict):
     skipped: list[tuple[str, str | None, str]]
     unknown: list[str]
 
+@type_check_only
+class _JournalRun(TypedDict):
+    id: str | None
+    variant: str | None
+    item: str | None
+    model: str | None
+    status: str | None
+    started: int | None
+    has_result: bool
+    duration_ms: float | None
+    cost_usd: float | None
+    total_tokens: int | None
+    tool_name: list[str]
+    tool_target: list[str]
+    attributed_cost_usd: list[float | None]
+    attribution_method: list[str | None]
+    skipped: list[str]
+
+def decode(data: bytes) -> str: ...
 def distinct_rows(stream: object) -> tuple[_Indices, _Indices]: ...
 def classify_rows(
     stream: object, classifier: Classifier
 ) -> tuple[NDArray[np.uint16], list[str]]: ...
-def journal_runs(runs: list[list[str]], format: str, target_keys: list[str]) -> str: ...
-def load(request: object, details: bool) -> tuple[Archive, _Account]: ...
+def journal_runs(
+    runs: list[list[str]], format: str, target_keys: list[str]
+) -> list[_JournalRun]: ...
+def load(request: object, details: bool, own_columns: bool) -> tuple[Archive, _Account]: ...
 def count(request: object) -> tuple[_Counts, _Account]: ...
 def work(task: bytes, classifier: Classifier, store: object) -> bytes: ...
 def read_table(path: str | PathLike[str], store: object = None) -> tuple[Table, list[str]]: ...
@@ -90,19 +109,6 @@ class Archive:
     def events_table(self, threads: int | None) -> Table: ...
     def regrouped(self, by: str | None) -> Archive: ...
     def run_arrays(self) -> dict[str, Any]: ...
-    def names_of(self, run: int) -> tuple[str, str | None]: ...
-    def counts(self, threads: int | None) -> _Counts: ...
-    def context_counts(self, variant: int, order: int) -> tuple[list[list[int]], _Cells]: ...
-    def rounds(self, checks: list[int], changes: list[int], threads: int | None) -> _Indices: ...
-    def steps_in(self, states: list[int], threads: int | None) -> _Indices: ...
-    def pooled_transitions(
-        self,
-        pooling: tuple[_Indices, _Indices, _Floats, int],
-        groups: list[int],
-        cut: int | None,
-        threads: int | None,
-    ) -> _Floats: ...
-    def commonest_calls(self, state: int, most: int) -> str: ...
 
 @final
 class Draws:
@@ -115,7 +121,68 @@ class Draws:
     def sums(self, values: _Floats, threads: int | None) -> _Floats: ...
 
 _Settings: TypeAlias = tuple[float, int, str | None, bool]
-_Labels: TypeAlias = list[tuple[str, float]]
+_Chances: TypeAlias = list[tuple[str, float]]
+
+@type_check_only
+class _Intake(TypedDict):
+    reviewed: int
+    history: int
+    out_of_scope: int
+    has_text: bool
+    columns: dict[str, str]
+    warnings: list[str]
+
+@type_check_only
+class _Score(TypedDict):
+    score: float
+    count: int
+    support: int
+    denominator: int
+
+@type_check_only
+class _Ranked(_Score):
+    destination: str
+
+@type_check_only
+class _Grounds(_Score):
+    destination: str | None
+    direct: bool
+    reason: str
+    table: str
+    category: str | None
+    source: str
+    in_scope: float | None
+    threshold: float
+    min_support: int
+    words: list[list[Any]]
+    ranked: list[_Ranked]
+
+@type_check_only
+class _CategoryCell(_Ranked):
+    category: str
+    previous: str | None
+
+@type_check_only
+class _Destination(TypedDict):
+    name: str
+    texts: int
+    categorised: int
+    words: list[str]
+
+@type_check_only
+class _Lessons(TypedDict):
+    destinations: list[_Destination]
+    cells: list[_CategoryCell]
+
+@type_check_only
+class _Disagreement(TypedDict):
+    category: str | None
+    previous: str | None
+    word: str | None
+    reviewed: str
+    history: str
+    reviewed_counts: dict[str, int]
+    history_counts: dict[str, int]
 
 @final
 class Examples:
@@ -125,7 +192,7 @@ class Examples:
         columns: list[tuple[str, str | None]],
         reviewed: bool | None,
     ) -> Self: ...
-    def report(self) -> str: ...
+    def intake(self) -> _Intake: ...
     def texts(self) -> list[str | None]: ...
 
 @final
@@ -138,7 +205,7 @@ class Decision:
     def score(self) -> float: ...
     @property
     def reason(self) -> str: ...
-    def describe(self) -> str: ...
+    def describe(self) -> _Grounds: ...
 
 @final
 class Router:
@@ -166,16 +233,16 @@ class Router:
         category: str | None,
         previous: str | None,
         allowed: list[str] | None,
-        labels: _Labels | None,
+        labels: _Chances | None,
     ) -> Decision: ...
-    def summary(self, reviewed: bool) -> str: ...
-    def disagreements(self) -> str: ...
+    def summary(self, reviewed: bool) -> _Lessons: ...
+    def disagreements(self) -> list[_Disagreement]: ...
     def overlap(self, examples: Examples, by_text: bool) -> list[int]: ...
     def replay(
         self,
         examples: Examples,
         by_text: bool,
-        labels: list[_Labels | None] | None,
+        labels: list[_Chances | None] | None,
         compares: bool,
         split: tuple[int, int] | None,
     ) -> Table: ...
@@ -196,8 +263,6 @@ class Solver:
 @final
 class TaskSample:
     def __new__(cls, counts: NDArray[np.float32]) -> Self: ...
-    @staticmethod
-    def of(archive: Archive, variant: int) -> tuple[TaskSample, list[int]]: ...
     @property
     def support(self) -> list[int]: ...
     def estimate(self) -> tuple[_Floats, _Floats]: ...
@@ -223,24 +288,52 @@ class Monitor:
         output: str | None,
     ) -> tuple[Literal["failure", "degenerate", "friction"], int, int, int] | None: ...
 
+@type_check_only
+class _Survey(TypedDict):
+    columns: dict[str, _Indices]
+    errors: tuple[_Indices, _Codes]
+    """The run and the state of each failed call."""
+    picodollars: dict[str, int]
+    """By type of loop."""
+    steps_with_call: int
+    steps_with_output: int
+    failed_checks: int
+    signed_failed_checks: int
+    runs_with_call_costs: int
+    runs_with_spread_cost: int
+
 @final
-class Examiner:
+class View:
+    """Runs are positions in the view, and steps count from 0."""
+
     def __new__(
         cls, archive: Archive, roles: dict[str, tuple[str, ...]], threads: int | None
     ) -> Self: ...
-    def survey(
-        self, runs: _Indices
-    ) -> tuple[list[str], _Indices, tuple[_Indices, NDArray[np.uint16]], str]: ...
-    def evidence(self, run: int) -> str: ...
-    def keys(self, runs: _Indices) -> NDArray[np.uint64]: ...
-    def knowledge_reads(self, runs: _Indices, globs: list[str]) -> _Indices | None: ...
-    def held_out_losses(self, runs: _Indices, units: _Indices) -> list[_Floats]: ...
-
-def run_surprise(archive: Archive, threads: int | None) -> _Floats: ...
-def state_codes(
-    archive: Archive,
-) -> tuple[NDArray[np.uint16], NDArray[np.int64], NDArray[np.int64]]: ...
-def failed_steps(archive: Archive, run: int, checks: list[int]) -> list[int]: ...
-def run_calls(
-    archive: Archive, run: int, most: int, width: int
-) -> list[tuple[str, str, str, str]] | None: ...
+    def narrowed(self, runs: _Indices) -> View: ...
+    def rows(self) -> _Indices: ...
+    def keys(self) -> NDArray[np.uint64]: ...
+    def rounds(self) -> _Indices: ...
+    def surprise(self) -> _Floats: ...
+    def steps_in(self, states: list[int]) -> _Indices: ...
+    def knowledge_reads(self, globs: list[str]) -> _Indices | None: ...
+    def held_out_losses(self, units: _Indices) -> list[_Floats]: ...
+    def survey(self) -> _Survey: ...
+    def counts(self) -> _Counts: ...
+    def context_counts(self, order: int) -> tuple[list[list[int]], _Cells]: ...
+    def transitions(
+        self, units: _Indices, weights: _Floats, size: int, groups: list[int], cut: int | None
+    ) -> _Floats: ...
+    def task_sample(self) -> tuple[TaskSample, list[int]]: ...
+    def state_codes(self) -> tuple[_Codes, NDArray[np.int64], NDArray[np.int64]]: ...
+    def commonest_calls(self, state: int, most: int) -> list[tuple[str, str, int]]:
+        """Tool, input and count."""
+    def first_with_each_move(self, states: list[int], most: int) -> list[int]:
+        """Rows of the archive, from among the first `most` steps."""
+    def names_of(self, run: int) -> tuple[str, str | None]:
+        """Its id and its task."""
+    def episodes(self, run: int) -> list[tuple[str, int, int, int, str | None]]:
+        """Type, first step, last step, laps, and the call that it ends on."""
+    def spans(self, run: int) -> dict[str, tuple[int, int]]: ...
+    def failed_steps(self, run: int) -> list[int]: ...
+    def calls(self, run: int, most: int, width: int) -> list[tuple[str, str, str, str]] | None:
+        """Tool, input, source file and position in it. None without details."""

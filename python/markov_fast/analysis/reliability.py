@@ -1,7 +1,5 @@
 """Success as a function of the step budget, and of the number of tries."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +11,7 @@ _MOST_TRIES = 10
 
 
 @dataclass(frozen=True)
-class Budget:
+class BudgetShare:
     steps: int
     success: float
     """The share of judged runs that passed within this many steps."""

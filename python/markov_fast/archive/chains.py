@@ -11,7 +11,7 @@ from markov_fast.archive.sources import Source
 from markov_fast.chain import Chain, Counts
 from markov_fast.chain.counts import choose_variant
 from markov_fast.chain.fit import chain_from_counts
-from markov_fast.chain.labels import ENDS
+from markov_fast.chain.naming import ENDS
 from markov_fast.errors import InputError
 
 _HIGHEST_ORDER = 64
@@ -43,7 +43,9 @@ def build_absorbing_chain_from_traces(
     archive = as_archive(source, **options)
     if order == 1:
         return archive.counts().chain(variant)
-    position = archive.variants.index(choose_variant(variant, archive.variants))
-    contexts, cells = archive._core.context_counts(position, int(order))
+    from markov_fast.archive.view import View
+
+    view = View(archive).of_variant(choose_variant(variant, archive.variants))
+    contexts, cells = view.context_counts(int(order))
     states = [tuple(archive.states[code] for code in context) for context in contexts]
     return chain_from_counts(states, ENDS, *cells)

@@ -8,14 +8,8 @@ from collections.abc import Sequence
 import click
 
 from markov_fast._urls import is_url
-from markov_fast.cli.output import note, warn
-from markov_fast.cli.reading import (
-    Reader,
-    knowledge_option,
-    reading_options,
-    seed_option,
-    sources,
-)
+from markov_fast.cli.output import note, warn, warn_of_input
+from markov_fast.cli.reading import Loader, knowledge_option, reading_options, seed_option, sources
 from markov_fast.cli.reports import Reporter, report_options
 
 
@@ -40,7 +34,7 @@ def compare(
     baseline: str | None,
     candidates: Sequence[str],
     fail_if: Sequence[str],
-    reader: Reader,
+    loader: Loader,
     knowledge: Sequence[str],
     seed: int,
     reporter: Reporter,
@@ -51,11 +45,10 @@ def compare(
       markov-fast compare runs/ --baseline v1 --candidate v2
       markov-fast compare old=runs/monday new=runs/tuesday --fail-if 'steps>+10%'
     """
-    from markov_fast.analysis.comparison.compare import compare
-    from markov_fast.analysis.comparison.result import Comparisons
+    from markov_fast.api.compare import compare, each_of
 
     paths, names = (words, []) if baseline is not None else _split(words)
-    archive = reader.load(paths)
+    archive = loader.load(paths)
     if baseline is None and not names:
         given = [getattr(source, "variant", None) for source in sources(paths)]
         others = [name for name in (*given, *archive.variants) if name not in candidates]
@@ -71,11 +64,9 @@ def compare(
         fail_if=fail_if,
         knowledge=knowledge,
     )
-    comparisons = result.comparisons if isinstance(result, Comparisons) else [result]
     reporter.report(result)
-    for message in comparisons[0].input.warnings[len(archive._reading.warnings) :]:
-        warn(message)
-    for comparison in comparisons:
+    warn_of_input(each_of(result)[0].input)
+    for comparison in each_of(result):
         for gate in comparison.gates:
             if gate.status == "too few runs":
                 warn(f"{gate.rule} was not applied to {comparison.candidate}: too few runs.")

@@ -6,7 +6,7 @@ import glob
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from functools import wraps
+from functools import reduce, wraps
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -16,7 +16,6 @@ from markov_fast.cli.output import note
 
 if TYPE_CHECKING:
     from markov_fast.archive import Archive
-    from markov_fast.archive.loading import LoadOptions
 
 Command = Callable[..., Any]
 
@@ -60,7 +59,7 @@ _OPTIONS = (
 
 
 @dataclass(frozen=True)
-class Reader:
+class Loader:
     """What the options say about reading."""
 
     runs: Sequence[str]
@@ -73,45 +72,45 @@ class Reader:
     engine: str | None
     address: str | None
 
-    @property
-    def options(self) -> LoadOptions:
-        if malformed := [pair for pair in self.columns if "=" not in pair]:
-            raise click.BadParameter(f"{malformed[0]!r} is not OURS=YOURS.", param_hint="--column")
-        return {
-            "runs": self.runs or None,
-            "taxonomy": self.taxonomy,
-            "by": self.by,
-            "columns": dict(pair.split("=", 1) for pair in self.columns),
-            "threads": self.threads,
-            "strict": self.strict,
-            "details": self.details,
-            "engine": "ray" if self.engine or self.address else None,
-        }
-
-    def load(self, paths: Sequence[str]) -> Archive:
-        from markov_fast.archive import load
+    def load(self, paths: Sequence[str], *, own_columns: bool = False) -> Archive:
         from markov_fast.archive.engines import connect_ray
-        from markov_fast.report.terminal.progress import progress_bar
+        from markov_fast.archive.loading import as_archive, load
+        from markov_fast.report.terminal.progress_bar import progress_bar
 
         chosen = sources(paths) or histories()
         if self.address:
             connect_ray(self.address)
+        if malformed := [pair for pair in self.columns if "=" not in pair]:
+            raise click.BadParameter(f"{malformed[0]!r} is not OURS=YOURS.", param_hint="--column")
         with progress_bar():
-            return load(chosen, **self.options)
+            return (load if own_columns else as_archive)(
+                chosen,
+                runs=self.runs or None,
+                taxonomy=self.taxonomy,
+                columns=dict(pair.split("=", 1) for pair in self.columns),
+                by=self.by,
+                details=self.details,
+                threads=self.threads,
+                strict=self.strict,
+                engine="ray" if self.engine or self.address else None,
+            )
 
 
-def reading_options(command: Command) -> Command:
-    """Adds the options, and hands them to the command as `reader`."""
+def gathered(kind: type, name: str, options: Sequence[Command]) -> Callable[[Command], Command]:
+    """Adds options to a command, and hands it their values in one dataclass, as `name`."""
 
-    @wraps(command)
-    def with_reader(**values: Any) -> Any:
-        reader = Reader(**{field.name: values.pop(field.name) for field in fields(Reader)})
-        return command(reader=reader, **values)
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def with_values(**values: Any) -> Any:
+            held = kind(**{field.name: values.pop(field.name) for field in fields(kind)})
+            return command(**{name: held}, **values)
 
-    decorated: Command = with_reader
-    for option in reversed(_OPTIONS):
-        decorated = option(decorated)
-    return decorated
+        return reduce(lambda inner, option: option(inner), reversed(options), with_values)
+
+    return decorate
+
+
+reading_options = gathered(Loader, "loader", _OPTIONS)
 
 
 def sources(paths: Sequence[str]) -> list[object]:

@@ -1,8 +1,14 @@
 //! What is measured in an archive's runs: sums, loops, model fit and resampling.
 
-pub mod compat;
-pub mod diagnose;
+mod commonest;
+mod contexts;
+mod diagnose;
 pub mod draws;
+pub mod frame_rows;
 pub mod loops;
 pub mod resample;
-pub mod sums;
+mod sums;
+mod surprise;
+mod view;
+
+pub use view::{RunRef, View};

@@ -2,20 +2,20 @@
 
 mod archive;
 mod arrow;
-mod bootstrap;
 mod call;
-mod calls;
 mod chain;
-mod compat;
-mod diagnose;
 mod draws;
 mod engine;
-mod loops;
+mod monitor;
 mod read;
 mod route;
+mod standin;
 mod store;
 mod tables;
+mod task_sample;
 mod taxonomy;
+mod text;
+mod view;
 
 use pyo3::prelude::*;
 
@@ -25,18 +25,16 @@ mod _core {
     use crate::{archive::PyArchive, arrow::PyTable, engine::work, read::count, read::load};
 
     #[pymodule_export]
-    use crate::compat::{classify_rows, distinct_rows, journal_runs};
+    use crate::standin::{classify_rows, distinct_rows, journal_runs};
 
     #[pymodule_export]
     use crate::draws::{PyDraws, shuffled};
 
     #[pymodule_export]
-    use crate::{bootstrap::PyTaskSample, chain::PySolver};
+    use crate::chain::PySolver;
 
     #[pymodule_export]
-    use crate::{
-        diagnose::PyExaminer, diagnose::run_surprise, diagnose::state_codes, loops::PyMonitor,
-    };
+    use crate::{monitor::PyMonitor, task_sample::PyTaskSample, view::PyView};
 
     #[pymodule_export]
     use crate::tables::{conversion_note, read_table};
@@ -45,10 +43,7 @@ mod _core {
     const FORMAT_VERSION: u32 = markov_sources::FORMAT_VERSION;
 
     #[pymodule_export]
-    use crate::taxonomy::PyClassifier;
-
-    #[pymodule_export]
-    use crate::calls::{failed_steps, run_calls};
+    use crate::{taxonomy::PyClassifier, text::decode};
 
     #[pymodule_export]
     use crate::route::{PyDecision, PyExamples, PyRouter};

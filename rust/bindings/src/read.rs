@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use markov_archive::ingest::{Choices, Ingestion};
+use markov_archive::ingest::{Choices, Ingestion, Keep};
 use markov_base::{Fault, Workers};
 use markov_cluster::Cluster;
 use markov_sources::{Account, Given, Request, Source};
@@ -12,12 +12,13 @@ use markov_traces::TraceOptions;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
-use crate::archive::{CountArrays, PyArchive, count_arrays};
+use crate::archive::PyArchive;
 use crate::arrow::import_stream;
 use crate::call::{run, to_plain, to_python};
 use crate::engine::PyEngine;
 use crate::store::PyStore;
 use crate::taxonomy::PyClassifier;
+use crate::view::{CountArrays, count_arrays};
 
 /// Threads that read from a store mostly wait, so there are more of them than a small machine's cores.
 const STORE_THREADS: usize = 8;
@@ -111,10 +112,16 @@ pub fn load(
     py: Python<'_>,
     request: PyRequest<'_>,
     details: bool,
+    own_columns: bool,
 ) -> PyResult<(PyArchive, Py<PyAny>)> {
+    let keep = match (details, own_columns) {
+        (false, _) => Keep::Events,
+        (true, false) => Keep::Details,
+        (true, true) => Keep::Everything,
+    };
     let traces = TraceOptions { outputs: true, details };
-    let (archive, account) = request.read(py, traces, |ingestion| ingestion.load(details))?;
-    Ok((PyArchive(archive), account))
+    let (archive, account) = request.read(py, traces, |ingestion| ingestion.load(keep))?;
+    Ok((PyArchive(archive.into()), account))
 }
 
 #[pyfunction]

@@ -6,13 +6,13 @@
 mod arguments;
 mod batches;
 mod call;
-pub mod compat;
 mod damage;
 mod file;
 mod file_name;
 mod format;
 mod formats;
 mod found;
+pub mod journal_runs;
 pub mod json;
 mod merge;
 mod read;

@@ -47,8 +47,7 @@ pub struct Ingestion<'a> {
 }
 
 impl Ingestion<'_> {
-    pub fn load(&self, details: bool) -> Result<(Archive, Account)> {
-        let keep = if details { Keep::Details } else { Keep::Events };
+    pub fn load(&self, keep: Keep) -> Result<(Archive, Account)> {
         self.read(keep, ArchiveSink::new, &self.choices.classifier.begin()?)
     }
 
@@ -63,7 +62,8 @@ impl Ingestion<'_> {
             }
         }
         let (archive, account) = self.read(Keep::States, ArchiveSink::new, &classification)?;
-        Ok((Counts::of(&archive, self.workers)?, account))
+        let every = Vec::from_iter(0..archive.runs.len() as u32);
+        Ok((Counts::of(&archive, &every, self.workers)?, account))
     }
 
     fn read<S: Sink>(

@@ -1,0 +1,85 @@
+"""Puts the parts of a diagnosis together."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from markov_fast.analysis.diagnosis.association import thrashing
+from markov_fast.analysis.diagnosis.cohort import Cohort, Need, summable
+from markov_fast.analysis.diagnosis.early import predict_early
+from markov_fast.analysis.diagnosis.failed_runs import contrast_outcomes
+from markov_fast.analysis.diagnosis.findings import assess, sum_up
+from markov_fast.analysis.diagnosis.model_fit import assess_fit
+from markov_fast.analysis.diagnosis.rules import LOOPS
+from markov_fast.analysis.diagnosis.tuning import Tuning
+from markov_fast.analysis.diagnosis.what_if import suggest
+from markov_fast.analysis.intervals import Estimate, Resampler
+from markov_fast.analysis.metrics import Metrics, measure
+from markov_fast.archive.view import View
+from markov_fast.chain import Chain
+from markov_fast.errors import InputError
+
+MOST_VARIANTS = 1000
+
+
+class DiagnosisFacts:
+    def __init__(self, cohort: Cohort, chain: Chain, thresholds: dict[str, float]) -> None:
+        self.runs_with_calls, self.thresholds = int(np.count_nonzero(cohort.steps)), thresholds
+        self.signals = {name: assess(cohort, name, bar) for name, bar in thresholds.items()}
+        self.loops = {name: sum_up(cohort, name) for name in LOOPS}
+        self.wasted_repair_share = _wasted_repair_share(cohort)
+        self.thrashing = thrashing(cohort)
+        self.outcomes = contrast_outcomes(cohort)
+        self.what_ifs = suggest(cohort.view, chain, cohort.counts)
+        self.early_prediction = predict_early(cohort)
+        self.model_fit = assess_fit(cohort, chain)
+
+        every = (*self.signals.values(), *self.loops.values())
+        self.assessed = [found for found in every if not isinstance(found, Need)]
+        ranked = sorted(self.assessed, key=lambda found: -found.steps)
+        self.findings = [found for found in ranked if found.association]
+        """The signals that fired and the loops to step in on, most steps at stake first."""
+        parts = {**self.loops, "wasted_repair_share": self.wasted_repair_share}
+        self.unknowns = {name for name, found in parts.items() if isinstance(found, Need)}
+        """The measurements of single runs that would mislead."""
+
+
+class Examiner:
+    """Measures and diagnoses the variants of a view."""
+
+    def __init__(self, view: View, tuning: Tuning, seed: int) -> None:
+        self._view, self._tuning, self._seed = view, tuning, seed
+        self.counts = view.counts()
+        self.tables = self.counts.to_dict()
+        self._diagnoses: dict[str, DiagnosisFacts] = {}
+
+    def every_variant(self) -> Iterator[tuple[str, Metrics, DiagnosisFacts]]:
+        for variant, table in self.tables.items():
+            cohort, diagnosis = self._examine(variant)
+            yield variant, measure(cohort.view, table, cohort.resampler), diagnosis
+
+    def diagnosis(self, variant: str) -> DiagnosisFacts:
+        if variant not in self._diagnoses:
+            self._diagnoses[variant] = self._examine(variant)[1]
+        return self._diagnoses[variant]
+
+    def _examine(self, variant: str) -> tuple[Cohort, DiagnosisFacts]:
+        view, seed, tuning = self._view.of_variant(variant), self._seed, self._tuning
+        tasks = Resampler(view.runs.task, keys=lambda: view.keys, seed=seed, threads=view.threads)
+        cohort = Cohort(view, self.tables[variant], tasks, tuning.knowledge)
+        return cohort, DiagnosisFacts(cohort, self.counts.chain(variant), tuning.thresholds)
+
+
+def require_few_variants(view: View) -> None:
+    if len(view.members) > MOST_VARIANTS:
+        raise InputError(
+            f"there are {len(view.members):,} variants, and the limit is {MOST_VARIANTS:,}. "
+            "Group on another column with --by (by= in Python)."
+        )
+
+
+def _wasted_repair_share(cohort: Cohort) -> Estimate | Need:
+    if need := cohort.lacks(("check", "change")) or cohort.lacks_verdicts_of_checks:
+        return need
+    shares = cohort.columns["wasted_steps"] / np.maximum(cohort.steps, 1)
+    return cohort.resampler.ratio(summable(shares), cohort.steps > 0).within(0, 1)

@@ -1,0 +1,218 @@
+//! A text table in memory, whose columns are given their types as they are asked for.
+
+use std::iter;
+use std::path::Path;
+
+use arrow_schema::{DataType, Field, Schema};
+use markov_base::{Facts, Fault, Result, Workers, quote};
+
+use super::numbers::{COMMA, POINT};
+use super::sheet::Sheet;
+use super::style::{Census, Doubt, Doubtful, Style, has_float_ids, rounded_id};
+use crate::columns::{Column, Mapping, Overrides, Storage};
+use crate::places::Places;
+use crate::table::{BATCH_ROWS, Lazy, Part, Table, slices};
+
+/// The columns in which `NA` and its like mean that there is none.
+fn labels() -> impl Iterator<Item = Column> {
+    let of_runs = Column::stored_as(&[Storage::Label]);
+    let of_runs = of_runs.filter(|column| !matches!(column, Column::Variant | Column::Passed));
+    of_runs.chain([Column::AgentId, Column::ErrorSignature, Column::OutputHash])
+}
+
+/// Each with whether it counts something. A timestamp may be a count of seconds or less.
+fn numbers() -> impl Iterator<Item = (Column, bool)> {
+    let counts = [Column::Seq, Column::ExitCode].into_iter();
+    let counts = counts.chain(Column::stored_as(&[Storage::Count])).chain([Column::Timestamp]);
+    let others = Column::stored_as(&[Storage::Amount]).chain(Column::stored_as(&[Storage::Rating]));
+    counts
+        .zip(iter::repeat(true))
+        .chain(others.chain([Column::DurationMs]).zip(iter::repeat(false)))
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("column {} holds {}, {doubt}.{}", quote(.header), quote(.word), .optional.map_or(String::new(), or_ignore))]
+struct DoubtfulCell {
+    header: String,
+    word: String,
+    doubt: Doubt,
+    /// What the column stands for, if the job could do without it.
+    optional: Option<Column>,
+}
+
+impl Facts for DoubtfulCell {}
+
+fn or_ignore(column: Column) -> String {
+    format!(" Or ignore the column with --column {0}= (columns={{'{0}': None}}).", column.name())
+}
+
+pub struct PlainTable {
+    name: String,
+    schema: Schema,
+    sheet: Sheet,
+    /// The first row of each block, and the end of the last.
+    starts: Vec<u64>,
+    styles: Vec<Style>,
+    /// By column. Each stops the job only if its column is read.
+    problems: Vec<(usize, Fault)>,
+}
+
+impl PlainTable {
+    pub(super) fn new(
+        path: &Path,
+        mut sheet: Sheet,
+        columns: &Overrides,
+        workers: &Workers<'_>,
+    ) -> Result<Self> {
+        sheet.blocks.retain(|block| block.rows > 0);
+        let ends = sheet.blocks.iter().scan(0, |end, block| {
+            *end += block.rows as u64;
+            Some(*end)
+        });
+        let is_empty = |column| {
+            !sheet.blocks.is_empty() && sheet.blocks.iter().all(|b| b.bytes(column).is_empty())
+        };
+        let style = |column| if is_empty(column) { Style::Empty } else { Style::Text };
+        let list = sheet.member.as_ref().map_or(String::new(), |key| format!(", {}", quote(key)));
+        let mut table = Self {
+            name: format!("{}{list}", path.display()),
+            schema: Schema::empty(),
+            starts: iter::once(0).chain(ends).collect(),
+            styles: (0..sheet.headers.len()).map(style).collect(),
+            problems: Vec::new(),
+            sheet,
+        };
+        table.schema = table.describe();
+        table.settle_styles(&Mapping::new(&table.schema, &[], columns, false), workers)?;
+        table.schema = table.describe();
+        Ok(table)
+    }
+
+    /// The key of the list that this is, in a JSON document.
+    pub fn member(&self) -> Option<&str> {
+        self.sheet.member.as_deref()
+    }
+
+    /// The rows that were left out: where, and why.
+    pub fn faults(&self) -> impl Iterator<Item = Fault> {
+        self.sheet.left_out.list()
+    }
+
+    fn describe(&self) -> Schema {
+        let field = |(position, (header, style)): (usize, (&String, &Style))| {
+            let name = if header.is_empty() { &format!("column {}", position + 1) } else { header };
+            Field::new(name, style.data_type(), true)
+        };
+        let fields = self.sheet.headers.iter().zip(&self.styles).enumerate().map(field);
+        Schema::new(fields.collect::<Vec<_>>())
+    }
+
+    fn settle_styles(&mut self, mapping: &Mapping, workers: &Workers<'_>) -> Result<()> {
+        let filled = |column| {
+            mapping
+                .position(column)
+                .filter(|&at| self.schema.field(at).data_type() != &DataType::Null)
+        };
+        let mut censuses = Vec::new();
+        for (column, counts) in numbers() {
+            if let Some(at) = filled(column) {
+                censuses.push((column, at, counts, Census::of_numbers(&self.sheet, at, workers)?));
+            }
+        }
+        let is_seen =
+            |mark: usize| censuses.iter().any(|s| s.3.is_readable() && s.3.only[mark].is_some());
+        let usual = match (is_seen(POINT), is_seen(COMMA)) {
+            (true, false) => Some(POINT),
+            (false, true) => Some(COMMA),
+            _ => None,
+        };
+        let mut styles = Vec::new();
+        for (column, at, counts, census) in censuses {
+            let style = if column == Column::Timestamp && !census.is_readable() {
+                Census::of_times(&self.sheet, at, workers)?.style()
+            } else {
+                let has_commas = self.sheet.blocks.iter().any(|b| b.bytes(at).contains(&b','));
+                let likely = (self.sheet.frees_the_comma && has_commas).then_some(COMMA);
+                census.style(counts, usual.or(likely)).map(|style| (style, None))
+            };
+            styles.push((column, at, style));
+        }
+        for column in [Column::RunId, Column::TaskId] {
+            let floats = filled(column).filter(|&at| has_float_ids(&self.sheet, at));
+            styles.extend(floats.map(|at| (column, at, Ok((Style::Whole(POINT), None)))));
+            let problem = filled(column).and_then(|at| Some((at, rounded_id(&self.sheet, at)?)));
+            styles.extend(problem.map(|(at, problem)| (column, at, Err(problem))));
+        }
+        for at in labels().filter_map(filled) {
+            self.styles[at] = Style::Label;
+        }
+
+        let is_events = mapping.has(Column::ToolName) || mapping.has(Column::State);
+        for (column, at, style) in styles {
+            // A column that no result depends on stays text rather than stop the job.
+            let matters = match column {
+                Column::DurationMs => false,
+                Column::Timestamp => is_events && !mapping.has(Column::Seq),
+                Column::Seq | Column::ExitCode => is_events,
+                _ => true,
+            };
+            match style {
+                Ok((style, guess)) => {
+                    self.styles[at] = style;
+                    let warning = guess.map(|guess| self.fault(at, guess, None).to_string());
+                    self.sheet.warnings.extend(warning);
+                }
+                Err(problem) if matters => {
+                    let optional = Some(column).filter(|&column| column != Column::RunId);
+                    self.problems.push((at, self.fault(at, problem, optional)));
+                }
+                Err(_) => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn fault(&self, at: usize, (cell, doubt): Doubtful, optional: Option<Column>) -> Fault {
+        let header = self.sheet.headers[at].clone();
+        let facts = DoubtfulCell { header, word: cell.word, doubt, optional };
+        facts.in_file(&self.name).at(self.sheet.unit.place(cell.place))
+    }
+}
+
+impl Table for PlainTable {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    fn rows(&self) -> Option<u64> {
+        self.starts.last().copied()
+    }
+
+    fn parts<'a>(&'a self, columns: &'a [usize]) -> Result<Lazy<'a, Part<'a>>> {
+        if let Some((_, problem)) = self.problems.iter().find(|(at, _)| columns.contains(at)) {
+            return Err(problem.clone());
+        }
+        Ok(Box::new(self.sheet.blocks.iter().zip(&self.starts).map(move |(block, &first_row)| {
+            let arrays =
+                move || columns.iter().map(|&at| self.styles[at].array(block, at)).collect();
+            let batches =
+                iter::once_with(arrays).flat_map(|all| slices(block.rows, all, BATCH_ROWS));
+            Ok(Part { first_row, batches: Box::new(batches.map(Ok)) })
+        })))
+    }
+
+    fn places(&self) -> Places {
+        let jumps = self.sheet.blocks.iter().zip(&self.starts).flat_map(|(block, &start)| {
+            block.places.iter().map(move |&(row, place)| (start + row as u64, place))
+        });
+        Places { unit: self.sheet.unit, jumps: jumps.collect() }
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        self.sheet.warnings.clone()
+    }
+}
