@@ -1,4 +1,5 @@
 import signal
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -24,3 +25,17 @@ def interruptible():
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield
     signal.signal(signal.SIGINT, before)
+
+
+@pytest.fixture(scope="session")
+def raw_corpus(real_data, tmp_path_factory):
+    """Gives the folder of a whole corpus as its producer saved it, by name."""
+    folder = tmp_path_factory.mktemp("raw")
+
+    def unpacked(name):
+        if not (folder / name).exists():
+            with tarfile.open(real_data / "raw" / f"{name}.tar.xz") as packed:
+                packed.extractall(folder, filter="data")
+        return folder / name
+
+    return unpacked

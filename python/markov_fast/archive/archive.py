@@ -10,7 +10,7 @@ from markov_fast import _core
 from markov_fast.archive.request import Reading, checked_by, provenance
 from markov_fast.chain import Counts
 from markov_fast.chain.naming import ENDS
-from markov_fast.taxonomy import Taxonomy
+from markov_fast.taxonomy import Taxonomy, resolve
 
 if TYPE_CHECKING:
     import numpy as np
@@ -85,7 +85,13 @@ class Archive:
         """A row for each call, sub-agents' included, in order within each run."""
         import pyarrow as pa
 
-        return pa.table(self._core.events_table(self._threads))
+        return pa.table(self._events())
+
+    def turns(self) -> pa.Table:
+        """A row for each reply of the model that the traces record, in order within each run."""
+        import pyarrow as pa
+
+        return pa.table(self._core.turns_table())
 
     def runs(self) -> pa.Table:
         """A row for each run."""
@@ -105,6 +111,10 @@ class Archive:
     @cached_property
     def _runs(self) -> RunArrays:
         return RunArrays(**self._core.run_arrays())
+
+    def _events(self) -> _core.Table:
+        # A call's program and path are the same under any taxonomy.
+        return self._core.events_table(self._threads, resolve("coding")._classifier)
 
     def _regrouped(self, by: str | None) -> Archive:
         core = self._core.regrouped(checked_by(by))

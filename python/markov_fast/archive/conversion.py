@@ -18,14 +18,14 @@ from markov_fast.taxonomy._toml import BUILT_IN
 
 VERSION_KEY = "markov_fast.format_version"
 NOTE_KEY = "markov_fast.conversion"
-EVENTS, RUNS = "events.parquet", "runs.parquet"
+TABLES = EVENTS, RUNS, TURNS = "events.parquet", "runs.parquet", "turns.parquet"
 
 
 def saved_options(places: Sequence[Place]) -> dict[str, Any]:
     """The `taxonomy` and `by` that all of these places were converted with, if they all were."""
     notes = []
     for place in places:
-        table = place.name if Path(place.name).name in (EVENTS, RUNS) else f"{place.name}/{EVENTS}"
+        table = place.name if Path(place.name).name in TABLES else f"{place.name}/{EVENTS}"
         note = place.stream is None and _core.conversion_note(table, place.store)
         if not note:
             return {}

@@ -11,7 +11,15 @@ from typing import TYPE_CHECKING, Unpack
 from markov_fast import _core
 from markov_fast._urls import require_local
 from markov_fast.archive.archive import Archive
-from markov_fast.archive.conversion import EVENTS, NOTE_KEY, RUNS, VERSION_KEY, saved_taxonomy
+from markov_fast.archive.conversion import (
+    EVENTS,
+    NOTE_KEY,
+    RUNS,
+    TABLES,
+    TURNS,
+    VERSION_KEY,
+    saved_taxonomy,
+)
 from markov_fast.archive.loading import LoadOptions, as_archive, load
 from markov_fast.archive.replace import replacing
 from markov_fast.archive.sources import Source
@@ -29,9 +37,9 @@ def convert(
     out: str | os.PathLike[str],
     **options: Unpack[LoadOptions],
 ) -> Path:
-    """Writes `events.parquet` and `runs.parquet` into the folder `out`, and returns its path.
+    """Writes `events.parquet`, `runs.parquet` and `turns.parquet` into `out`, and returns its path.
 
-    Both tables replace those of an earlier conversion at one instant, or not at all. Loading the
+    All three replace those of an earlier conversion at one instant, or not at all. Loading the
     folder gives what loading the sources gave. `options` are those of `load`.
     """
     folder = checked_folder(out)
@@ -41,7 +49,7 @@ def convert(
         archive = load(source_or_archive, **options)
     if not archive._core.has_details:
         raise InputError("convert needs the text of the calls. Load with details=True.")
-    tables = {EVENTS: _storable(archive.events()), RUNS: archive.runs()}
+    tables = {EVENTS: _storable(archive.events()), RUNS: archive.runs(), TURNS: archive.turns()}
     note = _note(archive, tables[EVENTS], folder, options.get("by") or archive._reading.by)
     made = [path for path in (folder, *folder.parents) if not os.path.lexists(path)]
     try:
@@ -71,7 +79,7 @@ def checked_folder(out: object) -> Path:
         raise InputError(f"{nearest}: not a folder. Give a folder for {EVENTS} and {RUNS}.")
     if not os.access(nearest, os.W_OK | os.X_OK):
         raise InputError(f"{nearest}: you may not write there. Choose another folder.")
-    for path in (folder / EVENTS, folder / RUNS):
+    for path in (folder / name for name in TABLES):
         if os.path.exists(path) and _core.conversion_note(path) is None:  # noqa: PTH110
             raise InputError(
                 f"{path} is not a table that this version of convert wrote, so it is left alone. "

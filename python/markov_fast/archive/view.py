@@ -114,4 +114,4 @@ class View:
 
 def events_of(archive: Archive) -> _core.Table:
     """`archive.events()` as an Arrow stream, for which PyArrow need not be imported."""
-    return archive._core.events_table(archive._threads)
+    return archive._events()

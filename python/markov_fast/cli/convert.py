@@ -14,13 +14,13 @@ from markov_fast.cli.reading import Loader, json_option, reading_options
 @reading_options
 @json_option
 def convert(paths: Sequence[str], out: str, loader: Loader, as_json: bool) -> None:
-    """Save runs as events.parquet and runs.parquet, for pandas, DuckDB or a quicker analysis.
+    """Save runs as events, runs and turns in Parquet, for pandas, DuckDB or a quicker analysis.
 
-    Both replace those of an earlier conversion at one instant. Other files in DIR are left alone.
+    They replace those of an earlier conversion at one instant. Other files in DIR are left alone.
     """
     from markov_fast.analysis.loaded import describe
     from markov_fast.analysis.plain_data import SCHEMA_VERSION, to_dict
-    from markov_fast.archive.conversion import EVENTS, RUNS
+    from markov_fast.archive.conversion import EVENTS, RUNS, TABLES, TURNS
     from markov_fast.archive.convert import checked_folder, convert
     from markov_fast.archive.view import View
     from markov_fast.report.sentences.analysed import word_input
@@ -31,10 +31,10 @@ def convert(paths: Sequence[str], out: str, loader: Loader, as_json: bool) -> No
     archive = loader.load(paths, own_columns=True)
     folder, loaded = convert(archive, out), word_input(describe(View(archive)))
     if as_json:
-        written = {"events": str(folder / EVENTS), "runs": str(folder / RUNS)}
+        written = {name.removesuffix(".parquet"): str(folder / name) for name in TABLES}
         show_json({"schema_version": SCHEMA_VERSION, "input": to_dict(loaded), "output": written})
     else:
         from markov_fast.report.terminal.input_screen import input_screen
 
         show(input_screen(loaded))
-        note(f"Wrote {folder / EVENTS} and {folder / RUNS}.")
+        note(f"Wrote {folder / EVENTS}, {folder / RUNS} and {folder / TURNS}.")

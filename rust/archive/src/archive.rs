@@ -11,7 +11,7 @@ use crate::groups::Groups;
 use crate::runs::Runs;
 
 /// Raise the number whenever the fields of anything in an archive change.
-const PICKLE_TAG: &str = "markov_fast.archive 2";
+const PICKLE_TAG: &str = "markov_fast.archive 3";
 
 #[derive(Debug, thiserror::Error)]
 #[error(

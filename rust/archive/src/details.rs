@@ -15,6 +15,10 @@ pub struct Details {
     pub(crate) arrivals: Option<Vec<u32>>,
     pub(crate) origins: Vec<Origin>,
     pub(crate) tables: Vec<(String, Places)>,
+    /// For each of those, whether it was made of traces.
+    pub(crate) traced: Vec<bool>,
+    /// With the run of each, which is past the last if the archive lacks it.
+    pub(crate) turns: (Kept, Vec<u32>),
 }
 
 /// Where a stretch of events came from.
@@ -53,7 +57,7 @@ impl Details {
         (name, places.of(row).to_string())
     }
 
-    fn texts(&self, column: Column) -> Vec<Option<TextColumn>> {
+    pub(crate) fn texts(&self, column: Column) -> Vec<Option<TextColumn>> {
         let pieces = self.kept.pieces().iter();
         pieces.map(|piece| TextColumn::new(piece.column(column.name())?).ok()).collect()
     }

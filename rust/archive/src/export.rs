@@ -1,4 +1,4 @@
-//! An archive as the two Arrow tables that users see.
+//! An archive as the Arrow tables that users see.
 
 use std::sync::Arc;
 
@@ -6,10 +6,12 @@ use arrow_array::builder::LargeBinaryBuilder;
 use arrow_array::cast::AsArray;
 use arrow_array::{
     Array, ArrayRef, BooleanArray, Float64Array, Int64Array, LargeStringArray, RecordBatch,
+    new_null_array,
 };
 use arrow_schema::{ArrowError, DataType};
 use markov_base::{Facts, Fault, Result, Workers};
-use markov_tables::columns::{Column, Storage, same_spelling};
+use markov_classify::Classifier;
+use markov_tables::columns::{Column, Storage, TRACED, same_spelling};
 use markov_tables::labels::Labeler;
 use markov_tables::text_column::TextColumn;
 
@@ -17,6 +19,7 @@ use crate::archive::Archive;
 use crate::details::Details;
 use crate::events::flags;
 use crate::groups::Groups;
+use crate::kept::Kept;
 use crate::runs::Labels;
 
 type Columns = Vec<(String, ArrayRef)>;
@@ -59,6 +62,8 @@ enum ExportProblem {
     NoSuchColumn { by: String, headers: String },
     #[error("by: column '{by}' {problem}.")]
     NoLabels { by: String, problem: Fault },
+    #[error("turns are kept only with details. Load with details=True.")]
+    NoTurns,
 }
 
 impl Facts for ExportProblem {}
@@ -116,6 +121,42 @@ impl Archive {
         if let Some((name, by)) = runs.by.as_ref().filter(|(name, _)| is_new(&columns, name)) {
             columns.push((name.clone(), labels(by)));
         }
+        let stated = columns.iter().position(|column| column.0 == "started_at");
+        let starts = self.starts(stated.map(|at| &columns[at].1));
+        match stated {
+            Some(at) => columns[at].1 = starts,
+            None => columns.push(("started_at".into(), starts)),
+        }
+        if is_new(&columns, "project") {
+            columns.push(("project".into(), new_null_array(&DataType::LargeUtf8, runs.len())));
+        }
+        table(columns)
+    }
+
+    /// Every reply of the model, run after run.
+    pub fn turns_table(&self) -> Result<RecordBatch> {
+        let (kept, of_turn) = &self.details.as_ref().ok_or(ExportProblem::NoTurns)?.turns;
+        let runs = &*self.runs;
+        let rows =
+            of_turn.iter().map(|&run| run as usize).zip(0..).filter(|row| row.0 < runs.len());
+        let mut rows: Vec<_> = rows.collect();
+        rows.sort_unstable();
+        let places: Vec<_> = rows.iter().map(|&(_, row)| kept.locate(row)).collect();
+        let label = |column: Column| {
+            (column.name().to_owned(), texts(rows.iter().map(|row| runs.labels(column).get(row.0))))
+        };
+        let ids = ("run_id".to_owned(), texts(rows.iter().map(|row| Some(runs.ids.get(row.0)))));
+        let mut columns = vec![ids, label(Column::Variant), label(Column::TaskId)];
+        for field in &markov_sources::no_turns()?.schema().fields()[1..] {
+            let kind = if field.data_type().is_string() {
+                &DataType::LargeUtf8
+            } else {
+                field.data_type()
+            };
+            let array =
+                kept.gather(field.name(), &places).and_then(|it| arrow_cast::cast(&it, kind));
+            columns.push((field.name().clone(), array.map_err(failed)?));
+        }
         table(columns)
     }
 
@@ -146,7 +187,12 @@ impl Archive {
     }
 
     /// Every event, run after run. `seq` is the table's own if all have one, else the step number.
-    pub fn events_table(&self, workers: &Workers<'_>) -> Result<RecordBatch> {
+    /// The `classifier` finds each call's program and path.
+    pub fn events_table(
+        &self,
+        classifier: &Classifier,
+        workers: &Workers<'_>,
+    ) -> Result<RecordBatch> {
         let (runs, rows) = (&*self.runs, self.event_rows());
         let is_error = |row: &Row<'_>| {
             let bits = self.events.flags.get(row.position).copied().unwrap_or(0);
@@ -166,7 +212,13 @@ impl Archive {
         ];
         let mut columns = workers.map(own, |(name, build)| Ok((name.to_owned(), build())))?;
         if let Some(details) = &self.details {
-            add_details(details, &rows, &mut columns, workers)?;
+            add_details(
+                details,
+                &details.with_targets(classifier, workers)?,
+                &rows,
+                &mut columns,
+                workers,
+            )?;
         }
         table(columns)
     }
@@ -205,23 +257,26 @@ impl Archive {
 
 fn add_details(
     details: &Details,
+    kept: &Kept,
     rows: &[Row<'_>],
     columns: &mut Columns,
     workers: &Workers<'_>,
 ) -> Result<()> {
-    let (kept, mut names) = (&details.kept, details.kept.names());
+    let mut names = kept.names();
     let places: Vec<_> =
         rows.iter().map(|row| kept.locate(details.arrival(row.position))).collect();
     let sources = [Column::SourceFile.name(), Column::SourcePosition.name()];
-    names.retain(|name| !sources.contains(name));
-    names.extend(sources);
+    let traced = |name: &str| TRACED.iter().find(|column| column.0 == name);
+    names.retain(|name| !sources.contains(name) && traced(name).is_none());
+    names.extend(sources.into_iter().chain(TRACED.map(|column| column.0)));
     // The user's own columns come last.
-    names.sort_by_key(|name| Column::named(name).is_none());
+    names.sort_by_key(|name| Column::named(name).is_none() && traced(name).is_none());
     let arrays = workers.map(&names, |&name| {
         let array = kept.gather(name, &places).map_err(failed)?;
-        match sources.contains(&name) {
-            true => completed_source(name, &array, details, rows),
-            false => Ok(array),
+        match traced(name) {
+            Some((_, kind)) if array.data_type().is_null() => Ok(new_null_array(kind, rows.len())),
+            _ if sources.contains(&name) => completed_source(name, &array, details, rows),
+            _ => Ok(array),
         }
     })?;
     for (name, array) in names.into_iter().zip(arrays) {

@@ -11,13 +11,13 @@ use markov_tables::packed;
 use markov_tables::text_column::TextColumn;
 
 /// One batch's columns, each with the type that its table declared.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Piece {
     rows: usize,
     columns: Vec<KeptColumn>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct KeptColumn(String, #[serde(with = "packed")] DataType, #[serde(with = "packed")] ArrayRef);
 
 impl Piece {
@@ -32,6 +32,15 @@ impl Piece {
 
     pub fn rows(&self) -> usize {
         self.rows
+    }
+
+    pub fn add(&mut self, name: &str, array: ArrayRef) {
+        self.columns.push(KeptColumn(name.to_owned(), array.data_type().clone(), array));
+    }
+
+    pub fn remove(&mut self, name: &str) -> Option<ArrayRef> {
+        let position = self.columns.iter().position(|column| column.0 == name)?;
+        Some(self.columns.remove(position).2)
     }
 
     pub fn column(&self, name: &str) -> Option<&ArrayRef> {

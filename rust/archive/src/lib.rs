@@ -10,6 +10,8 @@ mod groups;
 pub mod ingest;
 mod kept;
 mod runs;
+mod starts;
+mod targets;
 
 pub use archive::Archive;
 pub use count::{Cell, Counts, START, Tally};

@@ -9,6 +9,7 @@ use pyo3::types::{PyBytes, PyDict, PyType};
 
 use crate::arrow::PyTable;
 use crate::call::run;
+use crate::taxonomy::PyClassifier;
 
 #[pyclass(frozen, name = "Archive", module = "markov_fast._core")]
 pub struct PyArchive(pub Arc<Archive>);
@@ -52,8 +53,18 @@ impl PyArchive {
         run(py, None, None, |_| self.0.runs_table().map(PyTable))
     }
 
-    fn events_table(&self, py: Python<'_>, threads: Option<usize>) -> PyResult<PyTable> {
-        run(py, threads, None, |workers| self.0.events_table(workers).map(PyTable))
+    fn turns_table(&self, py: Python<'_>) -> PyResult<PyTable> {
+        run(py, None, None, |_| self.0.turns_table().map(PyTable))
+    }
+
+    fn events_table(
+        &self,
+        py: Python<'_>,
+        threads: Option<usize>,
+        classifier: Py<PyClassifier>,
+    ) -> PyResult<PyTable> {
+        let classifier = classifier.get().inner();
+        run(py, threads, None, |workers| self.0.events_table(classifier, workers).map(PyTable))
     }
 
     fn regrouped(&self, py: Python<'_>, by: Option<&str>) -> PyResult<Self> {

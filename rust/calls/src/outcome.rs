@@ -17,6 +17,10 @@ pub enum Outcome {
 }
 
 impl Outcome {
+    pub fn of_error(is_error: bool) -> Self {
+        if is_error { Self::Failed } else { Self::Ok }
+    }
+
     pub fn name(self) -> &'static str {
         ["ok", "failed", "empty", "refused", "cancelled", "timeout", "unanswered"][self as usize]
     }

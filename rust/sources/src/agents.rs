@@ -22,6 +22,7 @@ use crate::walk::Listed;
 /// The traces of one variant.
 pub struct Agents<'a> {
     events: Vec<RecordBatch>,
+    turns: Vec<RecordBatch>,
     runs: RecordBatch,
     marks: Option<traces::Marks>,
     variant: Option<String>,
@@ -55,6 +56,7 @@ pub fn read<'a>(
             let (files, variant) = (files_of(&read.runs, &files), variant.clone());
             agents.push(Agents {
                 events: read.events,
+                turns: read.turns,
                 runs: read.runs,
                 marks: read.marks,
                 variant,
@@ -82,15 +84,16 @@ impl Agents<'_> {
         paths.map(|path| Path::new(path.unwrap_or_default()))
     }
 
-    /// The runs, then the events.
-    pub fn into_inputs(self) -> Result<[Input; 2]> {
+    /// The runs, the events and, if they were kept, the turns.
+    pub fn into_inputs(self) -> Result<Vec<Input>> {
         let runs = self.described_runs().map_err(|error| Fault::new(Kind::Input, error))?;
         let input = |holds, batches: Vec<RecordBatch>| {
             let table = MemoryTable::new("the traces", batches[0].schema(), batches);
             Input::new(Box::new(table), holds, Vec::new(), self.variant.clone())
         };
         let events = Input { marks: self.marks, ..input(Holds::TraceEvents, self.events) };
-        Ok([input(Holds::TraceRuns, vec![runs]), events])
+        let turns = (!self.turns.is_empty()).then(|| input(Holds::Turns, self.turns));
+        Ok([input(Holds::TraceRuns, vec![runs]), events].into_iter().chain(turns).collect())
     }
 
     /// With what each run's path says of it, which wins over what its trace says.

@@ -121,6 +121,7 @@ impl<'a> Candidates<'a> {
                 && !account.files.is_empty();
             match role {
                 Role::OwnRuns => chosen.push((file, Input { holds: Holds::TraceRuns, ..input })),
+                Role::OwnTurns => chosen.push((file, Input { holds: Holds::Turns, ..input })),
                 Role::Runs if has_chosen_runs => {}
                 Role::Runs if has_events || is_meant => {
                     account.skipped.extend(faults);

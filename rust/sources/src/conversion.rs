@@ -10,14 +10,15 @@ use serde::Deserialize;
 
 use crate::problem::SourceProblem;
 
-pub const FORMAT_VERSION: u32 = 1;
+/// Version 2 added the table of turns, and columns to the other two.
+pub const FORMAT_VERSION: u32 = 2;
 const VERSION_KEY: &str = "markov_fast.format_version";
 const DEFAULT_TAXONOMY: &str = "coding";
 const NOTE_KEY: &str = "markov_fast.conversion";
 
 #[derive(Deserialize)]
 pub struct Note {
-    /// The same in both tables.
+    /// The same in all its tables.
     pub id: String,
     /// The paths that were read, from the tables' folder. Empty where they cannot be read again.
     pub sources: Vec<PathBuf>,

@@ -16,7 +16,7 @@ use crate::problem::SourceProblem;
 use crate::role::{Holds, Role};
 use crate::walk::Walk;
 
-const TABLES: [&str; 2] = ["events.parquet", "runs.parquet"];
+const TABLES: [&str; 3] = ["events.parquet", "runs.parquet", "turns.parquet"];
 
 /// Refuses newer and mismatched tables, and leaves out those whose own sources are being read.
 pub fn check(
@@ -25,36 +25,38 @@ pub fn check(
     mut has_others: bool,
     account: &mut Account,
 ) -> Result<()> {
-    let mut pairs = BTreeMap::<_, Vec<_>>::new();
+    let mut folders = BTreeMap::<_, Vec<_>>::new();
     for (position, &Candidate { file, ref input, role, .. }) in tables.iter().enumerate() {
         check_version(input.table.name(), input.table.schema())?;
         let is_in_place = TABLES.iter().any(|name| file.path.ends_with(name));
         match note(input.table.schema()) {
             Some(note) if is_in_place => {
                 let folder = file.path.parent().unwrap_or(&file.path);
-                pairs.entry((folder, &file.variant)).or_default().push((position, note));
+                folders.entry((folder, &file.variant)).or_default().push((position, note));
             }
             _ => has_others |= role == Role::Events,
         }
     }
     let mut copies = Vec::new();
-    for ((folder, variant), pair) in pairs {
-        let [(events, note), (runs, other)] = &pair[..] else { continue };
+    for ((folder, variant), tables_here) in folders {
+        let [(_, note), _, ..] = &tables_here[..] else { continue };
+        let positions = tables_here.iter().map(|&(position, _)| position);
         let shown = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
-        if note.id != other.id {
+        if tables_here.iter().any(|(_, other)| note.id != other.id) {
             return Err(SourceProblem::MixedConversions.in_file(shown));
         }
         let is_read = |source| walk.covers(&folder.join(source), variant);
         if has_others && !note.sources.is_empty() && note.sources.iter().all(is_read) {
-            copies.extend([*events, *runs]);
+            copies.extend(positions.clone());
             account.warnings.push(format!(
                 "The tables in {} were left out: they were converted from files that are read \
                  here too.",
                 shown.display()
             ));
         }
-        for table in [*events, *runs] {
-            if tables[table].role == Role::Runs {
+        let has_events = positions.clone().any(|table| tables[table].role == Role::Events);
+        for table in positions {
+            if has_events && tables[table].role == Role::Runs {
                 tables[table].role = Role::OwnRuns;
             }
         }

@@ -96,7 +96,7 @@ impl Input {
             Holds::Events => Some("events table"),
             Holds::Runs => Some("runs table"),
             Holds::TraceRuns if self.is_converted() => Some("runs table"),
-            Holds::TraceEvents | Holds::TraceRuns => None,
+            Holds::TraceEvents | Holds::TraceRuns | Holds::Turns => None,
         }
     }
 
@@ -140,8 +140,7 @@ impl Input {
 
     pub fn mapping(&self, overrides: &Overrides) -> Mapping {
         let constants: Vec<_> = self.constants.iter().map(|(name, _)| name.as_str()).collect();
-        let is_ours =
-            matches!(self.holds, Holds::TraceEvents | Holds::TraceRuns) && !self.is_converted();
+        let is_ours = !matches!(self.holds, Holds::Events | Holds::Runs) && !self.is_converted();
         let overrides = if is_ours { &Overrides::default() } else { overrides };
         let mut mapping =
             Mapping::new(self.table.schema(), &constants, overrides, self.holds == Holds::Runs);

@@ -18,7 +18,7 @@ mod whole;
 pub use account::Account;
 pub use conversion::{FORMAT_VERSION, conversion_note};
 pub use input::{FOLDER, Input, Recipe};
-pub use markov_traces::Marks;
+pub use markov_traces::{Marks, no_turns};
 pub use open::{Given, Inputs, Opener, Request, Source, open};
 pub use role::Holds;
 pub use walk::Listed;

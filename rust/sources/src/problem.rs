@@ -47,10 +47,7 @@ pub enum SourceProblem {
         found.escape_debug()
     )]
     NewerConversion { found: String, known: u32 },
-    #[error(
-        "events.parquet and runs.parquet come from different conversions. Run `markov-fast \
-         convert` again."
-    )]
+    #[error("its tables come from different conversions. Run `markov-fast convert` again.")]
     MixedConversions,
     #[error(
         "run {} would count twice: it is in {}, and in {converted}, which was converted from that. \

@@ -18,6 +18,8 @@ pub enum Holds {
     TraceEvents,
     /// What those traces, or a conversion, say of their runs. Like events, these are joined to a runs table.
     TraceRuns,
+    /// The replies in those traces, or in a conversion.
+    Turns,
 }
 
 impl Holds {
@@ -29,6 +31,8 @@ impl Holds {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
     Stranger,
+    /// The turns of a conversion, which are of no use without its events.
+    OwnTurns,
     Runs,
     /// The runs of a conversion, beside its events.
     OwnRuns,
@@ -59,6 +63,13 @@ pub fn role(schema: &Schema, file: &Listed, member: Option<&str>, columns: &Over
     let own_name = member.and_then(holds_by_name).or_else(|| named_as(&file.path, 0));
     let is_json = plain::is_named_as_json(&file.path);
     match own_name.or_else(|| named_as(&file.path, file.depth)) {
+        _ if is_converted(schema)
+            && !has_calls
+            && schema.index_of("turn").is_ok()
+            && !has_results =>
+        {
+            Role::OwnTurns
+        }
         Some(Holds::Runs) if is_converted(schema) && own_name.is_some() => Role::Runs,
         Some(Holds::Runs) if !is_stepwise && (has_key || own_name.is_some() && !is_json) => {
             Role::Runs

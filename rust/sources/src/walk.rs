@@ -16,6 +16,8 @@ use markov_storage::{Location, Store, real_path};
 use crate::account::Account;
 use crate::problem::SourceProblem;
 
+/// Where `convert` prepares its tables.
+const STAGE: &str = ".markov-convert";
 /// Housekeeping of version control, package managers and table writers: never data.
 const IGNORED: [&str; 13] = [
     ".git",
@@ -29,7 +31,7 @@ const IGNORED: [&str; 13] = [
     "_common_metadata",
     "_temporary",
     ".ipynb_checkpoints",
-    ".markov-convert",
+    STAGE,
     // Where Claude Code keeps long outputs, which may quote any trace or table.
     "tool-results",
 ];
@@ -93,6 +95,8 @@ impl Walk {
                 Ok(entry) => entry,
                 // All that a link back to a parent leads to is being read anyway.
                 Err(error) if error.loop_ancestor().is_some() => continue,
+                // A conversion that was killed as it added a table to an older one.
+                Err(error) if error.path().is_some_and(leads_into_stage) => continue,
                 Err(error) => {
                     let path = error.path().unwrap_or(root).to_owned();
                     account.skipped.extend(
@@ -204,6 +208,10 @@ pub fn telling_folders<'a>(files: impl Iterator<Item = &'a Path>) -> Vec<Option<
     };
     let level = (0..).find(differs).unwrap_or(0);
     paths.iter().map(|path| path.get(level).or(path.last()).cloned()).collect()
+}
+
+fn leads_into_stage(link: &Path) -> bool {
+    link.read_link().is_ok_and(|target| target.starts_with(STAGE))
 }
 
 fn is_ignored(name: &OsStr) -> bool {

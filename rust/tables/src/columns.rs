@@ -1,6 +1,6 @@
 //! Which of a table's columns means what.
 
-use arrow_schema::{Field, Schema};
+use arrow_schema::{DataType, Field, Schema};
 use serde::{Deserialize, Serialize};
 
 use markov_base::{Facts, Result};
@@ -71,6 +71,17 @@ columns! {
     SourceFile Detail: "source_file";
     SourcePosition Detail: "source_position";
 }
+
+/// Further columns that `events()` always has. Only our own tables are read for them: in a user's,
+/// a column of such a name may mean anything, and is carried along as it is.
+pub const TRACED: [(&str, DataType); 6] = [
+    ("turn", DataType::Int64),
+    ("prompt", DataType::Int64),
+    ("outcome", DataType::LargeUtf8),
+    ("program", DataType::LargeUtf8),
+    ("path", DataType::LargeUtf8),
+    ("output_chars", DataType::Int64),
+];
 
 /// Spellings that are safe only in a runs table: among events they usually describe the call.
 const RUNS_TABLE_SPELLINGS: [(Column, &[&str]); 2] = [

@@ -208,6 +208,11 @@ fn known(tokens: Tokens) -> Tokens {
     if (tokens.input, tokens.output) == (Some(0), Some(0)) { Tokens::default() } else { tokens }
 }
 
+/// A table with the columns of turns, and no rows.
+pub fn no_turns() -> Result<RecordBatch> {
+    turns_table(&[], &[])
+}
+
 fn turns_table(runs: &[Run], numbers: &[Numbering]) -> Result<RecordBatch> {
     let rows =
         runs.iter().enumerate().flat_map(|(at, run)| run.turns.iter().map(move |it| (at, it)));

@@ -87,11 +87,9 @@ impl Call {
         self.output_chars = self.keeps_details.then(|| output.chars());
         // A search that finds nothing exits with 1.
         let may_be_empty = self.keeps_details && (!failed || code == Some(1));
-        self.outcome = match is_error {
-            _ if may_be_empty && output.shows_nothing() => Some(Outcome::Empty),
-            Some(true) => Some(Outcome::Failed),
-            Some(false) => Some(Outcome::Ok),
-            None => None,
+        self.outcome = match may_be_empty && output.shows_nothing() {
+            true => Some(Outcome::Empty),
+            false => is_error.map(Outcome::of_error),
         };
     }
 

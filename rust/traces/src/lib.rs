@@ -28,6 +28,7 @@ mod turn;
 mod verdicts;
 
 pub use arguments::Arguments;
+pub use batches::no_turns;
 pub use call::{Call, Mark};
 pub use found::Found;
 pub use read::{GroupReader, Marks, Traces, format_titles, parse, read, read_group, task_verdicts};

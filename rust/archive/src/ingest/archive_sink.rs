@@ -14,6 +14,7 @@ use markov_tables::labels::Strings;
 use super::arrange::{Arrived, Block, Extent};
 use super::chunk::Chunk;
 use super::feed::{Keep, NUMBERS};
+use super::index::ABSENT;
 use super::label::Label;
 use super::order::follow;
 use super::plan::Plan;
@@ -37,6 +38,8 @@ pub struct ArchiveSink {
     details: Kept,
     /// From runs tables, and from trace readers.
     described: [Described; 2],
+    /// With the lane of each.
+    turns: (Kept, Vec<u32>),
 }
 
 #[derive(Default)]
@@ -117,6 +120,10 @@ impl Sink for ArchiveSink {
             Holds::TraceRuns => {
                 self.described[1].add(chunk, lanes.iter().map(|&l| roster.lanes[l as usize]))
             }
+            Holds::Turns => {
+                chunk.kept.drain(..).for_each(|piece| self.turns.0.push(piece));
+                self.turns.1.extend(lanes);
+            }
             Holds::Events | Holds::TraceEvents => {
                 share.first_arrival = self.take_events(roster, feed, chunk, lanes)?
             }
@@ -136,7 +143,15 @@ impl Sink for ArchiveSink {
         warnings: &mut Vec<String>,
         workers: &Workers<'_>,
     ) -> Result<Archive> {
-        let Self { mut extents, is_disordered, mut events, origins, mut details, described } = self;
+        let Self {
+            mut extents,
+            is_disordered,
+            mut events,
+            origins,
+            mut details,
+            described,
+            mut turns,
+        } = self;
         let (plan, blocks) = (roster.plan, shares.into_iter().flat_map(|share| share.blocks));
         extents.resize(roster.lanes.len(), Extent::EMPTY);
         let repeated = |lane: usize, seq, arrival| {
@@ -156,9 +171,11 @@ impl Sink for ArchiveSink {
         events.rearrange(arrivals.as_deref(), &codes, workers)?;
 
         let kept: Vec<u32> = roster.runs().collect();
+        let mut positions = vec![0; roster.facts.len()];
+        kept.iter().zip(0..).for_each(|(&run, position)| positions[run as usize] = position);
         let grouped: Vec<_> = kept.iter().map(|&run| roster.group_of(run)).collect();
         let groups = Groups::new(&roster.group_names(), &grouped);
-        let runs = Arc::new(runs(roster, &kept, &starts, described, warnings));
+        let runs = Arc::new(runs(roster, &kept, &positions, &starts, described, warnings));
         let details = (plan.aim.keep >= Keep::Details).then(|| {
             // Without any event, the archive still has the tables' columns.
             for feed in plan.holding(Holds::is_events).filter(|_| events.states.is_empty()) {
@@ -166,23 +183,35 @@ impl Sink for ArchiveSink {
             }
             let tables =
                 plan.feeds.iter().map(|it| (it.name().to_owned(), it.input.table.places()));
-            Arc::new(Details { kept: details, arrivals, origins, tables: tables.collect() })
+            for lane in &mut turns.1 {
+                *lane =
+                    roster.lanes.get(*lane as usize).map_or(ABSENT, |&run| positions[run as usize]);
+            }
+            let traced =
+                plan.feeds.iter().map(|feed| feed.input.holds == Holds::TraceEvents).collect();
+            Arc::new(Details {
+                turns,
+                traced,
+                kept: details,
+                arrivals,
+                origins,
+                tables: tables.collect(),
+            })
         });
         Ok(Archive { states, events: Arc::new(events), runs, groups, details })
     }
 }
 
-/// The `kept` runs of the roster. `starts` say where each lane's events lie.
+/// The `kept` runs of the roster, which `positions` number. `starts` say where each lane's events lie.
 fn runs(
     roster: &Roster<'_>,
     kept: &[u32],
+    positions: &[u32],
     starts: &[u32],
     described: [Described; 2],
     warnings: &mut Vec<String>,
 ) -> Runs {
     let facts = &roster.facts;
-    let mut positions = vec![0; facts.len()];
-    kept.iter().zip(0..).for_each(|(&run, position)| positions[run as usize] = position);
     let span = |lane: usize| starts[lane]..starts[lane + 1];
     let mut spans = vec![0..0; kept.len()];
     roster.main_lanes().for_each(|(lane, run)| spans[positions[run] as usize] = span(lane));

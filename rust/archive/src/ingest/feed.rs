@@ -10,7 +10,7 @@ use markov_base::{Facts, Fault, Result, quote};
 use markov_sources::{FOLDER, Holds, Input};
 use markov_tables::Batch;
 use markov_tables::cells::BadCell;
-use markov_tables::columns::{Column, Mapping, Overrides, Storage, same_spelling};
+use markov_tables::columns::{Column, Mapping, Overrides, Storage, TRACED, same_spelling};
 use serde::{Deserialize, Serialize};
 
 use super::label::Label;
@@ -184,6 +184,12 @@ impl<'a> Feed<'a> {
         let agent = (Label::AGENT, mapping.position(Column::AgentId).filter(|_| is_events));
         self.labels = labels.chain([by, agent]).filter_map(|(l, at)| Some((l, at?))).collect();
 
+        if self.input.holds == Holds::Turns {
+            self.labels.retain(|(label, _)| self.key.contains(label));
+            self.read = Vec::from_iter(0..self.input.table.schema().fields().len());
+            self.kept = self.read.iter().map(|&at| (mapping.headers()[at].clone(), at)).collect();
+            return;
+        }
         let mut used = Vec::from_iter([Column::RunId].into_iter().chain(self.order));
         if self.classifies {
             used.push(Column::ToolName);
@@ -204,9 +210,17 @@ impl<'a> Feed<'a> {
             self.kept =
                 headers.filter(|&(_, at)| !mapping.column_at(at).is_some_and(is_taken)).collect();
         } else if keep >= Keep::Details {
-            let details = Column::stored_as(&[Storage::Detail, Storage::Amount]).filter_map(placed);
+            // The outcome of a call that shows nothing is settled later, and by this.
+            let is_error = (self.input.holds == Holds::TraceEvents).then_some(Column::IsError);
+            let details = Column::stored_as(&[Storage::Detail, Storage::Amount])
+                .chain(is_error)
+                .filter_map(placed);
+            let is_ours = self.input.holds == Holds::TraceEvents || self.input.is_converted();
+            let is_wanted = |header: &str| {
+                keep == Keep::Everything || is_ours && TRACED.iter().any(|it| it.0 == header)
+            };
             let own = headers
-                .filter(|&(_, at)| keep == Keep::Everything && self.is_users_own(at, columns));
+                .filter(|&(ref header, at)| is_wanted(header) && self.is_users_own(at, columns));
             self.kept =
                 details.map(|(column, at)| (column.name().to_owned(), at)).chain(own).collect();
         }

@@ -35,7 +35,8 @@ pub struct Plan<'a> {
 impl<'a> Plan<'a> {
     pub(super) fn new(inputs: &'a [Input], choices: &'a Choices<'_>, keep: Keep) -> Result<Self> {
         let feed = |input| Feed::new(input, &choices.columns, choices.taxonomy_is_chosen);
-        let mut feeds: Vec<_> = inputs.iter().map(feed).collect();
+        let (turns, mut feeds): (Vec<_>, Vec<_>) =
+            inputs.iter().map(feed).partition(|it| it.input.holds == Holds::Turns);
         feeds.sort_by_key(|feed| feed.input.holds != Holds::Runs);
         check_overrides(&feeds, &choices.columns)?;
         let (by, mut by_item) = (choices.by.as_deref(), false);
@@ -47,6 +48,8 @@ impl<'a> Plan<'a> {
         }
         let group = by.map(|by| choose_group(&feeds, by)).transpose()?;
         let by = by.filter(|_| group == Some(Label::BY));
+        // They come last and have no say in any of the above, since they only belong to runs.
+        feeds.extend(turns.into_iter().filter(|_| keep >= Keep::Details));
         let aim = Aim { keep, group, joins_on_id: false, rows_tell_groups: true };
         let mut plan = Self { feeds, aim, by, joins_on: vec![], warnings: vec![] };
         plan.choose_keys()?;
@@ -97,8 +100,8 @@ impl<'a> Plan<'a> {
         let is_shared = |&&(label, column): &&(Label, Column)| {
             self.feeds.iter().all(|feed| match feed.input.holds {
                 Holds::Runs => feed.mapping.has(column),
-                Holds::TraceRuns if !joins_on_id => true,
-                Holds::TraceEvents if !joins_on_id => true,
+                Holds::Turns => true,
+                Holds::TraceRuns | Holds::TraceEvents if !joins_on_id => true,
                 _ => feed.key.contains(&label),
             })
         };
@@ -132,7 +135,7 @@ impl<'a> Plan<'a> {
             let header = &feed.mapping.headers()[position];
             (header != column.name()).then(|| (column.name(), header.clone()))
         };
-        let feeds = self.feeds.iter();
+        let feeds = self.holding(|holds| !matches!(holds, Holds::TraceRuns | Holds::Turns));
         feeds.flat_map(|s| Column::ALL.iter().filter_map(move |&c| renamed(s, c))).collect()
     }
 }

@@ -21,7 +21,8 @@ use crate::groups::Groups;
 /// Where the roster put a chunk.
 #[derive(Default)]
 pub struct Placing {
-    /// By segment, or by row for a chunk of mixed rows. For a runs table these are runs.
+    /// By segment, or by row for a chunk of mixed rows. For a runs table these are runs. A turn
+    /// whose run is not there has [`ABSENT`].
     pub lanes: Vec<u32>,
     /// The lanes of the runs whose group only this chunk has told.
     pub regrouped: Vec<u32>,
@@ -78,6 +79,12 @@ impl<'a> Roster<'a> {
         placing.regrouped.clear();
         if feed.input.holds == Holds::Runs {
             return self.list_runs(feed, chunk, &mut placing.lanes);
+        }
+        if feed.input.holds == Holds::Turns {
+            let index = self.lane_index.read().unwrap_or_else(PoisonError::into_inner);
+            placing.lanes.clear();
+            index.find(&chunk.keys, &mut placing.lanes);
+            return Ok(());
         }
         self.find_runs(feed, chunk, placing)?;
         if feed.input.holds.is_events() {
