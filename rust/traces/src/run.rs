@@ -52,6 +52,8 @@ pub struct Links {
     pub started: Option<i64>,
     /// For a logged request: a hash of its first message, of its first two, and so on.
     pub history: Vec<u64>,
+    /// How many of its turns those messages hold. The rest are the response.
+    pub turns_in_history: usize,
 }
 
 /// What the agent handed in, and what the harness's tests said of it.
