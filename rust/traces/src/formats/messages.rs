@@ -1,20 +1,34 @@
-//! Conversations as the OpenAI and Anthropic APIs take them, bare or in a wrapper.
+//! Conversations as the OpenAI and Anthropic APIs take them: bare, in a wrapper, or in a log of
+//! requests with their responses.
 
-use super::mini_swe_agent;
+use hashbrown::HashMap;
+
+use super::conversation::{ANTHROPIC, Conversation, is_reply};
+use super::{mini_swe_agent, responses_items, usage};
 use crate::format::*;
 
 pub const OPENAI: &str = "openai_chat";
-const ANTHROPIC: &str = "anthropic_messages";
 
 const ROLES: &[&str] = &["system", "developer", "user", "assistant", "tool", "function"];
 const LISTS: &[&str] =
     &["messages", "traj", "trajectory", "history", "conversation", "conversations", "input"];
-const CALL_BLOCKS: &[&str] = &["tool_use", "server_tool_use", "mcp_tool_use"];
 
-/// Holds the messages of a bare list until it ends, since only all of them tell who wrote it.
 #[derive(Default)]
 pub struct Messages {
+    /// Holds the messages of a bare list until it ends, since only all of them tell who wrote it.
     loose: Vec<(Place, Document)>,
+    /// A request may name a response or a stored conversation in place of the history: its run.
+    threads: HashMap<u64, usize>,
+}
+
+/// One record: a conversation, and maybe the model's answer to it.
+#[derive(Default)]
+struct Exchange<'a> {
+    record: Json<'a>,
+    /// What holds the list of messages, and the list's name.
+    request: Json<'a>,
+    key: &'static str,
+    response: Json<'a>,
 }
 
 fn is_message(json: Json<'_>) -> bool {
@@ -24,11 +38,17 @@ fn is_message(json: Json<'_>) -> bool {
         && !json.any(&["run_id", "state"]).exists()
 }
 
-/// The name of the list of messages in a record, and the object that holds it.
-fn wrapped(record: Json<'_>) -> Option<(&'static str, Json<'_>)> {
+fn wrapped(record: Json<'_>) -> Option<Exchange<'_>> {
     let holders = [record, record.get("request"), record.get("body"), record.at("request.body")];
-    holders.into_iter().find_map(|holder| {
-        LISTS.iter().find(|key| is_message(holder.get(key).first())).map(|key| (*key, holder))
+    let response = record.at("response.body").or(record.get("response"));
+    holders.into_iter().find_map(|request| {
+        let listed = LISTS.iter().copied().find(|key| is_message(request.get(key).first()));
+        // The Responses API also takes a bare prompt, or only what is new.
+        let input = request.get("input");
+        let is_input = responses_items::is_output(input.first())
+            || input.exists() && response.get("output").first().get("type").is_text();
+        let key = listed.or(is_input.then_some("input"))?;
+        Some(Exchange { record, request, key, response })
     })
 }
 
@@ -48,7 +68,8 @@ impl Format for Messages {
 
     fn read(&mut self, record: &Record<'_>, found: &mut Found) {
         let (json, place) = (record.json, &record.place);
-        if json.is_object() && wrapped(json).is_none() && !json.get("traj").is_list() {
+        let exchange = wrapped(json);
+        if json.is_object() && exchange.is_none() && !json.get("traj").is_list() {
             if *place == Place::Index(0) {
                 self.finish(found);
             }
@@ -56,137 +77,195 @@ impl Format for Messages {
                 .loose
                 .extend(Document::parse(json.raw()).map(|copy| (place.clone(), copy)));
         }
-        let (key, holder) = wrapped(json).unwrap_or(("", json));
-        let messages: Vec<_> = holder.get(key).or(json).items().collect();
-        let mut run = conversation(&messages, &|index| place.within(key, index), json, found);
-        describe(&mut run, json, holder, &messages);
-        found.runs.push(run);
+        let exchange =
+            exchange.unwrap_or(Exchange { record: json, request: json, ..Exchange::default() });
+        let messages: Vec<_> = exchange.request.get(exchange.key).or(json).items().collect();
+        let place_of = |index| place.within(exchange.key, index);
+        let thread = exchange.thread();
+        let known = thread.and_then(|thread| self.threads.get(&thread)).copied();
+        let index = known.unwrap_or(found.runs.len());
+        if let Some(run) = found.runs.get_mut(index) {
+            let repeated = run.links.turns_in_history;
+            exchange.read(run, &messages, &place_of, place);
+            run.links.turns_in_history = repeated;
+            // A first prompt alone may be another conversation's too.
+            if repeated == 0 {
+                run.links.history.clear();
+            }
+        } else {
+            let mut run = exchange.start(&messages, &place_of, place, found);
+            exchange.describe(&mut run);
+            if exchange.is_request(&run, &messages) {
+                run.links.history = exchange.history(&messages);
+            }
+            found.runs.push(run);
+        }
+        let id = exchange.response.get("id");
+        let own = (id.exists() && exchange.key == "input").then(|| hash(&[id.raw()]));
+        self.threads.extend(own.into_iter().chain(thread).map(|thread| (thread, index)));
     }
 
     fn finish(&mut self, found: &mut Found) {
         let loose = std::mem::take(&mut self.loose);
         let messages: Vec<_> = loose.iter().map(|(_, message)| message.root()).collect();
-        if !messages.is_empty() {
+        if let Some((first, _)) = loose.first() {
             let place = |index: usize| loose[index].0.clone();
-            found.runs.push(conversation(&messages, &place, Json::default(), found));
+            found.runs.push(Exchange::default().start(&messages, &place, first, found));
         }
     }
 }
 
-fn conversation(
-    messages: &[Json<'_>],
-    place: &dyn Fn(usize) -> Place,
-    wrapper: Json<'_>,
-    found: &Found,
-) -> Run {
-    if mini_swe_agent::wrote(messages) {
-        return mini_swe_agent::conversation(messages, place, found);
+impl<'a> Exchange<'a> {
+    fn thread(&self) -> Option<u64> {
+        let id = self.request.any(&["previous_response_id", "conversation"]);
+        let id = id.get("id").or(id);
+        (id.is_text() && self.key == "input").then(|| hash(&[id.raw()]))
     }
-    let mut run =
-        found.new_run(if wrapper.get("system").exists() { ANTHROPIC } else { OPENAI }, "");
-    // tau-bench's tools say so when they fail. Nothing else in OpenAI messages does.
-    let says_errors = wrapper.get("traj").exists();
-    for (index, &message) in messages.iter().enumerate() {
-        run.note_model(message.get("model"));
-        run.totals = run.totals.plus(Tokens::of_usage(message.get("usage")));
-        for block in message.get("content").items() {
-            anthropic_block(&mut run, block, || place(index));
-            look_alike_block(&mut run, block, || place(index));
-        }
-        let listed = message.get("tool_calls").items();
-        // Some libraries save the name and the arguments beside the id.
-        let listed = listed.map(|call| {
-            let function = call.any(&["function", "custom"]);
-            (call.get("id"), if function.is_object() { function } else { call })
-        });
-        let is_item = message.get("type").is_any(&["function_call", "custom_tool_call"]);
-        let single = if is_item { message } else { message.get("function_call") };
-        let single = single.is_object().then(|| (single.get("call_id"), single));
-        for (id, function) in listed.chain(single) {
-            let tool = function.any(&["name", "function"]);
-            let arguments = function.any(&["arguments", "input", "args"]);
-            let call = run.call(id.raw(), &tool.string(), arguments, place(index));
-            call.is_error = says_errors.then_some(false);
-        }
-        let is_result = message.get("role").is_any(&["tool", "function"])
-            || message.get("type").raw().ends_with(b"_call_output");
-        let id = message.any(&["tool_call_id", "call_id"]).raw();
-        if let Some(call) = is_result.then(|| run.answer(id)).flatten() {
-            let output = message.any(&["content", "output"]);
-            let failed = says_errors.then(|| output.raw().starts_with(b"Error"));
-            call.settle(message.get("is_error").bool().or(failed), None, output);
-        }
-    }
-    run
-}
 
-fn anthropic_block(run: &mut Run, block: Json<'_>, place: impl Fn() -> Place) {
-    let (answers, content) = (block.get("tool_use_id"), block.get("content"));
-    if block.get("type").is_any(CALL_BLOCKS) {
-        run.format = ANTHROPIC.into();
-        run.call(block.get("id").raw(), &block.get("name").string(), block.get("input"), place());
-    } else if let Some(call) = answers.exists().then(|| run.answer(answers.raw())).flatten() {
-        // A tool that the provider runs reports failure by the type of its result.
-        let failed =
-            block.get("is_error").is_true() || content.get("type").raw().ends_with(b"_error");
-        call.settle(Some(failed), content.get("return_code").int(), content);
+    fn start(
+        &self,
+        messages: &[Json<'a>],
+        place_of: &dyn Fn(usize) -> Place,
+        place: &Place,
+        found: &Found,
+    ) -> Run {
+        if mini_swe_agent::wrote(messages) {
+            let mut run = mini_swe_agent::conversation(messages, place_of, found);
+            let usage = self.record.get("usage").or(self.response.get("usage"));
+            run.totals = usage::tokens_of(usage).or(run.totals);
+            run.cost_usd = self.cost().or(run.cost_usd);
+            run.links.turns_in_history = run.turns.len();
+            return run;
+        }
+        let format = if self.record.get("system").exists() { ANTHROPIC } else { OPENAI };
+        let mut run = found.new_run(format, "");
+        self.read(&mut run, messages, place_of, place);
+        run
     }
-}
 
-/// Bedrock's Converse API and Vercel's AI SDK have the same messages, with blocks of their own.
-fn look_alike_block(run: &mut Run, block: Json<'_>, place: impl Fn() -> Place) {
-    let [kind, made, answer] = block.pick(["type", "toolUse", "toolResult"]);
-    let made = if kind.is("tool-call") { block } else { made };
-    let answer = if kind.is("tool-result") { block } else { answer };
-    let id = made.or(answer).any(&["toolUseId", "toolCallId"]).raw();
-    if made.is_object() {
-        let tool = made.any(&["name", "toolName"]).string();
-        run.call(id, &tool, made.any(&["input", "args"]), place());
-    } else if let Some(call) = answer.is_object().then(|| run.answer(id)).flatten() {
-        let failed = answer.get("status").is("error")
-            || answer.get("isError").is_true()
-            || answer.at("output.type").raw().starts_with(b"error");
-        let output = answer.at("output.value").or(answer.any(&["content", "output", "result"]));
-        call.settle(Some(failed), None, output);
+    fn read(
+        &self,
+        run: &mut Run,
+        messages: &[Json<'a>],
+        place_of: &dyn Fn(usize) -> Place,
+        place: &Place,
+    ) {
+        let prompt = self.request.get(self.key);
+        if prompt.is_text() {
+            run.prompt(None, b"", None, prompt);
+        }
+        let mut conversation = Conversation::new(run, self.record.get("traj").exists());
+        for (index, &message) in messages.iter().enumerate() {
+            conversation.read(message, &|| place_of(index));
+        }
+        conversation.run.links.turns_in_history = conversation.run.turns.len();
+        let (stated, of_response) = (self.record.get("usage"), self.response.get("usage"));
+        let (key, reply) = self.reply();
+        let has_failed =
+            self.response.get("error").exists() || self.response.get("status").is("failed");
+        let has_reply = !reply.is_empty() || of_response.is_object() && !has_failed;
+        if has_reply && self.is_among(messages, &reply) {
+            // The list was saved after the reply, and the usage may be of all of it.
+            conversation.run.totals = usage::tokens_of(stated.or(of_response));
+        } else if has_reply {
+            conversation.begin_reply();
+            conversation.describe_reply(self.response, of_response.or(stated));
+            conversation.describe_reply(self.record, Json::default());
+            for (index, &item) in reply.iter().enumerate() {
+                conversation.read(item, &|| place.within(key, index));
+            }
+        }
+        if let Some(turn) = run.current_turn().filter(|_| has_reply) {
+            let is_whole_run = self.record.any(&["task_id", "instance_id", "run_id"]).exists();
+            turn.cost_usd = self.cost().filter(|_| !is_whole_run);
+        }
+        if stated.exists() && (!has_reply || of_response.exists()) {
+            run.totals = usage::tokens_of(stated);
+        }
+        add_cost(&mut run.cost_usd, self.cost());
+        run.exit_status = has_failed.then(|| "api_error".into());
     }
-}
 
-/// Takes what the wrapper says about the run.
-fn describe(run: &mut Run, record: Json<'_>, holder: Json<'_>, messages: &[Json<'_>]) {
-    let response = record.at("response.body").or(record.get("response"));
-    run.note_model(holder.get("model").or(response.get("model")));
-    run.totals = Tokens::of_usage(record.get("usage").or(response.get("usage"))).or(run.totals);
-    run.cost_usd = record.any(&["cost_usd", "cost"]).float().or(run.cost_usd);
-    run.variant = record.get("variant").label();
-    run.exit_status = record.get("exit_status").label().or(run.exit_status.take());
-    run.set_score(record.any(&["reward", "score"]).float());
-    run.passed = record.any(&["passed", "resolved"]).bool().or(run.passed);
-    run.set_task(record.any(&["task_id", "instance_id"]).label());
-    if let Some(trial) = record.get("trial").label() {
-        run.name = format!("{}/{trial}", run.name);
+    fn cost(&self) -> Option<f64> {
+        self.record.any(&["cost_usd", "cost"]).float()
     }
-    if let Some(id) = record.any(&["run_id", "trace_id"]).label() {
-        run.name = id;
-        return;
+
+    /// Where the response has its message or items, and those.
+    fn reply(&self) -> (&'static str, Vec<Json<'a>>) {
+        let [choices, output] = self.response.pick(["choices", "output"]);
+        if output.is_list() {
+            return ("response.output", output.items().collect());
+        }
+        let key = if choices.is_list() { "response.choices" } else { "response" };
+        let message = choices.first().get("message").or(output.get("message")).or(self.response);
+        (key, Vec::from_iter(is_reply(message).then_some(message)))
     }
-    let ends_with_reply = messages.last().is_some_and(|last| last.get("role").is("assistant"));
-    let is_request = response.exists() || holder.any(&["model", "tools"]).exists();
-    if is_request && !ends_with_reply && run.task.is_none() && run.score.is_none() {
-        let start = hash(&[holder.get("model").raw()]);
-        let history = messages.iter().scan(start, |so_far, message| {
-            *so_far = hash(&[&so_far.to_le_bytes(), &fingerprint(*message).to_le_bytes()]);
+
+    /// Whether the messages already have the response's reply as their last.
+    fn is_among(&self, messages: &[Json<'_>], reply: &[Json<'_>]) -> bool {
+        let Some(position) = messages.iter().rposition(|&it| is_reply(it)) else { return false };
+        let is_last = position + 1 == messages.len();
+        let Some(&end) = reply.last() else { return is_last };
+        // A model may well repeat itself after a result, and a short id with it.
+        let has_random_id = ids(end).any(|id| id.raw().len() >= RANDOM_ID_BYTES);
+        (is_last || has_random_id) && fingerprint(end) == fingerprint(messages[position])
+    }
+
+    /// Takes what the wrapper says about the run.
+    fn describe(&self, run: &mut Run) {
+        let record = self.record;
+        run.note_model(self.request.get("model").or(self.request.get("modelId")));
+        run.note_model(self.response.get("model"));
+        run.variant = record.get("variant").label();
+        run.exit_status = record.get("exit_status").label().or(run.exit_status.take());
+        run.set_score(record.any(&["reward", "score"]).float());
+        run.passed = record.any(&["passed", "resolved"]).bool().or(run.passed);
+        run.set_task(record.any(&["task_id", "instance_id"]).label());
+        if let Some(trial) = record.get("trial").label() {
+            run.name = format!("{}/{trial}", run.name);
+        }
+        if let Some(id) = record.any(&["run_id", "trace_id"]).label() {
+            run.name = id;
+        }
+    }
+
+    /// Whether a later record may repeat this one, and go on.
+    fn is_request(&self, run: &Run, messages: &[Json<'_>]) -> bool {
+        (self.response.exists() || self.request.any(&["model", "modelId", "tools"]).exists())
+            && !messages.last().is_some_and(|&last| is_reply(last))
+            && !self.record.any(&["run_id", "trace_id"]).exists()
+            && (run.task.is_none() && run.score.is_none())
+    }
+
+    fn history(&self, messages: &[Json<'_>]) -> Vec<u64> {
+        let thread = self.thread().unwrap_or(0).to_le_bytes();
+        let start = hash(&[self.request.get("model").raw(), &thread]);
+        let prompt = Some(self.request.get(self.key)).filter(|prompt| prompt.is_text());
+        let prints = prompt.map(|prompt| hash(&[prompt.raw(), b"user"])).into_iter();
+        let prints = prints.chain(messages.iter().map(|&message| fingerprint(message)));
+        let history = prints.scan(start, |so_far, print| {
+            *so_far = hash(&[&so_far.to_le_bytes(), &print.to_le_bytes()]);
             Some(*so_far)
         });
-        run.links.history = history.collect();
+        history.collect()
     }
+}
+
+/// The ids of a message's calls.
+fn ids(message: Json<'_>) -> impl Iterator<Item = Json<'_>> {
+    let blocks =
+        message.get("content").items().map(|it| it.get("id").or(it.at("toolUse.toolUseId")));
+    let listed = message.get("tool_calls").items().map(|call| call.get("id"));
+    blocks.chain(listed).chain([message.get("call_id")]).filter(|id| id.exists())
 }
 
 /// Leaves out what clients change from one request to the next, such as cache marks.
 fn fingerprint(message: Json<'_>) -> u64 {
     let content = message.get("content");
-    let blocks = content.items().map(|block| block.any(&["text", "id", "tool_use_id"]));
-    let calls =
-        message.get("tool_calls").items().flat_map(|call| [call.get("id"), call.get("function")]);
-    let parts = blocks.chain(content.is_text().then_some(content)).chain(calls);
-    hash(&parts.chain([message.get("role")]).map(Json::raw).collect::<Vec<_>>())
+    let blocks = content.items().map(|block| block.any(&["text", "tool_use_id", "toolCallId"]));
+    let functions = message.get("tool_calls").items().map(|call| call.get("function"));
+    let calls = functions.chain([message]).flat_map(|it| it.pick(["name", "arguments"]));
+    let parts = blocks.chain(content.is_text().then_some(content)).chain(calls).chain(ids(message));
+    let parts = parts.chain([message.get("role")]).map(Json::raw).filter(|part| !part.is_empty());
+    hash(&parts.collect::<Vec<_>>())
 }

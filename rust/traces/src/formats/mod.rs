@@ -2,9 +2,17 @@
 
 pub mod atif;
 mod claude_code;
+mod claude_jobs;
+mod claude_line;
+mod claude_session;
+mod claude_stream;
+mod claude_text;
 mod codex_exec;
 mod codex_rollout;
+mod conversation;
 mod gemini_cli;
+mod gemini_stream;
+mod gemini_text;
 mod inspect;
 mod journal;
 mod markov_agent;
@@ -13,7 +21,9 @@ mod mini_swe_agent;
 mod openhands;
 mod openhands_sdk;
 mod opentelemetry;
+mod responses_items;
 mod swe_agent;
+mod usage;
 mod verdict_file;
 
 use crate::format::Format;
@@ -39,6 +49,7 @@ pub static REGISTRY: &[Entry] = &[
     entry::<codex_rollout::Rollout>(codex_rollout::FORMAT, "Codex rollouts"),
     entry::<codex_exec::Exec>(codex_exec::FORMAT, "Codex exec --json"),
     entry::<gemini_cli::Gemini>(gemini_cli::FORMAT, "Gemini CLI"),
+    entry::<gemini_stream::GeminiStream>(gemini_stream::FORMAT, "Gemini CLI stream-json"),
     entry::<swe_agent::SweAgent>(swe_agent::FORMAT, "SWE-agent"),
     entry::<mini_swe_agent::Mini>(mini_swe_agent::FORMAT, "mini-swe-agent"),
     entry::<openhands_sdk::Sdk>(openhands_sdk::FORMAT, "OpenHands SDK"),
