@@ -128,8 +128,12 @@ impl JournalReader<'_> {
         } else if kind.is("result") {
             self.run.has_result = true;
             self.run.duration_ms = json.get("durationMs").float();
+            // The stand-in's total for this kind of file leaves the cache out.
+            self.run.total_tokens = json.total(["inputTokens", "outputTokens"]);
         } else if !kind.exists() {
             self.run.started = self.run.started.or(json.get("startTime").time());
+            // As written, whatever the last model call says.
+            self.run.status = json.get("status").label().or(self.run.status.take());
         }
     }
 
@@ -138,18 +142,26 @@ impl JournalReader<'_> {
         let mut out = self.run;
         out.skipped = self.found.take_skipped().iter().map(ToString::to_string).collect();
         let Some(run) = self.found.runs.pop() else { return out };
-        let tokens = run.tokens();
-        out.total_tokens =
-            tokens.input.into_iter().chain(tokens.output).reduce(i64::saturating_add);
+        let (tokens, is_folder) = (run.tokens(), self.spelling.0 == "@type");
+        if is_folder {
+            out.total_tokens =
+                tokens.input.into_iter().chain(tokens.output).reduce(i64::saturating_add);
+        }
         let method = |id: &Option<String>| self.methods.get(id.as_ref()?).cloned();
         out.attribution_method = self.call_ids.iter().map(method).collect();
         (out.tool_name, out.attributed_cost_usd) = run
             .calls
             .iter()
-            .map(|call| (String::from_utf8_lossy(call.tool()).into_owned(), call.cost_usd))
+            .map(|call| {
+                (
+                    String::from_utf8_lossy(call.tool()).into_owned(),
+                    call.cost_usd.filter(|_| is_folder),
+                )
+            })
             .unzip();
         (out.id, out.variant, out.item) = (run.links.session, run.variant, run.task);
-        (out.model, out.status, out.cost_usd) = (run.model, run.exit_status, run.cost_usd);
+        out.status = out.status.filter(|_| is_folder && run.exit_status.is_some());
+        (out.model, out.cost_usd) = (run.model, run.cost_usd);
         out
     }
 }

@@ -18,9 +18,11 @@ mod merge;
 mod read;
 pub mod records;
 mod run;
+mod running;
 pub mod signs;
 mod spans;
 mod steady;
+mod tally;
 #[cfg(test)]
 mod tests;
 mod tokens;

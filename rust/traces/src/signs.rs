@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::json::Json;
-use super::steady;
+use super::{steady, tally};
 
 const SIGNATURE_CHARS: usize = 160;
 /// What a line says about a check, it says near its start.
@@ -99,7 +99,8 @@ impl Signs {
         let hash = steady::hash(arguments, output.as_written());
         // Some formats call any command that ran a success, whatever its exit code.
         let exited_badly = !is_error && code.is_some_and(|code| code > 0);
-        if !is_error && !exited_badly && !KEYWORD.is_match(output.as_written()) {
+        let written = output.as_written();
+        if !is_error && !exited_badly && !KEYWORD.is_match(written) && !tally::may_be_in(written) {
             return Self { check_failed: false, signature: None, hash };
         }
         let output = output.decoded();
@@ -147,6 +148,7 @@ const LINES: &[(Says, &str)] = &[
     (Says::Failed, r"(\[\w+\] )?Tests run: .*(Failures|Errors): [1-9]|\[ERROR\] Failed to execute"),
     (Says::Failed, r"error: (could not compile|test failed|aborting due)|g?make\S*: \*\*\* "),
     (Says::Failed, r"npm (ERR!|error) |Found [1-9]\d* errors?( in |\.?\s*$)|.* problems? \([1-9]"),
+    (Says::Failed, r"Test summary: total: \d+[,;] failed: [1-9]"),
     // Exceptions, assertions and compilers
     (Says::Cause, r"(E\s+|Caused by: |Uncaught )?[\w.$]*(Error|Exception)( \[\w+\])?(:|\s*$)"),
     (Says::Cause, r"(FAILED|ERROR) \S+(::|\.py)|(FAIL|ERROR): \w+ \(|\s*--- FAIL: |\S+ FAILED\b"),
@@ -176,7 +178,8 @@ static LINE: LazyLock<Regex> = LazyLock::new(|| {
 
 fn says(line: &str) -> Option<Says> {
     let head = &line.as_bytes()[..line.len().min(LINE_BYTES)];
-    LINE.find(head).map(|found| LINES[found.pattern()].0)
+    let tallied = || tally::failures(line).map(|n| if n > 0 { Says::Failed } else { Says::Passed });
+    LINE.find(head).map(|found| LINES[found.pattern()].0).or_else(tallied)
 }
 
 /// The last line of each kind.
@@ -201,6 +204,9 @@ impl<'a> Evidence<'a> {
                 Some(Says::Passed) | None => {}
             }
             rest = after;
+        }
+        if evidence.failed.is_none() && tally::may_be_in(output.as_bytes()) {
+            evidence.failed = output.lines().rfind(|line| tally::failures(line) > Some(0));
         }
         evidence
     }
@@ -291,6 +297,12 @@ mod tests {
             "make: *** [all] Error 1",
             "=== tests finished: 3 passed, 1 failed, in 0.2 seconds ===",
             "bash: line 1: pytest: command not found",
+            "Fehler!      : Fehler:     2, erfolgreich:    11, übersprungen:     0, gesamt:    13",
+            "Échoué!  - échec :     1, réussite :     3, ignorée(s) :     0, total :     4, durée",
+            "Non superato! - Non superati:     1. Superati:     3. Ignorati:     1. Totale:     5.",
+            "Не пройден!: не пройдено     1, пройдено     0, пропущено     0, всего     1",
+            "失敗!   -失敗:     1、合格:     4、スキップ:     0、合計:     5、期間: 8 s - A.dll",
+            "Test summary: total: 13, failed: 2, succeeded: 11, skipped: 0, duration: 1.2s",
         ] {
             let outcome = of(output);
             assert!(outcome.check_failed && outcome.signature.is_some(), "{output}");
@@ -310,6 +322,10 @@ mod tests {
             "Found 0 errors.",
             "    raise ValueError('x')\nexcept KeyError:",
             "Retried 3 failed requests",
+            "Correctas! - Con error:     0, Superado:     4, Omitido:     0, Total:     4",
+            "System.IO.IOException: logged\nRéussi!  - échec : 0, réussite : 4, ignorée : 0, total : 4",
+            "Done! added:  1, changed:  2, removed:  3, total:  6",
+            "Ready! - port:  8080, workers:  4, queues:  2, retries:  3",
         ] {
             assert_eq!((of(output).check_failed, of(output).signature), (false, None), "{output}");
         }

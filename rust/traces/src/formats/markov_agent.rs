@@ -1,6 +1,9 @@
 //! The runs that `markov` and `markov-fast team` save.
 
+use markov_calls::Outcome;
+
 use crate::format::*;
+use crate::turn::TurnKind;
 
 pub const FORMAT: &str = "markov_agent";
 const VERSION: i64 = 1;
@@ -18,6 +21,12 @@ pub struct Agent {
     /// What the model calls since the last step cost.
     step_cost: Option<f64>,
     has_unpriced_call: bool,
+    model: Option<Box<str>>,
+    /// The last model call has led to no step yet. If another follows, its answer was refused.
+    is_undecided: bool,
+    is_team: bool,
+    /// In a team, where the turns of the coordinator start. It is asked before each request.
+    coordination: Option<usize>,
 }
 
 impl Format for Agent {
@@ -35,39 +44,66 @@ impl Format for Agent {
             return self.begin(record, found);
         }
         let Some(run) = &mut self.run else { return };
+        let time = json.get("time").time();
         match &*json.get("type").string() {
             "request" => {
                 // What follows `@` is the server's address, which makes no other variant.
-                let model = json.get("model").string();
-                run.model = run.model.take().or(model.split('@').next().map(str::to_owned));
-                run.exit_status = None;
+                self.model = json.get("model").string().split('@').next().map(Into::into);
+                run.model = run.model.take().or(self.model.as_deref().map(Into::into));
+                (run.exit_status, self.is_undecided) = (None, false);
+                let (text, first) = (json.get("text").string(), self.coordination.take());
+                // A specialist that hands over writes the next request itself.
+                if !(self.is_team && text.contains("\n\n(From ") && !run.moments.is_empty()) {
+                    run.prompt(None, b"", time, &*text);
+                    let prompt = run.moments.last().map(|prompt| prompt.key);
+                    let first = first.unwrap_or(run.turns.len());
+                    run.turns[first..].iter_mut().for_each(|turn| turn.prompt = prompt);
+                }
             }
             "model_call" => {
+                if std::mem::replace(&mut self.is_undecided, true) {
+                    reject_last_turn(run);
+                }
                 let (usage, cost) = (json.get("usage"), json.at("usage.cost_usd").float());
-                run.totals = run.totals.plus(Tokens::of_usage(usage));
+                let turn = run.turn(None, b"");
+                (turn.tokens, turn.cost_usd, turn.timestamp) =
+                    (Tokens::of_usage(usage), cost, time);
+                match self.coordination {
+                    Some(_) => turn.kind = TurnKind::Advisor,
+                    None => turn.model.clone_from(&self.model),
+                }
                 add_cost(&mut run.cost_usd, cost);
                 add_cost(&mut self.step_cost, cost);
                 self.has_unpriced_call |= cost.is_none();
             }
             "step" => {
                 let (command, cost) = (json.get("command"), self.step_cost.take());
-                run.exit_status = None;
-                if command.is_text() {
-                    let (time, script) = (json.get("time"), Arguments::command(command.string()));
-                    let call = run.call_with(b"", "bash", script, record.place.clone());
-                    (call.timestamp, call.cost_usd, call.is_error) = (time.time(), cost, None);
+                if let Some(turn) = run.current_turn() {
+                    turn.add_to_reply(command.or(json.get("reply")));
                 }
+                (run.exit_status, self.is_undecided) = (None, false);
+                if command.is_text() {
+                    let script = Arguments::command(command.string());
+                    let call = run.call_with(b"", "bash", script, record.place.clone());
+                    (call.timestamp, call.cost_usd, call.is_error) = (time, cost, None);
+                }
+                run.end_turn();
             }
             "result" => {
-                let fields = ["exit_code", "output", "note", "seconds"];
-                let [code, output, note, seconds] = json.get("result").pick(fields);
                 if let Some(call) = run.answer(b"") {
-                    let said = if output.is("") { note } else { output };
-                    call.settle(Some(code.int() != Some(0)), code.int(), said);
-                    call.duration_ms = seconds.float().map(|seconds| seconds * 1e3);
+                    settle(call, json.get("result"));
                 }
             }
-            "end" => run.exit_status = json.get("status").label(),
+            "end" => {
+                let status = json.get("status");
+                if std::mem::take(&mut self.is_undecided) && status.is("invalid_answers") {
+                    reject_last_turn(run);
+                } else if status.is("cancelled") {
+                    run.interruption(b"", time);
+                }
+                run.exit_status = status.label();
+                self.coordination = self.is_team.then_some(run.turns.len());
+            }
             _ => {}
         }
     }
@@ -86,9 +122,39 @@ impl Agent {
         self.finish(found);
         if header.json.get("version").int() == Some(VERSION) {
             let run = self.run.insert(found.new_run(FORMAT, "markov"));
-            run.set_session(header.json.get("id").label());
+            let [id, time, folder, team] = header.json.pick(["id", "time", "working_dir", "team"]);
+            run.set_session(id.label());
+            (run.started, run.project) = (time.time(), folder.label());
+            run.tells_interruptions = true;
+            (self.is_team, self.coordination) = (team.exists(), team.exists().then_some(0));
         } else {
             found.skip(Some(&header.place), OtherVersion);
         }
     }
+}
+
+/// The run does not keep the complaint.
+fn reject_last_turn(run: &mut Run) {
+    if let Some(turn) = run.turns.last_mut() {
+        turn.kind = TurnKind::Rejected;
+    }
+}
+
+/// A command without an exit code has a note that says why.
+fn settle(call: &mut Call, result: Json<'_>) {
+    let [code, output, note, seconds] = result.pick(["exit_code", "output", "note", "seconds"]);
+    let (code, said) = (code.int(), if output.is("") { note } else { output });
+    let note = note.string();
+    let stopped = match note.split_once(": ").unwrap_or_default() {
+        ("not run", "the user declined this command") => Some(Outcome::Refused),
+        ("interrupted", _) | (_, "Cancelled.") => Some(Outcome::Cancelled),
+        ("not run", why) if why.starts_with("Stopped at") => Some(Outcome::Cancelled),
+        ("killed", _) => Some(Outcome::Timeout),
+        _ => None,
+    };
+    match stopped {
+        Some(outcome) => call.settle_as(outcome, code, said),
+        None => call.settle(Some(code != Some(0)), code, said),
+    }
+    call.duration_ms = seconds.float().map(|seconds| seconds * 1e3);
 }

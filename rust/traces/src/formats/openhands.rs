@@ -1,25 +1,23 @@
-//! OpenHands 0.x: a list of events, a file for each event, or an evaluation's `output.jsonl`.
+//! OpenHands 0.x: a list of events, a file for each event, or the `output.jsonl` of an evaluation
+//! or of the issue resolver.
 
 use std::path::Path;
 
-use super::openhands_sdk::take_metrics;
+use hashbrown::HashSet;
+
+use super::openhands_events::{History, exit_status};
+use super::openhands_metrics::{Request, Spent, give_to_turns};
+use super::openhands_sdk_events::Conversation;
 use crate::format::*;
+use crate::run::Submission;
+use crate::turn::TurnKind;
 
 pub const FORMAT: &str = "openhands";
-
-const NOT_CALLS: &[&str] = &[
-    "message",
-    "system",
-    "recall",
-    "change_agent_state",
-    "null",
-    "condensation",
-    "agent_state_changed",
-];
 
 #[derive(Default)]
 pub struct OpenHands {
     run: Option<Run>,
+    history: History,
 }
 
 fn is_event(json: Json<'_>) -> bool {
@@ -28,13 +26,21 @@ fn is_event(json: Json<'_>) -> bool {
     (is_action || is_observation) && json.get("source").is_text()
 }
 
+fn is_resolvers(json: Json<'_>) -> bool {
+    json.at("issue.number").exists() && json.get("issue_type").is_text()
+}
+
 impl Format for OpenHands {
     fn recognises(record: Json<'_>) -> bool {
         let first = record.get("history").first();
         let is_evaluation = record.get("instance_id").exists()
             && (record.get("test_result").is_object()
                 || record.at("metadata.agent_class").exists());
-        is_event(record) || is_event(first) || is_event(first.first()) || is_evaluation
+        is_event(record)
+            || is_event(first)
+            || is_event(first.first())
+            || is_evaluation
+            || is_resolvers(record)
     }
 
     fn has_other_records(&self) -> bool {
@@ -49,87 +55,105 @@ impl Format for OpenHands {
 
     fn read(&mut self, record: &Record<'_>, found: &mut Found) {
         let json = record.json;
-        if !json.get("instance_id").exists() && !json.get("history").exists() {
-            let store = self.run_folder(&found.path);
-            let run = self.run.get_or_insert_with(|| found.new_run(FORMAT, "openhands"));
-            run.set_session(store.map(stem));
-            run.file = found.path.clone();
-            // The store's cache pages repeat its events.
-            if !folder(&found.path).ends_with("event_cache") || store.is_none() {
-                event(run, json, record.place.clone());
-            }
-            return;
+        if json.any(&["instance_id", "history", "issue_type"]).exists() {
+            let run = whole_run(record, found.new_run(FORMAT, "openhands"));
+            return found.runs.push(run);
         }
-        let mut run = found.new_run(FORMAT, "openhands");
-        run.set_task(json.get("instance_id").label());
-        run.note_model(json.at("metadata.llm_config.model"));
-        for (index, entry) in json.get("history").items().enumerate() {
-            // The oldest files pair each action with its observation.
-            for entry in entry.items().chain(entry.is_object().then_some(entry)) {
-                let place = record.place.within("history", index);
-                event(&mut run, entry, place.clone());
-                super::openhands_sdk::event(&mut run, entry, place);
-            }
+        let store = self.run_folder(&found.path);
+        let run = self.run.get_or_insert_with(|| found.new_run(FORMAT, "openhands"));
+        run.set_session(store.map(stem));
+        run.file = found.path.clone();
+        // The store's cache pages repeat its events.
+        if !folder(&found.path).ends_with("event_cache") || store.is_none() {
+            self.history.read(run, json, || record.place.clone());
         }
-        take_metrics(&mut run, json.get("metrics"));
-        run.exit_status = json.get("error").label().map(exit_status).or(run.exit_status);
-        run.passed = json.at("report.resolved").or(json.at("test_result.report.resolved")).bool();
-        found.runs.push(run);
     }
 
     fn finish(&mut self, found: &mut Found) {
-        found.runs.extend(self.run.take());
+        if let Some(mut run) = self.run.take() {
+            self.history.finish(&mut run);
+            found.runs.push(run);
+        }
     }
 }
 
-/// The first sentence of the error, which goes on with counts that differ from run to run.
-fn exit_status(error: String) -> String {
-    let sentence = error.lines().next().unwrap_or_default().split(". ").next().unwrap_or_default();
-    sentence.chars().take(200).collect()
+fn whole_run(record: &Record<'_>, mut run: Run) -> Run {
+    let json = record.json;
+    run.set_task(json.get("instance_id").label());
+    run.note_model(json.at("metadata.llm_config.model").or(json.at("metadata.llm.model")));
+    run.project = json.at("instance.repo").label();
+    if is_resolvers(json) {
+        let [owner, name, number] = json.get("issue").pick(["owner", "repo", "number"]);
+        let repository = format!("{}/{}", owner.string(), name.string());
+        run.set_task(Some(format!("{repository}#{}", number.string())));
+        run.project = Some(repository);
+    }
+    let (mut history, mut conversation) = (History::default(), Conversation::default());
+    for (index, entry) in json.get("history").items().enumerate() {
+        // The oldest files pair each action with its observation.
+        for entry in entry.items().chain(entry.is_object().then_some(entry)) {
+            let place = || record.place.within("history", index);
+            match entry.get("kind").is_text() {
+                true => conversation.read(&mut run, entry, place),
+                false => history.read(&mut run, entry, place),
+            }
+        }
+    }
+    history.finish(&mut run);
+    conversation.finish(&mut run);
+    take_metrics(&mut run, json.get("metrics"));
+    run.exit_status = json.get("error").label().map(exit_status).or(run.exit_status);
+    // The resolver's `success` is a model's guess, and no verdict.
+    let report = json.get("report").or(json.at("test_result.report"));
+    run.passed = report.get("resolved").or(json.at("test_result.report.resolved")).bool();
+    run.submission = submission(json.at("test_result.git_patch").or(json.get("git_patch")), report);
+    run
 }
 
-fn event(run: &mut Run, event: Json<'_>, place: Place) {
-    let [action, observation, args, extras, metadata, timestamp] =
-        event.pick(["action", "observation", "args", "extras", "tool_call_metadata", "timestamp"]);
-    take_metrics(run, event.get("llm_metrics"));
-    if action.is_text() && event.get("source").is("agent") && !action.is_any(NOT_CALLS) {
-        let response = metadata.get("model_response");
-        run.note_model(response.get("model"));
-        let reply = hash(&[response.get("id").raw()]);
-        if response.exists() {
-            run.turn(None, &reply.to_le_bytes()).tokens = Tokens::of_usage(response.get("usage"));
+fn take_metrics(run: &mut Run, metrics: Json<'_>) {
+    let (mut total, requests) = (Spent::accumulated(metrics), Request::all_in(metrics));
+    if !total.has_tokens() && !requests.is_empty() {
+        total.tokens = requests.iter().fold(total.tokens, |sum, it| sum.plus(it.spent.tokens));
+    }
+    let mut summaries = Vec::new();
+    if !requests.is_empty() && metrics.get("condenser").first().exists() {
+        // Some versions keep the condenser's requests out of the run's metrics.
+        let mut counted: HashSet<_> = requests.iter().map(|request| request.key).collect();
+        let mut before = Spent::default();
+        for note in metrics.get("condenser").items() {
+            let mut request = Request::of_response(note.get("response"));
+            let so_far = Spent::accumulated(note.get("metrics"));
+            request.spent.cost_usd = so_far.since(before).cost_usd;
+            before = so_far;
+            if request.spent.has_tokens() && counted.insert(request.key) {
+                total = total.plus(request.spent);
+                summaries.push(request);
+            }
         }
-        let tool = metadata.get("function_name").or(action).string();
-        let mut arguments = Arguments::of(&tool, args, true);
-        if action.is_any(&["read", "edit", "write"]) {
-            let verb = if action.is("read") { "view".into() } else { editor_verb(args) };
-            arguments.input = format!("{verb} {}", args.get("path").string()).into();
-            arguments.on_file = true;
-        }
-        let call = run.call_with(event.get("id").raw(), &tool, arguments, place);
-        call.timestamp = timestamp.time();
-        if action.is("finish") {
-            run.exit_status = action.label();
-        }
-    } else if observation.is("agent_state_changed") && extras.get("agent_state").is("error") {
-        run.exit_status = Some(extras.get("reason").label().map_or("error".into(), exit_status));
-    } else if observation.is_text()
-        && !observation.is_any(NOT_CALLS)
-        && let Some(call) = run.answer(event.get("cause").raw())
-    {
-        let code = extras.at("metadata.exit_code").or(extras.get("exit_code")).int();
-        let content = event.get("content");
-        let failed = code.is_some_and(|code| code != 0)
-            || observation.is("error")
-            || content.raw().starts_with(b"ERROR");
-        call.settle(Some(failed), code, content);
-        call.ended_at(timestamp.time());
+    }
+    total.state_as_totals(run);
+    if run.keeps_details() {
+        give_to_turns(run, requests, TurnKind::Reply);
+        give_to_turns(run, summaries, TurnKind::Compaction);
     }
 }
 
-/// Older files keep the editor's command only inside the Python that ran it.
-fn editor_verb(args: Json<'_>) -> String {
-    let code = args.get("translated_ipython_code").string();
-    let quoted = code.split_once("'command': '").and_then(|(_, rest)| rest.split_once('\''));
-    args.get("command").label().unwrap_or(quoted.map_or("str_replace", |(verb, _)| verb).into())
+fn submission(patch: Json<'_>, report: Json<'_>) -> Submission {
+    let flag = |name| report.get(name).bool();
+    let count = |group, result| {
+        let tests = report.get("tests_status").get(group).get(result);
+        tests.is_list().then(|| tests.items().count() as u32)
+    };
+    let has_patch = patch.is_text().then(|| !patch.string().trim().is_empty());
+    let has_patch = has_patch.or(flag("empty_generation").map(|is_empty| !is_empty));
+    // No failure to apply is reported where nothing was tried, either.
+    let was_tried = flag("empty_generation") != Some(true) && flag("error_eval") != Some(true);
+    let applied = flag("failed_apply_patch").map(|it| !it).filter(|&applied| was_tried || !applied);
+    Submission {
+        has_patch,
+        patch_applied: flag("patch_successfully_applied").or(applied),
+        tests_passed: count("FAIL_TO_PASS", "success"),
+        tests_failed: count("FAIL_TO_PASS", "failure"),
+        tests_broken: count("PASS_TO_PASS", "failure"),
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::openhands_sdk_events::Conversation;
 use crate::format::*;
 
 pub const FORMAT: &str = "openhands_sdk";
@@ -9,6 +10,7 @@ pub const FORMAT: &str = "openhands_sdk";
 #[derive(Default)]
 pub struct Sdk {
     run: Option<Run>,
+    conversation: Conversation,
 }
 
 fn is_base_state(record: Json<'_>) -> bool {
@@ -17,8 +19,10 @@ fn is_base_state(record: Json<'_>) -> bool {
 
 impl Format for Sdk {
     fn recognises(record: Json<'_>) -> bool {
-        let is_event = record.get("kind").raw().ends_with(b"Event");
-        let source = record.get("source").is_any(&["agent", "user", "environment"]);
+        let kind = record.get("kind");
+        let is_event = kind.raw().ends_with(b"Event")
+            || kind.is_any(&["UserRejectObservation", "Condensation", "CondensationRequest"]);
+        let source = record.get("source").is_any(&["agent", "user", "environment", "hook"]);
         source && (is_event || record.get("llm_response_id").exists()) || is_base_state(record)
     }
 
@@ -34,74 +38,25 @@ impl Format for Sdk {
 
     fn read(&mut self, record: &Record<'_>, found: &mut Found) {
         let (json, home) = (record.json, self.run_folder(&found.path));
-        let run = self.run.get_or_insert_with(|| found.new_run(FORMAT, "openhands"));
-        run.set_session(home.map(stem).filter(|name| !name.is_empty()));
+        let run = self.run.get_or_insert_with(|| {
+            let mut run = found.new_run(FORMAT, "openhands");
+            run.set_session(home.map(stem).filter(|name| !name.is_empty()));
+            let nest = home.map(folder).filter(|nest| nest.ends_with("subagents"));
+            run.links.parent = nest.map(|nest| stem(folder(nest))).filter(|name| !name.is_empty());
+            run
+        });
         run.file = found.path.clone();
-        if is_base_state(json) {
-            run.note_model(json.at("agent.llm.model"));
-            run.exit_status = json.any(&["execution_status", "agent_status"]).label();
-            take_stats(run, json.get("stats"));
+        match is_base_state(json) {
+            true => self.conversation.read_saved_state(run, json),
+            false => self.conversation.read(run, json, || record.place.clone()),
         }
-        event(run, json, record.place.clone());
     }
 
     fn finish(&mut self, found: &mut Found) {
         if let Some(mut run) = self.run.take() {
+            self.conversation.finish(&mut run);
             run.file = self.run_folder(&run.file).map_or(run.file.clone(), Into::into);
             found.runs.push(run);
         }
     }
-}
-
-/// The agent's model comes first; a condenser's may follow.
-fn take_stats(run: &mut Run, stats: Json<'_>) {
-    let (mut tokens, mut cost) = (Tokens::default(), None);
-    for (_, metrics) in stats.get("usage_to_metrics").members() {
-        run.note_model(metrics.get("model_name"));
-        (run.totals, run.cost_usd) = Default::default();
-        take_metrics(run, metrics);
-        tokens = tokens.plus(run.totals);
-        add_cost(&mut cost, run.cost_usd);
-        (run.totals, run.cost_usd) = (tokens, cost);
-    }
-}
-
-pub fn event(run: &mut Run, event: Json<'_>, place: Place) {
-    let [kind, id, timestamp, observation] =
-        event.pick(["kind", "tool_call_id", "timestamp", "observation"]);
-    match &*kind.string() {
-        "ActionEvent" => {
-            let arguments = event.get("action").or(event.at("tool_call.arguments"));
-            let call = run.call(id.raw(), &event.get("tool_name").string(), arguments, place);
-            call.timestamp = timestamp.time();
-        }
-        "ObservationEvent" | "AgentErrorEvent" => {
-            let Some(call) = run.answer(id.raw()) else { return };
-            let code = observation.get("exit_code").int();
-            let failed = kind.is("AgentErrorEvent")
-                || observation.get("is_error").is_true()
-                || code.is_some_and(|code| code != 0);
-            let output = observation.any(&["content", "output"]).or(event.get("error"));
-            call.settle(Some(failed), code, output);
-            call.ended_at(timestamp.time());
-        }
-        "ConversationErrorEvent" => run.exit_status = event.get("code").label(),
-        "ConversationStateUpdateEvent" if event.get("key").is("stats") => {
-            take_stats(run, event.get("value"));
-        }
-        "ConversationStateUpdateEvent" if event.get("key").is("execution_status") => {
-            // The code of the error says more than the status that follows it.
-            let status = event.get("value");
-            if !status.is("error") || run.exit_status.as_ref().is_none_or(|s| s == "running") {
-                run.exit_status = status.label();
-            }
-        }
-        _ => {}
-    }
-}
-
-pub fn take_metrics(run: &mut Run, metrics: Json<'_>) {
-    // Zero stands for a price that is not known.
-    run.cost_usd = metrics.get("accumulated_cost").float().filter(|&c| c > 0.0).or(run.cost_usd);
-    run.totals = Tokens::of_usage(metrics.get("accumulated_token_usage")).or(run.totals);
 }
