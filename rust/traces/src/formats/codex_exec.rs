@@ -91,12 +91,12 @@ fn item(run: &mut Run, open: &mut HashMap<u64, usize>, stage: &str, record: &Rec
     let output = item.get("aggregated_output").or(item.at("error.message"));
     let output = output.or(item.at("result.content"));
     if has_ended || is_plan {
-        ending(status, item.get("exit_code").int(), output).settle(call, output);
-        call.output_chars = call.output_chars.filter(|_| output.exists());
-        call.outcome = call.outcome.map(|it| match it {
-            Outcome::Empty if !output.exists() => Outcome::Ok,
-            other => other,
-        });
+        let ending = ending(status, item.get("exit_code").int(), output);
+        ending.settle(call, output);
+        // What is not recorded was not therefore empty.
+        if !output.exists() {
+            (call.outcome, call.output_chars) = (Some(ending.outcome), None);
+        }
     } else if completed {
         Ending::from(Outcome::Unanswered).settle(call, output);
     }
