@@ -72,6 +72,10 @@ def _array(values: Any) -> Any:
 
 
 def _text(value: object) -> str | None:
+    if type(value).__name__ == "ndarray":
+        value = _plain(value)
+    if isinstance(value, list) and value and all(map(_is_entry, value)):
+        value = dict(value)
     if isinstance(value, Mapping | list | tuple):
         text = json.dumps(value, ensure_ascii=False, default=_plain, skipkeys=True)
     elif value is None or type(value).__name__ in ("NAType", "NaTType"):
@@ -83,7 +87,14 @@ def _text(value: object) -> str | None:
     return text.encode(errors="replace").decode()
 
 
-def _plain(value: object) -> object:
+def _is_entry(item: object) -> bool:
+    """pandas holds a map as a list of pairs."""
+    return isinstance(item, tuple) and len(item) == 2 and isinstance(item[0], str)
+
+
+def _plain(value: Any) -> object:
+    if type(value).__name__ == "ndarray":
+        return value.tolist()
     return dict(value) if isinstance(value, Mapping) else str(value)
 
 

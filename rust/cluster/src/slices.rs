@@ -23,6 +23,7 @@ const KEPT_ROWS: u64 = 1 << 21;
 struct Slice {
     file: SentFile,
     text: Option<(Overrides, usize)>,
+    arguments: Option<String>,
     holds: Holds,
     constants: Vec<(String, Option<String>)>,
     variant: Option<String>,
@@ -37,6 +38,7 @@ impl Slice {
         Some(Self {
             file: SentFile::of(&recipe.file),
             text: recipe.text.clone(),
+            arguments: recipe.arguments.clone(),
             holds: input.holds,
             constants: input.constants.clone(),
             variant: input.variant.clone(),
@@ -71,7 +73,8 @@ impl Task for ReadRows {
         let classification = site.classifier.begin()?;
         let (mut packer, mut answer) = (Packer::default(), DecodedRows::default());
         for slice in self.slices {
-            let recipe = Recipe { file: slice.file.at(site)?, text: slice.text };
+            let recipe =
+                Recipe { file: slice.file.at(site)?, text: slice.text, arguments: slice.arguments };
             let mut input = recipe.open(&slice.shape, slice.holds, site.workers)?;
             (input.constants, input.variant) = (slice.constants, slice.variant);
             let (feed, mut parcels) = (slice.planned.on(&input), Vec::new());

@@ -43,8 +43,7 @@ impl<'a> Candidates<'a> {
                 Ok(None) => others.push(file),
                 Ok(Some(table)) => {
                     let mut candidate = Candidate::new(file, table, None, columns);
-                    candidate.input =
-                        candidate.input.opened_by(Recipe { file: file.clone(), text: None });
+                    candidate.input = opened_from(candidate.input, file, None);
                     self.tables.push(candidate);
                 }
                 Err(fault) => account.skip(fault)?,
@@ -68,7 +67,7 @@ impl<'a> Candidates<'a> {
             let candidate = |(position, TextTable { table, member, faults })| {
                 let mut candidate = Candidate::new(file, table, member.as_deref(), columns);
                 let text = Some((columns.clone(), position));
-                candidate.input = candidate.input.opened_by(Recipe { file: file.clone(), text });
+                candidate.input = opened_from(candidate.input, file, text);
                 Candidate { faults, ..candidate }
             };
             match may_be_table(&file).then(|| opened.next()).flatten().unwrap_or(Ok(Vec::new())) {
@@ -162,8 +161,14 @@ impl<'a> Candidate<'a> {
     ) -> Self {
         let role = role(table.schema(), file, member, columns);
         let input = Input::new(table, Holds::Events, file.constants.clone(), file.variant.clone());
+        let input = if role >= Role::Lacking { input.with_arguments(columns) } else { input };
         Self { file, input, role, faults: Vec::new() }
     }
+}
+
+fn opened_from(input: Input, file: &Listed, text: Option<(Overrides, usize)>) -> Input {
+    let arguments = input.arguments.clone();
+    input.opened_by(Recipe { file: file.clone(), text, arguments })
 }
 
 /// The tables that the user gave as `runs`. One that cannot be read is an error.

@@ -3,7 +3,7 @@
 use markov_base::{Facts, Fault, Result, Workers};
 use markov_tables::columns::{Column, Mapping, Overrides, same_spelling};
 use markov_tables::text_column::TextColumn;
-use markov_tables::{Table, open_columnar};
+use markov_tables::{ArgumentTable, Table, open_columnar};
 use markov_traces::Marks;
 
 use crate::conversion::{is_classified_again, is_converted};
@@ -22,6 +22,8 @@ pub struct Recipe {
     pub file: Listed,
     /// For a text file: how its columns were read, and which of its tables this is.
     pub text: Option<(Overrides, usize)>,
+    /// The name under which the calls' arguments were gathered, if they had to be.
+    pub arguments: Option<String>,
 }
 
 impl Recipe {
@@ -40,7 +42,8 @@ impl Recipe {
             }
         };
         let changed = SourceProblem::Changed.in_file(&*self.file.path);
-        let input = table.map(|table| Input::new(table, holds, Vec::new(), None).opened_by(self));
+        let input = table.map(|table| Input::new(table, holds, Vec::new(), None));
+        let input = input.map(|input| input.gathering(self.arguments.clone()).opened_by(self));
         input.filter(|input| input.shape() == *shape).ok_or(changed)
     }
 }
@@ -56,6 +59,7 @@ pub struct Input {
     pub marks: Option<Marks>,
     pub(crate) damage: Option<FirstFault>,
     pub recipe: Option<Recipe>,
+    pub(crate) arguments: Option<String>,
 }
 
 impl Input {
@@ -68,7 +72,29 @@ impl Input {
         let fields = table.schema().fields();
         constants.retain(|(name, _)| !fields.iter().any(|field| same_spelling(field.name(), name)));
         constants.extend(variant.clone().map(|name| (Column::Variant.name().into(), Some(name))));
-        Self { table, holds, constants, variant, marks: None, damage: None, recipe: None }
+        Self {
+            table,
+            holds,
+            constants,
+            variant,
+            marks: None,
+            damage: None,
+            recipe: None,
+            arguments: None,
+        }
+    }
+
+    /// For a table of events, whose calls' arguments may be nested or spread over columns.
+    pub(crate) fn with_arguments(self, columns: &Overrides) -> Self {
+        let name = ArgumentTable::name_in(self.table.schema(), columns);
+        self.gathering(name)
+    }
+
+    fn gathering(mut self, arguments: Option<String>) -> Self {
+        if let Some(name) = &arguments {
+            self.table = Box::new(ArgumentTable::new(self.table, name));
+        }
+        Self { arguments, ..self }
     }
 
     /// Text was checked as it was opened, but Parquet and Arrow may yet prove damaged.

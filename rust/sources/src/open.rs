@@ -81,7 +81,8 @@ impl Inputs {
 
 pub fn open(request: Request<'_>, workers: &Workers<'_>) -> Result<Inputs> {
     let (mut account, columns) = (Account::default(), request.columns);
-    let (mut walk, mut tables) = list(request.sources, Holds::Events, &mut account, workers)?;
+    let (mut walk, tables) = list(request.sources, Holds::Events, &mut account, workers)?;
+    let mut tables = Vec::from_iter(tables.into_iter().map(|input| input.with_arguments(columns)));
     let skipped_sources = account.skipped.len();
     let (runs_walk, runs) = list(request.runs, Holds::Runs, &mut account, workers)?;
     if let Some(skipped) = account.skipped.get(skipped_sources) {

@@ -36,6 +36,8 @@ pub fn open_columnar(path: &Location) -> Result<Option<Box<dyn Table>>> {
             Err(fault) if fault.is_in_the_data() && !is_arrow() => Ok(None),
             opened => Ok(Some(Box::new(opened?))),
         }
+    } else if ipc::may_be_legacy_stream(&head) && ipc::starts_with_schema(&file) {
+        Ok(Some(Box::new(IpcTable::open(&file)?)))
     } else if head.starts_with(b"FEA1") {
         Err(OldFeather.in_file(&**path))
     } else if named_arrow || ["parquet", "pq"].contains(&extension.as_str()) {

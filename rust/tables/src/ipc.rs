@@ -11,7 +11,7 @@ use arrow_schema::{Field, Schema, SchemaRef};
 use markov_base::{Facts, Result};
 use markov_storage::Location;
 
-use crate::ipc_message::{BadArrow, CONTINUATION, Message};
+use crate::ipc_message::{BadArrow, Message};
 use crate::ipc_slices::{FlatColumn, Slices};
 use crate::table::{BATCH_ROWS, Batch, Lazy, PART_ROWS, Part, Table, slices};
 use crate::table_file::TableFile;
@@ -38,7 +38,7 @@ pub struct IpcTable {
 
 impl IpcTable {
     pub fn open(file: &TableFile) -> Result<Self> {
-        let (schema, messages, lacks_end_marker) = match file.read(0, 4)? == CONTINUATION {
+        let (schema, messages, lacks_end_marker) = match file.read(0, 4)? != MAGIC[..4] {
             true => walk_stream(file)?,
             false => read_footer(file).map(|(schema, messages)| (schema, messages, false))?,
         };
@@ -181,6 +181,12 @@ impl Table for IpcTable {
         };
         self.lacks_end_marker.then(warning).into_iter().collect()
     }
+}
+
+/// Before Arrow 0.15 a stream had no marker: it starts with the length of its schema, and then
+/// a small offset. No text starts so, which spares other files a second read.
+pub fn may_be_legacy_stream(head: &[u8]) -> bool {
+    matches!(head, [length, _, _, 0, 4..=u8::MAX, 0, 0, 0] if length % 4 == 0)
 }
 
 pub fn starts_with_schema(file: &TableFile) -> bool {

@@ -1,5 +1,6 @@
 //! Tables from any source, offered as parts that threads decode independently.
 
+mod arguments;
 mod bad_cell;
 pub mod cells;
 pub mod changes;
@@ -10,6 +11,7 @@ pub mod examples;
 mod ipc;
 mod ipc_message;
 mod ipc_slices;
+mod json_cells;
 pub mod labels;
 pub mod packed;
 mod parquet;
@@ -19,6 +21,7 @@ mod table;
 mod table_file;
 pub mod text_column;
 
+pub use arguments::ArgumentTable;
 pub use columnar::open_columnar;
 pub use decoded::{MemoryTable, StreamTable};
 pub use places::Places;
