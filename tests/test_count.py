@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 import markov_fast as mf
 import reference
+from markov_fast.taxonomy._toml import knowledge
 from reference import Run
 
 RUNS = [
@@ -248,6 +249,42 @@ def test_counts_of_different_taxonomies_do_not_add():
     events = pa.table({"run_id": ["r"], "tool_name": ["Read"]})
     with pytest.raises(mf.InputError, match=r"taxonomy coding .* taxonomy tools"):
         mf.count(events) + mf.count(events, taxonomy="tools")
+
+
+def team(name="team", **programs):
+    return mf.Taxonomy(["DEPLOY"], name=name, extends="coding", programs=programs)
+
+
+def test_counts_outlast_changes_to_the_built_in_knowledge(monkeypatch):
+    events = pa.table({"run_id": ["r"], "tool_name": ["Read"]})
+
+    def counts():
+        taxonomies = (mf.Taxonomy(extends="flywheel"), team(shipit="DEPLOY"))
+        return [mf.count(events, taxonomy=taxonomy) for taxonomy in taxonomies]
+
+    before = counts()
+    monkeypatch.setitem(knowledge()["programs"], "frobnicate", "build")
+    assert [old + new for old, new in zip(before, counts(), strict=True)]
+    with pytest.raises(mf.InputError, match="Count both with one taxonomy"):
+        before[1] + mf.count(events, taxonomy=team(launch="DEPLOY"))
+
+
+def test_counts_that_hashed_the_built_in_knowledge_are_known_by_name(tmp_path):
+    stored = {
+        "format": "markov_fast.counts",
+        "version": 1,
+        "taxonomy": {"name": "team", "digest": "73fc0eb76e08c849"},
+        "states": ["DEPLOY"],
+        "variants": {"default": {"START": {"DEPLOY": 1}, "DEPLOY": {"UNKNOWN": 1}}},
+    }
+    (tmp_path / "counts.json").write_text(json.dumps(stored))
+    old = mf.Counts.load(tmp_path / "counts.json")
+    events = pa.table({"run_id": ["r"], "tool_name": ["Bash"], "tool_input": ["shipit"]})
+    total = old + mf.count(events, taxonomy=team(shipit="DEPLOY"))
+    assert total.to_dict()["default"]["START"] == {"DEPLOY": 2}
+    for counts, other in ((old, team("crew", shipit="DEPLOY")), (total, team(launch="DEPLOY"))):
+        with pytest.raises(mf.InputError, match="Count both with one taxonomy"):
+            counts + mf.count(events, taxonomy=other)
 
 
 def test_a_version_1_file_of_counts_opens(tmp_path):

@@ -275,6 +275,7 @@ class Classifier:
     def reason(
         self, tool: str, input: str, with_part: bool
     ) -> tuple[str, int, int | None, str | None, str | None]: ...
+    def target(self, tool: str, input: str) -> tuple[str, str | None, bool]: ...
 
 @final
 class Monitor:

@@ -6,7 +6,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -30,6 +30,8 @@ class Provenance:
     name: str
     digest: str | None
     """None where the states came ready, in a column."""
+    digest_version: int = 2
+    """Version 1 hashed the built-in knowledge too, which no later release can hash again."""
 
     def __str__(self) -> str:
         if self.digest is None:
@@ -39,7 +41,14 @@ class Provenance:
     def agrees_with(self, other: Provenance) -> bool:
         if self.digest is None and other.digest is None:
             return self.name == other.name or "custom" in (self.name, other.name)
+        newer = self.or_newer(other)
+        # Only a taxonomy of the user's that rests on the built-in knowledge has a plus.
+        if self.digest_version != other.digest_version and "+" in (newer.digest or ""):
+            return self.name == other.name and None not in (self.digest, other.digest)
         return self.digest == other.digest
+
+    def or_newer(self, other: Provenance) -> Provenance:
+        return other if other.digest_version > self.digest_version else self
 
 
 class Counts:
@@ -130,7 +139,7 @@ class Counts:
             variant: _add(self._tables.get(variant, {}), other._tables.get(variant, {}), states)
             for variant in self._tables.keys() | other._tables.keys()
         }
-        return Counts(states, tables, self._provenance)
+        return Counts(states, tables, self._provenance.or_newer(other._provenance))
 
     def __radd__(self, other: object) -> Counts:
         return self if other == 0 else NotImplemented
@@ -146,7 +155,8 @@ class Counts:
         return {
             "format": _FORMAT,
             "version": _VERSION,
-            "taxonomy": asdict(self._provenance),
+            "taxonomy": {"name": self._provenance.name, "digest": self._provenance.digest},
+            "digest_version": self._provenance.digest_version,
             "states": list(self._states),
             "variants": self._tables,
         }
@@ -167,7 +177,8 @@ class Counts:
             } if all(isinstance(state, str) for state in states):
                 for variant, table in tables.items():
                     _check(variant, table, states)
-                Counts.__init__(self, states, tables, Provenance(name, digest))
+                digest_version = 2 if stored.get("digest_version") == 2 else 1
+                Counts.__init__(self, states, tables, Provenance(name, digest, digest_version))
             case _:
                 raise InputError("is not a file written by Counts.save.")
 

@@ -75,6 +75,26 @@ class Definition:
     def all_rules(self, knowledge: Table) -> list[Table]:
         return [*self.rules, *knowledge.get("rules", ())]
 
+    def additions(self, base: "Definition") -> dict[str, Any]:
+        """Whatever decides states and is not as in `base`, wherever it was written."""
+
+        def own(entries: Sequence[Table], inherited: Sequence[Table]) -> list[Table]:
+            known = [_placeless(entry) for entry in inherited]
+            return [entry for entry in map(_placeless, entries) if entry not in known]
+
+        first = len(self.precedence) - len(base.precedence)
+        is_ranked_as_base = self.precedence[first:] == base.precedence
+        return {
+            "states": sorted(set(self.states) - set(base.states)),
+            "fallback": self.fallback,
+            "tool_states": self.tool_states,
+            "precedence": self.precedence[:first] if is_ranked_as_base else self.precedence,
+            "actions": sorted(self.actions.items() - base.actions.items()),
+            "rules": own(self.rules, base.rules),
+            "paths": own(self.paths, base.paths),
+            "programs": own(self.programs, base.programs),
+        }
+
     def spec(self, knowledge: Table) -> dict[str, Any]:
         """What the core compiles. `knowledge` is empty unless actions are mapped to states."""
         spec = {
@@ -102,13 +122,18 @@ class Definition:
         return spec | {
             "actions": actions,
             "paths": [_translated(path) for path in (*self.paths, *knowledge["paths"])],
-            "shell": {"inquiries": knowledge["inquiries"], "programs": programs},
+            "shell": {key: knowledge[key] for key in ("inquiries", "naming")}
+            | {"programs": programs},
         }
 
 
 def _translated(entry: Table) -> Table:
     patterns = entry.keys() & {"input", "tool_pattern", "pattern"}
     return {**entry, **{key: translate(entry[key], entry["place"]) for key in patterns}}
+
+
+def _placeless(entry: Table) -> Table:
+    return {key: value for key, value in _translated(entry).items() if key != "place"}
 
 
 def define(table: Table, origin: str, base: Definition, actions: Collection[str]) -> Definition:

@@ -18,6 +18,8 @@ TaxonomyLike: TypeAlias = "Taxonomy | str | os.PathLike[str] | Function"
 CallInput: TypeAlias = str | bytes | Mapping[str, Any] | Sequence[str] | None
 
 _HOUSEKEEPING, _POLLING = 1, 2
+# Saved counts carry these, so they stay as they are whatever becomes of the rules.
+_BUILT_IN_DIGESTS = {"coding": "d31e8d6b4b1ee3a6", "flywheel": "e993bc167bf0d0ea"}
 
 
 @dataclass(frozen=True)
@@ -167,19 +169,25 @@ class Taxonomy:
 
     @cached_property
     def _digest(self) -> str:
-        """A hash of whatever decides states, the same in any process."""
-        from hashlib import sha256
+        """A hash of whatever the user decided, the same in any process and in any release.
 
-        spec = self._definition.spec(self._knowledge)
-        for entry in (
-            *spec["rules"],
-            *spec.get("paths", ()),
-            *spec.get("shell", {}).get("programs", ()),
-        ):
-            del entry["place"]
-        spec["states"] = sorted(spec["states"])
-        identity = [spec, self._function and _identity(self._function)]
-        return sha256(json.dumps(identity, default=str).encode()).hexdigest()[:16]
+        The built-in knowledge improves between releases, so a taxonomy that uses it is known as
+        `BASE+HASH`: by the built-in one that it extends, and what it adds.
+        """
+        definition = self._definition
+        if not self._knowledge:
+            spec = definition.spec({})
+            for rule in spec["rules"]:
+                del rule["place"]
+            spec["states"] = sorted(spec["states"])
+            return _hash([spec, self._function and _identity(self._function)])
+        for name, digest in _BUILT_IN_DIGESTS.items():
+            base = _built_in(name)._definition
+            has_states = set(base.states) - {base.fallback} <= set(definition.states)
+            if has_states and base.actions.keys() <= definition.actions.keys():
+                additions = definition.additions(base)
+                return digest if additions == base.additions(base) else f"{name}+{_hash(additions)}"
+        return f"actions+{_hash(definition.additions(Definition()))}"
 
     def _key(self) -> tuple[Definition, Function | None]:
         return self._definition, self._function
@@ -198,6 +206,12 @@ class Taxonomy:
 
     def __repr__(self) -> str:
         return f"<Taxonomy {self.name}: {', '.join(self.states)}>"
+
+
+def _hash(identity: Any) -> str:
+    from hashlib import sha256
+
+    return sha256(json.dumps(identity, default=str).encode()).hexdigest()[:16]
 
 
 def _plain(value: Any) -> Any:

@@ -81,17 +81,3 @@ fn settle_empty(piece: &mut Piece, searches: &[bool]) {
     });
     piece.add("outcome", Arc::new(settled.collect::<StringArray>()));
 }
-
-struct Target {
-    program: String,
-    path: Option<String>,
-    is_search: bool,
-}
-
-trait UntilTheClassifierKnows {
-    fn target(&self, tool: &[u8], _: &[u8], _: &mut Scratch) -> Target {
-        Target { program: String::from_utf8_lossy(tool).into(), path: None, is_search: true }
-    }
-}
-
-impl UntilTheClassifierKnows for Classifier {}

@@ -24,6 +24,14 @@ impl PyClassifier {
     pub fn inner(&self) -> &Classifier {
         &self.inner
     }
+
+    fn with_scratch<T>(&self, ask: impl FnOnce(&mut Scratch) -> T) -> T {
+        // Never wait: the holder may be waiting for the GIL, or be lost in a fork.
+        match self.scratch.try_lock() {
+            Ok(mut scratch) => ask(&mut scratch),
+            Err(_) => ask(&mut Scratch::default()),
+        }
+    }
 }
 
 #[pymethods]
@@ -46,13 +54,20 @@ impl PyClassifier {
         let ask = |scratch: &mut Scratch| {
             self.inner().reason(tool.as_bytes(), input.as_bytes(), scratch, with_part)
         };
-        // Never wait: the holder may be waiting for the GIL, or be lost in a fork.
-        let reason = match self.scratch.try_lock() {
-            Ok(mut scratch) => ask(&mut scratch),
-            Err(_) => ask(&mut Scratch::default()),
-        };
-        let reason = reason.map_err(to_python)?;
+        let reason = self.with_scratch(ask).map_err(to_python)?;
         Ok((reason.state, reason.traits, reason.rule, reason.action, reason.part))
+    }
+
+    /// The program, the path, and whether the call is a search.
+    fn target(
+        &self,
+        tool: &Bound<'_, PyString>,
+        input: &Bound<'_, PyString>,
+    ) -> (String, Option<String>, bool) {
+        let (tool, input) = (tool.to_string_lossy(), input.to_string_lossy());
+        let target =
+            self.with_scratch(|it| self.inner.target(tool.as_bytes(), input.as_bytes(), it));
+        (target.program, target.path, target.is_search)
     }
 }
 

@@ -8,5 +8,5 @@ mod normal;
 mod outcome;
 
 pub use hashes::{call_hash, hash, known_hash};
-pub use normal::{Member, normal_form};
+pub use normal::{Member, normal_form, without_editor_verb};
 pub use outcome::Outcome;

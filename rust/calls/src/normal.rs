@@ -5,7 +5,7 @@ use std::borrow::Cow;
 /// Where a shell tool keeps its command, the usual ones first.
 pub const COMMAND_KEYS: [&str; 7] =
     ["command", "cmd", "commands", "script", "code", "keystrokes", "CommandLine"];
-const PATH_KEYS: &[&str] =
+pub const PATH_KEYS: &[&str] =
     &["file_path", "path", "absolute_path", "notebook_path", "dir_path", "filePath"];
 const EDITOR_VERBS: &[&str] = &["view", "create", "str_replace", "insert", "undo_edit"];
 /// A tool such as `run_tests` takes a path too, and is no file tool for that.
@@ -65,6 +65,15 @@ pub fn normal_form<'a>(
         &["keystrokes"]
     };
     Some((text(keys)?, false))
+}
+
+/// The path in the normal form of an editor's call, `view PATH`.
+pub fn without_editor_verb(input: &[u8]) -> &[u8] {
+    let after = |verb: &&str| match input.strip_prefix(verb.as_bytes())? {
+        [] => Some(&[][..]),
+        rest => rest.strip_prefix(b" "),
+    };
+    EDITOR_VERBS.iter().find_map(after).unwrap_or(input)
 }
 
 /// A command given as a list: the script of `bash -lc SCRIPT`, whole commands one a line, or a

@@ -19,8 +19,8 @@ pub enum Defect {
     #[error("expected {wanted}, not {found}.")]
     Unexpected { wanted: &'static str, found: serde_json::Value },
     #[error(
-        "unknown key. Use does, bare, stdin, cut, unknown, like, skip, filter, clusters, valued, \
-         unskips, version, commands, targets, options."
+        "unknown key. Use does, bare, stdin, cut, unknown, like, skip, filter, clusters, any_case, \
+         valued, unskips, version, commands, targets, options."
     )]
     ProgramKey,
 }

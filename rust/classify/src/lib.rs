@@ -8,9 +8,11 @@ mod defect;
 mod function;
 mod matcher;
 mod meanings;
+mod paths;
 mod shell;
 mod sorting;
 mod spec;
+mod target;
 mod tool_rules;
 pub mod traits;
 pub mod vocabulary;
@@ -25,6 +27,7 @@ use function::Remembered;
 use meanings::{Meaning, Meanings, PathMatchers};
 use shell::Programs;
 use spec::Spec;
+pub use target::Target;
 use tool_rules::{Rules, Then, ToolPlans};
 use vocabulary::{RESERVED, Vocabulary};
 
@@ -124,9 +127,15 @@ impl Classifier {
         let Scratch { plans, paths, shell, .. } = scratch;
         let plan = plans.for_tool(&self.rules, tool);
         let rule = plans.first_match(plan, input);
-        let mut part = with_part.then(Vec::new);
         let then = self.rules.then(rule);
-        let meaning = self.settle(then, tool, input, paths, shell, part.as_mut());
+        let (meaning, part) = match self.command(then, tool, input).filter(|_| with_part) {
+            Some((command, programs)) => {
+                let (meaning, seen) =
+                    shell::witness(command, programs, &self.meanings, paths, shell);
+                (Some(meaning), Some(&seen.part))
+            }
+            None => (self.settle(then, tool, input, paths, shell), None),
+        };
         let state = match meaning {
             Some(meaning) => self.states[usize::from(meaning.state)].clone(),
             None => self.unmatched_state(tool),
@@ -136,8 +145,33 @@ impl Classifier {
             traits: meaning.map_or(0, |meaning| meaning.traits),
             rule: then.map(|_| rule),
             action: meaning.and_then(|meaning| self.meanings.action_name(meaning)).map(Into::into),
-            part: part.filter(|it| !it.is_empty()).map(|it| String::from_utf8_lossy(&it).into()),
+            part: part.filter(|it| !it.is_empty()).map(|it| String::from_utf8_lossy(it).into()),
         })
+    }
+
+    /// What a call runs, and on what. Only a taxonomy with the built-in knowledge reads commands.
+    pub fn target(&self, tool: &[u8], input: &[u8], scratch: &mut Scratch) -> Target {
+        self.adopt(scratch);
+        let Scratch { plans, paths, shell, .. } = scratch;
+        let plan = plans.for_tool(&self.rules, tool);
+        let then = self.rules.then(plans.first_match(plan, input));
+        let Some((command, programs)) = self.command(then, tool, input) else {
+            let concern = match then {
+                Some(Then::Meaning(meaning)) => Some(self.meanings.concern(meaning)),
+                _ => None,
+            };
+            let typed = |it: &&Programs| shell::starts_with_word(input, tool) && it.knows(tool);
+            let Some(programs) = self.programs.as_ref().filter(typed) else {
+                return Target::of_tool(tool, input, concern);
+            };
+            // SWE-agent's tools are typed as commands, and the lines after the first are text.
+            let line = input.split(|&byte| byte == b'\n').next().unwrap_or(input);
+            let (_, seen) = shell::witness(line, programs, &self.meanings, paths, shell);
+            let program = String::from_utf8_lossy(tool).into_owned();
+            return Target { program, ..Target::of_command(tool, input, &seen.deciding) };
+        };
+        let (_, seen) = shell::witness(command, programs, &self.meanings, paths, shell);
+        Target::of_command(tool, input, &seen.deciding)
     }
 
     fn adopt(&self, scratch: &mut Scratch) {
@@ -155,22 +189,33 @@ impl Classifier {
         input: &[u8],
         paths: &mut PathMatchers,
         buffers: &mut shell::ShellBuffers,
-        part: Option<&mut Vec<u8>>,
     ) -> Option<Meaning> {
+        if let Some(Then::Meaning(meaning)) = then {
+            let mut refined = self.meanings.refine(meaning, input, paths);
+            refined.traits |= meaning.traits;
+            return Some(refined);
+        }
+        let (command, programs) = self.command(then, tool, input)?;
+        Some(shell::judge(command, programs, &self.meanings, paths, buffers))
+    }
+
+    /// The shell command of a call, if the matching rule says that it has one.
+    #[inline]
+    fn command<'i>(
+        &self,
+        then: Option<Then>,
+        tool: &[u8],
+        input: &'i [u8],
+    ) -> Option<(&'i [u8], &Programs)> {
+        let programs = self.programs.as_ref()?;
         let command = match then {
-            Some(Then::Meaning(meaning)) => {
-                let mut refined = self.meanings.refine(meaning, input, paths);
-                refined.traits |= meaning.traits;
-                return Some(refined);
-            }
             Some(Then::Shell) => input,
             Some(Then::EmbeddedShell) => markov_calls::loose::embedded_arguments(input),
             // Some recordings name a shell call after its first word.
-            None if self.programs.is_some() && shell::starts_with_word(input, tool) => input,
-            None => return None,
+            None if shell::starts_with_word(input, tool) => input,
+            None | Some(Then::Meaning(_)) => return None,
         };
-        let programs = self.programs.as_ref()?;
-        Some(shell::judge(command, programs, &self.meanings, paths, buffers, part))
+        Some((command, programs))
     }
 
     fn unmatched_state(&self, tool: &[u8]) -> String {
@@ -258,8 +303,7 @@ impl Classification<'_> {
                 let tool = calls.tools[call as usize] as usize;
                 let name = calls.tool_names[tool];
                 let input = calls.inputs.get(call as usize).copied().unwrap_or_default();
-                match (classifier.settle(then, name, input, paths, shell, None), &mut tools[tool].1)
-                {
+                match (classifier.settle(then, name, input, paths, shell), &mut tools[tool].1) {
                     (Some(meaning), _) => set(call, meaning.state, meaning.traits),
                     (None, Some(state)) => set(call, *state, 0),
                     // Only now, or a name that no call of the batch uses would become a state.

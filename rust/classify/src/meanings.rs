@@ -36,8 +36,39 @@ impl Meaning {
     }
 }
 
+/// What an action is about, as far as a call's path and its outcome depend on that.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Concern {
+    Reading,
+    Finding,
+    Changing,
+    Web,
+    /// It looks at something other than a file: processes, packages, the repository's state.
+    Surroundings,
+    #[default]
+    Other,
+}
+
+impl Concern {
+    fn of(action: &str) -> Self {
+        match action {
+            "read" | "view" | "list" => Self::Reading,
+            "match" | "scan" | "search" => Self::Finding,
+            "create" | "edit" | "redirect" | "append" | "arrange" | "tidy" => Self::Changing,
+            "browse" => Self::Web,
+            "orient" | "dependency" => Self::Surroundings,
+            _ => Self::Other,
+        }
+    }
+
+    pub fn has_path(self) -> bool {
+        matches!(self, Self::Reading | Self::Finding | Self::Changing)
+    }
+}
+
 struct Action {
     name: String,
+    concern: Concern,
     meaning: Meaning,
     paths: Vec<(Arc<Pattern>, Meaning)>,
 }
@@ -72,7 +103,8 @@ impl Meanings {
                 ..meanings.named(&action.name, Some(&action.state), None)?
             };
             let meaning = meaning.with_traits(action.housekeeping, action.polling);
-            meanings.actions.push(Action { name: action.name.clone(), meaning, paths: Vec::new() });
+            let (name, concern) = (action.name.clone(), Concern::of(&action.name));
+            meanings.actions.push(Action { name, concern, meaning, paths: Vec::new() });
         }
         for path in &spec.paths {
             let pattern = Pattern::new(&path.pattern, &path.place)?;
@@ -107,6 +139,10 @@ impl Meanings {
 
     pub fn action_name(&self, meaning: Meaning) -> Option<&str> {
         self.actions.get(usize::from(meaning.action)).map(|action| action.name.as_str())
+    }
+
+    pub fn concern(&self, meaning: Meaning) -> Concern {
+        self.actions.get(usize::from(meaning.action)).map_or(Concern::Other, |it| it.concern)
     }
 
     /// The meaning of whichever is given, or an error that lists the choices.

@@ -56,6 +56,22 @@ pub struct ShellSpec {
     pub inquiries: Vec<String>,
     /// The built-in table, then each one that extends it.
     pub programs: Vec<ProgramTable>,
+    #[serde(default)]
+    pub naming: NamingSpec,
+}
+
+/// Names of programs, parted by spaces. programs.toml describes each field.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct NamingSpec {
+    pub tasks: String,
+    pub targets: String,
+    pub modes: String,
+    pub shells: String,
+    pub finders: String,
+    pub first_path: String,
+    pub last_path: String,
+    pub no_path: String,
 }
 
 #[derive(Deserialize)]

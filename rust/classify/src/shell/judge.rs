@@ -1,15 +1,17 @@
 //! Finds what each simple command does, and keeps the strongest.
 
-use super::names::{Key, is_assignment};
+use super::invocation::{Invocation, stronger};
+use super::names::is_assignment;
 use super::programs::{Does, Program, Programs};
 use super::syntax::{self, Command, Level, Listener, Word};
+use super::windows;
+use super::windows_shells::{Handed, handed_to_cmd, handed_to_powershell};
+use super::witness::{Known, Witness};
 use crate::meanings::{Meaning, Meanings, PathMatchers};
 use crate::traits;
 
 /// A longer folder is not remembered, since every later path would be read through it.
 const MAX_FOLDER: usize = 256;
-/// Enough of a command to show in an explanation.
-const MAX_PART: usize = 400;
 
 #[derive(Default)]
 pub struct Whereabouts {
@@ -18,12 +20,14 @@ pub struct Whereabouts {
     operands: Vec<Word>,
 }
 
-pub struct Judge<'a> {
+pub struct Judge<'a, W> {
     programs: &'a Programs,
     meanings: &'a Meanings,
     matchers: &'a mut PathMatchers,
     paths: &'a mut Whereabouts,
-    part: Option<&'a mut Vec<u8>>,
+    witness: W,
+    /// Whether PowerShell or `cmd.exe` has been started.
+    on_windows: bool,
     best: Meaning,
     /// 0 until a part is seen, 1 for set-up, and more for whatever counts.
     strength: u32,
@@ -40,102 +44,23 @@ enum Onward<'w> {
     Script(&'w [Word]),
     /// Wait for the body of the here-document.
     HereDocument(Does),
+    /// Read this as commands.
+    Text(Vec<u8>),
 }
 
-/// What the arguments of one program have shown so far.
-struct Invocation<'p> {
-    root: &'p Program,
-    /// The subcommand reached, or else the root.
-    program: &'p Program,
-    by_option: Option<Meaning>,
-    by_target: Option<Meaning>,
-    skip: usize,
-    options_ended: bool,
-    /// The length of a program's name that is joined to the option that runs it.
-    joined: usize,
-}
-
-fn stronger(known: Option<Meaning>, new: Meaning) -> Option<Meaning> {
-    known.filter(|known| known.strength() >= new.strength()).or(Some(new))
-}
-
-impl<'p> Invocation<'p> {
-    #[inline(always)]
-    fn option(&self, name: Key<'_>) -> Option<&'p Program> {
-        let inherited = || self.root.options.get(name);
-        let is_root = std::ptr::eq(self.root, self.program);
-        self.program.options.get(name).or_else(|| (!is_root).then(inherited)?).map(|it| &**it)
-    }
-
-    /// Takes in one option word, and its value from `rest`. Returns an option that runs something.
-    fn read_option(
-        &mut self,
-        key: Key<'_>,
-        rest: &mut &[Word],
-        source: &[u8],
-    ) -> Option<&'p Program> {
-        let word = key.text;
-        if let Some(option) = self.option(key) {
-            return self.apply(option, None, rest, source);
-        }
-        if self.program.clusters && word[1] != b'-' {
-            let mut runner = None;
-            for (at, &letter) in word.iter().enumerate().skip(1) {
-                let Some(option) = self.option(Key::new(&[b'-', letter])) else { continue };
-                let value = Some(&word[at + 1..]).filter(|value| !value.is_empty());
-                runner = self.apply(option, value, rest, source).or(runner);
-                if option.valued {
-                    break;
-                }
-            }
-            return runner;
-        }
-        let equals = word.iter().position(|&byte| byte == b'=')?;
-        self.apply(self.option(Key::new(&word[..equals]))?, Some(&word[equals + 1..]), rest, source)
-    }
-
-    fn apply(
-        &mut self,
-        mut option: &'p Program,
-        attached: Option<&[u8]>,
-        rest: &mut &[Word],
-        source: &[u8],
-    ) -> Option<&'p Program> {
-        if option.unskips {
-            self.skip = 0;
-        }
-        let with_value = *rest;
-        let next = || option.valued.then(|| rest.split_off_first())?.map(|it| it.text(source));
-        if let Some(by_value) =
-            attached.or_else(next).and_then(|it| option.commands.get(Key::new(it)))
-        {
-            option = by_value;
-        }
-        match option.does? {
-            Does::Meaning(meaning) => self.by_option = stronger(self.by_option, meaning),
-            Does::Wrapper | Does::Exec | Does::Script => {
-                *rest = with_value;
-                self.joined = attached.filter(|_| option.valued).map_or(0, <[u8]>::len);
-                return Some(option);
-            }
-            Does::Setup | Does::Cd => {}
-        }
-        None
-    }
-}
-
-impl<'a> Judge<'a> {
+impl<'a, W: Witness> Judge<'a, W> {
     pub fn new(
         programs: &'a Programs,
         meanings: &'a Meanings,
         matchers: &'a mut PathMatchers,
         paths: &'a mut Whereabouts,
-        part: Option<&'a mut Vec<u8>>,
+        witness: W,
     ) -> Self {
         paths.folder.clear();
         // An empty command is how some agents ask a running one for more output.
         let best = programs.wait;
-        Self { programs, meanings, matchers, paths, part, best, strength: 0, polling: 0 }
+        let (on_windows, strength, polling) = (false, 0, 0);
+        Self { programs, meanings, matchers, paths, witness, on_windows, best, strength, polling }
     }
 
     pub fn verdict(mut self) -> Meaning {
@@ -151,20 +76,16 @@ impl<'a> Judge<'a> {
         command: &Command<'_>,
     ) -> Onward<'w> {
         let source = command.source;
-        let mut invocation = Invocation {
-            root,
-            program: root,
-            by_option: None,
-            by_target: None,
-            skip: root.skip,
-            options_ended: false,
-            joined: 0,
-        };
+        let mut invocation = Invocation::new(root);
         self.paths.operands.clear();
         let mut rest = words;
         while let [word, after @ ..] = rest {
             let (here, text) = (rest, word.text(source));
             rest = after;
+            if root.any_case && (word.is_option(source) || windows::is_switch(text)) {
+                self.paths.operands.extend(invocation.read_in_any_case(text, &mut rest, source));
+                continue;
+            }
             if !invocation.options_ended && word.is_option(source) {
                 let key = word.key(source);
                 invocation.options_ended = text == b"--" && invocation.option(key).is_none();
@@ -184,8 +105,10 @@ impl<'a> Judge<'a> {
             if self.paths.operands.is_empty()
                 && let Some(sub) = key.and_then(|key| program.commands.get(key))
             {
+                self.witness.subcommand(text, matches!(program.does, Some(Does::Wrapper)));
                 (invocation.program, invocation.skip) = (sub, sub.skip);
             } else if invocation.skip > 0 {
+                self.witness.operand(text, false);
                 invocation.skip -= 1;
             } else if text == b"-" {
                 invocation.options_ended |= matches!(program.does, Some(Does::Script));
@@ -195,17 +118,22 @@ impl<'a> Judge<'a> {
             } else {
                 match (invocation.by_option, program.does) {
                     (None, Some(Does::Wrapper | Does::Exec)) => {
+                        self.witness.operand(text, false);
                         return Onward::Command(here, program.unknown);
                     }
                     (None, Some(Does::Script)) => return Onward::Script(here),
                     _ => self.paths.operands.push(*word),
                 }
+                let mut decides = false;
                 if let Some(Does::Meaning(target)) =
                     key.and_then(|key| program.targets.get(key)?.does)
                     && !is_assignment(text)
                 {
+                    decides =
+                        invocation.by_target.is_none_or(|it| it.strength() < target.strength());
                     invocation.by_target = stronger(invocation.by_target, target);
                 }
+                self.witness.operand(text, decides);
             }
         }
         if !invocation.options_ended && self.is_inquiry(Some(root), words, source) {
@@ -213,6 +141,31 @@ impl<'a> Judge<'a> {
             return Onward::Nothing;
         }
         self.conclude(&invocation, fed, command)
+    }
+
+    #[cold]
+    fn windows_shell<'w>(
+        &mut self,
+        shell: &Program,
+        words: &'w [Word],
+        command: &Command<'_>,
+    ) -> Onward<'w> {
+        self.on_windows = true;
+        let handed = match shell.does {
+            Some(Does::Cmd) => handed_to_cmd(words, command.source),
+            _ => handed_to_powershell(words, command.source),
+        };
+        match handed {
+            Handed::Command(words) => return Onward::Command(words, None),
+            Handed::Script(words) => return Onward::Script(words),
+            Handed::Text(text) => return Onward::Text(text),
+            Handed::Nothing if command.has_document => return Onward::HereDocument(Does::Wrapper),
+            Handed::Nothing if self.is_inquiry(Some(shell), words, command.source) => {
+                self.offer(self.programs.orient, command.part);
+            }
+            Handed::Nothing => self.offer(self.programs.run, command.part),
+        }
+        Onward::Nothing
     }
 
     /// Whether the arguments only ask for help or for the version.
@@ -239,12 +192,16 @@ impl<'a> Judge<'a> {
                 return Onward::HereDocument(reader);
             }
             if fed && program.filter {
-                self.set_up(part);
+                self.filter(program, part);
                 return Onward::Nothing;
             }
         }
         let by_shape = program.bare.filter(|_| is_bare).or(program.cut.filter(|_| command.is_cut));
-        match chosen.or(by_shape).or(program.does) {
+        let does = chosen.or(by_shape).or(program.does);
+        if let Some(Does::Meaning(meaning)) = does {
+            self.witness.acts(meaning, &self.paths.operands, invocation.options_ended, source);
+        }
+        match does {
             Some(Does::Meaning(meaning)) if !meaning.depends_on_path => self.offer(meaning, part),
             Some(Does::Meaning(meaning)) if is_bare => self.act_on(meaning, b"", part),
             Some(Does::Meaning(meaning)) => {
@@ -259,7 +216,9 @@ impl<'a> Judge<'a> {
                 self.enter(folder);
                 self.set_up(part);
             }
-            Some(Does::Script) => self.offer(self.programs.run, part),
+            Some(Does::Script | Does::PowerShell | Does::Cmd) => {
+                self.offer(self.programs.run, part)
+            }
             Some(Does::Setup | Does::Wrapper | Does::Exec) => self.set_up(part),
             None => self.offer(self.programs.other, part),
         }
@@ -292,6 +251,13 @@ impl<'a> Judge<'a> {
         self.offer(meaning, part);
     }
 
+    fn filter(&mut self, program: &Program, part: &[u8]) {
+        if let Some(Does::Meaning(meaning)) = program.does {
+            self.witness.filters(meaning);
+        }
+        self.set_up(part);
+    }
+
     fn set_up(&mut self, part: &[u8]) {
         self.keep_if_stronger(self.programs.orient, 1, part);
     }
@@ -305,16 +271,13 @@ impl<'a> Judge<'a> {
     fn keep_if_stronger(&mut self, meaning: Meaning, strength: u32, part: &[u8]) {
         if strength > self.strength {
             (self.best, self.strength) = (meaning, strength);
-            if let Some(kept) = &mut self.part {
-                kept.clear();
-                kept.extend(part.trim_ascii().iter().take(MAX_PART));
-            }
+            self.witness.decides(part);
         }
     }
-}
 
-impl Listener for Judge<'_> {
-    fn command(&mut self, command: Command<'_>) -> Option<Does> {
+    /// Goes through the wrappers of one simple command to the program that they run.
+    #[inline(always)]
+    fn follow(&mut self, command: Command<'_>) -> Option<Does> {
         let (mut words, mut fed, mut unknown) = (command.words, command.fed, None);
         let (mut is_script, mut joined) = (false, None);
         loop {
@@ -327,38 +290,85 @@ impl Listener for Judge<'_> {
             if first.quoted && is_assignment(first.raw(command.source)) {
                 continue;
             }
-            if !is_script && first.quoted && holds_commands(name) {
+            let has_arguments = || words.len() + 1 == command.words.len() && !words.is_empty();
+            if !is_script
+                && first.quoted
+                && holds_commands(name)
+                && !windows::is_program_path(name, has_arguments())
+            {
+                if windows::is_here_string(name) || matches!(unknown, Some(Does::Setup)) {
+                    self.set_up(command.part);
+                    return None;
+                }
                 first.unquote(command.source, command.unquoted);
                 syntax::read(command.unquoted, command.deeper, self);
                 return None;
             }
             let programs = self.programs;
-            let found =
-                if is_script { Some(programs.find_script(name)) } else { programs.find(key) };
+            let found = match (is_script, self.on_windows) {
+                (true, _) => Some(programs.find_script(name)),
+                (_, true) => programs.find_on_windows(key),
+                _ => programs.find(key),
+            };
+            match found {
+                Some(program) if is_script => {
+                    self.witness.script(name, !programs.is_any_local(program));
+                }
+                Some(Program { does: Some(Does::Setup), .. }) => {
+                    self.witness.program(name, Known::AsSetup);
+                }
+                Some(_) => self.witness.program(name, Known::Yes),
+                None => {}
+            }
             let program = match found {
+                Some(program) if programs.is_any_local(program) && windows::is_cut_folder(name) => {
+                    continue;
+                }
                 Some(program) if programs.is_any_local(program) => {
                     self.offer(programs.run, command.part);
                     return None;
                 }
                 Some(program) if fed && program.only_filters => {
-                    self.set_up(command.part);
+                    self.filter(program, command.part);
                     return None;
                 }
                 Some(program) => program,
                 None if is_assignment(name) => continue,
                 None => {
+                    let next = words.first().map(|word| word.text(command.source));
+                    if let Some((before, skipped)) = windows::assignment(name, next) {
+                        let value = name.len() - before;
+                        joined = (value > 0 && !first.quoted).then(|| first.last_bytes(value));
+                        (words, unknown) = (&words[skipped..], Some(Does::Setup));
+                        continue;
+                    }
+                    self.witness.program(name, Known::No);
+                    next.into_iter().for_each(|operand| self.witness.operand(operand, false));
                     let does = unknown.unwrap_or(Does::Meaning(programs.other));
                     if unknown.is_none() && self.is_inquiry(None, words, command.source) {
                         self.offer(programs.orient, command.part);
                     } else if let Does::Meaning(meaning) = does {
                         self.offer(meaning, command.part);
+                    } else {
+                        self.set_up(command.part);
                     }
                     return None;
                 }
             };
-            match self.arguments(program, words, fed, &command) {
+            let onward = match program.does {
+                Some(Does::PowerShell | Does::Cmd) => self.windows_shell(program, words, &command),
+                _ => self.arguments(program, words, fed, &command),
+            };
+            match onward {
                 Onward::Nothing => return None,
-                Onward::HereDocument(reader) => return Some(reader),
+                Onward::HereDocument(reader) => {
+                    self.witness.awaits_document();
+                    return Some(reader);
+                }
+                Onward::Text(text) => {
+                    syntax::read(&text, command.deeper, self);
+                    return None;
+                }
                 Onward::Script(rest) => (words, is_script) = (rest, true),
                 Onward::Joined(name, rest, otherwise) => {
                     (joined, words, is_script, unknown) = (Some(name), rest, false, otherwise);
@@ -371,23 +381,36 @@ impl Listener for Judge<'_> {
             }
         }
     }
+}
+
+impl<W: Witness> Listener for Judge<'_, W> {
+    fn command(&mut self, command: Command<'_>) -> Option<Does> {
+        let part = command.part;
+        self.witness.begin(command.fed);
+        let reader = self.follow(command);
+        self.witness.end(part);
+        reader
+    }
 
     fn unreadable(&mut self, part: &[u8]) {
+        self.witness.program(b"", Known::No);
         self.offer(self.programs.other, part);
     }
 
     fn output(&mut self, path: &[u8], appends: bool, part: &[u8]) {
-        self.act_on(
-            if appends { self.programs.append } else { self.programs.redirect },
-            path,
-            part,
-        );
+        let meaning = if appends { self.programs.append } else { self.programs.redirect };
+        let before = self.strength;
+        self.act_on(meaning, path, part);
+        if self.strength > before {
+            self.witness.redirected(self.best, path, part);
+        }
     }
 
     fn document(&mut self, reader: Does, body: &[u8], part: &[u8], deeper: &mut [Level]) {
         match reader {
             Does::Meaning(meaning) => {
                 let meaning = self.meanings.refine(meaning, body, self.matchers);
+                self.witness.reads_document();
                 self.offer(meaning, part);
             }
             _ => syntax::read(body, deeper, self),

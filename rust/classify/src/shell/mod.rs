@@ -1,16 +1,23 @@
 //! Says what a shell command does: `syntax` splits it, and `judge` looks each part up in `programs`.
 
+mod invocation;
 mod judge;
 mod names;
+mod naming;
 mod programs;
 mod recent;
 mod special;
 mod syntax;
+mod windows;
+mod windows_shells;
+mod witness;
 
 use judge::{Judge, Whereabouts};
 pub use programs::Programs;
 use recent::Recent;
 use syntax::Level;
+pub use witness::Sighting;
+use witness::{Recorder, Testimony};
 
 use crate::meanings::{Meaning, Meanings, PathMatchers};
 
@@ -22,26 +29,39 @@ pub struct ShellBuffers {
     command: Vec<u8>,
     paths: Whereabouts,
     recent: Recent,
+    testimony: Testimony,
     levels: [Level; MAX_DEPTH],
 }
 
-/// The meaning of the strongest part of `input`, whose text goes to `part`.
+/// The meaning of the strongest part of `input`.
 pub fn judge(
     input: &[u8],
     programs: &Programs,
     meanings: &Meanings,
     matchers: &mut PathMatchers,
     buffers: &mut ShellBuffers,
-    part: Option<&mut Vec<u8>>,
 ) -> Meaning {
-    let ShellBuffers { command, paths, recent, levels } = buffers;
-    let explains = part.is_some();
-    let read = || {
-        let mut judge = Judge::new(programs, meanings, matchers, paths, part);
+    let ShellBuffers { command, paths, recent, levels, .. } = buffers;
+    recent.get_or(input, || {
+        let mut judge = Judge::new(programs, meanings, matchers, paths, ());
         syntax::read(markov_calls::loose::command(input, command), levels, &mut judge);
         judge.verdict()
-    };
-    if explains { read() } else { recent.get_or(input, read) }
+    })
+}
+
+/// As [`judge`], and says which part that is.
+pub fn witness<'b>(
+    input: &[u8],
+    programs: &Programs,
+    meanings: &Meanings,
+    matchers: &mut PathMatchers,
+    buffers: &'b mut ShellBuffers,
+) -> (Meaning, &'b Testimony) {
+    let ShellBuffers { command, paths, levels, testimony, .. } = buffers;
+    let recorder = Recorder::new(programs, meanings, testimony);
+    let mut judge = Judge::new(programs, meanings, matchers, paths, recorder);
+    syntax::read(markov_calls::loose::command(input, command), levels, &mut judge);
+    (judge.verdict(), testimony)
 }
 
 pub fn starts_with_word(input: &[u8], word: &[u8]) -> bool {

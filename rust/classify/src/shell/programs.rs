@@ -7,6 +7,8 @@ use memchr::{memmem, memrchr2};
 use serde_json::{Map, Value};
 
 use super::names::{Key, Names, is_assignment};
+use super::naming::Naming;
+use super::windows;
 use crate::defect::Defect;
 use crate::meanings::{Meaning, Meanings};
 use crate::spec::ShellSpec;
@@ -24,7 +26,14 @@ pub enum Does {
     Exec,
     /// Runs the file that follows.
     Script,
+    /// Takes a command or a script as PowerShell does.
+    PowerShell,
+    /// Takes a command as `cmd.exe` does.
+    Cmd,
 }
+
+/// What starts the name of a program that differs inside PowerShell and `cmd.exe`.
+const ON_WINDOWS: &[u8] = b"windows:";
 
 pub type ProgramNames = Names<Arc<Program>>;
 
@@ -39,6 +48,7 @@ pub struct Program {
     pub skip: usize,
     pub filter: bool,
     pub clusters: bool,
+    pub any_case: bool,
     /// Of an option: the next word is its value.
     pub valued: bool,
     /// Of an option: its value takes the place of the operands that `skip` passes over.
@@ -57,6 +67,9 @@ pub struct Programs {
     installed: ProgramNames,
     /// Files of the project, written `./name` in the table.
     local: ProgramNames,
+    /// The installed programs again, in lower case.
+    folded: ProgramNames,
+    pub naming: Naming,
     pub inquiries: Names<()>,
     pub orient: Meaning,
     pub run: Meaning,
@@ -75,6 +88,8 @@ impl Programs {
         let mut programs = Self {
             installed: ProgramNames::default(),
             local: ProgramNames::default(),
+            folded: ProgramNames::default(),
+            naming: Naming::new(&spec.naming),
             inquiries: spec.inquiries.iter().collect(),
             orient: action("orient")?,
             run,
@@ -94,7 +109,10 @@ impl Programs {
                         compiler.entry(programs.named(name), &mut fresh, value, &place)?;
                     match name.strip_prefix("./") {
                         Some(file) => programs.local.insert(file, program),
-                        None => programs.installed.insert(name, program),
+                        None => {
+                            programs.folded.insert(&name.to_lowercase(), Arc::clone(&program));
+                            programs.installed.insert(name, program);
+                        }
                     }
                 }
             }
@@ -115,11 +133,53 @@ impl Programs {
         self.installed.exact(word).map(|it| &**it).or_else(|| self.find_unusual(word.text))
     }
 
+    /// As `find`, inside PowerShell or `cmd.exe`.
+    #[cold]
+    pub fn find_on_windows(&self, word: Key<'_>) -> Option<&Program> {
+        let text = word.text.strip_prefix(b"@").unwrap_or(word.text);
+        let own = self.find_in_any_case(&[ON_WINDOWS, text].concat());
+        own.or_else(|| self.find(word)).or_else(|| self.find_in_any_case(text))
+    }
+
+    pub fn knows(&self, name: &[u8]) -> bool {
+        self.installed.exact(Key::new(name)).is_some()
+    }
+
+    fn find_in_any_case(&self, name: &[u8]) -> Option<&Program> {
+        let name = name.to_ascii_lowercase();
+        self.folded.exact(Key::new(&name)).map(|it| &**it).or_else(|| self.find_installed(&name))
+    }
+
+    /// A file with a Windows ending, which makes no difference to what it does.
+    fn find_by_stem(&self, folder: &[u8], name: &[u8], stem: &[u8]) -> Option<&Program> {
+        let local = || self.find_local(name);
+        let is_installed = folder.is_empty() || windows::is_installed_in(folder);
+        let installed = || is_installed.then(|| self.find_in_any_case(stem))?;
+        let found = match windows::is_script(name) {
+            true => local().or_else(installed),
+            false => installed().or_else(local),
+        };
+        found.or((!folder.is_empty()).then_some(&self.any_local))
+    }
+
+    /// Also as `build.bat` for `build.sh`, or `gradlew.bat` for `gradlew`.
+    fn find_local(&self, name: &[u8]) -> Option<&Program> {
+        let by_stem = || {
+            let stem = windows::stem(name)?.to_ascii_lowercase();
+            let as_shell_script = || self.local.get(Key::new(&[&stem[..], b".sh"].concat()));
+            self.local.get(Key::new(&stem)).or_else(as_shell_script)
+        };
+        self.local.get(Key::new(name)).or_else(by_stem).map(|it| &**it)
+    }
+
     fn find_unusual(&self, word: &[u8]) -> Option<&Program> {
         if is_assignment(word) {
             return None;
         }
         let (folder, name) = split_path(word);
+        if let Some(stem) = windows::stem(name) {
+            return self.find_by_stem(folder, name, stem);
+        }
         if let [b'$', variable @ ..] = word
             && folder.is_empty()
         {
@@ -128,13 +188,24 @@ impl Programs {
             return self.find_installed(&name.map(u8::to_ascii_lowercase).collect::<Vec<_>>());
         }
         if folder.is_empty() {
+            // Elsewhere case counts, or a stray line of prose such as "Make sure" would be a build.
+            let of_windows = |program: &&Program| {
+                name.contains(&b'-') || matches!(program.does, Some(Does::PowerShell | Does::Cmd))
+            };
+            let in_any_case = || self.find_in_any_case(name).filter(of_windows);
             return self
                 .find_installed(name)
-                .or_else(|| self.local.get(Key::new(name)).map(|it| &**it));
+                .or_else(|| self.find_local(name))
+                .or_else(in_any_case);
+        }
+        if (windows::has_drive(word) || folder.ends_with(b"\\"))
+            && windows::is_installed_in(folder)
+            && let Some(program) = self.find_local(name).or_else(|| self.find_in_any_case(name))
+        {
+            return Some(program);
         }
         const SYSTEM: [&[u8]; 4] = [b"/usr/", b"/bin/", b"/sbin/", b"/etc/"];
-        let in_bin =
-            [&b"bin/"[..], b"Scripts/", b"Scripts\\"].iter().any(|it| folder.ends_with(it));
+        let in_bin = [&b"bin/"[..], b"Scripts/"].iter().any(|it| folder.ends_with(it));
         if (in_bin || folder.starts_with(b"/etc/")) && SYSTEM.iter().any(|it| word.starts_with(it))
         {
             return self.find_installed(name);
@@ -144,10 +215,9 @@ impl Programs {
         Some(local.or_else(installed).unwrap_or_else(|| self.find_script(name)))
     }
 
-    /// Also as `python3.12`, `gcc-13` or `node.exe`.
+    /// Also as `python3.12` or `gcc-13`.
     fn find_installed(&self, name: &[u8]) -> Option<&Program> {
         let plain = || {
-            let name = name.strip_suffix(b".exe").unwrap_or(name);
             let last = name.iter().rposition(|it| !matches!(it, b'0'..=b'9' | b'.' | b'-'))?;
             self.installed.get(Key::new(&name[..=last]))
         };
@@ -162,7 +232,7 @@ impl Programs {
                 .iter()
                 .any(|it| memmem::find(folder, it).is_some());
         let packaged = || self.find_installed(name.strip_suffix(b".js").unwrap_or(name));
-        let local = || self.local.get(Key::new(name)).map_or(&self.any_local, |it| it);
+        let local = || self.find_local(name).unwrap_or(&self.any_local);
         is_packaged.then(packaged).flatten().unwrap_or_else(local)
     }
 
@@ -244,6 +314,7 @@ impl Compiler<'_> {
                 }
                 "filter" => program.filter = flag()?,
                 "clusters" => program.clusters = flag()?,
+                "any_case" => program.any_case = flag()?,
                 "version" => {
                     program.version = words(value, place)?.into_iter().collect();
                 }
@@ -303,6 +374,8 @@ impl Compiler<'_> {
             (None, "wrapper") => Ok(Does::Wrapper),
             (None, "exec") => Ok(Does::Exec),
             (None, "script") => Ok(Does::Script),
+            (None, "powershell") => Ok(Does::PowerShell),
+            (None, "cmd") => Ok(Does::Cmd),
             _ => loosely().map(Does::Meaning).ok_or_else(|| self.meanings.unknown(place, name)),
         }
     }

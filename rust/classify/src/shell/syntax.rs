@@ -52,6 +52,19 @@ impl Word {
         Self { start: self.end - count, ..self }
     }
 
+    /// The text from this word to the end of a later one.
+    pub fn through(self, last: Self, source: &[u8]) -> &[u8] {
+        &source[self.start..last.end]
+    }
+
+    /// As `unquote`, but a word with no quotes keeps the backslashes of a Windows path.
+    pub fn unquote_keeping_paths(self, source: &[u8], out: &mut Vec<u8>) {
+        match self.raw(source) {
+            [b'"' | b'\'', ..] => self.unquote(source, out),
+            raw => raw.clone_into(out),
+        }
+    }
+
     /// The word as a program would receive it.
     pub fn unquote(self, source: &[u8], out: &mut Vec<u8>) {
         out.clear();
