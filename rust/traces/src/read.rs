@@ -172,7 +172,7 @@ fn assemble(
         spans.extend(found.spans);
         verdicts.extend(found.verdicts);
     }
-    runs.extend(spans::into_runs(spans));
+    runs.extend(spans::into_runs(spans, options));
     verdicts::join(&mut runs, &verdicts, &mut skipped);
     let runs = merge::distinct(runs);
     let marks = mark_names.map(|names| {

@@ -203,6 +203,19 @@ impl Run {
         self.turns.iter().fold(Tokens::default(), |sum, turn| sum.plus(turn.tokens))
     }
 
+    /// Splits each turn's cost evenly among its calls.
+    pub fn share_out_costs(&mut self) {
+        let priced = self.turns.iter().filter_map(|turn| Some((turn.key, (turn.cost_usd?, 0.0))));
+        let mut shares: HashMap<_, _> = priced.collect();
+        for turn in self.calls.iter().filter_map(|call| call.turn) {
+            shares.entry(turn).and_modify(|(_, calls)| *calls += 1.0);
+        }
+        for call in &mut self.calls {
+            let share = call.turn.and_then(|turn| shares.get(&turn));
+            call.cost_usd = share.map(|(cost, calls)| cost / calls).or(call.cost_usd);
+        }
+    }
+
     /// Whether it is worth reading what only details show.
     pub fn keeps_details(&self) -> bool {
         self.filling.options.details

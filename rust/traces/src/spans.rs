@@ -10,11 +10,29 @@ use markov_calls::hash;
 use serde::{Deserialize, Serialize};
 
 use crate::call::Call;
-use crate::run::Run;
-use crate::tokens::Tokens;
+use crate::run::{Run, TraceOptions};
+use crate::tokens::{Tokens, add_cost};
+use crate::turn::TurnKind;
 
 /// Deeper than any real trace; it ends the walk up a ring of parents.
 const MAX_ANCESTORS: usize = 256;
+
+/// Where two conventions differ on one span, the later here wins.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Role {
+    Other,
+    /// One request to a model that replies.
+    Model,
+    /// Holds several requests and calls, and may state their sum.
+    Wrapper,
+    Agent,
+    /// A model that embeds or ranks.
+    Retrieval,
+    /// Checks what goes into or comes out of the agent, as a part of its work.
+    Guard,
+    Grader,
+    Tool,
+}
 
 #[derive(Serialize, Deserialize)]
 pub struct Span {
@@ -24,18 +42,43 @@ pub struct Span {
     pub trace: String,
     pub id: String,
     pub parent: String,
+    /// A hash.
+    pub name: u64,
     pub start: Option<i64>,
     pub end: Option<i64>,
     /// Exports also hold traces with no model or tool in them, such as health checks.
     pub is_agent_work: bool,
+    pub role: Role,
     pub agent: Option<String>,
     pub service: Option<String>,
+    pub version: Option<String>,
+    pub project: Option<String>,
     pub model: Option<String>,
     pub tokens: Tokens,
+    pub cost_usd: Option<f64>,
+    /// The user's message that a request ends in: a hash, and its characters.
+    pub prompt: Option<(u64, u32)>,
+    pub reply_chars: Option<u32>,
     pub call: Option<Box<Call>>,
 }
 
-pub fn into_runs(spans: Vec<Span>) -> Vec<Run> {
+impl Span {
+    fn has_tokens(&self) -> bool {
+        self.tokens.input.or(self.tokens.output).is_some()
+    }
+
+    /// Whether two instrumentations that do not know each other saw one request.
+    fn repeats(&self, earlier: &Self) -> bool {
+        let counts = |span: &Self| (span.tokens.input, span.tokens.output);
+        self.start < earlier.end
+            && match self.has_tokens() && earlier.has_tokens() {
+                true => counts(self) == counts(earlier),
+                false => self.name != earlier.name && self.end <= earlier.end,
+            }
+    }
+}
+
+pub fn into_runs(spans: Vec<Span>, options: TraceOptions) -> Vec<Run> {
     let (mut traces, mut known) = (Vec::<Vec<Span>>::new(), HashMap::new());
     let mut seen = HashSet::new();
     for span in spans {
@@ -45,43 +88,211 @@ pub fn into_runs(spans: Vec<Span>) -> Vec<Run> {
             traces[index].push(span);
         }
     }
-    traces.retain(|spans| spans.iter().any(|span| span.is_agent_work));
-    traces.into_iter().map(into_run).collect()
+    traces.into_iter().filter_map(|spans| into_run(spans, options)).collect()
 }
 
-fn into_run(mut spans: Vec<Span>) -> Run {
-    let mut run = Run::new(spans[0].format.clone(), "", spans[0].file.clone(), Default::default());
+/// The spans of a trace, in the order of their starts.
+struct Tree {
+    spans: Vec<Span>,
+    parents: Vec<Option<usize>>,
+}
+
+impl Tree {
+    fn new(spans: Vec<Span>) -> Self {
+        let by_id: HashMap<_, _> = spans.iter().enumerate().map(|(i, it)| (&*it.id, i)).collect();
+        let parent = |it: &Span| by_id.get(&*it.parent).copied().filter(|_| !it.parent.is_empty());
+        let parents = spans.iter().map(parent).collect();
+        drop(by_id);
+        Self { spans, parents }
+    }
+
+    fn all(&self) -> std::ops::Range<usize> {
+        0..self.spans.len()
+    }
+
+    fn role(&self, index: usize) -> Role {
+        self.spans[index].role
+    }
+
+    fn above(&self, index: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(self.parents[index], |&at| self.parents[at]).take(MAX_ANCESTORS)
+    }
+
+    fn is_within(&self, index: usize, role: Role) -> bool {
+        self.role(index) == role || self.above(index).any(|above| self.role(above) == role)
+    }
+
+    fn without_graders(self) -> Self {
+        if self.spans.iter().all(|span| span.role != Role::Grader) {
+            return self;
+        }
+        let graded: Vec<_> = self.all().map(|index| self.is_within(index, Role::Grader)).collect();
+        Self::new(self.spans.into_iter().zip(graded).filter(|it| !it.1).map(|it| it.0).collect())
+    }
+
+    /// The spans above one that belong to the same agent.
+    fn around(&self, index: usize) -> impl Iterator<Item = usize> {
+        self.above(index).take_while(|&at| !matches!(self.role(at), Role::Tool | Role::Agent))
+    }
+
+    /// The spans that have a figure which is no sum or copy of those inside them.
+    fn innermost(&self, has: impl Fn(&Span) -> bool) -> Vec<bool> {
+        let mut counts: Vec<_> = self.spans.iter().map(&has).collect();
+        for index in self.all().filter(|&index| has(&self.spans[index])) {
+            let (is_retrieval, mut is_apart) = (self.role(index) == Role::Retrieval, false);
+            for above in self.above(index) {
+                // Some agents run a call inside the span of the request that asked for it.
+                is_apart |= matches!(self.role(above), Role::Tool | Role::Agent);
+                counts[above] &= match self.role(above) {
+                    Role::Retrieval => false,
+                    Role::Model => is_retrieval || is_apart || self.role(index) == Role::Tool,
+                    _ => is_retrieval,
+                };
+            }
+        }
+        counts
+    }
+
+    /// For each span: the innermost tool, or agent that makes calls, that it is inside, and the
+    /// sub-agent whose work it is.
+    fn owners(&self) -> Vec<(Option<usize>, Option<usize>)> {
+        let is_holder = |&at: &usize| matches!(self.role(at), Role::Tool | Role::Agent);
+        let calls = self.all().filter(|&index| self.role(index) == Role::Tool);
+        let callers: HashSet<_> = calls.filter_map(|at| self.above(at).find(is_holder)).collect();
+        // LangChain calls any step with "agent" in its name one, so that alone proves nothing.
+        let is_owner = |&at: &usize| match self.role(at) {
+            Role::Agent => callers.contains(&at) || self.spans[at].agent.is_some(),
+            role => role == Role::Tool,
+        };
+        let owners: Vec<_> = self.all().map(|index| self.above(index).find(is_owner)).collect();
+        let line = |index: usize| {
+            std::iter::successors(owners[index], |&at| owners[at]).take(MAX_ANCESTORS)
+        };
+        let is_other_agent = |inner: usize, outer: usize| {
+            let (name, outer_name) = (&self.spans[inner].agent, &self.spans[outer].agent);
+            callers.contains(&outer) && (callers.contains(&inner) || name != outer_name)
+        };
+        let starts_subagent = |at: usize| {
+            let mut agents = line(at).take_while(|&outer| self.role(outer) == Role::Agent);
+            self.role(at) == Role::Tool || agents.any(|outer| is_other_agent(at, outer))
+        };
+        let starts: Vec<_> = self.all().map(|at| is_owner(&at) && starts_subagent(at)).collect();
+        self.all().map(|index| (owners[index], line(index).find(|&at| starts[at]))).collect()
+    }
+
+    /// One span for each reply of a model, filled in from the others that saw it. Also what is
+    /// spent besides.
+    fn replies(&mut self) -> (Vec<usize>, Tokens, Option<f64>) {
+        let counts = self.innermost(Span::has_tokens);
+        let costs = self.innermost(|span| span.cost_usd.is_some());
+        let (mut replies, mut besides, mut cost) = (Vec::<usize>::new(), Tokens::default(), None);
+        for index in self.all() {
+            let (span, role) = (&self.spans[index], self.role(index));
+            let own_cost = span.cost_usd.filter(|_| costs[index]);
+            let is_request = role == Role::Model || role == Role::Other && counts[index];
+            if !is_request || self.is_within(index, Role::Retrieval) {
+                besides = if counts[index] { besides.plus(span.tokens) } else { besides };
+                add_cost(&mut cost, own_cost);
+                continue;
+            }
+            let is_same = |&first: &usize| {
+                let is_covered = !(counts[first] && counts[index]);
+                span.repeats(&self.spans[first])
+                    || is_covered && self.around(index).any(|above| above == first)
+            };
+            let same = replies.last().copied().filter(is_same);
+            let (tokens, prompt, chars) = (span.tokens, span.prompt, span.reply_chars);
+            let Some(first) = same else {
+                self.spans[index].cost_usd = own_cost;
+                replies.push(index);
+                continue;
+            };
+            // The inner span's figures win, and it stands for both from here on.
+            let (outer, model) = (&self.spans[first], self.spans[first].model.clone());
+            let filled = (tokens.or(outer.tokens), own_cost.or(outer.cost_usd));
+            let sizes = (outer.prompt.or(prompt), outer.reply_chars.or(chars));
+            let stands = if counts[index] && !counts[first] { index } else { first };
+            let span = &mut self.spans[stands];
+            ((span.tokens, span.cost_usd), (span.prompt, span.reply_chars)) = (filled, sizes);
+            span.model = model.or(span.model.take());
+            replies.pop();
+            replies.push(stands);
+        }
+        // What still only repeats the spans inside it is no reply of its own.
+        let (replies, sums): (Vec<usize>, Vec<usize>) =
+            replies.iter().partition(|&&at| counts[at] || !self.spans[at].has_tokens());
+        sums.into_iter().for_each(|index| add_cost(&mut cost, self.spans[index].cost_usd));
+        (replies, besides, cost)
+    }
+}
+
+fn into_run(mut spans: Vec<Span>, options: TraceOptions) -> Option<Run> {
+    let mut run = Run::new(spans[0].format.clone(), "", spans[0].file.clone(), options);
     run.set_session(Some(spans[0].trace.clone()));
     spans.sort_by_key(|span| span.start);
-    let work = || spans.iter().filter(|span| span.is_agent_work);
+    let mut tree = Tree::new(spans).without_graders();
+    let work = || tree.spans.iter().filter(|span| span.is_agent_work);
+    work().next()?;
+    run.started = work().find_map(|span| span.start);
     run.agent = work().find_map(|span| span.agent.clone());
     run.agent = run.agent.or_else(|| work().find_map(|span| span.service.clone()));
-    run.model = work().find_map(|span| span.model.clone());
+    run.agent_version = work().find_map(|span| span.version.clone());
+    run.project = work().find_map(|span| span.project.clone());
 
-    let by_id: HashMap<_, _> = spans.iter().enumerate().map(|(i, span)| (&*span.id, i)).collect();
-    let parent = |&index: &usize| {
-        by_id.get(&*spans[index].parent).copied().filter(|_| !spans[index].parent.is_empty())
-    };
-    let ancestors = |index| std::iter::successors(parent(&index), parent).take(MAX_ANCESTORS);
+    let owners = tree.owners();
+    let is_aside = |at| tree.is_within(at, Role::Retrieval) || tree.is_within(at, Role::Guard);
+    let models = tree.all().filter(|&at| tree.spans[at].model.is_some() && !is_aside(at));
+    let first = models.min_by_key(|&at| owners[at].1.is_some());
+    run.model = first.and_then(|at| tree.spans[at].model.clone());
 
-    // Agents and stacked instrumentations repeat the usage of the spans inside them.
-    let counted = (0..spans.len()).filter(|&index| spans[index].tokens != Tokens::default());
-    let outer: HashSet<_> = counted.clone().flat_map(ancestors).collect();
-    let mut replies: Vec<_> = counted.filter(|i| !outer.contains(i)).map(|i| &spans[i]).collect();
-    replies.dedup_by(|b, a| a.tokens == b.tokens && b.start < a.end);
-    run.totals = replies.iter().fold(Tokens::default(), |sum, span| sum.plus(span.tokens));
+    let replies;
+    (replies, run.besides, run.cost_usd) = tree.replies();
+    add_work(&mut run, tree, &replies.into_iter().collect(), &owners);
+    run.share_out_costs();
+    Some(run)
+}
 
-    // A call made inside another call is a sub-agent's.
-    let caller = |index| ancestors(index).find(|&above| spans[above].call.is_some());
-    let agents: Vec<Option<Arc<str>>> = (0..spans.len())
-        .map(|index| spans[index].call.as_ref().and(caller(index)).map(|i| (*spans[i].id).into()))
-        .collect();
-    drop(by_id);
-    for (span, agent) in spans.into_iter().zip(agents) {
-        if let Some(mut call) = span.call {
-            (call.agent, call.file) = (agent, span.file);
+/// Adds the prompts, turns and calls. A call belongs to its agent's latest reply.
+fn add_work(
+    run: &mut Run,
+    mut tree: Tree,
+    replies: &HashSet<usize>,
+    owners: &[(Option<usize>, Option<usize>)],
+) {
+    let (mut by_owner, mut by_agent, mut prompts) =
+        (HashMap::new(), HashMap::new(), HashSet::new());
+    let (mut addressee, mut prompt) = (None, None);
+    for index in tree.all() {
+        let (owner, subagent) = owners[index];
+        let agent = || subagent.map(|at| Arc::<str>::from(&*tree.spans[at].id));
+        if replies.contains(&index) {
+            let (span, agent) = (&tree.spans[index], agent());
+            let is_guard = tree.is_within(index, Role::Guard);
+            let asked = span.prompt.filter(|it| !is_guard && prompts.insert((subagent, it.0)));
+            // The user talks to the first agent. Those beside it are instructed by that one.
+            let name = owner.and_then(|at| tree.spans[at].agent.as_deref()).map(str::as_bytes);
+            let name = hash(&[name.unwrap_or_default()]);
+            if asked.is_some() && agent.is_none() && *addressee.get_or_insert(name) == name {
+                run.prompt(None, span.id.as_bytes(), span.start, "");
+            }
+            add_cost(&mut run.cost_usd, span.cost_usd);
+            let turn = run.turn(agent.as_ref(), span.id.as_bytes());
+            (turn.tokens, turn.cost_usd, turn.timestamp) = (span.tokens, span.cost_usd, span.start);
+            (turn.prompt_chars, turn.reply_chars) = (asked.map(|it| it.1), span.reply_chars);
+            turn.model = span.model.as_deref().map(Into::into);
+            prompt = turn.prompt;
+            if is_guard {
+                turn.kind = TurnKind::Advisor;
+            } else {
+                by_owner.insert(owner, turn.key);
+                by_agent.insert(subagent, turn.key);
+            }
+        } else if tree.role(index) == Role::Tool {
+            let (agent, span) = (agent(), &mut tree.spans[index]);
+            let Some(mut call) = span.call.take() else { continue };
+            (call.agent, call.file, call.prompt) = (agent, span.file.clone(), prompt);
+            call.turn = by_owner.get(&owner).or(by_agent.get(&subagent)).copied();
             run.calls.push(*call);
         }
     }
-    run
 }

@@ -1,12 +1,14 @@
 //! Inspect logs. A `.json` log is one record; an `.eval` log is a header, then a record a sample.
 
-use std::sync::Arc;
-
-use hashbrown::HashMap;
-
+use super::benchmark::repository_of;
+use super::inspect_sample::usage;
+use super::inspect_transcript::{Spending, read_transcript};
 use crate::format::*;
 
 pub const FORMAT: &str = "inspect";
+
+/// Reasons for a score that say nothing about the agent.
+const UNSCORED: &[&str] = &["grader_failed", "scoring_failed", "excluded"];
 
 /// What the header says about every sample.
 #[derive(Default)]
@@ -14,6 +16,7 @@ pub struct Inspect {
     id: Option<String>,
     task: Option<String>,
     model: Option<String>,
+    version: Option<String>,
 }
 
 fn is_sample(json: Json<'_>) -> bool {
@@ -38,6 +41,7 @@ impl Format for Inspect {
         }
         self.id = eval.any(&["eval_id", "task_id", "run_id"]).label();
         (self.task, self.model) = (eval.get("task").label(), eval.get("model").label());
+        self.version = eval.at("packages.inspect_ai").label();
         for (index, sample) in json.get("samples").items().enumerate() {
             found.runs.push(self.sample(sample, &record.place.within("samples", index), found));
         }
@@ -54,127 +58,54 @@ impl Inspect {
         let in_eval = self.id.as_ref().map(|eval| format!("{eval}/{}", run.name));
         run.links.session = sample.get("uuid").label().map(|id| id + &run.name).or(in_eval);
         (run.task, run.model) = (Some(task), self.model.clone());
-        let first_score = sample.get("scores").members().next().unwrap_or_default().1;
-        run.set_score(score(first_score.or(sample.get("score")).get("value")));
+        run.agent_version.clone_from(&self.version);
+        run.project = sample.at("metadata.repo").label().or_else(|| repository_of(&id));
+        run.started = sample.get("started_at").time();
+        run.set_score(score(sample));
         let limit = sample.at("limit.type").label().map(|kind| format!("{kind}_limit"));
         run.exit_status = limit.or(sample.get("error").exists().then(|| "error".into()));
-        for (_, usage) in sample.get("model_usage").members() {
-            // Providers differ on whether input includes the cache; the total always does.
-            let Tokens { input, output, .. } = Tokens::of_usage(usage);
-            let total = usage.get("total_tokens").int().zip(output);
-            let input = total.map(|(total, output)| total.saturating_sub(output)).max(input);
-            run.totals = run.totals.plus(Tokens::new(input, output));
-            add_cost(&mut run.cost_usd, usage.get("total_cost").float());
-        }
-        let attachments = sample.get("attachments").or(sample.at("transcript.content")).members();
-        let mut transcript = Transcript {
-            attachments: attachments.map(|(key, text)| (key.raw(), text)).collect(),
-            spans: HashMap::new(),
-        };
-        transcript.events(
-            &mut run,
-            sample.get("events").or(sample.at("transcript.events")),
-            place,
-            None,
-        );
-        // An agent that runs its own tools, behind a bridge, leaves only messages.
-        if run.calls.is_empty() {
-            transcript.messages(&mut run, sample.get("messages"), place);
-        }
+        let others = read_transcript(&mut run, sample, place);
+        totals(&mut run, sample.get("model_usage"), &others);
+        run.share_out_costs();
         run
     }
 }
 
-fn score(value: Json<'_>) -> Option<f64> {
-    match &*value.string().to_lowercase() {
+/// The sample's usage, less what `others` than the agent spent on each model.
+fn totals(run: &mut Run, by_model: Json<'_>, others: &Spending<'_>) {
+    for (model, stated) in by_model.members() {
+        let (mut tokens, mut cost) = usage(stated);
+        if let Some(&(theirs, their_cost)) = others.get(model.raw()) {
+            tokens = tokens.minus(theirs);
+            cost = cost.map(|cost| (cost - their_cost.unwrap_or(0.0)).max(0.0));
+            if tokens.input.max(tokens.output) == Some(0) {
+                continue;
+            }
+        }
+        run.totals = run.totals.plus(tokens);
+        add_cost(&mut run.cost_usd, cost);
+    }
+    // A log that is scored again gains events that its usage need not cover.
+    if !others.is_empty() {
+        run.totals = run.totals.max(run.tokens_of_turns());
+    }
+    let of_turns = || run.turns.iter().filter_map(|turn| turn.cost_usd).reduce(|a, b| a + b);
+    run.cost_usd = run.cost_usd.or_else(of_turns);
+}
+
+/// The first scorer's, unless the sample broke or was struck out, or the scorer itself failed.
+fn score(sample: Json<'_>) -> Option<f64> {
+    let first = sample.get("scores").members().next().unwrap_or_default().1;
+    let score = first.or(sample.get("score"));
+    let is_unscored = score.get("reason").is_any(UNSCORED)
+        || !score.get("reason").exists() && score.at("metadata.unscored_reason").exists();
+    if is_unscored || sample.any(&["error", "invalidation"]).exists() {
+        return None;
+    }
+    match &*score.get("value").string().to_lowercase() {
         "c" | "true" | "yes" => Some(1.0),
         "p" => Some(0.5),
         "i" | "n" | "false" | "no" => Some(0.0),
-        _ => value.float(),
-    }
-}
-
-/// What a span of the transcript lies inside.
-#[derive(Clone, Default)]
-struct Scope {
-    in_tool: bool,
-    in_scorer: bool,
-    subagent: Option<Arc<str>>,
-}
-
-struct Transcript<'a> {
-    attachments: HashMap<&'a [u8], Json<'a>>,
-    spans: HashMap<&'a [u8], Scope>,
-}
-
-impl<'a> Transcript<'a> {
-    fn events(&mut self, run: &mut Run, events: Json<'a>, place: &Place, agent: Option<Arc<str>>) {
-        for (index, event) in events.items().enumerate() {
-            let (kind, id) = (event.get("event"), event.get("id"));
-            let scope = |key| self.spans.get(event.get(key).raw()).cloned().unwrap_or_default();
-            if kind.is("span_begin") {
-                let (mut scope, kind) = (scope("parent_id"), event.get("type"));
-                if scope.in_tool && kind.is_any(&["agent", "subtask"]) {
-                    scope.subagent = Some(id.string().into());
-                }
-                scope.in_tool |= kind.is_any(&["tool", "handoff"]);
-                scope.in_scorer |= kind.is_any(&["scorer", "scorers"]);
-                self.spans.insert(id.raw(), scope);
-            } else if kind.is("tool") && !scope("span_id").in_scorer {
-                let place = place.within("events", index);
-                let subagent = agent.clone().or(scope("span_id").subagent);
-                let call = self.call(run, event, place.clone());
-                (call.agent, call.timestamp) = (subagent, event.get("timestamp").time());
-                self.settle(call, event, "result");
-                call.ended_at(event.get("completed").time());
-                // Older logs nest a sub-agent's events inside the call that started it.
-                self.events(run, event.get("events"), &place, Some(id.string().into()));
-            }
-        }
-    }
-
-    fn messages(&self, run: &mut Run, messages: Json<'a>, place: &Place) {
-        for (index, message) in messages.items().enumerate() {
-            for made in message.get("tool_calls").items() {
-                self.call(run, made, place.within("messages", index));
-            }
-            if message.get("role").is("tool")
-                && let Some(call) = run.answer(message.get("tool_call_id").raw())
-            {
-                self.settle(call, message, "content");
-            }
-        }
-    }
-
-    fn call<'r>(&self, run: &'r mut Run, made: Json<'a>, place: Place) -> &'r mut Call {
-        let tool = made.get("function").string();
-        let mut arguments = Arguments::of(&tool, made.get("arguments"), true);
-        for (_, value) in made.get("arguments").members() {
-            if let Some(text) = self.attachment(value) {
-                // Inside compact JSON the text keeps its escapes.
-                let is_json = arguments.input.starts_with('{');
-                let text =
-                    if is_json { String::from_utf8_lossy(text.raw()) } else { text.string() };
-                arguments.input = arguments.input.replacen(&*value.string(), &text, 1).into();
-            }
-        }
-        run.call_with(made.get("id").raw(), &tool, arguments, place)
-    }
-
-    fn settle(&self, call: &mut Call, holder: Json<'a>, key: &str) {
-        let error = holder.get("error");
-        let output = error.get("message").or(error).or(holder.get(key));
-        let resolved = |part: Json<'a>| self.attachment(part).unwrap_or(part);
-        if !output.is_list() {
-            return call.settle(Some(error.exists()), None, resolved(output));
-        }
-        let blocks = output.items().map(|block| resolved(block.get("text").or(block)).string());
-        call.settle(Some(error.exists()), None, &*blocks.collect::<Vec<_>>().join("\n"));
-    }
-
-    /// Long strings are stored once, and referred to.
-    fn attachment(&self, value: Json<'a>) -> Option<Json<'a>> {
-        let key = value.raw().strip_prefix(b"attachment://").or(value.raw().strip_prefix(b"tc://"));
-        self.attachments.get(key?).copied()
+        _ => score.get("value").float(),
     }
 }

@@ -1,6 +1,7 @@
 //! One module for each format, and the list of them all.
 
 pub mod atif;
+mod benchmark;
 mod claude_code;
 mod claude_jobs;
 mod claude_line;
@@ -18,6 +19,8 @@ mod gemini_cli;
 mod gemini_stream;
 mod gemini_text;
 mod inspect;
+mod inspect_sample;
+mod inspect_transcript;
 mod journal;
 mod markov_agent;
 mod messages;
@@ -30,6 +33,7 @@ mod openhands_sdk_events;
 mod openhands_terminal;
 mod opentelemetry;
 mod responses_items;
+mod span_attributes;
 mod swe_agent;
 mod usage;
 mod verdict_file;

@@ -1,31 +1,14 @@
-//! OpenTelemetry spans, in the GenAI and OpenInference conventions and in three envelopes.
+//! OpenTelemetry spans, in three envelopes.
 
+use markov_calls::Outcome;
+
+use super::span_attributes::{Attributes, Fact, Resource};
 use crate::format::*;
-use crate::spans::Span;
+use crate::spans::{Role, Span};
 
 pub const OTLP: &str = "otlp";
 pub const JAEGER: &str = "jaeger";
 pub const FLAT: &str = "flat_spans";
-
-const ARGUMENTS: &[&str] = &[
-    "gen_ai.tool.call.arguments",
-    "input.value",
-    "gcp.vertex.agent.tool_call_args",
-    "tool_arguments",
-    "traceloop.entity.input",
-];
-const RESULTS: &[&str] = &[
-    "gen_ai.tool.call.result",
-    "output.value",
-    "gcp.vertex.agent.tool_response",
-    "tool_response",
-    "traceloop.entity.output",
-];
-const MODELS: &[&str] = &["gen_ai.request.model", "gen_ai.response.model", "llm.model_name"];
-const INPUT_TOKENS: &[&str] =
-    &["gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"];
-const OUTPUT_TOKENS: &[&str] =
-    &["gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"];
 
 #[derive(Default)]
 pub struct Otlp;
@@ -52,7 +35,7 @@ impl Format for Otlp {
 
     fn read(&mut self, record: &Record<'_>, found: &mut Found) {
         let spans = resources(record.json).items().flat_map(|resource| {
-            let service = attribute(resource.at("resource.attributes"), &["service.name"]);
+            let service = Resource::of(resource.at("resource.attributes"));
             let spans = scopes(resource).items().flat_map(|scope| scope.get("spans").items());
             spans.map(move |span| (span, service))
         });
@@ -75,7 +58,8 @@ impl Format for Jaeger {
         let spans = traces.flat_map(|trace| trace.get("spans").items().map(move |s| (trace, s)));
         for (index, (trace, span)) in spans.enumerate() {
             let process = trace.get("processes").get(&span.get("processID").string());
-            let service = process.get("serviceName");
+            let service =
+                Resource { name: process.get("serviceName"), ..Resource::of(process.get("tags")) };
             add(JAEGER, span, service, || record.place.within("spans", index), found);
         }
     }
@@ -103,7 +87,7 @@ impl Format for Flat {
     }
 
     fn read(&mut self, record: &Record<'_>, found: &mut Found) {
-        let service = |span| attribute(Json::at(span, "resource.attributes"), &["service.name"]);
+        let service = |span| Resource::of(Json::at(span, "resource.attributes"));
         let list = record.json.any(&["spans", "data"]);
         for (index, span) in list.items().enumerate() {
             add(FLAT, span, service(span), || record.place.within("spans", index), found);
@@ -114,68 +98,122 @@ impl Format for Flat {
     }
 }
 
-/// The first of `keys` that is set, in a list of typed pairs, a flat object or a nested one.
-fn attribute<'a>(attributes: Json<'a>, keys: &[&str]) -> Json<'a> {
-    let find = |key: &&str| {
-        let Some(pair) = attributes.items().find(|pair| pair.get("key").is(key)) else {
-            return attributes.get(key).or(attributes.at(key));
-        };
-        let value = pair.get("value");
-        value.members().next().map_or(value, |(_, typed)| typed)
-    };
-    keys.iter().map(find).find(|value| value.exists()).unwrap_or_default()
-}
-
 fn add(
     format: &'static str,
     json: Json<'_>,
-    service: Json<'_>,
+    service: Resource<'_>,
     place: impl Fn() -> Place,
     found: &mut Found,
 ) {
-    let (ids, attributes) = (json.get("context").or(json), json.any(&["attributes", "tags"]));
-    let get = |keys: &[&str]| attribute(attributes, keys);
-    let operation = get(&["gen_ai.operation.name"]);
-    let kind = get(&["openinference.span.kind"]).or(json.get("span_kind"));
+    let (ids, name) = (json.get("context").or(json), json.any(&["name", "operationName"]));
+    let facts = Attributes::of(json.any(&["attributes", "tags"]));
+    let kind = facts[Fact::Kind].or(json.get("span_kind"));
     let parent = json.any(&["parentSpanId", "parent_span_id", "parent_id", "parentSpanID"]);
-    let (start, end) = times(format, json);
+    let ((start, end), role) = (times(format, json), role(&facts, kind));
+    let is_agent_work =
+        role != Role::Other || facts[Fact::Operation].or(kind).or(facts[Fact::Model]).exists();
+    let measured = found.options.details && role == Role::Model;
     let mut span = Span {
         format: format.into(),
         file: found.path.clone(),
         trace: ids.any(&["traceId", "trace_id", "traceID"]).label().unwrap_or(stem(&found.path)),
         id: ids.any(&["spanId", "span_id", "spanID"]).string().into(),
         parent: parent.or(json.get("references").first().get("spanID")).string().into(),
+        name: hash(&[name.raw()]),
         start,
         end,
-        is_agent_work: operation.or(kind).or(get(MODELS)).exists(),
-        agent: get(&["gen_ai.agent.name", "agent.name"]).label(),
-        service: service.label().filter(|name| !name.starts_with("unknown_service")),
-        model: get(MODELS).label(),
-        tokens: Tokens::new(get(INPUT_TOKENS).int(), get(OUTPUT_TOKENS).int()),
+        is_agent_work,
+        role,
+        agent: facts[Fact::Agent].label(),
+        service: service.name.label().filter(|name| !name.starts_with("unknown_service")),
+        version: facts[Fact::Version].or(service.version).label(),
+        project: facts[Fact::Project].or(service.project).label(),
+        model: facts[Fact::Model].label(),
+        tokens: facts.tokens(),
+        cost_usd: facts.cost(),
+        prompt: measured.then(|| facts.prompt()).flatten(),
+        reply_chars: measured.then(|| facts.reply_chars()).flatten(),
         call: None,
     };
-    if operation.is("execute_tool") || kind.is("TOOL") {
-        let name = get(&["gen_ai.tool.name", "tool.name"]).or(json.any(&["name", "operationName"]));
-        let (name, mut run) = (name.string(), found.new_run(format, ""));
+    if role == Role::Tool {
+        let (name, mut run) = (facts[Fact::Tool].or(name).string(), found.new_run(format, ""));
         let name = name.strip_prefix("execute_tool ").unwrap_or(&name);
-        let call = run.call(span.id.as_bytes(), name, get(ARGUMENTS), place());
-        let status = json.get("status");
-        let code = status.any(&["code", "status_code"]).or(json.get("status_code")).or(status);
-        let code = code.or(get(&["otel.status_code"]));
-        let failed = code.int() == Some(2)
-            || code.string().to_uppercase().ends_with("ERROR")
-            || get(&["error"]).string() == "true"
-            || get(&["error.type"]).exists();
-        let complaint = status.any(&["message", "description"]).or(get(&["error.type"]));
-        let output = if failed && !complaint.raw().is_empty() { complaint } else { get(RESULTS) };
-        if output.exists() || failed {
-            call.settle(Some(failed), None, output);
-        }
+        let call = run.call(span.id.as_bytes(), name, facts[Fact::Arguments], place());
+        settle(call, json, &facts);
         call.timestamp = start;
         call.ended_at(end);
         span.call = run.calls.pop().map(Box::new);
     }
     found.spans.push(span);
+}
+
+fn role(facts: &Attributes<'_>, kind: Json<'_>) -> Role {
+    let of = |word: Json<'_>| {
+        Some(match word.raw() {
+            b"execute_tool" | b"TOOL" | b"tool" | b"ai.toolCall" => Role::Tool,
+            b"invoke_agent" | b"AGENT" | b"agent" => Role::Agent,
+            b"ai.generateText" | b"ai.streamText" | b"ai.generateObject" | b"ai.streamObject" => {
+                Role::Wrapper
+            }
+            b"chat" | b"text_completion" | b"generate_content" | b"LLM" => Role::Model,
+            b"embeddings" | b"embedding" | b"EMBEDDING" | b"rerank" | b"RERANKER" => {
+                Role::Retrieval
+            }
+            b"EVALUATOR" | b"evaluate" | b"evaluation" => Role::Grader,
+            b"GUARDRAIL" => Role::Guard,
+            id if id.starts_with(b"ai.embed") || id.starts_with(b"ai.rerank") => Role::Retrieval,
+            id if id.ends_with(b".doGenerate") || id.ends_with(b".doStream") => Role::Model,
+            _ => return None,
+        })
+    };
+    let words = [facts[Fact::Operation], kind, facts[Fact::OtherKind]];
+    let is_plain_request = facts[Fact::Model].exists() && !words[0].or(kind).exists();
+    // A span may follow several conventions, of which only one has a word for what it is.
+    match words.into_iter().filter_map(of).max() {
+        // Google's ADK adds a span for the joined results of parallel calls.
+        Some(Role::Tool) if facts[Fact::Tool].is("(merged tools)") => Role::Other,
+        Some(role) => role,
+        None if is_plain_request => Role::Model,
+        None => Role::Other,
+    }
+}
+
+fn settle(call: &mut Call, span: Json<'_>, facts: &Attributes<'_>) {
+    let (status, error) = (span.get("status"), facts[Fact::ErrorType]);
+    let code = status.any(&["code", "status_code"]).or(span.get("status_code")).or(status);
+    let code = code.or(facts[Fact::Status]);
+    let failed = code.int() == Some(2)
+        || code.string().to_uppercase().ends_with("ERROR")
+        || facts[Fact::Failed].string() == "true"
+        || error.exists();
+    let (complaint, result) =
+        (status.any(&["message", "description"]).or(error), facts[Fact::Result]);
+    if failed {
+        call.settle(Some(true), None, if complaint.raw().is_empty() { result } else { complaint });
+        let error = error.string().to_lowercase();
+        call.outcome = Some(match () {
+            () if error.contains("timeout") => Outcome::Timeout,
+            () if error.contains("cancel") || error == "aborterror" => Outcome::Cancelled,
+            () => Outcome::Failed,
+        });
+    } else if result.exists() {
+        call.settle(Some(false), None, result);
+    } else if facts[Fact::EncodedResult].exists() {
+        settle_encoded(call, facts[Fact::EncodedResult]);
+    } else {
+        call.outcome = Some(Outcome::Ok);
+    }
+}
+
+/// The AI SDK writes whatever a tool returns as JSON, in which a report has no lines.
+fn settle_encoded(call: &mut Call, result: Json<'_>) {
+    let list = Document::parse(format!("[{}]", result.string()).as_bytes());
+    let value = list.as_ref().map_or(result, |list| list.root().first());
+    let streams = value.pick(["stdout", "stderr"]);
+    if !streams[0].is_text() {
+        return call.settle(Some(false), None, value);
+    }
+    call.settle(Some(false), value.get("exitCode").int(), &*streams.map(Json::string).join("\n"));
 }
 
 fn times(format: &str, span: Json<'_>) -> (Option<i64>, Option<i64>) {
