@@ -1,6 +1,7 @@
 //! One module for each format, and the list of them all.
 
 pub mod atif;
+mod atif_results;
 mod benchmark;
 mod claude_code;
 mod claude_jobs;
@@ -35,6 +36,7 @@ mod opentelemetry;
 mod responses_items;
 mod span_attributes;
 mod swe_agent;
+mod terminus;
 mod usage;
 mod verdict_file;
 
