@@ -80,6 +80,8 @@ def test_the_program_of_a_command(program):
         ("sed -i '' 's/a/b/' a.py", "a.py", False),
         ("nl -ba a.py | sed -n 1,9p", "a.py", False),
         ("head -n 20 'my notes.txt'", "my notes.txt", False),
+        ("od -t o2 a.bin", "a.bin", False),
+        ("stat -c '%A %n' a.sh", "a.sh", False),
         ("ls -la src", "src", False),
         ("ls", None, False),
         ("cat *.py", None, False),
