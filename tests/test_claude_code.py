@@ -275,6 +275,7 @@ STORY = [
     [
         [(6, 10), (0, 6)],
         [(3, 10), (0, 3)],
+        [(0, 2), (2, 4), (4, 10)],
         [(9, 10), (0, 4), (3, 9)],
         [(0, 1), (0, 4), (0, 10), (0, 10), (6, 10)],
     ],
@@ -284,11 +285,17 @@ def test_slices_of_a_session_give_the_tables_of_the_whole(tmp_path, cuts):
     for folder, (start, end) in enumerate(cuts):
         write(tmp_path / "slices" / str(folder) / "full.jsonl", *STORY[start:end])
     for table, columns in [
-        ("events", "tool_input turn prompt outcome"),
+        ("events", "tool_input turn prompt outcome duration_ms output_chars"),
         ("turns", "timestamp prompt prompt_chars input_tokens interrupted"),
         ("runs", "run_id started_at interruptions input_tokens"),
     ]:
         assert rows(tmp_path / "slices", table, columns) == rows(whole, table, columns)
+
+
+def test_background_work_may_end_in_a_later_slice(tmp_path):
+    write(tmp_path / "a" / "s", *STARTED)
+    write(tmp_path / "b" / "s", user(9, notice("failed", names="<tool-use-id>pytest</tool-use-id>")))
+    assert rows(tmp_path, "events", "outcome duration_ms") == [("failed", 8000)]
 
 
 def test_a_slice_from_the_middle_goes_in_its_place(tmp_path):

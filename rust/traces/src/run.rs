@@ -54,6 +54,10 @@ pub struct Links {
     pub history: Vec<u64>,
     /// How many of its turns those messages hold. The rest are the response.
     pub turns_in_history: usize,
+    /// For a slice of a session: each call whose end it lacks, as the hash of its id and its key.
+    pub open_calls: Vec<(u64, u64)>,
+    /// And the results whose calls it lacks, with that hash for a key and the time they came.
+    pub late_results: Vec<Call>,
 }
 
 /// What the agent handed in, and what the harness's tests said of it.

@@ -1,7 +1,7 @@
 //! Claude Code's background work. Such a call is answered at once, and how it ended comes later:
 //! in a notification, or in the result of another call that asks.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use markov_calls::Outcome;
 
 use crate::format::*;
@@ -31,6 +31,25 @@ pub struct Report<'a> {
     pub time: Option<i64>,
 }
 
+impl Report<'_> {
+    /// Returns whether the task is over.
+    fn settle(&self, call: &mut Call, code: Option<i64>, output: Option<&str>) -> bool {
+        // The model was given the output by another call, which has its size.
+        let (text, given) = (output.unwrap_or(self.summary), call.output_chars);
+        match self.status {
+            "failed" => call.settle_as(Outcome::Failed, code, text),
+            "killed" | "stopped" => call.settle_as(Outcome::Cancelled, code, text),
+            "completed" if output.is_some() || code > Some(0) => {
+                call.settle(Some(false), code, text);
+            }
+            "completed" => call.exit_code = code.map(|_| 0),
+            _ => return false,
+        }
+        call.output_chars = given;
+        true
+    }
+}
+
 impl Jobs {
     /// To be told of every call of the run, in order.
     pub fn called(&mut self, id: &[u8], tool: Json<'_>, input: Json<'_>) {
@@ -48,6 +67,10 @@ impl Jobs {
             self.by_task.insert(hash(&[task]), call);
         } else if let Some(job) = self.polls.remove(&call) {
             self.polled(run, job, &text.string(), time);
+            // A failed check in the output is the job's, not the poll's.
+            if let Some(signs) = run.calls.get_mut(call).and_then(|call| call.signs.as_mut()) {
+                (signs.check_failed, signs.signature) = (false, None);
+            }
         }
     }
 
@@ -77,9 +100,43 @@ impl Jobs {
 
     pub fn notified(&mut self, run: &mut Run, task: &[u8], call_id: &[u8], report: &Report<'_>) {
         let job = self.by_task.get(&hash(&[task])).copied().or_else(|| self.latest(call_id));
-        if let Some(job) = job.filter(|job| !self.ended.contains_key(job)) {
-            let code = report.summary.rsplit_once("exit code ").map(|(_, rest)| rest.as_bytes());
-            self.end(run, job, report, code.and_then(leading_int), None);
+        let code = report.summary.rsplit_once("exit code ");
+        let code = code.and_then(|(_, rest)| leading_int(rest.as_bytes()));
+        match job {
+            Some(job) if self.ended.contains_key(&job) => {}
+            Some(job) => self.end(run, job, report, code, None),
+            None => {
+                self.late(run, call_id, report.time, |call| _ = report.settle(call, code, None))
+            }
+        }
+    }
+
+    /// Keeps a result whose call is not in this file, as it may be in an earlier slice.
+    pub fn late(
+        &mut self,
+        run: &mut Run,
+        id: &[u8],
+        time: Option<i64>,
+        settle: impl Fn(&mut Call),
+    ) {
+        if id.is_empty() || self.latest(id).is_some() {
+            return;
+        }
+        let arguments = Arguments::command(String::from_utf8_lossy(id));
+        settle(run.call_with(id, "", arguments, Place::Line(0)));
+        run.answer(id);
+        let result = run.calls.pop().map(|it| Call { key: hash(&[id]), timestamp: time, ..it });
+        run.links.late_results.extend(result);
+    }
+
+    /// Notes the calls whose end a later slice may have.
+    pub fn finish(&self, run: &mut Run) {
+        let running = self.by_task.values().filter(|job| !self.ended.contains_key(*job));
+        let running: HashSet<usize> = running.copied().collect();
+        for (index, (call, &id)) in run.calls.iter().zip(&self.ids).enumerate() {
+            if call.outcome == Some(Outcome::Unanswered) || running.contains(&index) {
+                run.links.open_calls.push((id, call.key));
+            }
         }
     }
 
@@ -106,18 +163,9 @@ impl Jobs {
         output: Option<&str>,
     ) {
         let Some(call) = run.calls.get_mut(job) else { return };
-        // The model was given the output by another call, which has its size.
-        let (text, given) = (output.unwrap_or(report.summary), call.output_chars);
-        match report.status {
-            "failed" => call.settle_as(Outcome::Failed, code, text),
-            "killed" | "stopped" => call.settle_as(Outcome::Cancelled, code, text),
-            "completed" if output.is_some() || code > Some(0) => {
-                call.settle(Some(false), code, text);
-            }
-            "completed" => call.exit_code = code.map(|_| 0),
-            _ => return,
+        if !report.settle(call, code, output) {
+            return;
         }
-        call.output_chars = given;
         if self.ended.insert(job, output.is_some()).is_none() && report.time.is_some() {
             call.ended_at(report.time);
         }

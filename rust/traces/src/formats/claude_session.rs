@@ -289,7 +289,13 @@ impl<const STREAMED: bool> Session<STREAMED> {
 
     fn answer<'a>(&mut self, line: &Line<'a>, id: Json<'a>, failed: bool, output: Json<'_>) {
         let (id, time) = (line.scoped(id), line.timestamp.time());
-        let Some((index, call)) = self.run.waiting(&id).zip(self.run.answer(&id)) else { return };
+        let Some((index, call)) = self.run.waiting(&id).zip(self.run.answer(&id)) else {
+            if !STREAMED {
+                self.jobs
+                    .late(&mut self.run, &id, time, |it| claude_text::settle(it, failed, output));
+            }
+            return;
+        };
         claude_text::settle(call, failed, output);
         call.ended_at(time);
         // Most streams have a time for the result alone.
@@ -334,6 +340,9 @@ impl<const STREAMED: bool> Session<STREAMED> {
     /// `None` for a stream that has only its closing record.
     pub fn into_run(self) -> Option<Run> {
         let mut run = self.stream.finish(self.run)?;
+        if !STREAMED {
+            self.jobs.finish(&mut run);
+        }
         if self.has_costs == Some(true) && run.cost_usd.is_none() {
             run.cost_usd = run.turns.iter().filter_map(|turn| turn.cost_usd).reduce(|a, b| a + b);
         }

@@ -49,10 +49,7 @@ pub fn call<'a>(run: &'a mut Run, item: Json<'_>, place: Place) -> &'a mut Call 
             true => call.settle(Some(failed), None, &*logs.join("\n")),
             false => call.settle(Some(failed), None, output),
         }
-        if !output.exists() {
-            call.output_chars = None;
-            call.outcome = Some(if failed { Outcome::Failed } else { Outcome::Ok });
-        }
+        forget_unsaved(call, output);
     } else if is_hosted && status.is("incomplete") {
         call.settle_as(Outcome::Cancelled, None, "");
     }
@@ -77,6 +74,16 @@ pub fn output(run: &mut Run, item: Json<'_>) {
     let is_known = failed || kind.is("apply_patch_call_output") && status.is("completed");
     let flag = item.get("is_error").bool().or(is_known.then_some(failed));
     call.settle(flag.or(call.is_error), None, output);
+    forget_unsaved(call, output);
+}
+
+/// An output that the item leaves out was not therefore empty.
+fn forget_unsaved(call: &mut Call, output: Json<'_>) {
+    if !output.exists() {
+        call.output_chars = None;
+        call.outcome =
+            call.is_error.map(|failed| if failed { Outcome::Failed } else { Outcome::Ok });
+    }
 }
 
 /// One result for each of the call's commands. The first that failed speaks for the call.

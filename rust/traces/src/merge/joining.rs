@@ -17,6 +17,8 @@ pub struct Joining {
     /// By [`identity`]: where a turn is, and what a moment's key has become.
     turns: HashMap<u64, usize>,
     moments: HashMap<u64, u64>,
+    /// As in [`Links::open_calls`](crate::run::Links::open_calls).
+    open_calls: HashMap<u64, u64>,
     of_turns: Tokens,
     last_prompt: Option<u64>,
     last_time: Option<i64>,
@@ -38,6 +40,7 @@ impl Joining {
         let (turns, moments) = (std::mem::take(&mut run.turns), std::mem::take(&mut run.moments));
         let segment = run.links.segment;
         let mut joining = Self {
+            open_calls: run.links.open_calls.drain(..).collect(),
             run,
             calls: HashMap::new(),
             prints: HashMap::new(),
@@ -67,6 +70,7 @@ impl Joining {
         let end = times(&part.calls, &part.turns, &part.moments).max();
         let ends_earlier = !is_next_segment && end.is_some() && end < self.last_time;
 
+        self.take_late_results(&mut part);
         let mut overlap = Overlap::default();
         self.drop_known_calls(&mut part, is_next_segment, &mut overlap);
         let is_sequel = is_next_segment || had_calls && !overlap.repeats;
@@ -133,6 +137,22 @@ impl Joining {
         self.run.totals.or(self.of_turns.plus(self.run.besides))
     }
 
+    /// A session may be cut between a call and its result.
+    fn take_late_results(&mut self, part: &mut Run) {
+        for result in part.links.late_results.drain(..) {
+            let places = self.open_calls.get(&result.key).and_then(|key| self.calls.get(key));
+            let Some(&index) = places.and_then(|places| places.last()) else { continue };
+            let call = &mut self.run.calls[index];
+            if is_news(call, &result) {
+                (call.is_error, call.exit_code) = (result.is_error, result.exit_code);
+                (call.outcome, call.signs) = (result.outcome, result.signs);
+                call.output_chars = call.output_chars.or(result.output_chars);
+                call.ended_at(result.timestamp);
+            }
+        }
+        self.open_calls.extend(part.links.open_calls.drain(..));
+    }
+
     /// A later segment may number its calls anew, so there an equal key does not make a repeat.
     fn drop_known_calls(&mut self, part: &mut Run, is_next_segment: bool, overlap: &mut Overlap) {
         let mut used = HashMap::<u64, usize>::new();
@@ -147,9 +167,7 @@ impl Joining {
                 continue;
             };
             (*count, overlap.repeats) = (*count + 1, true);
-            let learns_the_end = known.outcome == Some(Outcome::Unanswered)
-                || known.is_error == Some(false) && call.is_error == Some(true);
-            if learns_the_end && call.outcome != known.outcome {
+            if is_news(known, &call) {
                 *known = Call { turn: known.turn, prompt: known.prompt, ..call };
             }
         }
@@ -167,6 +185,16 @@ impl Joining {
             let known = known.filter(|_| !is_sequel || moment.timestamp.is_some());
             let key = known.unwrap_or_else(|| unused_key(moment.key, self.run.moments.len()));
             prompts.insert(std::mem::replace(&mut moment.key, key), key);
+            // What comes before the slice's first turn interrupts the last turn before the slice.
+            let is_early = part.turns.first().is_none_or(|turn| moment.timestamp < turn.timestamp);
+            if moment.what == Happening::Interruption
+                && known.is_none()
+                && is_early
+                && moment.timestamp >= self.last_time
+                && let Some(turn) = self.run.turns.last_mut().filter(|turn| turn.agent.is_none())
+            {
+                turn.is_interrupted = true;
+            }
             if known.is_none() {
                 self.push_moment(identity, moment);
             }
@@ -240,6 +268,13 @@ fn times<'a>(
     let of_turns = turns.iter().map(|turn| turn.timestamp);
     let of_moments = moments.iter().map(|moment| moment.timestamp);
     calls.iter().map(|call| call.timestamp).chain(of_turns).chain(of_moments).flatten()
+}
+
+/// Whether another record of a call has its end: a result, or that background work failed.
+fn is_news(known: &Call, other: &Call) -> bool {
+    let is_open = |call: &Call| call.outcome == Some(Outcome::Unanswered);
+    is_open(known) && !is_open(other)
+        || known.is_error == Some(false) && other.is_error == Some(true)
 }
 
 /// Unlike the key, it differs when a command is run again under the same id.
