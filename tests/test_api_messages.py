@@ -3,6 +3,7 @@
 import json
 
 import pytest
+
 from tabled import rows, write
 
 START = 1_767_225_600
@@ -115,7 +116,10 @@ DENIAL = {"type": "mcp_approval_response", "approval_request_id": "m", "approve"
     ("items", "expected"),
     [
         (commands({"exit_code": 2}, {"exit_code": 0}), ("shell", "make\npytest", "failed", 2)),
-        (commands({"exit_code": 0}, {"type": "timeout"}), ("shell", "make\npytest", "timeout", None)),
+        (
+            commands({"exit_code": 0}, {"type": "timeout"}),
+            ("shell", "make\npytest", "timeout", None),
+        ),
         (
             [LOCAL, {"type": "local_shell_call_output", "id": "c", "output": EXITED}],
             ("local_shell", "ls", "failed", 2),

@@ -1,6 +1,7 @@
 """Claude Code's sessions and streams, on simulated records."""
 
 import pytest
+
 from tabled import at, rows, write
 
 SESSION = "0b9c1f52-7d0e-4c57-9a31-5e8f2a6d4c10"
@@ -44,7 +45,9 @@ def streamed(*records):
     """As a stream has them: only results keep their time."""
     yield {"type": "system", "subtype": "init", "session_id": SESSION, "cwd": "/app"}
     for record in records:
-        lost = {"sessionId", "cwd", "version"} | ({"timestamp"} if record["type"] != "user" else set())
+        lost = {"sessionId", "cwd", "version"} | (
+            {"timestamp"} if record["type"] != "user" else set()
+        )
         yield {k: v for k, v in record.items() if k not in lost} | {"session_id": SESSION}
 
 
@@ -294,7 +297,9 @@ def test_slices_of_a_session_give_the_tables_of_the_whole(tmp_path, cuts):
 
 def test_background_work_may_end_in_a_later_slice(tmp_path):
     write(tmp_path / "a" / "s", *STARTED)
-    write(tmp_path / "b" / "s", user(9, notice("failed", names="<tool-use-id>pytest</tool-use-id>")))
+    write(
+        tmp_path / "b" / "s", user(9, notice("failed", names="<tool-use-id>pytest</tool-use-id>"))
+    )
     assert rows(tmp_path, "events", "outcome duration_ms") == [("failed", 8000)]
 
 

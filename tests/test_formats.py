@@ -86,6 +86,11 @@ def test_counting_agrees_with_loading():
     assert counted == {("START", "READ"): runs, ("READ", "TEST"): runs, **ends}
 
 
+#: Calls that the listings leave out: a sub-agent's in `progress` records, and a log's last reply.
+ECHOED = "ae4a77f8-aedd-4bc1-888f-c94edc91af04.jsonl"
+UNLISTED = {ECHOED: ["WebSearch"] * 6 + ["WebFetch"] * 6, "request_log.json": ["finish"]}
+
+
 def test_every_real_file_gives_what_its_folder_expects(real_data):
     listings = sorted(real_data.glob("formats/*/expected.json"))
     assert len(listings) >= 14
@@ -94,6 +99,9 @@ def test_every_real_file_gives_what_its_folder_expects(real_data):
             events, runs = tables(listing.parent / name)
             errors = None if expected["errors"] is None else events["is_error"].count(True)
             names = events.get("tool_name", [])
+            if added := UNLISTED.get(name):
+                start = next(n for n in range(len(names)) if names[n : n + len(added)] == added)
+                del names[start : start + len(added)]
             found = {"runs": len(runs), "tool_calls": len(names), "tool_names": names}
             assert {**found, "errors": errors} == expected, name
 
@@ -113,7 +121,9 @@ def test_the_whole_folder_of_real_files_counts_each_call_once(real_data):
     command = [sys.executable, "-m", "markov_fast", "analyze", folder, "--json", "--strict"]
     result = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     events, runs = tables(folder)
-    assert len(events["state"]) == sum(entry["tool_calls"] for entry in kept.values()) - replayed
+    # The echoed calls are listed with the sub-agent's own file.
+    listed = sum(entry["tool_calls"] for entry in kept.values())
+    assert len(events["state"]) == listed - replayed + len(UNLISTED["request_log.json"])
     top_level = sum(entry["runs"] for name, entry in kept.items() if "/subagents/" not in name)
     assert result["input"]["runs"] == len(runs) == top_level
     assert result["input"]["events"] == events["agent_id"].count(None)

@@ -1,6 +1,7 @@
 """Gemini CLI's sessions and streams, on simulated records."""
 
 import pytest
+
 from tabled import at, rows, write
 
 HEADER = {"sessionId": "s", "projectHash": "p", "startTime": at(0), "directories": ["/app"]}
@@ -65,7 +66,9 @@ def test_a_session_fills_every_column_once_however_often_it_is_rewritten(tmp_pat
 )
 def test_how_a_command_ended(tmp_path, status, response, expected):
     path = write(tmp_path / "s", HEADER, reply(1, shell("make", status, **response)))
-    assert rows(path, "events", "outcome is_error") == [(expected, expected not in {"ok", "failed"})]
+    assert rows(path, "events", "outcome is_error") == [
+        (expected, expected not in {"ok", "failed"})
+    ]
 
 
 def event(kind, second, **more):
