@@ -43,7 +43,8 @@ def test_the_team_history_has_every_call_once(history):
     # There are 401 failed results, but three files open with one whose call no file has.
     assert (total(main, "is_error"), total(others, "is_error")) == (401 - 3, 40)
     outcomes = Counter(row["outcome"] for row in main + others if row["is_error"])
-    assert outcomes == {"failed": 342, "refused": 84, "cancelled": 8}
+    # A search that finds nothing exits with 1.
+    assert outcomes == {"failed": 344, "empty": 2, "refused": 84, "cancelled": 8}
     assert all(row["turn"] is not None for row in main + others)
 
 
