@@ -225,6 +225,14 @@ def test_a_fork_pays_only_for_its_own_replies(tmp_path, copies_metrics):
     assert found.runs("input_tokens", "cost_usd") == [(30, 0.25), (100, 0.25)]
 
 
+def test_a_fork_that_never_ran_takes_nothing_from_its_source(tmp_path):
+    events = [sdk_action("a", command="ls"), sdk_action("b", command="pwd")]
+    used = metrics(("a" * 20, usage(100)), ("b" * 20, usage(30)))
+    files = conversation("s" * 20, events, agent=used)
+    files |= conversation("f" * 20, events[:1], "idle", agent=metrics())
+    assert load(tmp_path, files).runs("steps", "input_tokens") == [(2, 130)]
+
+
 def test_an_acp_call_may_get_its_input_late(tmp_path):
     call = {"tool_call_id": "t", "title": "Terminal", "tool_kind": "execute"}
     used = metrics(("session", usage(10, 500, cache_write_tokens=0)))

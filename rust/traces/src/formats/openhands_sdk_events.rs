@@ -98,8 +98,9 @@ impl Conversation {
         let keys: HashSet<_> = requests.map(|request| request.key).collect();
         let first = run.turns.iter().find(|turn| turn.is_recognisable);
         // A fork has its source's events, and by default none of its metrics.
+        let has_spent = run.totals.input > Some(0);
         run.links.is_fork = first.is_some_and(|turn| !keys.contains(&turn.key))
-            && run.turns.iter().any(|turn| keys.contains(&turn.key));
+            && (!has_spent || run.turns.iter().any(|turn| keys.contains(&turn.key)));
         for (kind, requests) in std::mem::take(&mut self.requests) {
             give_to_turns(run, requests, kind);
         }
