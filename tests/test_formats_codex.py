@@ -4,6 +4,7 @@ import json
 from datetime import UTC, datetime
 
 import pytest
+
 from simulated import Loaded, load
 
 HEADER = {"id": "t" * 20, "cwd": "/app", "originator": "codex_cli_rs", "cli_version": "0.155.0"}

@@ -4,6 +4,7 @@ import json
 from datetime import UTC, datetime
 
 import pytest
+
 from simulated import Loaded, load
 
 TOKENS = "input_tokens", "cache_read_tokens", "output_tokens"
