@@ -60,8 +60,10 @@ impl Script {
         let parts = match patched_at {
             Some(_) if commands.is_empty() => patches,
             Some(at) => {
-                let patches = patches.join("\n");
-                commands.insert(at, format!("apply_patch <<'PATCH'\n{patches}\nPATCH"));
+                // Only the lines that name files, so that no code in a patch passes for a call.
+                let lines = patches.iter().flat_map(|patch| patch.lines());
+                let outline = Vec::from_iter(lines.filter(|it| it.starts_with("*** "))).join("\n");
+                commands.insert(at, format!("apply_patch <<'PATCH'\n{outline}\nPATCH"));
                 commands
             }
             None if uses_web => Vec::new(),
