@@ -1,4 +1,4 @@
-"""Two agents' complete traces of the same SWE-bench tasks, against figures counted from the files."""
+"""Two agents' complete traces of the same SWE-bench tasks, against counts made from the files."""
 
 import json
 from collections import Counter

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use hashbrown::{HashMap, HashSet};
 use markov_calls::Outcome;
 
+use super::inspect_pairing::{Unread, as_approved, call_id, is_refusal};
 use super::inspect_sample::{Stored, usage};
 use crate::format::*;
 use crate::turn::TurnKind;
@@ -48,55 +49,6 @@ struct Scope<'a> {
     /// The innermost agent's span.
     agent_span: Option<&'a [u8]>,
     subagent: Option<Arc<str>>,
-}
-
-/// Events of one kind by the id of their call, each with its position. Ids may recur.
-type ByCall<'a> = HashMap<&'a [u8], VecDeque<(usize, Json<'a>)>>;
-
-/// What a list of events holds about calls, less what has been read.
-#[derive(Default)]
-struct Unread<'a> {
-    runs: ByCall<'a>,
-    decisions: ByCall<'a>,
-}
-
-impl<'a> Unread<'a> {
-    fn of(events: Json<'a>) -> Self {
-        let mut unread = Self::default();
-        for (index, event) in events.items().enumerate() {
-            let (queues, id) = match event.get("event").raw() {
-                b"tool" => (&mut unread.runs, call_id(event)),
-                b"approval" if !event.get("decision").is("escalate") => {
-                    (&mut unread.decisions, event.at("call.id").raw())
-                }
-                _ => continue,
-            };
-            queues.entry(id).or_default().push_back((index, event));
-        }
-        unread
-    }
-
-    /// The next tool event with this id, if `wanted` takes it.
-    fn run(
-        &mut self,
-        id: &[u8],
-        wanted: impl Fn(usize, Json<'a>) -> bool,
-    ) -> Option<(usize, Json<'a>)> {
-        let queue = self.runs.get_mut(id)?;
-        queue.front().is_some_and(|it| wanted(it.0, it.1)).then(|| queue.pop_front())?
-    }
-
-    /// The approval of a call whose tool event, if it has one, is at `position`.
-    fn decision(&mut self, id: &[u8], position: Option<usize>) -> Json<'a> {
-        let recurs = self.runs.get(id).is_some_and(|later| !later.is_empty());
-        let Some(queue) = self.decisions.get_mut(id) else { return Json::default() };
-        let is_due = queue.front().is_some_and(|it| !recurs || Some(it.0) < position);
-        is_due.then(|| queue.pop_front()).flatten().unwrap_or_default().1
-    }
-}
-
-fn call_id<'a>(tool_event: Json<'a>) -> &'a [u8] {
-    tool_event.at("metadata.bridge.proposal_id").or(tool_event.get("id")).raw()
 }
 
 fn is_outsider(event: Json<'_>) -> bool {
@@ -252,9 +204,13 @@ impl<'a> Transcript<'a, '_> {
         agent: Option<&Arc<str>>,
         time: Option<i64>,
     ) {
-        let Some(text) = self.stored.prompt(message) else { return };
-        // A bridged agent's messages get new ids with each request, and a retry repeats them.
         let whose = agent.map_or(&[][..], |agent| agent.as_bytes());
+        // Any number of requests may refer to one pooled message, which is read once.
+        let address = message.raw().as_ptr().addr();
+        let is_unread =
+            self.seen.insert(hash(&[whose, &address.to_le_bytes(), &position.to_le_bytes()]));
+        let Some(text) = is_unread.then(|| self.stored.prompt(message)).flatten() else { return };
+        // A bridged agent's messages get new ids with each request, and a retry repeats them.
         if self.seen.insert(hash(&[whose, text.as_bytes(), &position.to_le_bytes()])) {
             self.run.prompt(agent, b"", time, &*text);
         }
@@ -359,12 +315,4 @@ impl<'a> Transcript<'a, '_> {
             self.answer(message);
         }
     }
-}
-
-fn as_approved<'a>(made: Json<'a>, decision: Json<'a>) -> Json<'a> {
-    if decision.get("decision").is("modify") { decision.get("modified").or(made) } else { made }
-}
-
-fn is_refusal(decision: Json<'_>) -> bool {
-    decision.get("decision").is_any(&["reject", "terminate"])
 }

@@ -20,6 +20,7 @@ mod gemini_cli;
 mod gemini_stream;
 mod gemini_text;
 mod inspect;
+mod inspect_pairing;
 mod inspect_sample;
 mod inspect_transcript;
 mod journal;

@@ -42,7 +42,7 @@ const COMPLAINTS: &[&str] = &[
 /// How their first line ends when a path is wrong.
 const MISSING: &[&str] = &[" not found", "No such file or directory", "or directory)"];
 /// Version 0 appends these to what the command had printed.
-const TIMED_OUT: &str = "\nEXECUTION TIMED OUT";
+const TIMED_OUT: &str = r"\nEXECUTION TIMED OUT";
 const CRASHED: &str = ". RESTARTING PROCESS.";
 
 #[derive(Default)]
@@ -120,7 +120,8 @@ fn attempt(run: &mut Run, json: Json<'_>, place: &Place, retry: Option<(u64, usi
     run.totals = run.totals.plus(tokens);
     add_cost(&mut run.cost_usd, cost);
     ending(run, json.get("info"));
-    if run.keeps_details() && run.moments.is_empty() {
+    // Later attempts serve the first one's prompt.
+    if run.keeps_details() && retry.is_none_or(|(_, number)| number == 0) {
         let is_task = |it: &Json<'_>| it.get("role").is("user") && !it.get("is_demo").is_true();
         if let Some(task) = json.get("history").items().find(is_task) {
             run.prompt(None, b"task", None, task.get("content"));
@@ -148,7 +149,7 @@ fn attempt(run: &mut Run, json: Json<'_>, place: &Place, retry: Option<(u64, usi
             call.origin = retry.map(|_| call.key);
             settle(call, tool, step, next);
             if detailed && call.is_error != Some(true) && step.get("observation").exists() {
-                call.outcome = outcome(tool, &step.get("observation").string()).or(call.outcome);
+                call.outcome = outcome(tool, step.get("observation").raw()).or(call.outcome);
             }
         }
     }
@@ -221,26 +222,29 @@ fn settle(call: &mut Call, tool: &str, step: Json<'_>, next: Json<'_>) {
     }
 }
 
-/// No exit code is saved, so of a shell command only an abrupt end is known.
-fn outcome(tool: &str, observation: &str) -> Option<Outcome> {
-    let text = observation.trim_start();
-    let is_late = text.starts_with("The command '") && text.contains("was cancelled because it");
-    let tail = &observation.as_bytes()[observation.len().saturating_sub(300)..];
-    if is_late || memchr::memmem::find(tail, TIMED_OUT.as_bytes()).is_some() {
+/// No exit code is saved, so of a shell command only an abrupt end is known. `written` has JSON's
+/// escapes: only its two ends matter, and decoding all of it would be slow.
+fn outcome(tool: &str, written: &[u8]) -> Option<Outcome> {
+    const END_BYTES: usize = 400;
+    let has = |text: &[u8], words: &str| memchr::memmem::find(text, words.as_bytes()).is_some();
+    let is_late = written.starts_with(b"The command '") && has(written, "was cancelled because");
+    if is_late || has(&written[written.len().saturating_sub(END_BYTES)..], TIMED_OUT) {
         return Some(Outcome::Timeout);
     }
-    if text.ends_with(CRASHED) {
+    if written.ends_with(CRASHED.as_bytes()) {
         return Some(Outcome::Failed);
     }
     if !VIEWERS.contains(&tool) && !EDITORS.contains(&tool) {
         return (tool == "submit").then_some(Outcome::Ok);
     }
-    let line = text.lines().next().unwrap_or_default().trim_end();
+    let head = String::from_utf8_lossy(&written[..written.len().min(END_BYTES)]);
+    let mut lines = head.split(r"\n").map(|line| line.trim_end_matches(r"\r").trim());
+    let line = lines.find(|line| !line.is_empty()).unwrap_or_default();
     let complains = COMPLAINTS.iter().any(|start| line.starts_with(start))
         || MISSING.iter().any(|end| line.ends_with(end));
     Some(match complains {
+        _ if line.starts_with("No matches found") => Outcome::Empty,
         true => Outcome::Failed,
-        false if line.starts_with("No matches found") => Outcome::Empty,
         false => Outcome::Ok,
     })
 }
