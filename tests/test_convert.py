@@ -122,9 +122,9 @@ def test_other_tools_open_the_tables(traces, tmp_path, library):
 def test_a_newer_format_is_refused(tmp_path):
     path = mf.convert(calls(2), tmp_path) / "events.parquet"
     table = pq.read_table(path)
-    assert table.schema.metadata[b"markov_fast.format_version"] == b"1"
-    pq.write_table(table.replace_schema_metadata({"markov_fast.format_version": "2"}), path)
-    with pytest.raises(mf.InputError, match=r"format version 2.*Upgrade"):
+    assert table.schema.metadata[b"markov_fast.format_version"] == b"2"
+    pq.write_table(table.replace_schema_metadata({"markov_fast.format_version": "3"}), path)
+    with pytest.raises(mf.InputError, match=r"format version 3.*Upgrade"):
         mf.load(tmp_path)
 
 
@@ -161,7 +161,7 @@ def test_the_users_own_files_are_left_alone(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     mf.convert(calls(2), tmp_path)
     mf.convert(calls(3), tmp_path)
-    assert names_in(tmp_path) == ["events.parquet", "notes.txt", "runs.parquet"]
+    assert names_in(tmp_path) == ["events.parquet", "notes.txt", "runs.parquet", "turns.parquet"]
     assert not (tmp_path / "events.parquet").is_symlink()
     pq.write_table(pa.table({"mine": [1]}), tmp_path / "runs.parquet")
     with pytest.raises(mf.InputError, match="left alone"):
@@ -207,7 +207,7 @@ def test_killed_at_any_step_both_tables_are_old_or_new(tmp_path, monkeypatch, be
         if sizes(out)[0]:
             assert len(mf.load(out, strict=True).runs()) == sizes(out)[0]
         assert sizes(mf.convert(calls(4), out)) == [4, 4]
-        assert names_in(out) == ["events.parquet", "runs.parquet"]
+        assert names_in(out) == ["events.parquet", "runs.parquet", "turns.parquet"]
     assert (status, seen) == (0, {(9, before), (9, 3)})
 
 
@@ -225,7 +225,7 @@ def test_a_disk_that_fills_leaves_the_old_tables(tmp_path):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert sizes(tmp_path) == [2, 2]
-    assert names_in(tmp_path) == ["events.parquet", "runs.parquet"]
+    assert names_in(tmp_path) == ["events.parquet", "runs.parquet", "turns.parquet"]
 
 
 def test_a_file_system_without_links_still_works(tmp_path, monkeypatch):

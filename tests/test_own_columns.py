@@ -25,7 +25,7 @@ CSV = "run_id,seq,tool_name,region,retries\nb,1,Edit,b1,3\na,1,Bash,a1,1\nb,0,Re
 def own(archive):
     events = archive.events()
     names = events.column_names
-    return events.select(names[names.index("source_position") + 1 :]).to_pydict()
+    return events.select(names[names.index("output_chars") + 1 :]).to_pydict()
 
 
 def test_they_follow_their_events_and_come_last():

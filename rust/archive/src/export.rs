@@ -72,6 +72,10 @@ fn failed(cause: ArrowError) -> Fault {
     ExportProblem::MixedTypes(cause).into()
 }
 
+fn is_new(columns: &Columns, name: &str) -> bool {
+    columns.iter().all(|column| column.0 != name)
+}
+
 fn table(columns: Columns) -> Result<RecordBatch> {
     let nullable = columns.into_iter().map(|(name, array)| (name, array, true));
     RecordBatch::try_from_iter_with_nullable(nullable).map_err(failed)
@@ -79,6 +83,20 @@ fn table(columns: Columns) -> Result<RecordBatch> {
 
 impl Archive {
     pub fn runs_table(&self) -> Result<RecordBatch> {
+        let mut columns = self.stated_of_runs()?;
+        let stated = columns.iter().position(|column| column.0 == "started_at");
+        let starts = self.starts(stated.map(|at| &columns[at].1));
+        match stated {
+            Some(at) => columns[at].1 = starts,
+            None => columns.push(("started_at".into(), starts)),
+        }
+        if is_new(&columns, "project") {
+            columns.push(("project".into(), new_null_array(&DataType::LargeUtf8, self.runs.len())));
+        }
+        table(columns)
+    }
+
+    fn stated_of_runs(&self) -> Result<Columns> {
         let runs = &*self.runs;
         let labels = |labels: &Labels| texts((0..runs.len()).map(|run| labels.get(run)));
         let counts =
@@ -96,7 +114,6 @@ impl Archive {
             ("subagent_steps", counts(runs.subagent_steps())),
         ];
         let mut columns: Columns = own.map(|(name, array)| (name.to_owned(), array)).into();
-        let is_new = |columns: &Columns, name: &str| columns.iter().all(|column| column.0 != name);
         for &column in Column::ALL {
             let numbers = runs.numbers(column);
             let array = match column.storage() {
@@ -121,16 +138,7 @@ impl Archive {
         if let Some((name, by)) = runs.by.as_ref().filter(|(name, _)| is_new(&columns, name)) {
             columns.push((name.clone(), labels(by)));
         }
-        let stated = columns.iter().position(|column| column.0 == "started_at");
-        let starts = self.starts(stated.map(|at| &columns[at].1));
-        match stated {
-            Some(at) => columns[at].1 = starts,
-            None => columns.push(("started_at".into(), starts)),
-        }
-        if is_new(&columns, "project") {
-            columns.push(("project".into(), new_null_array(&DataType::LargeUtf8, runs.len())));
-        }
-        table(columns)
+        Ok(columns)
     }
 
     /// Every reply of the model, run after run.
@@ -170,7 +178,7 @@ impl Archive {
                 ..self.clone()
             });
         };
-        let runs = self.runs_table()?;
+        let runs = table(self.stated_of_runs()?)?;
         let headers: Vec<_> =
             runs.schema_ref().fields().iter().map(|f| f.name().as_str()).collect();
         let exact = headers.iter().position(|&header| header == by);
