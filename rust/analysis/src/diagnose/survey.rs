@@ -60,11 +60,10 @@ impl View {
         for column in columns.chunks_mut(self.rows().len().max(1)) {
             tasks.iter_mut().zip(column.chunks_mut(RUNS_A_TASK)).for_each(|(t, c)| t.1.push(c));
         }
-        let (errors, sums) = workers.map_with(
-            tasks.into_iter(),
-            ThreadSums::default,
-            |sums, (part, mut columns)| Ok(self.survey_some(part, &mut columns, sums)),
-        )?;
+        let (errors, sums) =
+            workers.map_with(tasks, ThreadSums::default, |sums, (part, mut columns)| {
+                Ok(self.survey_some(part, &mut columns, sums))
+            })?;
         let total = |at: usize| sums.iter().map(|it| it.0.values()[at]).sum();
         let totals = SurveyTotals::NAMES.iter().copied().zip((0..).map(total)).collect();
         let picodollars = std::array::from_fn(|kind| sums.iter().map(|it| it.1[kind]).sum());
