@@ -13,17 +13,17 @@ const MAX_EXPANSION: u64 = 200;
 
 pub const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
 
-pub type Source<'a> = Box<dyn Read + 'a>;
+pub type ByteStream<'a> = Box<dyn Read + 'a>;
 
 /// The first few bytes, and the whole stream again.
-pub fn with_head<'a>(mut source: impl Read + 'a) -> io::Result<(Vec<u8>, Source<'a>)> {
+pub fn with_head<'a>(mut source: impl Read + 'a) -> io::Result<(Vec<u8>, ByteStream<'a>)> {
     let mut head = Vec::with_capacity(HEAD_BYTES as usize);
     source.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
     Ok((head.clone(), Box::new(Cursor::new(head).chain(source))))
 }
 
 /// The text of a stream of `size` bytes that starts with `head`.
-pub fn text<'a>(head: Vec<u8>, source: Source<'a>, size: u64) -> io::Result<Source<'a>> {
+pub fn text<'a>(head: Vec<u8>, source: ByteStream<'a>, size: u64) -> io::Result<ByteStream<'a>> {
     let (head, source) = match head[..] {
         [0x1F, 0x8B, ..] => with_head(bounded(flate2::read::MultiGzDecoder::new(source), size))?,
         // The second is the frame that parallel compressors put first.
@@ -39,9 +39,12 @@ pub fn expansion_limit(compressed_size: u64) -> u64 {
     compressed_size.saturating_mul(MAX_EXPANSION).max(ALWAYS_ALLOWED_BYTES)
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("it expands past the limit of {} MiB; decompress it first", .0 >> 20)]
+struct Expansion(u64);
+
 pub fn past_limit(limit: u64) -> io::Error {
-    let limit = limit >> 20;
-    io::Error::other(format!("it expands past the limit of {limit} MiB; decompress it first"))
+    io::Error::other(Expansion(limit))
 }
 
 fn bounded(source: impl Read, compressed_size: u64) -> impl Read {

@@ -191,7 +191,7 @@ fn unpack<R: Read>(member: zip::read::ZipFile<'_, R>) -> io::Result<Vec<u8>> {
     if size > super::records::MAX_RECORD_BYTES as u64 {
         return Err(io::Error::other("one sample is over the limit for a JSON record"));
     }
-    let source: stream::Source<'_> = match member.compression() {
+    let source: stream::ByteStream<'_> = match member.compression() {
         zip::CompressionMethod::STORE => Box::new(member),
         zip::CompressionMethod::DEFLATE => Box::new(flate2::read::DeflateDecoder::new(member)),
         zip::CompressionMethod::ZSTD => Box::new(zstd::Decoder::new(member)?),

@@ -8,7 +8,7 @@ use csv::StringRecord;
 use markov_base::{Facts, Fault, Place, Result, Workers, quote};
 use markov_storage::text::repaired;
 
-use super::dialect::{Dialect, Splitter, Standard};
+use super::dialect::{CsvRows, Dialect, Standard};
 use super::layout::{self, Layout};
 use super::sheet::{BlockBuilder, Excess, LeftOut, MOST_COLUMNS, RowBlock, Sheet, Sought, trimmed};
 use crate::columns::{Column, same_spelling};
@@ -154,7 +154,7 @@ fn split(piece: &Cut, layout: &Layout) -> Split {
         headers.iter().position(|header| Column::spelled(header) == Some(Column::ToolInput));
     let input = input.filter(|_| !layout.is_padded);
     let open_quote = piece.rows.open_quote.map_or(0, |lines| piece.line + lines);
-    let (mut rows, mut cells) = (Splitter::new(&text, dialect, piece.line), StringRecord::new());
+    let (mut rows, mut cells) = (CsvRows::new(&text, dialect, piece.line), StringRecord::new());
     let (mut block, mut left_out, mut first_short_line) =
         (BlockBuilder::default(), LeftOut::default(), None);
     while let Some(line) = rows.next_into(&mut cells) {
@@ -203,7 +203,7 @@ fn bare(cell: &str) -> &str {
 /// A whole row on the next line tells a stray quote from a file that was cut inside a quoted cell.
 fn starts_whole(text: &str, dialect: Dialect, width: usize) -> bool {
     let mut cells = StringRecord::new();
-    Splitter::new(text, dialect, 0).next_into(&mut cells) == Some(0) && cells.len() >= width
+    CsvRows::new(text, dialect, 0).next_into(&mut cells) == Some(0) && cells.len() >= width
 }
 
 /// A ruled line or a fence, or the header again, as where files were joined.

@@ -141,14 +141,14 @@ impl Dialect {
 }
 
 /// The rows of standard text, with their lines.
-pub struct Splitter<'a> {
+pub struct CsvRows<'a> {
     reader: csv::Reader<&'a [u8]>,
     text: &'a str,
     dialect: Dialect,
     pub next_line: u64,
 }
 
-impl<'a> Splitter<'a> {
+impl<'a> CsvRows<'a> {
     pub fn new(text: &'a str, dialect: Dialect, next_line: u64) -> Self {
         let reader = ReaderBuilder::new()
             .has_headers(false)

@@ -6,8 +6,8 @@ use std::path::Path;
 use hashbrown::HashMap;
 use markov_base::{Facts, Fault, Result, Workers, quote};
 
-use super::json_entries::{Entries, Entry};
-use super::json_value::{Member, Written};
+use super::json_stream::{TopValue, TopValues};
+use super::json_value::{KeyValue, Written};
 use super::sheet::{BlockBuilder, Excess, LeftOut, MOST_COLUMNS, Sheet, Sought, trimmed};
 use crate::columns::{Column, Overrides};
 use crate::places::Unit;
@@ -55,26 +55,26 @@ pub fn read(
     sought: Sought<'_>,
     workers: &Workers<'_>,
 ) -> Result<Vec<Sheet>> {
-    let (mut entries, mut rows) = (Entries::new(text), Filling::new(Unit::Line));
+    let (mut values, mut rows) = (TopValues::new(text), Filling::new(Unit::Line));
     let (mut document, mut left_out, mut damaged) = (Vec::new(), LeftOut::default(), 0);
     let (mut is_first, mut withheld) = (true, None);
     for count in 0.. {
-        let next = entries.next(|entry, unit, number| {
+        let next = values.next(|record, unit, number| {
             // Only a record that turns out to be alone is the whole document.
             if let Some(place) = withheld.take() {
                 left_out.add(Misshapen::Table, place);
             }
-            document = match (std::mem::take(&mut is_first), &entry, unit) {
-                (true, Entry::Object(members), Unit::Line) => tables_in(members, sought.columns),
+            document = match (std::mem::take(&mut is_first), &record, unit) {
+                (true, TopValue::Object(members), Unit::Line) => tables_in(members, sought.columns),
                 _ => Vec::new(),
             };
             if unit == Unit::Item {
                 rows.sheet.unit = unit;
             }
-            match entry {
+            match record {
                 _ if !document.is_empty() => withheld = Some(unit.place(number)),
-                Entry::Object(members) => rows.object(&members, number, None),
-                Entry::Other(value) => rows.row(value, number),
+                TopValue::Object(members) => rows.object(&members, number, None),
+                TopValue::Other(value) => rows.row(value, number),
             }
         });
         match next {
@@ -112,7 +112,7 @@ pub fn read(
 }
 
 /// The tables of a document that is not itself one row.
-fn tables_in(document: &[Member<'_>], chosen: &Overrides) -> Vec<Filling> {
+fn tables_in(document: &[KeyValue<'_>], chosen: &Overrides) -> Vec<Filling> {
     let values = || document.iter().map(|member| member.1);
     let get = |name| document.iter().rfind(|member| member.0.text() == name).map(|member| member.1);
     let mut table = Filling::new(Unit::Item);
@@ -125,7 +125,7 @@ fn tables_in(document: &[Member<'_>], chosen: &Overrides) -> Vec<Filling> {
         table.list(columns, 0);
         data.items().into_iter().zip(1..).for_each(|(row, number)| table.list(row, number));
     } else if values().any(|value| value.lists('{')) {
-        let table = |(key, list): &Member<'_>| {
+        let table = |(key, list): &KeyValue<'_>| {
             let mut table = Filling::new(Unit::Item);
             list.items().into_iter().zip(1..).for_each(|(row, number)| table.row(row, number));
             table.sheet.member = Some(key.text().into_owned());
@@ -151,7 +151,7 @@ fn tables_in(document: &[Member<'_>], chosen: &Overrides) -> Vec<Filling> {
     vec![table]
 }
 
-fn is_of_a_row(&(key, value): &Member<'_>) -> bool {
+fn is_of_a_row(&(key, value): &KeyValue<'_>) -> bool {
     let is_label =
         !(value.is_blank() || value.is_bool() || value.opens_with('[') || value.opens_with('{'));
     let telling = [Column::RunId, Column::TaskId, Column::ToolName, Column::State];
@@ -162,7 +162,7 @@ fn meaning(key: Written<'_>) -> Option<Column> {
     Column::spelled(&key.text())
 }
 
-fn has_run_id(object: &[Member<'_>]) -> bool {
+fn has_run_id(object: &[KeyValue<'_>]) -> bool {
     object.iter().any(|member| meaning(member.0) == Some(Column::RunId))
 }
 
@@ -171,8 +171,8 @@ fn is_number(key: Written<'_>) -> bool {
 }
 
 /// Tells `{column: {row: cell}}` from `{row: {column: cell}}`.
-fn has_columns_outside(document: &[Member<'_>], chosen: &Overrides) -> bool {
-    let merit = |object: &[Member<'_>]| {
+fn has_columns_outside(document: &[KeyValue<'_>], chosen: &Overrides) -> bool {
+    let merit = |object: &[KeyValue<'_>]| {
         let keys = || object.iter().take(256).map(|member| member.0);
         let is_chosen = |key: Written<'_>| chosen.headers().any(|(_, header)| key.text() == header);
         let known = keys().filter(|&key| meaning(key).is_some() || is_chosen(key)).count();
@@ -250,7 +250,7 @@ impl Filling {
     }
 
     /// A row that is listed under a `key` has that for its run id, if it has no other.
-    fn object(&mut self, row: &[Member<'_>], number: u64, key: Option<Written<'_>>) {
+    fn object(&mut self, row: &[KeyValue<'_>], number: u64, key: Option<Written<'_>>) {
         if row.iter().all(|member| member.1.is_blank()) {
             return;
         }
@@ -284,7 +284,7 @@ impl Filling {
         }
     }
 
-    fn columns(&mut self, document: &[Member<'_>]) {
+    fn columns(&mut self, document: &[KeyValue<'_>]) {
         let column =
             |(key, list): &(Written<'_>, _)| (self.column(&key.text()), Written::items(*list));
         let lists: Vec<_> = document.iter().map(column).collect();
@@ -297,7 +297,7 @@ impl Filling {
         }
     }
 
-    fn indexed_columns(&mut self, document: &[Member<'_>]) {
+    fn indexed_columns(&mut self, document: &[KeyValue<'_>]) {
         let (mut numbers, mut rows) = (HashMap::new(), Vec::<(Written<'_>, Vec<_>)>::new());
         for (header, cells) in document {
             let column = self.column(&header.text());

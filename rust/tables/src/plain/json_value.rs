@@ -15,7 +15,7 @@ use serde_json::value::RawValue;
 #[serde(transparent)]
 pub struct Written<'a>(#[serde(borrow)] &'a RawValue);
 
-pub type Member<'a> = (Written<'a>, Written<'a>);
+pub type KeyValue<'a> = (Written<'a>, Written<'a>);
 
 impl<'a> Written<'a> {
     pub fn opens_with(self, opener: char) -> bool {
@@ -49,7 +49,7 @@ impl<'a> Written<'a> {
         serde_json::from_str(self.0.get()).unwrap_or_default()
     }
 
-    pub fn members(self) -> Vec<Member<'a>> {
+    pub fn members(self) -> Vec<KeyValue<'a>> {
         serde_json::from_str::<Members<'a>>(self.0.get()).unwrap_or_default().0
     }
 
@@ -68,7 +68,7 @@ impl<'a> Written<'a> {
 
 /// All of an object's members, in order.
 #[derive(Default)]
-pub struct Members<'a>(pub Vec<Member<'a>>);
+pub struct Members<'a>(pub Vec<KeyValue<'a>>);
 
 impl<'a> Deserialize<'a> for Members<'a> {
     fn deserialize<D: Deserializer<'a>>(json: D) -> Result<Self, D::Error> {

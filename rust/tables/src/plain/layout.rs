@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use csv::StringRecord;
 use markov_storage::text::repaired;
 
-use super::dialect::{Dialect, Splitter};
+use super::dialect::{CsvRows, Dialect};
 use super::sheet::trimmed;
 use crate::columns::{Column, Overrides, same_spelling};
 
@@ -67,7 +67,7 @@ fn declared_separator(head: &str) -> Option<u8> {
 fn sample(head: &str, bytes: usize, dialect: Dialect) -> Vec<Sampled> {
     let rows = dialect.standardise(&head.as_bytes()[..bytes], bytes == head.len());
     let (text, mut row, mut sample) = (repaired(&rows.text), StringRecord::new(), Vec::new());
-    let mut rows = Splitter::new(&text, dialect, 1);
+    let mut rows = CsvRows::new(&text, dialect, 1);
     while let Some(line) = rows.next_into(&mut row).filter(|_| sample.len() < SAMPLE_ROWS) {
         let cells = row.iter().map(|cell| trimmed(cell).to_owned()).collect();
         let is_padded = row.iter().any(|cell| cell.starts_with(' ') || cell.ends_with(' '));

@@ -6,19 +6,19 @@
 mod delimited;
 mod dialect;
 mod file_names;
-mod json_entries;
+mod json_stream;
 mod json_tables;
 mod json_value;
 mod layout;
-mod meaning;
 mod numbers;
-mod open;
 mod plain_table;
 mod sheet;
+mod sniff;
 mod style;
 mod times;
+mod twofold;
 
 pub use file_names::{is_named_as_delimited, is_named_as_json, is_named_as_workbook, plain_name};
-pub use open::open;
 pub use plain_table::PlainTable;
 pub use sheet::Sought;
+pub use sniff::open;

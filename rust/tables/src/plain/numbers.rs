@@ -1,19 +1,19 @@
 //! Numbers as people write them: `0,5`, `1 234`, `$1,234.50`, `85%`.
 
-use super::meaning::Meaning;
+use super::twofold::Twofold;
 
-/// The conventions, in the order of a [`Meaning`]'s values.
+/// The conventions, in the order of a [`Twofold`]'s values.
 pub const POINT: usize = 0;
 pub const COMMA: usize = 1;
 
-pub fn read(word: &str) -> Option<Meaning<f64>> {
+pub fn read(word: &str) -> Option<Twofold<f64>> {
     if word.len() < 16 && word.bytes().all(|byte| byte.is_ascii_digit()) {
-        return word.parse::<u64>().ok().map(|whole| Meaning::Plain(whole as f64));
+        return word.parse::<u64>().ok().map(|whole| Twofold::Plain(whole as f64));
     }
     // The usual fraction. Three digits after the point may be thousands.
     let is_digits = |text: &str| text.len() < 32 && text.bytes().all(|byte| byte.is_ascii_digit());
     if word.split_once('.').is_some_and(|(a, b)| is_digits(a) && is_digits(b) && b.len() != 3) {
-        return word.parse().ok().map(|number| Meaning::Only(POINT, number));
+        return word.parse().ok().map(|number| Twofold::Only(POINT, number));
     }
     let (word, scale) = word.strip_suffix('%').map_or((word, 1.0), |word| (word, 100.0));
     let (word, sign) = match word.strip_prefix('(').and_then(|word| word.strip_suffix(')')) {
@@ -33,7 +33,7 @@ pub fn read(word: &str) -> Option<Meaning<f64>> {
         word.trim().trim_start_matches('\'').replace('−', "-").replace("- ", "-")
     });
     let under = |mark| Some(sign * parse(bare.as_deref().unwrap_or(word), mark)? / scale);
-    Meaning::of([under('.'), under(',')])
+    Twofold::of([under('.'), under(',')])
 }
 
 /// Anything else between the digits of the whole part must group them in thousands.
@@ -67,17 +67,17 @@ mod tests {
     #[test]
     fn a_number_says_which_convention_it_follows_where_it_can() {
         let cases = [
-            ("17", Meaning::Plain(17.0)),
-            ("1 234", Meaning::Plain(1234.0)),
-            ("85%", Meaning::Plain(0.85)),
-            ("−3", Meaning::Plain(-3.0)),
-            ("0,125", Meaning::Only(COMMA, 0.125)),
-            ("1.234,5", Meaning::Only(COMMA, 1234.5)),
-            ("1,5E-03", Meaning::Only(COMMA, 0.0015)),
-            ("$1,234.50", Meaning::Only(POINT, 1234.5)),
-            ("12,34,567", Meaning::Only(POINT, 1_234_567.0)),
-            ("(0.5)", Meaning::Only(POINT, -0.5)),
-            ("1,234", Meaning::Either([1234.0, 1.234])),
+            ("17", Twofold::Plain(17.0)),
+            ("1 234", Twofold::Plain(1234.0)),
+            ("85%", Twofold::Plain(0.85)),
+            ("−3", Twofold::Plain(-3.0)),
+            ("0,125", Twofold::Only(COMMA, 0.125)),
+            ("1.234,5", Twofold::Only(COMMA, 1234.5)),
+            ("1,5E-03", Twofold::Only(COMMA, 0.0015)),
+            ("$1,234.50", Twofold::Only(POINT, 1234.5)),
+            ("12,34,567", Twofold::Only(POINT, 1_234_567.0)),
+            ("(0.5)", Twofold::Only(POINT, -0.5)),
+            ("1,234", Twofold::Either([1234.0, 1.234])),
         ];
         for (word, expected) in cases {
             assert_eq!(read(word), Some(expected), "{word}");

@@ -11,10 +11,10 @@ use arrow_array::{
 use arrow_schema::{DataType, TimeUnit};
 use markov_base::{Result, Workers};
 
-use super::meaning::Meaning;
 use super::numbers::{self, COMMA, POINT};
 use super::sheet::{RowBlock, Sheet};
 use super::times::{self, DAY_FIRST, MONTH_FIRST};
+use super::twofold::Twofold;
 use crate::cells::is_blank;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -147,8 +147,8 @@ impl<T: Copy + PartialEq + Send> Census<T> {
     fn of_block(
         block: &RowBlock,
         column: usize,
-        read: fn(&str) -> Option<Meaning<T>>,
-        visit: impl Fn(&mut Self, Meaning<T>, &dyn Fn() -> Specimen),
+        read: fn(&str) -> Option<Twofold<T>>,
+        visit: impl Fn(&mut Self, Twofold<T>, &dyn Fn() -> Specimen),
     ) -> Self {
         let mut census = Self::new();
         for (row, word) in words(block, column).iter().enumerate() {
@@ -159,11 +159,11 @@ impl<T: Copy + PartialEq + Send> Census<T> {
                 break;
             };
             match reading {
-                Meaning::Plain(_) => {}
-                Meaning::Only(convention, _) => {
+                Twofold::Plain(_) => {}
+                Twofold::Only(convention, _) => {
                     _ = census.only[convention].get_or_insert_with(example)
                 }
-                Meaning::Either(_) => _ = census.either.get_or_insert_with(example),
+                Twofold::Either(_) => _ = census.either.get_or_insert_with(example),
             }
             visit(&mut census, reading, &example);
         }

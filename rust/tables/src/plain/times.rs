@@ -7,9 +7,9 @@ use arrow_cast::parse::string_to_timestamp_nanos;
 use chrono::format::{Parsed, StrftimeItems, parse};
 use chrono::{NaiveDate, NaiveTime, TimeDelta, Timelike};
 
-use super::meaning::Meaning;
+use super::twofold::Twofold;
 
-/// The conventions, in the order of a [`Meaning`]'s values.
+/// The conventions, in the order of a [`Twofold`]'s values.
 pub const DAY_FIRST: usize = 0;
 pub const MONTH_FIRST: usize = 1;
 
@@ -46,11 +46,11 @@ const ZONES: [(i64, &str); 10] = [
     (-8, "pst"),
 ];
 
-pub fn read(word: &str) -> Option<Meaning<i64>> {
+pub fn read(word: &str) -> Option<Twofold<i64>> {
     if word.as_bytes().get(4) == Some(&b'-')
         && let Ok(time) = string_to_timestamp_nanos(word)
     {
-        return Some(Meaning::Plain(time));
+        return Some(Twofold::Plain(time));
     }
     // `[Europe/Paris]` and `(Central European Time)` only name the offset before them.
     let word = word.split(['[', '(']).next()?.to_lowercase();
@@ -65,7 +65,7 @@ pub fn read(word: &str) -> Option<Meaning<i64>> {
     };
     let instant =
         |day: Option<NaiveDate>| (day?.and_time(clock) - offset).and_utc().timestamp_nanos_opt();
-    Meaning::of(days(&date)?.map(instant))
+    Twofold::of(days(&date)?.map(instant))
 }
 
 /// Spells out the clock of `20260131T140500` and of `31.01.2026 14.05.00`.
@@ -179,11 +179,11 @@ mod tests {
             "Sat Jan 31 14:05:00 UTC 2026",
             "Sat Jan 31 2026 15:05:00 GMT+0100 (Central European Standard Time)",
         ] {
-            assert_eq!(read(word), Some(Meaning::Plain(INSTANT)), "{word}");
+            assert_eq!(read(word), Some(Twofold::Plain(INSTANT)), "{word}");
         }
-        assert_eq!(read("31.01.2026 14.05.00"), Some(Meaning::Only(DAY_FIRST, INSTANT)));
-        assert_eq!(read("1/31/26 14:05"), Some(Meaning::Only(MONTH_FIRST, INSTANT)));
-        assert!(matches!(read("01/02/2026"), Some(Meaning::Either([feb, jan])) if feb > jan));
+        assert_eq!(read("31.01.2026 14.05.00"), Some(Twofold::Only(DAY_FIRST, INSTANT)));
+        assert_eq!(read("1/31/26 14:05"), Some(Twofold::Only(MONTH_FIRST, INSTANT)));
+        assert!(matches!(read("01/02/2026"), Some(Twofold::Either([feb, jan])) if feb > jan));
         for word in ["yesterday", "31/31/2026", "05:00.1", "2026-01-31 25:00", "é:é", "12345678 é"]
         {
             assert_eq!(read(word), None, "{word}");

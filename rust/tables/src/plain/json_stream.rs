@@ -11,7 +11,7 @@ use markov_storage::text::repaired;
 use memchr::{memchr_iter, memchr2_iter};
 use serde::Deserialize;
 
-use super::json_value::{Member, Members, Written, mended, tokens};
+use super::json_value::{KeyValue, Members, Written, mended, tokens};
 use crate::places::Unit;
 
 const MOST_VALUES: usize = 32_000_000;
@@ -45,12 +45,12 @@ enum BadRecord {
 
 impl Facts for BadRecord {}
 
-pub enum Entry<'a> {
-    Object(Vec<Member<'a>>),
+pub enum TopValue<'a> {
+    Object(Vec<KeyValue<'a>>),
     Other(Written<'a>),
 }
 
-pub struct Entries<'a> {
+pub struct TopValues<'a> {
     source: BufReader<&'a mut dyn Read>,
     window: String,
     at: usize,
@@ -63,7 +63,7 @@ pub struct Entries<'a> {
     items: Option<u64>,
 }
 
-impl<'a> Entries<'a> {
+impl<'a> TopValues<'a> {
     pub fn new(source: &'a mut dyn Read) -> Self {
         let (source, window) = (BufReader::new(source), String::new());
         let (is_mended, is_exhausted) = (false, false);
@@ -71,7 +71,10 @@ impl<'a> Entries<'a> {
     }
 
     /// Lends the next record to `take`, with the number of its line or item.
-    pub fn next(&mut self, take: impl FnOnce(Entry<'_>, Unit, u64)) -> Option<Result<(), Fault>> {
+    pub fn next(
+        &mut self,
+        take: impl FnOnce(TopValue<'_>, Unit, u64),
+    ) -> Option<Result<(), Fault>> {
         loop {
             let Some(letter) = self.peek() else {
                 let cut = self.items.take().map(|_| BadRecord::CutList);
@@ -93,19 +96,19 @@ impl<'a> Entries<'a> {
         }
     }
 
-    fn record(&mut self, take: impl FnOnce(Entry<'_>, Unit, u64)) -> Result<(), BadRecord> {
+    fn record(&mut self, take: impl FnOnce(TopValue<'_>, Unit, u64)) -> Result<(), BadRecord> {
         loop {
             let text = &self.window[self.at..];
             let parsed = match text.starts_with('{') {
-                true => first(text).map(|(Members(all), length)| (Entry::Object(all), length)),
-                false => first(text).map(|(other, length)| (Entry::Other(other), length)),
+                true => first(text).map(|(Members(all), length)| (TopValue::Object(all), length)),
+                false => first(text).map(|(other, length)| (TopValue::Other(other), length)),
             };
             let error = match parsed {
-                Ok((entry, length)) => {
+                Ok((record, length)) => {
                     check_limits(&text[..length])?;
                     self.items = self.items.map(|items| items + 1);
                     let unit = if self.items.is_some() { Unit::Item } else { Unit::Line };
-                    take(entry, unit, self.items.unwrap_or(self.line));
+                    take(record, unit, self.items.unwrap_or(self.line));
                     self.line += memchr_iter(b'\n', &text.as_bytes()[..length]).count() as u64;
                     self.at += length;
                     return Ok(());

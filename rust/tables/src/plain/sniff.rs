@@ -55,7 +55,7 @@ fn read(
 }
 
 /// The beginning of a file's text, and the rest.
-fn start(file: &Opened) -> io::Result<(Vec<u8>, stream::Source<'_>)> {
+fn start(file: &Opened) -> io::Result<(Vec<u8>, stream::ByteStream<'_>)> {
     let (magic, bytes) = stream::with_head(file.stream().take(file.size()))?;
     let (mut text, mut head) = (stream::text(magic, bytes, file.size())?, Vec::new());
     // A stream that breaks this early is still read up to the break.

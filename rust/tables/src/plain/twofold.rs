@@ -2,13 +2,13 @@
 
 /// A cell's value under both, under only one, or under each.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Meaning<T> {
+pub enum Twofold<T> {
     Plain(T),
     Only(usize, T),
     Either([T; 2]),
 }
 
-impl<T: Copy + PartialEq> Meaning<T> {
+impl<T: Copy + PartialEq> Twofold<T> {
     pub fn of(values: [Option<T>; 2]) -> Option<Self> {
         Some(match values {
             [Some(a), Some(b)] if a == b => Self::Plain(a),
