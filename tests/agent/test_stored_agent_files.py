@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from markov_fast.agent.settings import Settings
+from markov_fast.agent.user_settings import UserSettings
 from scripted import act, reply
 
 from markov_fast.agent.command import main as markov
@@ -47,7 +47,7 @@ def test_settings(restore, invoke, server):
     (seen,) = server.seen
     assert seen.body["model"] == "gpt-4o"
     assert seen.headers["authorization"] == "Bearer not-a-real-key-0000"
-    assert Settings().theme == "nord"
+    assert UserSettings().theme == "nord"
     assert outcome.keys() >= {"schema_version", "trace", *OUTCOME}
     assert outcome["usage"].keys() >= USAGE
 
