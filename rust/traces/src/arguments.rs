@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::json::{Document, Json};
 use super::outcome::{Outcome, Output};
 use markov_calls::{Member, hash, normal_form};
+use markov_json::{Document, Json};
 
 /// Arguments in which the model explains itself. They do not make two calls different.
 const NARRATION: &[&str] = &["description", "thought", "summary", "security_risk", "justification"];

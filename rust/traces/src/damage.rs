@@ -4,9 +4,6 @@ use std::io;
 use std::path::PathBuf;
 
 use markov_base::Facts;
-use markov_storage::stream::MAX_RECORD_BYTES;
-
-use crate::json::{MAX_DEPTH, MAX_VALUES};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Damage {
@@ -16,24 +13,6 @@ pub enum Damage {
     Unreadable(io::Error),
     #[error("a damaged ZIP file: {0}")]
     BrokenZip(zip::result::ZipError),
-    #[error("not JSON")]
-    NotJson,
-    #[error("not valid JSON")]
-    Invalid,
-    #[error("not valid JSON at line {0}")]
-    InvalidAt(u64),
-    #[error("the JSON is cut short")]
-    RecordCut,
-    #[error("the list is cut short")]
-    ListCut,
-    #[error("one JSON record is over the limit of {} MiB", MAX_RECORD_BYTES >> 20)]
-    TooLong,
-    #[error("JSON nested past the limit of {MAX_DEPTH} levels")]
-    TooDeep,
-    #[error("one JSON record is over the limit of {MAX_VALUES} values")]
-    TooManyValues,
-    #[error("{0}; the list is read up to here")]
-    InList(Box<Damage>),
     #[error("not a record of {0}")]
     Foreign(&'static str),
     #[error("past the limit of {0} damaged lines in a row; the rest is unread")]
@@ -49,13 +28,3 @@ pub enum Damage {
 }
 
 impl Facts for Damage {}
-
-impl Damage {
-    /// Whether no other reader could use the file either, whatever it was meant to be.
-    pub fn is_hopeless(&self) -> bool {
-        match self {
-            Self::InList(cause) => cause.is_hopeless(),
-            cause => matches!(cause, Self::Unreadable(_) | Self::TooDeep),
-        }
-    }
-}

@@ -6,8 +6,9 @@ use super::damage::Damage;
 use super::format::Format;
 use super::formats::{Entry, REGISTRY};
 use super::found::Found;
-use super::records::{Buffers, Next, Place, Record, Records};
+use markov_base::Place;
 use markov_base::{Fault, Result, Workers};
+use markov_json::{Buffers, Next, Record, Records};
 use markov_storage::Location;
 use markov_storage::stream::{self, ZIP_MAGIC};
 
@@ -85,7 +86,7 @@ impl<'a> Reading<'a> {
         let (mut unknown, mut early_damage) = (Vec::new(), Vec::new());
         let (mut sound, mut damaged, mut in_a_row, mut starts_as_prose) = (0, 0, 0, false);
         loop {
-            let (json, place, damage) = match records.next() {
+            let (json, place, damage) = match records.next_record() {
                 Next::End => break,
                 Next::Record(Record { json, place }) => (json, name(place), None),
                 Next::Damage { start, line, reason } => {
@@ -188,7 +189,7 @@ fn name_of(archive: &zip::ZipArchive<impl Read + Seek>, index: usize) -> String 
 /// Decompresses with the libraries that are linked already, in place of the ZIP crate's own.
 fn unpack<R: Read>(member: zip::read::ZipFile<'_, R>) -> io::Result<Vec<u8>> {
     let (size, checksum) = (member.size(), member.crc32());
-    if size > super::records::MAX_RECORD_BYTES as u64 {
+    if size > stream::MAX_RECORD_BYTES as u64 {
         return Err(io::Error::other("one sample is over the limit for a JSON record"));
     }
     let source: stream::ByteStream<'_> = match member.compression() {

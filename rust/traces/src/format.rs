@@ -7,9 +7,9 @@ pub use markov_calls::hash;
 
 pub use crate::arguments::Arguments;
 pub use crate::found::Found;
-pub use crate::json::{Document, Json};
-pub use crate::records::Record;
 pub use crate::run::{Call, RANDOM_ID_BYTES, Run, Tokens, add_cost, folder, stem};
+pub use markov_json::Record;
+pub use markov_json::{Document, Json};
 
 /// Reads one file, a record at a time: a line of JSON Lines, an item of a list, or a document.
 pub trait Format {

@@ -13,8 +13,9 @@ use super::damage::Damage;
 use super::format::Format;
 use super::formats::REGISTRY;
 use super::found::Found;
-use super::json::Json;
-use super::records::{Buffers, Next, Place, Records};
+use markov_base::Place;
+use markov_json::Json;
+use markov_json::{Buffers, Next, Records};
 
 #[derive(Debug, thiserror::Error)]
 enum BadJournal {
@@ -98,7 +99,7 @@ impl JournalReader<'_> {
         self.found.path = path.into();
         let mut records = Records::new(&mut text, buffers);
         loop {
-            match records.next() {
+            match records.next_record() {
                 Next::End => return Ok(()),
                 Next::Damage { line, reason, .. } => {
                     self.found.skip(Some(&Place::Line(line)), reason);

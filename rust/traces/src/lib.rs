@@ -1,6 +1,6 @@
 //! Reads the files that agents write into the events and runs tables.
 //!
-//! Each file is split into JSON `records`, which one of the `formats` turns into runs. Then
+//! Each file is split into JSON records, which one of the `formats` turns into runs. Then
 //! `verdicts` are joined, `merge` makes each call count once, and `batches` builds the columns.
 
 mod arguments;
@@ -11,11 +11,9 @@ mod format;
 mod formats;
 mod found;
 pub mod journal_runs;
-pub mod json;
 mod merge;
 pub mod outcome;
 mod read;
-pub mod records;
 mod run;
 mod spans;
 mod steady;
@@ -25,8 +23,8 @@ mod verdicts;
 
 pub use arguments::Arguments;
 pub use found::Found;
+pub use markov_json::Buffers;
 pub use read::{
     GroupReader, Marks, TraceOptions, Traces, format_titles, parse, read, read_group, task_verdicts,
 };
-pub use records::Buffers;
 pub use run::{Call, Mark};

@@ -8,8 +8,8 @@ use regex_automata::util::syntax;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::json::Json;
 use super::steady;
+use markov_json::Json;
 
 const SIGNATURE_CHARS: usize = 160;
 /// What a line says about a check, it says near its start.

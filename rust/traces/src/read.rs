@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::file::Reading;
 use crate::found::Found;
-use crate::records::Buffers;
 use crate::run::{self, Mark};
 use crate::{batches, formats, merge, spans, verdicts};
+use markov_json::Buffers;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct TraceOptions {

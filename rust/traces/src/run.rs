@@ -11,10 +11,10 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::arguments::{Arguments, Digest};
-use super::json::Json;
 use super::outcome::{Outcome, Output};
 use markov_base::Place;
 use markov_calls::hash;
+use markov_json::Json;
 
 /// Ids at least this long are taken to be random, and so to mean the same thing in any file.
 pub const RANDOM_ID_BYTES: usize = 16;

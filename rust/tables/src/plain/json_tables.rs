@@ -4,10 +4,10 @@ use std::io::Read;
 use std::path::Path;
 
 use hashbrown::HashMap;
-use markov_base::{Facts, Fault, Result, Workers, quote};
+use markov_base::{Facts, Fault, Place, Result, Workers, quote};
+use markov_json::{Buffers, Document, Json, Next, Record, Records};
+use markov_storage::text::repaired;
 
-use super::json_stream::{TopValue, TopValues};
-use super::json_value::{KeyValue, Written};
 use super::sheet::{BlockBuilder, Excess, LeftOut, MOST_COLUMNS, Sheet, Sought, trimmed};
 use crate::columns::{Column, Overrides};
 use crate::places::Unit;
@@ -55,38 +55,43 @@ pub fn read(
     sought: Sought<'_>,
     workers: &Workers<'_>,
 ) -> Result<Vec<Sheet>> {
-    let (mut values, mut rows) = (TopValues::new(text), Filling::new(Unit::Line));
+    let mut buffers = Buffers::default();
+    let (mut records, mut rows) = (Records::new(text, &mut buffers), Filling::new(Unit::Line));
     let (mut document, mut left_out, mut damaged) = (Vec::new(), LeftOut::default(), 0);
     let (mut is_first, mut withheld) = (true, None);
     for count in 0.. {
-        let next = values.next(|record, unit, number| {
-            // Only a record that turns out to be alone is the whole document.
-            if let Some(place) = withheld.take() {
-                left_out.add(Misshapen::Table, place);
-            }
-            document = match (std::mem::take(&mut is_first), &record, unit) {
-                (true, TopValue::Object(members), Unit::Line) => tables_in(members, sought.columns),
-                _ => Vec::new(),
-            };
-            if unit == Unit::Item {
-                rows.sheet.unit = unit;
-            }
-            match record {
-                _ if !document.is_empty() => withheld = Some(unit.place(number)),
-                TopValue::Object(members) => rows.object(&members, number, None),
-                TopValue::Other(value) => rows.row(value, number),
-            }
-        });
-        match next {
-            None => break,
-            Some(Ok(())) => damaged = 0,
-            Some(Err(fault)) if damaged < MOST_DAMAGED_IN_A_ROW => {
-                left_out.push(fault);
+        match records.next_record() {
+            Next::End => break,
+            Next::Damage { line, reason, .. } if damaged < MOST_DAMAGED_IN_A_ROW => {
+                left_out.add(reason, Place::Line(line));
                 damaged += 1;
             }
-            Some(Err(fault)) => {
-                left_out.add(Misshapen::Noise, fault.place().cloned());
+            Next::Damage { line, .. } => {
+                left_out.add(Misshapen::Noise, Place::Line(line));
                 break;
+            }
+            Next::Record(Record { json, place }) => {
+                damaged = 0;
+                // Only a record that turns out to be alone is the whole document.
+                if let Some(line) = withheld.take() {
+                    left_out.add(Misshapen::Table, Place::Line(line));
+                }
+                document = match (std::mem::take(&mut is_first), &place) {
+                    (true, Place::Line(_)) => tables_in(json, sought.columns),
+                    _ => Vec::new(),
+                };
+                let number = match place {
+                    Place::Index(index) => {
+                        rows.sheet.unit = Unit::Item;
+                        index + 1
+                    }
+                    Place::Line(line) => line,
+                    _ => count + 1,
+                };
+                match document.is_empty() {
+                    true => rows.record(json, number, None),
+                    false => withheld = Some(number),
+                }
             }
         }
         if count == SAMPLE_ROWS && !(sought.is_wanted)(&rows.sheet.headers) {
@@ -112,73 +117,72 @@ pub fn read(
 }
 
 /// The tables of a document that is not itself one row.
-fn tables_in(document: &[KeyValue<'_>], chosen: &Overrides) -> Vec<Filling> {
-    let values = || document.iter().map(|member| member.1);
-    let get = |name| document.iter().rfind(|member| member.0.text() == name).map(|member| member.1);
+fn tables_in(document: Json<'_>, chosen: &Overrides) -> Vec<Filling> {
+    let values = || document.members().map(|(_, value)| value);
+    let [columns, data] = document.pick(["columns", "data"]);
     let mut table = Filling::new(Unit::Item);
-    if document.is_empty() || document.iter().any(is_of_a_row) {
+    if is_row(document) || values().next().is_none() {
         return Vec::new();
-    } else if let (Some(columns), Some(data)) = (get("columns"), get("data"))
-        && columns.lists('"')
-        && data.opens_with('[')
-    {
+    } else if columns.first().is_text() && data.is_list() {
         table.list(columns, 0);
-        data.items().into_iter().zip(1..).for_each(|(row, number)| table.list(row, number));
-    } else if values().any(|value| value.lists('{')) {
-        let table = |(key, list): &KeyValue<'_>| {
+        data.items().zip(1..).for_each(|(row, number)| table.list(row, number));
+    } else if values().any(|value| value.first().is_object()) {
+        let lists = document.members().filter(|(_, list)| list.first().is_object());
+        let table = |(key, list): (Json<'_>, Json<'_>)| {
             let mut table = Filling::new(Unit::Item);
-            list.items().into_iter().zip(1..).for_each(|(row, number)| table.row(row, number));
-            table.sheet.member = Some(key.text().into_owned());
+            list.items().zip(1..).for_each(|(row, number)| table.record(row, number, None));
+            table.sheet.member = Some(key.string().into_owned());
             table
         };
-        return document.iter().filter(|member| member.1.lists('{')).map(table).collect();
-    } else if values().all(|value| value.opens_with('[')) {
-        table.columns(document);
-    } else if document.iter().all(|(key, value)| value.is_bool() && meaning(*key).is_none()) {
-        let columns = [Column::RunId, Column::Passed].map(|column| table.column(column.name()));
-        for (&(id, passed), number) in document.iter().zip(1..) {
-            table.fill(columns.into_iter().zip([id, passed]), number);
+        return lists.map(table).collect();
+    } else if values().all(Json::is_list) {
+        table.columns(document.members().map(|(key, list)| (key, list.items())).collect());
+    } else if document
+        .members()
+        .all(|(key, value)| value.bool().is_some() && meaning(key).is_none())
+    {
+        let [id, passed] =
+            [Column::RunId, Column::Passed].map(|column| table.column(column.name()));
+        for ((key, verdict), number) in document.members().zip(1..) {
+            table.set(id, key);
+            table.set(passed, verdict);
+            table.end_row(number);
         }
-    } else if !values().all(|value| value.opens_with('{')) {
+    } else if !values().all(Json::is_object) {
         return Vec::new();
     } else if has_columns_outside(document, chosen) {
         table.indexed_columns(document);
     } else {
-        for (&(key, row), number) in document.iter().zip(1..) {
-            table.object(&row.members(), number, Some(key));
+        for ((key, row), number) in document.members().zip(1..) {
+            table.record(row, number, Some(key));
         }
     }
     vec![table]
 }
 
-fn is_of_a_row(&(key, value): &KeyValue<'_>) -> bool {
-    let is_label =
-        !(value.is_blank() || value.is_bool() || value.opens_with('[') || value.opens_with('{'));
-    let telling = [Column::RunId, Column::TaskId, Column::ToolName, Column::State];
-    is_label && meaning(key).is_some_and(|column| telling.contains(&column))
+fn is_row(record: Json<'_>) -> bool {
+    let is_telling = |key: Json<'_>| {
+        matches!(
+            meaning(key),
+            Some(Column::RunId | Column::TaskId | Column::ToolName | Column::State)
+        )
+    };
+    record.members().any(|(key, value)| value.label().is_some() && is_telling(key))
 }
 
-fn meaning(key: Written<'_>) -> Option<Column> {
-    Column::spelled(&key.text())
-}
-
-fn has_run_id(object: &[KeyValue<'_>]) -> bool {
-    object.iter().any(|member| meaning(member.0) == Some(Column::RunId))
-}
-
-fn is_number(key: Written<'_>) -> bool {
-    key.raw().parse().is_ok_and(f64::is_finite)
+fn meaning(key: Json<'_>) -> Option<Column> {
+    Column::spelled(&key.string())
 }
 
 /// Tells `{column: {row: cell}}` from `{row: {column: cell}}`.
-fn has_columns_outside(document: &[KeyValue<'_>], chosen: &Overrides) -> bool {
-    let merit = |object: &[KeyValue<'_>]| {
-        let keys = || object.iter().take(256).map(|member| member.0);
-        let is_chosen = |key: Written<'_>| chosen.headers().any(|(_, header)| key.text() == header);
+fn has_columns_outside(document: Json<'_>, chosen: &Overrides) -> bool {
+    let merit = |object: Json<'_>| {
+        let keys = || object.members().take(256).map(|(key, _)| key);
+        let is_chosen = |key: Json<'_>| chosen.headers().any(|(_, header)| key.is(header));
         let known = keys().filter(|&key| meaning(key).is_some() || is_chosen(key)).count();
-        (known, !keys().all(is_number))
+        (known, keys().any(|key| key.int().is_none()))
     };
-    merit(document) >= merit(&document[0].1.members())
+    merit(document) >= merit(document.members().next().unwrap_or_default().1)
 }
 
 /// A sheet whose columns are found as its rows come.
@@ -221,14 +225,17 @@ impl Filling {
         position
     }
 
-    fn set(&mut self, column: usize, value: Written<'_>) -> bool {
-        let text = value.text();
+    fn set(&mut self, column: usize, value: Json<'_>) -> bool {
+        let mut text = value.string();
+        if text.contains('\u{fffd}') && value.is_text() {
+            let list = format!("[\"{}\"]", repaired(value.raw()));
+            let parsed = Document::parse(list.as_bytes());
+            text = parsed.map_or(text, |list| list.root().first().string().into_owned().into());
+        }
         self.block.set(column, if Some(column) == self.input { &text } else { trimmed(&text) })
     }
 
-    /// Ends a row with these cells.
-    fn fill<'a>(&mut self, cells: impl IntoIterator<Item = (usize, Written<'a>)>, number: u64) {
-        cells.into_iter().for_each(|(column, cell)| _ = self.set(column, cell));
+    fn end_row(&mut self, number: u64) {
         self.block.end_row(number);
         if self.block.bytes + self.block.rows * self.sheet.headers.len() >= BLOCK_BYTES {
             self.sheet.blocks.push(std::mem::take(&mut self.block).finish());
@@ -239,26 +246,22 @@ impl Filling {
         self.sheet.left_out.add(reason, self.sheet.unit.place(number));
     }
 
-    fn row(&mut self, row: Written<'_>, number: u64) {
-        if row.opens_with('[') {
-            self.list(row, number);
-        } else if row.opens_with('{') {
-            self.object(&row.members(), number, None);
-        } else if !row.is_null() {
-            self.skip(number, Misshapen::NoObject);
-        }
-    }
-
     /// A row that is listed under a `key` has that for its run id, if it has no other.
-    fn object(&mut self, row: &[KeyValue<'_>], number: u64, key: Option<Written<'_>>) {
-        if row.iter().all(|member| member.1.is_blank()) {
+    fn record(&mut self, row: Json<'_>, number: u64, key: Option<Json<'_>>) {
+        if row.is_list() {
+            return self.list(row, number);
+        } else if row.exists() && !row.is_object() {
+            return self.skip(number, Misshapen::NoObject);
+        } else if !row.members().any(|(_, value)| !value.raw().is_empty()) {
             return;
         }
-        for (index, &(name, value)) in row.iter().enumerate().filter(|(_, m)| !m.1.is_null()) {
-            let likely = self.last.get(index).filter(|&&at| name.raw() == self.sheet.headers[at]);
-            let column = likely.copied().unwrap_or_else(|| self.column(&name.text()));
-            self.last.resize(self.last.len().max(index + 1), column);
-            self.last[index] = column;
+        for (index, (name, value)) in row.members().enumerate().filter(|(_, m)| m.1.exists()) {
+            let likely = self.last.get(index).copied().filter(|&c| name.is(&self.sheet.headers[c]));
+            let column = likely.unwrap_or_else(|| self.column(&name.string()));
+            if likely.is_none() {
+                self.last.resize(self.last.len().max(index + 1), column);
+                self.last[index] = column;
+            }
             if !self.set(column, value) && self.sheet.warnings.is_empty() {
                 self.sheet.warnings.push(format!(
                     "{} of a JSON table has the key {} twice; the first was used.",
@@ -267,40 +270,45 @@ impl Filling {
                 ));
             }
         }
-        let id =
-            key.filter(|_| !has_run_id(row)).map(|key| (self.column(Column::RunId.name()), key));
-        self.fill(id, number);
+        let has_id = || row.members().any(|m| matches!(meaning(m.0), Some(Column::RunId)));
+        if let Some(key) = key.filter(|_| !has_id()) {
+            let column = self.column(Column::RunId.name());
+            self.set(column, key);
+        }
+        self.end_row(number);
     }
 
     /// The first list holds the headers.
-    fn list(&mut self, row: Written<'_>, number: u64) {
-        let cells = row.items();
+    fn list(&mut self, row: Json<'_>, number: u64) {
         if self.sheet.headers.is_empty() {
-            self.last = cells.iter().map(|header| self.column(&header.text())).collect();
-        } else if cells.len() > self.last.len() || !row.opens_with('[') {
+            self.last = row.items().map(|header| self.column(&header.string())).collect();
+        } else if row.items().count() > self.last.len() || !row.is_list() {
             self.skip(number, Misshapen::NoList);
-        } else if !cells.iter().all(|cell| cell.is_blank()) {
-            self.fill(self.last.clone().into_iter().zip(cells), number);
+        } else if row.items().any(|cell| !cell.raw().is_empty()) {
+            row.items().enumerate().for_each(|(index, cell)| _ = self.set(self.last[index], cell));
+            self.end_row(number);
         }
     }
 
-    fn columns(&mut self, document: &[KeyValue<'_>]) {
-        let column =
-            |(key, list): &(Written<'_>, _)| (self.column(&key.text()), Written::items(*list));
-        let lists: Vec<_> = document.iter().map(column).collect();
-        let rows = lists.iter().map(|(_, cells)| cells.len()).min().unwrap_or(0);
-        for row in 0..rows {
-            self.fill(lists.iter().map(|(column, cells)| (*column, cells[row])), row as u64 + 1);
-        }
-        if lists.iter().any(|(_, cells)| cells.len() > rows) {
-            self.skip(rows as u64 + 1, Misshapen::Ragged);
+    fn columns<'a>(&mut self, mut lists: Vec<(Json<'a>, impl Iterator<Item = Json<'a>>)>) {
+        let columns: Vec<_> = lists.iter().map(|(key, _)| self.column(&key.string())).collect();
+        for number in 1.. {
+            let cells: Vec<_> = lists.iter_mut().filter_map(|(_, list)| list.next()).collect();
+            if cells.len() < lists.len().max(1) {
+                if !cells.is_empty() {
+                    self.skip(number, Misshapen::Ragged);
+                }
+                return;
+            }
+            columns.iter().zip(cells).for_each(|(&column, cell)| _ = self.set(column, cell));
+            self.end_row(number);
         }
     }
 
-    fn indexed_columns(&mut self, document: &[KeyValue<'_>]) {
-        let (mut numbers, mut rows) = (HashMap::new(), Vec::<(Written<'_>, Vec<_>)>::new());
-        for (header, cells) in document {
-            let column = self.column(&header.text());
+    fn indexed_columns(&mut self, document: Json<'_>) {
+        let (mut numbers, mut rows) = (HashMap::new(), Vec::<(Json<'_>, Vec<_>)>::new());
+        for (header, cells) in document.members() {
+            let column = self.column(&header.string());
             for (key, cell) in cells.members() {
                 let row = *numbers.entry(key.raw()).or_insert(rows.len());
                 if row == rows.len() {
@@ -309,10 +317,13 @@ impl Filling {
                 rows[row].1.push((column, cell));
             }
         }
-        let keys_are_ids = !has_run_id(document) && !rows.iter().all(|(key, _)| is_number(*key));
-        let id = keys_are_ids.then(|| self.column(Column::RunId.name()));
+        let has_id = document.members().any(|m| meaning(m.0) == Some(Column::RunId));
+        let is_numbered = rows.iter().all(|(key, _)| key.int().is_some());
+        let id = (!has_id && !is_numbered).then(|| self.column(Column::RunId.name()));
         for ((key, cells), number) in rows.into_iter().zip(1..) {
-            self.fill(cells.into_iter().chain(id.map(|column| (column, key))), number);
+            let cells = cells.into_iter().chain(id.map(|column| (column, key)));
+            cells.for_each(|(column, cell)| _ = self.set(column, cell));
+            self.end_row(number);
         }
     }
 }

@@ -6,9 +6,7 @@
 mod delimited;
 mod dialect;
 mod file_names;
-mod json_stream;
 mod json_tables;
-mod json_value;
 mod layout;
 mod numbers;
 mod plain_table;

@@ -17,8 +17,8 @@ mod swe_agent;
 mod verdict_file;
 
 use crate::format::Format;
-use crate::json::Json;
 use crate::verdicts;
+use markov_json::Json;
 
 pub struct Entry {
     pub name: &'static str,

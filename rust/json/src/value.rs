@@ -306,7 +306,7 @@ fn unescape(mut raw: &[u8]) -> Vec<u8> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::json::Flaw;
+    use crate::parse::Flaw;
 
     #[test]
     fn strings_decode_whatever_an_agent_wrote() {

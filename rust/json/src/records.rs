@@ -5,13 +5,50 @@
 
 use std::io::{self, Read};
 
-use super::damage::Damage;
-use super::json::{Flaw, Json, Tape};
-pub use markov_base::Place;
-pub use markov_storage::stream::MAX_RECORD_BYTES;
+use markov_base::{Facts, Place};
+use markov_storage::stream::MAX_RECORD_BYTES;
+
+use crate::parse::{Flaw, MAX_DEPTH, MAX_VALUES, Tape};
+use crate::value::Json;
 
 /// Small enough to stay in the processor's cache between reading and parsing.
 const WINDOW_BYTES: usize = 256 << 10;
+
+#[derive(Debug, thiserror::Error)]
+pub enum BadJson {
+    #[error("cannot be read to its end: {0}")]
+    Unreadable(io::Error),
+    #[error("not JSON")]
+    NotJson,
+    #[error("not valid JSON")]
+    Invalid,
+    #[error("not valid JSON at line {0}")]
+    InvalidAt(u64),
+    #[error("the JSON is cut short")]
+    RecordCut,
+    #[error("the list is cut short")]
+    ListCut,
+    #[error("one JSON record is over the limit of {} MiB", MAX_RECORD_BYTES >> 20)]
+    TooLong,
+    #[error("JSON nested past the limit of {MAX_DEPTH} levels")]
+    TooDeep,
+    #[error("one JSON record is over the limit of {MAX_VALUES} values")]
+    TooManyValues,
+    #[error("{0}; the list is read up to here")]
+    InList(Box<Self>),
+}
+
+impl Facts for BadJson {}
+
+impl BadJson {
+    /// Whether no other reader could use the file either, whatever it was meant to be.
+    pub fn is_hopeless(&self) -> bool {
+        match self {
+            Self::InList(cause) => cause.is_hopeless(),
+            cause => matches!(cause, Self::Unreadable(_) | Self::TooDeep),
+        }
+    }
+}
 
 pub struct Record<'a> {
     pub json: Json<'a>,
@@ -24,7 +61,7 @@ pub enum Next<'a> {
     Damage {
         start: Json<'a>,
         line: u64,
-        reason: Damage,
+        reason: BadJson,
     },
     End,
 }
@@ -72,7 +109,7 @@ impl<'a> Records<'a> {
         }
     }
 
-    pub fn next(&mut self) -> Next<'_> {
+    pub fn next_record(&mut self) -> Next<'_> {
         if let Some(last) = self.damaged_to.take() {
             self.pass_damage(last);
         }
@@ -86,7 +123,7 @@ impl<'a> Records<'a> {
                 (b'[', None) => self.item = Some(0),
                 (b']', Some(_)) => self.item = None,
                 (b'{', _) | (_, Some(_)) => return self.record(),
-                _ => return self.damage(Json::default(), self.line, Damage::NotJson),
+                _ => return self.damage(Json::default(), self.line, BadJson::NotJson),
             }
             self.start += 1;
         }
@@ -113,13 +150,13 @@ impl<'a> Records<'a> {
                 return Next::Record(Record { json, place });
             }
             Err(Flaw::Cut) if self.exhausted => {
-                self.failure.take().map_or(Damage::RecordCut, Damage::Unreadable)
+                self.failure.take().map_or(BadJson::RecordCut, BadJson::Unreadable)
             }
-            Err(Flaw::Cut) => Damage::TooLong,
-            Err(Flaw::Invalid(0)) => Damage::Invalid,
-            Err(Flaw::Invalid(below)) => Damage::InvalidAt(line + below),
-            Err(Flaw::TooDeep) => Damage::TooDeep,
-            Err(Flaw::TooManyValues) => Damage::TooManyValues,
+            Err(Flaw::Cut) => BadJson::TooLong,
+            Err(Flaw::Invalid(0)) => BadJson::Invalid,
+            Err(Flaw::Invalid(below)) => BadJson::InvalidAt(line + below),
+            Err(Flaw::TooDeep) => BadJson::TooDeep,
+            Err(Flaw::TooManyValues) => BadJson::TooManyValues,
         };
         // The rest of a list or of a record that spans lines is part of the same damage.
         let text = &self.buffers.window[start..self.end];
@@ -127,19 +164,19 @@ impl<'a> Records<'a> {
         let in_list = self.item.take().is_some_and(|index| index > 0 || text[0] == b'{');
         let spans_lines = in_list || matches!(first_line.trim_ascii(), [b'{'] | [.., b'[' | b',']);
         self.damaged_to = Some(if spans_lines { u64::MAX } else { line });
-        let reason = if in_list { Damage::InList(reason.into()) } else { reason };
+        let reason = if in_list { BadJson::InList(reason.into()) } else { reason };
         Next::Damage { start: self.buffers.tape.root(text), line, reason }
     }
 
-    fn damage<'j>(&mut self, start: Json<'j>, line: u64, reason: Damage) -> Next<'j> {
+    fn damage<'j>(&mut self, start: Json<'j>, line: u64, reason: BadJson) -> Next<'j> {
         self.damaged_to = Some(line);
         Next::Damage { start, line, reason }
     }
 
     fn ending(&mut self) -> Next<'_> {
         let reason = match (self.failure.take(), self.item.take()) {
-            (Some(failure), _) => Damage::Unreadable(failure),
-            (None, Some(_)) => Damage::ListCut,
+            (Some(failure), _) => BadJson::Unreadable(failure),
+            (None, Some(_)) => BadJson::ListCut,
             (None, None) => return Next::End,
         };
         self.damage(Json::default(), self.line, reason)

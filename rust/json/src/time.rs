@@ -25,7 +25,7 @@ impl Json<'_> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::{Document, Json};
+    use crate::{Document, Json};
 
     #[test]
     fn times_come_in_every_unit() {
