@@ -19,7 +19,13 @@ EVENTS = {
     "region": ["b1", "a1", None, "a0"],
     "retries": [3, 1, 2, 0],
 }
-CSV = "run_id,seq,tool_name,region,retries\nb,1,Edit,b1,3\na,1,Bash,a1,1\nb,0,Read,,2\na,0,Read,a0,0\n"
+# With an index, and a separator at the end of each line.
+CSV = """,run_id,seq,tool_name,region,retries,
+0,b,1,Edit,b1,3,
+1,a,1,Bash,a1,1,
+2,b,0,Read,,2,
+3,a,0,Read,a0,0,
+"""
 
 
 def own(archive):
@@ -39,6 +45,7 @@ def test_they_need_details():
 def test_text_stays_text_and_an_engine_gives_the_same(tmp_path):
     (tmp_path / "calls.csv").write_text(CSV)
     columns = own(mf.load(tmp_path))
+    assert list(columns) == ["region", "retries"]
     assert columns["retries"] == ["2", "3", "0", "1"]
     with ThreadPoolExecutor(2) as engine:
         assert own(mf.load(tmp_path, engine=engine)) == columns

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from markov_fast.agent.user_settings import UserSettings
 from scripted import act, reply
 
 from markov_fast.agent.command import main as markov
+from markov_fast.agent.user_settings import UserSettings
 from markov_fast.cli import main
 
 STORED = Path(__file__).parents[1] / "promises" / "0.1.0"

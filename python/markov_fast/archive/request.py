@@ -138,7 +138,9 @@ class Request:
         stores = [place.store for place in self.sources if place.store]
         return replace(self, engine=dispatcher(engine, self.taxonomy, stores, self.threads))
 
-    def reading(self, fields: _core._Account, states: Sequence[str], variants: Sequence[str]) -> Reading:
+    def reading(
+        self, fields: _core._Account, states: Sequence[str], variants: Sequence[str]
+    ) -> Reading:
         """Takes in the core's account: warns of what it says, or raises if that is asked for."""
         can_repeat = not fields["has_converted"] and all(p.is_on_disk for p in self.sources)
         reading = Reading(

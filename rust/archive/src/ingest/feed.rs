@@ -225,7 +225,10 @@ impl<'a> Feed<'a> {
         let header = &self.mapping.headers()[position];
         let is_ours =
             |column: Column| same_spelling(column.name(), header) || columns.ignores(column);
+        // As a text table calls a blank column, or a frame's index.
+        let is_unnamed = *header == format!("column {}", position + 1);
         self.mapping.column_at(position).is_none()
+            && !is_unnamed
             && !Column::spelled(header).is_some_and(is_ours)
             && !(self.input.is_constant(position) && header == FOLDER)
     }
