@@ -1,6 +1,6 @@
 //! Reads the files that agents write into the events and runs tables.
 //!
-//! Each file is split into JSON `records`, which one of the `formats` turns into runs. Then
+//! Each file is split into JSON records, which one of the `formats` turns into runs. Then
 //! `verdicts` are joined, `merge` makes each call count once, and `batches` builds the columns.
 
 mod arguments;
@@ -13,10 +13,8 @@ mod format;
 mod formats;
 mod found;
 pub mod journal_runs;
-pub mod json;
 mod merge;
 mod read;
-pub mod records;
 mod run;
 mod running;
 pub mod signs;
@@ -33,6 +31,6 @@ pub use arguments::Arguments;
 pub use batches::no_turns;
 pub use call::{Call, Mark};
 pub use found::Found;
+pub use markov_json::Buffers;
 pub use read::{GroupReader, Marks, Traces, format_titles, parse, read, read_group, task_verdicts};
-pub use records::Buffers;
 pub use run::TraceOptions;

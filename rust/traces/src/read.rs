@@ -12,9 +12,9 @@ use crate::call::Mark;
 use crate::file::Reading;
 use crate::file_name::uncompressed;
 use crate::found::Found;
-use crate::records::Buffers;
 use crate::run::TraceOptions;
 use crate::{batches, formats, merge, spans, verdicts};
+use markov_json::Buffers;
 
 #[derive(Debug)]
 pub struct Traces {

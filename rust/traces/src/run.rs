@@ -14,10 +14,10 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use crate::arguments::Arguments;
 use crate::call::{Call, by_file};
 use crate::file_name::stem;
-use crate::json::Json;
 use crate::signs::Output;
 use crate::tokens::Tokens;
 use crate::turn::{Happening, Lead, Moment, Turn};
+use markov_json::Json;
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct TraceOptions {

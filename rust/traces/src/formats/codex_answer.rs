@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use markov_calls::Outcome;
 
 use crate::format::*;
-use crate::json::Tape;
 use crate::running::Ending;
+use markov_json::Tape;
 
 const HEADS: &[&str] = &["Chunk ID", "Wall time", "Exit code", "Process ", "Command: "];
 
