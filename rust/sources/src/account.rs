@@ -18,6 +18,8 @@ pub struct Account {
     /// Whether `convert` wrote any of the tables.
     pub has_converted: bool,
     pub subagent_steps: u64,
+    /// What was taken from the files and folders around the traces.
+    pub notes: Vec<String>,
     pub warnings: Vec<String>,
     #[serde(skip)]
     pub skipped: Vec<Fault>,

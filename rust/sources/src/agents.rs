@@ -5,17 +5,19 @@ use std::path::Path;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{ArrayRef, RecordBatch, StringArray};
+use arrow_array::{Array, ArrayRef, RecordBatch, StringArray};
 use arrow_schema::{ArrowError, DataType};
 use hashbrown::{HashMap, HashSet};
 
 use markov_base::{Fault, Kind, Result, Workers};
-use markov_tables::columns::{Column, same_spelling};
+use markov_tables::columns::{Column, Overrides, same_spelling};
 use markov_tables::{MemoryTable, plain};
 use markov_traces as traces;
 
 use crate::account::Account;
 use crate::input::{FOLDER, Input};
+use crate::layout::Placed;
+use crate::notes;
 use crate::role::Holds;
 use crate::walk::Listed;
 
@@ -30,12 +32,17 @@ pub struct Agents<'a> {
     files: Vec<Option<&'a Listed>>,
     /// Empty, or what `by="folder"` calls each run.
     pub folders: Vec<Option<String>>,
+    /// Empty, or the task that each run's folder gives it.
+    pub tasks: Vec<Option<String>>,
+    /// The fields that were read from the small files beside the traces.
+    fields: Vec<String>,
 }
 
 /// The traces among `files`, and the files that are no traces.
 pub fn read<'a>(
     files: Vec<&'a Listed>,
     options: traces::TraceOptions,
+    columns: &Overrides,
     reader: Option<&dyn traces::GroupReader>,
     account: &mut Account,
     workers: &Workers<'_>,
@@ -46,9 +53,19 @@ pub fn read<'a>(
         by_variant.entry(&file.variant).or_default().push(file);
     }
     let (mut agents, mut unclaimed) = (Vec::new(), HashSet::new());
+    let mut takings = traces::Takings::new();
     for (variant, files) in by_variant {
         let paths: Vec<_> = files.iter().map(|file| file.path.clone()).collect();
-        let read = traces::read(&paths, options, reader, workers)?;
+        let singled_out = files.iter().filter(|file| file.is_singled_out);
+        let singled_out = singled_out.map(|file| (&*file.path, file.is_named)).collect();
+        let around = traces::Surroundings { fields: fields(columns), singled_out };
+        let read = traces::read(&paths, &around, options, reader, workers)?;
+        let fields = read.taken.keys().filter_map(|taken| match taken {
+            traces::Taken::Field { field, .. } => Some(field.clone()),
+            _ => None,
+        });
+        let fields = fields.collect();
+        read.taken.into_iter().for_each(|(what, runs)| *takings.entry(what).or_default() += runs);
         unclaimed.extend(read.unclaimed);
         read.formats.into_iter().for_each(|(format, count)| account.add_files(&format, count));
         account.skipped.extend(read.skipped);
@@ -62,13 +79,26 @@ pub fn read<'a>(
                 variant,
                 files,
                 folders: vec![],
+                tasks: vec![],
+                fields,
             });
         }
     }
+    account.notes.extend(notes::of_takings(&takings));
     let is_left = |file: &&Listed| {
         plain::is_named_as_delimited(&file.path) || unclaimed.contains(&*file.path)
     };
     Ok((agents, files.into_iter().filter(is_left).collect()))
+}
+
+fn fields(columns: &Overrides) -> traces::Fields {
+    let field = |column| match columns.headers().find(|(chosen, _)| *chosen == column) {
+        Some((_, name)) => traces::Field::Named(name.into()),
+        None if columns.ignores(column) => traces::Field::Unread,
+        None => traces::Field::Usual,
+    };
+    let [passed, score, task] = [Column::Passed, Column::Score, Column::TaskId].map(field);
+    traces::Fields { passed, score, task }
 }
 
 fn files_of<'a>(runs: &RecordBatch, files: &[&'a Listed]) -> Vec<Option<&'a Listed>> {
@@ -84,6 +114,35 @@ impl Agents<'_> {
         paths.map(|path| Path::new(path.unwrap_or_default()))
     }
 
+    /// `source` is this one's number among those that are read.
+    pub fn placed(&self, source: usize) -> impl Iterator<Item = Placed<'_>> {
+        let texts = |name: &str| self.runs[name].as_string::<i32>();
+        let [files, variants, tasks] =
+            [Column::SourceFile, Column::Variant, Column::TaskId].map(|it| texts(it.name()));
+        let (formats, verdicts) = (texts("format"), &self.runs[Column::Passed.name()]);
+        (0..self.runs.num_rows()).map(move |run| Placed {
+            file: files.value(run),
+            format: formats.value(run),
+            source,
+            variant: self.variant.as_deref().unwrap_or(variants.value(run)),
+            task: self
+                .constant(run, Column::TaskId)
+                .or(tasks.is_valid(run).then(|| tasks.value(run))),
+            is_judged: verdicts.is_valid(run),
+        })
+    }
+
+    /// Whether the user or the paths say which variant the runs are of.
+    pub fn has_named_variants(&self) -> bool {
+        let by_path = |run| self.constant(run, Column::Variant).is_some();
+        self.variant.is_some() || (0..self.files.len()).any(by_path)
+    }
+
+    fn constant(&self, run: usize, column: Column) -> Option<&str> {
+        let is_it = |key: &str| column.spellings().iter().any(|it| same_spelling(it, key));
+        self.files[run]?.constants.iter().find(|(key, _)| is_it(key))?.1.as_deref()
+    }
+
     /// The runs, the events and, if they were kept, the turns.
     pub fn into_inputs(self) -> Result<Vec<Input>> {
         let runs = self.described_runs().map_err(|error| Fault::new(Kind::Input, error))?;
@@ -93,7 +152,8 @@ impl Agents<'_> {
         };
         let events = Input { marks: self.marks, ..input(Holds::TraceEvents, self.events) };
         let turns = (!self.turns.is_empty()).then(|| input(Holds::Turns, self.turns));
-        Ok([input(Holds::TraceRuns, vec![runs]), events].into_iter().chain(turns).collect())
+        let runs = Input { fields: self.fields, ..input(Holds::TraceRuns, vec![runs]) };
+        Ok([runs, events].into_iter().chain(turns).collect())
     }
 
     /// With what each run's path says of it, which wins over what its trace says.
@@ -110,6 +170,11 @@ impl Agents<'_> {
                 let values = by_path.entry(name).or_insert_with(|| vec![None; self.files.len()]);
                 values[run] = values[run].or(value.as_deref());
             }
+        }
+        if !self.tasks.is_empty() {
+            let stated = by_path.entry(Column::TaskId.name()).or_default();
+            stated.resize(self.tasks.len(), None);
+            stated.iter_mut().zip(&self.tasks).for_each(|(it, task)| *it = it.or(task.as_deref()));
         }
         if !self.folders.is_empty() {
             by_path.insert(FOLDER, self.folders.iter().map(Option::as_deref).collect());

@@ -1,6 +1,8 @@
 //! Opens the files that may be tables, and chooses among them.
 
 use markov_base::{Facts, Fault, Result, Workers};
+use markov_storage::Location;
+use markov_storage::lfs::refuse_pointer;
 use markov_tables::columns::{Column, Overrides};
 use markov_tables::{Table, open_columnar, plain};
 
@@ -36,9 +38,9 @@ impl<'a> Candidates<'a> {
         account: &mut Account,
         workers: &Workers<'_>,
     ) -> Result<Vec<&'a Listed>> {
+        let open = |file: &Listed| open_columnar_file(&file.path);
         let mut others = Vec::new();
-        for (file, opened) in files.iter().zip(workers.map(files, |f| Ok(open_columnar(&f.path)))?)
-        {
+        for (file, opened) in files.iter().zip(workers.map(files, |f| Ok(open(f)))?) {
             match opened {
                 Ok(None) => others.push(file),
                 Ok(Some(table)) => {
@@ -171,6 +173,14 @@ fn opened_from(input: Input, file: &Listed, text: Option<(Overrides, usize)>) ->
     input.opened_by(Recipe { file: file.clone(), text, arguments })
 }
 
+/// As [`open_columnar`], but a pointer to a table is not taken for a damaged one.
+fn open_columnar_file(path: &Location) -> Result<Option<Box<dyn Table>>> {
+    match open_columnar(path) {
+        Err(fault) if fault.is_in_the_data() => refuse_pointer(path).and(Err(fault)),
+        opened => opened,
+    }
+}
+
 /// The tables that the user gave as `runs`. One that cannot be read is an error.
 pub fn open_runs(
     files: &[Listed],
@@ -181,8 +191,9 @@ pub fn open_runs(
 ) -> Result<Vec<Input>> {
     let mut inputs = Vec::new();
     for file in files {
-        let mut tables = Vec::from_iter(open_columnar(&file.path)?);
+        let mut tables = Vec::from_iter(open_columnar_file(&file.path)?);
         if tables.is_empty() && (file.is_named || is_named_as_text_table(&file.path)) {
+            refuse_pointer(&file.path)?;
             let mut lists = plain::open(&file.path, plain::Sought::any(columns), workers)?;
             // The keys of `{id: {"resolved": true}}` are tasks for traces, and else runs.
             let has_traces = sources.iter().any(|input| input.holds == Holds::TraceRuns);

@@ -57,6 +57,8 @@ pub struct Input {
     pub variant: Option<String>,
     /// With these, a table of traces may lack the text of the calls.
     pub marks: Option<Marks>,
+    /// The fields of other files from which some of its values came.
+    pub fields: Vec<String>,
     pub(crate) damage: Option<FirstFault>,
     pub recipe: Option<Recipe>,
     pub(crate) arguments: Option<String>,
@@ -78,6 +80,7 @@ impl Input {
             constants,
             variant,
             marks: None,
+            fields: Vec::new(),
             damage: None,
             recipe: None,
             arguments: None,

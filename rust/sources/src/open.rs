@@ -6,18 +6,18 @@ use std::sync::Arc;
 use markov_base::{Facts, Fault, Result, Workers};
 use markov_storage::Store;
 use markov_tables::Table;
-use markov_tables::columns::Overrides;
+use markov_tables::columns::{Column, Overrides};
 use markov_traces::{GroupReader, TraceOptions};
 
 use crate::account::Account;
 use crate::agents::{self, Agents};
 use crate::candidates::{Candidates, open_runs};
-use crate::converted;
 use crate::input::{FOLDER, Input};
 use crate::problem::SourceProblem;
 use crate::role::Holds;
 use crate::text_tables::{OnThreads, TextOpener};
 use crate::walk::{Listed, Walk, telling_folders};
+use crate::{converted, experiment};
 
 /// Opens traces and text tables in place of this process's threads.
 pub trait Opener: GroupReader + TextOpener {}
@@ -94,7 +94,8 @@ pub fn open(request: Request<'_>, workers: &Workers<'_>) -> Result<Inputs> {
     let mut candidates = Candidates::default();
     let others = candidates.open_columnar(&walk.files, columns, &mut account, workers)?;
     let reader = request.opener.map(|opener| opener as _);
-    let (mut agents, others) = agents::read(others, request.traces, reader, &mut account, workers)?;
+    let (mut agents, others) =
+        agents::read(others, request.traces, columns, reader, &mut account, workers)?;
     let opener: &dyn TextOpener = request.opener.map_or(&OnThreads, |opener| opener);
     candidates.open_plain(others, opener, columns, &mut account, workers)?;
     let has_others = !(tables.is_empty() && agents.is_empty());
@@ -117,8 +118,12 @@ pub fn open(request: Request<'_>, workers: &Workers<'_>) -> Result<Inputs> {
             SourceProblem::BareHeader(account.skipped.first().cloned()).in_file(input.table.name())
         );
     }
+    let pooled = experiment::read_folders(&mut agents, columns, &mut account);
     if request.by == Some(FOLDER) {
         name_folders(&mut files, &mut agents);
+    } else if pooled.is_some() {
+        // So that an archive or a conversion can still be grouped on them.
+        name_folders(&mut [], &mut agents);
     }
     // A run is joined to its verdict when it is first seen, so what describes it comes first.
     files.sort_by_key(|(_, input)| input.holds != Holds::TraceRuns);
@@ -135,6 +140,11 @@ pub fn open(request: Request<'_>, workers: &Workers<'_>) -> Result<Inputs> {
             return Err(SourceProblem::NoRuns.into());
         }
         tables.extend(runs.into_iter().chain(files));
+    }
+    let gives_variants =
+        |input: &Input| input.holds == Holds::Runs && input.mapping(columns).has(Column::Variant);
+    if request.by == Some(Column::Variant.name()) && !tables.iter().any(gives_variants) {
+        account.warnings.extend(pooled);
     }
     tables.iter().filter_map(Input::kind).for_each(|kind| account.add_files(kind, 1));
     account.has_ready_states = tables.iter().any(|input| input.has_ready_states(columns));

@@ -5,6 +5,7 @@ use std::path::Path;
 use arrow_schema::{DataType, Field, Schema};
 
 use markov_base::{Fault, Result, Workers};
+use markov_storage::lfs::refuse_pointer;
 use markov_tables::Table;
 use markov_tables::columns::Overrides;
 use markov_tables::plain::{self, PlainTable};
@@ -25,6 +26,10 @@ pub struct TextTable {
 
 /// The tables of a file whose headers are ours.
 pub fn open(file: &Listed, columns: &Overrides, workers: &Workers<'_>) -> Result<Vec<TextTable>> {
+    // Reading them as traces has shown that of the others.
+    if file.is_named || plain::is_named_as_delimited(&file.path) {
+        refuse_pointer(&file.path)?;
+    }
     let is_wanted = |headers: &[String]| {
         let fields = headers.iter().map(|header| Field::new(header, DataType::Utf8, true));
         role(&Schema::new(fields.collect::<Vec<_>>()), file, None, columns) != Role::Stranger

@@ -43,6 +43,8 @@ pub struct Listed {
     real: PathBuf,
     /// The user gave this very file.
     pub is_named: bool,
+    /// It was named or matched itself, so its folder was not searched.
+    pub is_singled_out: bool,
     /// How many folders lie between it and the path that the user gave.
     pub depth: usize,
     pub variant: Option<String>,
@@ -58,7 +60,8 @@ impl Listed {
         depth: usize,
         constants: Vec<(String, Option<String>)>,
     ) -> Self {
-        Self { real: path.to_path_buf(), path, is_named, depth, variant: None, constants }
+        let (real, is_singled_out) = (path.to_path_buf(), is_named);
+        Self { real, path, is_named, is_singled_out, depth, variant: None, constants }
     }
 }
 
@@ -120,6 +123,7 @@ impl Walk {
             } else if is_new {
                 self.files.push(Listed {
                     is_named: is_named && entry.depth() == 0,
+                    is_singled_out: entry.depth() == 0,
                     depth: entry.depth().saturating_sub(1),
                     variant: variant.clone(),
                     constants: partition_columns(entry.path()),
@@ -161,6 +165,7 @@ impl Walk {
             self.seen.extend(folders.map(|folder| (folder.to_owned(), variant.clone())));
             self.files.push(Listed {
                 is_named: is_named && depth == 0,
+                is_singled_out: depth == 0,
                 depth: depth.saturating_sub(1),
                 variant: variant.clone(),
                 constants: partition_columns(&path),

@@ -7,6 +7,7 @@ use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, new_empty_ar
 use arrow_schema::{ArrowError, DataType};
 
 use markov_base::{Facts, Fault, Result, Workers};
+use markov_storage::lfs::refuse_pointer;
 use markov_storage::{Location, Store};
 use markov_tables::columns::Overrides;
 use markov_tables::{Batch, Table, open_columnar, plain};
@@ -26,6 +27,7 @@ pub fn read_table(
     let Some(path) = &Location::find(path, store)? else {
         return Err(SourceProblem::NotOneFile.in_file(path));
     };
+    refuse_pointer(path)?;
     let (table, skipped) = match open_columnar(path)? {
         Some(table) => (table, Vec::new()),
         None => text_table(path, workers)?,

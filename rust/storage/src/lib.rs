@@ -1,6 +1,7 @@
 //! Bytes and text from a file on disk or an object in a store.
 
 mod fetch;
+pub mod lfs;
 mod location;
 mod opened;
 pub mod stream;

@@ -46,6 +46,29 @@ pub enum Damage {
     TrialWithoutTrace,
     #[error("left without a verdict, since {} and {} disagree on {task}", files[0].display(), files[1].display())]
     Disputed { files: [PathBuf; 2], task: String },
+    #[error("this report matches no run: no trace of its tasks lies in or below its folder")]
+    ReportWithoutRun,
+    #[error(
+        "this report matches no run, since it is named after another model. If it is theirs, give \
+         it with --runs"
+    )]
+    ReportOfOtherModel,
+    #[error(
+        "this report judges no run, since several folders or models have runs of its tasks. Move it \
+         into the folder that it is about, or name it after that folder"
+    )]
+    ContestedReport,
+    #[error("this verdict matches no run: its trace is not beside it")]
+    GradeWithoutRun,
+    #[error(
+        "this verdict judges no run, since several lie beside it. Name it after its trace, as in \
+         TRACE.grade.json"
+    )]
+    SharedGrade,
+    #[error(
+        "{field} holds {value}, which is no verdict. Name another field with --column passed=FIELD"
+    )]
+    NoVerdict { field: String, value: String },
 }
 
 impl Facts for Damage {}

@@ -3,14 +3,15 @@
 use std::io::{self, BufReader, Read, Seek};
 
 use super::damage::Damage;
+use super::file_name::may_be_trace;
 use super::format::Format;
 use super::formats::{Entry, REGISTRY};
 use super::found::Found;
 use super::records::{Buffers, Next, Place, Record, Records};
 use super::run::{Run, TraceOptions};
 use markov_base::{Fault, Result, Workers};
-use markov_storage::Location;
 use markov_storage::stream::{self, ZIP_MAGIC};
+use markov_storage::{Location, lfs};
 
 /// A file is unknown when this many records, or damaged lines, come before any known record.
 const UNKNOWN_RECORDS: usize = 200;
@@ -53,9 +54,18 @@ impl<'a> Reading<'a> {
             let shrank = count == 0 && done < size;
             if shrank { Err(io::Error::other("it shrank while it was read")) } else { Ok(()) }
         });
-        let is_zip = stream::with_head(counted).and_then(|(head, bytes)| {
+        let is_zip = stream::with_head(counted).and_then(|(head, mut bytes)| {
             if head.starts_with(ZIP_MAGIC) {
                 return Ok(true);
+            }
+            if lfs::may_be_pointer(&head, size) {
+                let mut all = Vec::new();
+                bytes.read_to_end(&mut all)?;
+                if lfs::is_pointer(&all) && may_be_trace(&self.found.path) {
+                    self.found.skip(None, lfs::Pointer);
+                    return Ok(false);
+                }
+                bytes = Box::new(io::Cursor::new(all));
             }
             let text = stream::text(head, bytes, size)?;
             self.text(&mut stream::interruptible(text, workers, &mut interruption), None, buffers);

@@ -72,6 +72,10 @@ impl Found {
         self.format.is_some() || self.piece_of.is_some() || !self.skipped.is_empty()
     }
 
+    pub fn is_pointer(&self) -> bool {
+        self.skipped.iter().any(|fault| fault.facts::<markov_storage::lfs::Pointer>().is_some())
+    }
+
     pub fn take_skipped(&mut self) -> Vec<Fault> {
         if self.unlisted > 0 {
             let more = Damage::Unlisted(std::mem::take(&mut self.unlisted));

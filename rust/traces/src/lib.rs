@@ -1,7 +1,8 @@
 //! Reads the files that agents write into the events and runs tables.
 //!
 //! Each file is split into JSON `records`, which one of the `formats` turns into runs. Then
-//! `verdicts` are joined, `merge` makes each call count once, and `batches` builds the columns.
+//! `verdicts` are joined, `merge` makes each call count once, `grades` judge the runs that are left,
+//! `models` get one name each, and `batches` builds the columns.
 
 mod arguments;
 mod batches;
@@ -12,9 +13,12 @@ mod file_name;
 mod format;
 mod formats;
 mod found;
+mod grades;
 pub mod journal_runs;
 pub mod json;
 mod merge;
+mod models;
+mod name_words;
 mod read;
 pub mod records;
 mod run;
@@ -22,6 +26,7 @@ mod running;
 pub mod signs;
 mod spans;
 mod steady;
+mod taken;
 mod tally;
 #[cfg(test)]
 mod tests;
@@ -33,6 +38,11 @@ pub use arguments::Arguments;
 pub use batches::no_turns;
 pub use call::{Call, Mark};
 pub use found::Found;
-pub use read::{GroupReader, Marks, Traces, format_titles, parse, read, read_group, task_verdicts};
+pub use grades::{Field, Fields};
+pub use name_words::own_part;
+pub use read::{
+    GroupReader, Marks, Surroundings, Traces, format_titles, parse, read, read_group, task_verdicts,
+};
 pub use records::Buffers;
 pub use run::TraceOptions;
+pub use taken::{Taken, Takings};

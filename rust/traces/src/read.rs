@@ -12,9 +12,11 @@ use crate::call::Mark;
 use crate::file::Reading;
 use crate::file_name::uncompressed;
 use crate::found::Found;
+use crate::grades::Fields;
 use crate::records::Buffers;
-use crate::run::TraceOptions;
-use crate::{batches, formats, merge, spans, verdicts};
+use crate::run::{Run, TraceOptions};
+use crate::taken::Takings;
+use crate::{batches, formats, grades, merge, models, spans, verdicts};
 
 #[derive(Debug)]
 pub struct Traces {
@@ -30,6 +32,14 @@ pub struct Traces {
     pub skipped: Vec<Fault>,
     /// Files that are neither traces nor verdicts.
     pub unclaimed: Vec<PathBuf>,
+    pub taken: Takings,
+}
+
+/// How to look for verdicts around the files.
+#[derive(Default)]
+pub struct Surroundings<'a> {
+    pub fields: Fields,
+    pub singled_out: verdicts::SingledOut<'a>,
 }
 
 /// By row of the events, with the names that they refer to.
@@ -62,6 +72,7 @@ pub fn format_titles() -> Vec<&'static str> {
 /// Reads whichever of `files` are traces. A damaged file is no error: it is listed in `skipped`.
 pub fn read(
     files: &[Location],
+    around: &Surroundings<'_>,
     options: TraceOptions,
     reader: Option<&dyn GroupReader>,
     workers: &Workers<'_>,
@@ -82,17 +93,46 @@ pub fn read(
     let mut found = read(files.chunks(1).collect(), false)?;
 
     let unclaimed = files.iter().zip(&found).filter(|(_, found)| !found.is_claimed());
-    let unclaimed = unclaimed.map(|(path, _)| path.to_path_buf()).collect();
-    let formats = count_formats(&found);
+    let mut spare: Vec<_> = unclaimed.map(|(&file, _)| file).collect();
+    let mut formats = count_formats(&found);
     found.extend(read(pieces(&files, &found).iter().map(Vec::as_slice).collect(), true)?);
-    let beside =
-        verdicts::files_beside(found.iter().flat_map(|found| &found.runs), &files, workers)?;
-    let beside = read(Vec::from_iter(&beside).chunks(1).collect(), false)?;
-    found.extend(
-        beside.into_iter().filter(|found| found.format.as_deref() == Some(verdicts::FORMAT)),
-    );
+    found.extend(verdicts_beside(&found, &files, around, options, workers)?);
+    let mut joined = Joined::of(found, options);
+
+    // A report that knows no run by its task may still be the verdict of the one beside it.
+    let given = |path: &Path| {
+        let position = files.binary_search_by_key(&path.as_os_str(), |file| file.as_os_str());
+        position.ok().map(|position| files[position])
+    };
+    joined.unmatched.retain(|(report, _)| given(report).is_some());
+    let unclaimed = spare.len();
+    spare.extend(joined.unmatched.iter().filter_map(|(report, _)| given(report)));
+    let Joined { runs, skipped, taken, .. } = &mut joined;
+    let Surroundings { fields, singled_out } = around;
+    let used = grades::judge(runs, &spare, &files, singled_out, fields, skipped, taken, workers)?;
+    joined.unmatched.retain(|(report, _)| !used.contains(report));
+    let (grades, unclaimed): (Vec<_>, Vec<_>) =
+        spare[..unclaimed].iter().map(|file| file.to_path_buf()).partition(|it| used.contains(it));
+    formats.extend((!grades.is_empty()).then(|| (verdicts::FORMAT.into(), grades.len())));
+
     let mark_names = reader.map(GroupReader::mark_names);
-    Ok(Traces { formats, unclaimed, ..assemble(found, mark_names, options, workers)? })
+    Ok(Traces { formats, unclaimed, ..joined.into_tables(mark_names, options, workers)? })
+}
+
+/// The verdict files that were not given. They have no calls for an engine to classify.
+fn verdicts_beside(
+    found: &[Found],
+    given: &[&Location],
+    around: &Surroundings<'_>,
+    options: TraceOptions,
+    workers: &Workers<'_>,
+) -> Result<Vec<Found>> {
+    let runs = found.iter().flat_map(|found| &found.runs);
+    let files = verdicts::files_beside(runs, given, &around.singled_out, workers)?;
+    let read = |buffers: &mut _, file| read_group(&[file], false, options, buffers, workers);
+    let mut beside = workers.map_with(&files, Buffers::default, read)?.0;
+    beside.retain(|found| found.format.as_deref() == Some(verdicts::FORMAT) || found.is_pointer());
+    Ok(beside)
 }
 
 /// One file or, with `are_pieces`, the several files of one run.
@@ -131,7 +171,7 @@ pub fn parse(name: &Path, bytes: &[u8], options: TraceOptions) -> Result<Traces>
     Ok(Traces {
         formats: count_formats(&found),
         unclaimed,
-        ..assemble(found, None, options, &workers)?
+        ..Joined::of(found, options).into_tables(None, options, &workers)?
     })
 }
 
@@ -159,26 +199,47 @@ fn pieces<'a>(files: &[&'a Location], found: &[Found]) -> Vec<Vec<&'a Location>>
     runs.into_values().map(|paths| paths.into_values().collect()).collect()
 }
 
-fn assemble(
-    found: Vec<Found>,
-    mark_names: Option<Vec<String>>,
-    options: TraceOptions,
-    workers: &Workers<'_>,
-) -> Result<Traces> {
-    let (mut runs, mut spans, mut verdicts, mut skipped) = (vec![], vec![], vec![], vec![]);
-    for mut found in found {
-        skipped.extend(found.take_skipped());
-        runs.extend(found.runs);
-        spans.extend(found.spans);
-        verdicts.extend(found.verdicts);
+/// The runs of all files, each once and with its harness's verdict.
+struct Joined {
+    runs: Vec<Run>,
+    skipped: Vec<Fault>,
+    /// The reports that judge no run.
+    unmatched: Vec<(PathBuf, Fault)>,
+    taken: Takings,
+}
+
+impl Joined {
+    fn of(found: Vec<Found>, options: TraceOptions) -> Self {
+        let (mut runs, mut spans, mut verdicts, mut skipped) = (vec![], vec![], vec![], vec![]);
+        for mut found in found {
+            skipped.extend(found.take_skipped());
+            runs.extend(found.runs);
+            spans.extend(found.spans);
+            verdicts.extend(found.verdicts);
+        }
+        runs.extend(spans::into_runs(spans, options));
+        let mut taken = Takings::new();
+        let unmatched = verdicts::join(&mut runs, &verdicts, &mut skipped, &mut taken);
+        let mut runs = merge::distinct(runs);
+        verdicts::fill_in_from_trials(&mut runs, &verdicts);
+        Self { runs, skipped, unmatched, taken }
     }
-    runs.extend(spans::into_runs(spans, options));
-    verdicts::join(&mut runs, &verdicts, &mut skipped);
-    let runs = merge::distinct(runs);
-    let marks = mark_names.map(|names| {
-        let calls = runs.iter().flat_map(|run| &run.calls).filter_map(|call| call.mark);
-        Marks { names, calls: calls.collect() }
-    });
-    let batches::Tables { events, turns, runs } = batches::build(runs, options, workers)?;
-    Ok(Traces { events, turns, runs, marks, formats: Vec::new(), skipped, unclaimed: Vec::new() })
+
+    fn into_tables(
+        self,
+        mark_names: Option<Vec<String>>,
+        options: TraceOptions,
+        workers: &Workers<'_>,
+    ) -> Result<Traces> {
+        let Self { mut runs, mut skipped, unmatched, mut taken } = self;
+        skipped.extend(unmatched.into_iter().map(|(_, fault)| fault));
+        models::spell_alike(&mut runs, &mut taken);
+        let marks = mark_names.map(|names| {
+            let calls = runs.iter().flat_map(|run| &run.calls).filter_map(|call| call.mark);
+            Marks { names, calls: calls.collect() }
+        });
+        let batches::Tables { events, turns, runs } = batches::build(runs, options, workers)?;
+        let (formats, unclaimed) = Default::default();
+        Ok(Traces { events, turns, runs, marks, formats, skipped, unclaimed, taken })
+    }
 }

@@ -142,7 +142,8 @@ impl<'a> Plan<'a> {
 
 fn check_overrides(feeds: &[Feed<'_>], columns: &Overrides) -> Result<()> {
     let is_unknown = |&(_, header): &(Column, &str)| {
-        feeds.iter().all(|feed| feed.mapping.find(header).is_none())
+        let is_field = |feed: &Feed<'_>| feed.input.fields.iter().any(|field| field == header);
+        feeds.iter().all(|feed| feed.mapping.find(header).is_none() && !is_field(feed))
     };
     let Some((column, header)) = columns.headers().find(is_unknown) else { return Ok(()) };
     Err(Refusal::NoSuchHeader { header: header.into(), column, headers: list_headers(feeds) }

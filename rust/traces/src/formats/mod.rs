@@ -38,8 +38,9 @@ mod responses_items;
 mod span_attributes;
 mod swe_agent;
 mod terminus;
+mod trial_result;
 mod usage;
-mod verdict_file;
+pub mod verdict_file;
 
 use crate::format::Format;
 use crate::json::Json;
