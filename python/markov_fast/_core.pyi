@@ -51,6 +51,7 @@ class _Account(TypedDict):
     has_ready_states: bool
     has_converted: bool
     subagent_steps: int
+    notes: list[str]
     warnings: list[str]
     skipped: list[tuple[str, str | None, str]]
     unknown: list[str]

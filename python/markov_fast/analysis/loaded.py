@@ -41,6 +41,8 @@ class Loaded:
     columns: dict[str, str]
     skipped: tuple[Skipped, ...]
     unknown_files: tuple[str, ...]
+    notes: tuple[str, ...]
+    """What was taken from the files and folders around the traces."""
     warnings: tuple[str, ...]
 
     @property
@@ -74,6 +76,7 @@ def describe(view: View, most_calls: int = 10) -> Loaded:
         columns=reading.columns,
         skipped=reading.skipped,
         unknown_files=reading.unknown,
+        notes=reading.notes,
         warnings=reading.warnings,
     )
 

@@ -81,6 +81,11 @@ class Archive:
         """What gives the states roles and clusters; None for ready states of no known kind."""
         return self._taxonomy
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was taken from the files and folders around the traces, and how to change that."""
+        return self._reading.notes
+
     def events(self) -> pa.Table:
         """A row for each call, sub-agents' included, in order within each run."""
         import pyarrow as pa

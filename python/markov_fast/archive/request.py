@@ -69,6 +69,7 @@ class Reading:
     by: str | None
     paths: tuple[str, ...]
     """The files and folders that were read, if reading them again would give all of it."""
+    notes: tuple[str, ...] = ()
 
     def require_whole(self) -> None:
         if self.skipped:
@@ -77,6 +78,13 @@ class Reading:
                 len(lines) < len(self.skipped)
             )
             raise InputError("\n".join(["strict reading allows nothing to be skipped:", *lines]))
+
+    def log(self) -> None:
+        if self.notes:
+            import logging
+
+            for note in self.notes:
+                logging.getLogger("markov_fast").info(note)
 
     def warn(self) -> None:
         """Issues the warnings at the first caller outside this package."""
@@ -159,9 +167,11 @@ class Request:
             taxonomy_is_chosen=self.taxonomy_is_chosen,
             by=self.by,
             paths=tuple(os.path.realpath(place.name) for place in self.sources if can_repeat),
+            notes=tuple(fields["notes"]),
         )
         if self.strict:
             reading.require_whole()
+        reading.log()
         reading.warn()
         return reading
 

@@ -49,6 +49,7 @@ def _facts(loaded: Loaded) -> Iterator[str]:
     if loaded.columns:
         taken = ", ".join(f"{theirs} as {ours}" for ours, theirs in loaded.columns.items())
         yield f"Columns taken: {taken}."
+    yield from loaded.notes
     for skipped in loaded.skipped[:_MOST_LISTED]:
         yield f"Skipped {skipped}"
     if len(loaded.skipped) > _MOST_LISTED:
