@@ -33,7 +33,7 @@ def graded(tmp_path):
 
 
 def facts(archive):
-    rows = archive.runs().select(["variant", "task_id", "passed"]).to_pylist()
+    rows = archive.runs().select(["folder", "task_id", "passed"]).to_pylist()
     return sorted(tuple(row.values()) for row in rows)
 
 

@@ -20,9 +20,10 @@ PASSES = {
 def test_five_arms_need_only_by_folder(raw_corpus, pattern):
     archive, said = load(raw_corpus("tool_ablation") / pattern, by="folder")
     runs = archive.runs().to_pylist()
-    assert Counter(run["variant"] for run in runs if run["passed"]) == PASSES
+    assert Counter(run["folder"] for run in runs if run["passed"]) == PASSES
     assert sum(run["passed"] is not None for run in runs) == 425
-    cells = Counter((run["variant"], run["task_id"]) for run in runs)
+    assert archive.variants == tuple(PASSES)
+    cells = Counter((run["folder"], run["task_id"]) for run in runs)
     assert (len({task for _, task in cells}), len(cells), set(cells.values())) == (17, 85, {5})
     assert "grade.json" not in said
     assert "--by folder" not in said

@@ -174,10 +174,10 @@ impl<'a> Layout<'a> {
             .collect();
         // A name that each arm has once is that of a task itself.
         let in_arms = Spread::of(crowded.iter().map(|&run| (name(run), self.arms[run])));
-        let in_folders = Spread::of(crowded.iter().map(|&run| (name(run), self.below[run])));
+        let in_folders = Spread::of(crowded.iter().map(|&run| ((self.arms[run], name(run)), self.below[run])));
         let is_collected = |&&run: &&usize| {
             sizes[&place(run)] > MOST_ATTEMPTS
-                || in_arms.has(&name(run)) && !in_folders.has(&name(run))
+                || in_arms.has(&name(run)) && !in_folders.has(&(self.arms[run], name(run)))
         };
         2 * crowded.iter().filter(is_collected).count() > self.runs.len()
     }

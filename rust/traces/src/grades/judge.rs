@@ -87,6 +87,8 @@ pub fn judge(
     })?;
     drop(owners);
 
+    // A file in a harness's usual place has been read before.
+    let listed: HashSet<_> = skipped.iter().filter_map(|it| Some(it.file()?.to_owned())).collect();
     let (mut matches, mut strays) = (Vec::new(), Vec::new());
     for (&(file, ref name, is_given), (owner, found)) in files.iter().zip(found) {
         match (found, owner) {
@@ -95,7 +97,7 @@ pub fn judge(
             }
             (Some(Ok(it)), _) => matches.push(it),
             (Some(Err(fault)), _) => {
-                skipped.push(fault);
+                skipped.extend((!listed.contains(fault.file().unwrap_or_default())).then_some(fault));
                 used.insert(file.to_path_buf());
             }
             (None, Owner::Missing) if is_given => {
