@@ -133,7 +133,8 @@ def test_every_way_of_reading_agrees(graded, tmp_path):
     assert mf.count(graded, by="folder").to_dict() == archive.counts().to_dict()
     with ThreadPoolExecutor(2) as pool:
         assert facts(mf.load(graded, by="folder", engine=pool)) == EXPECTED
-    assert facts(mf.load(mf.convert(graded, tmp_path / "apart", by="folder"))) == EXPECTED
+    converted = mf.load(mf.convert(graded, tmp_path / "apart", by="folder"))
+    assert (facts(converted), converted.notes) == (EXPECTED, archive.notes)
     with pytest.warns(mf.MarkovWarning, match="pooled"):
         pooled = mf.convert(graded, tmp_path / "pooled")
     assert facts(mf.load(pooled, by="folder")) == EXPECTED

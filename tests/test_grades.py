@@ -107,7 +107,9 @@ def test_what_cannot_be_used_is_listed(tmp_path):
     save(tmp_path / "single" / "b.grade.json", {"passed": True})
     archive, said = load(tmp_path)
     verdicts = by_file(archive, tmp_path, "passed")
-    assert [file for file, passed in verdicts.items() if passed is not None] == ["agreed/trace.jsonl"]
+    assert [file for file, passed in verdicts.items() if passed is not None] == [
+        "agreed/trace.jsonl"
+    ]
     reasons = {
         "cut": "not valid JSON",
         "disputed": "disagree",

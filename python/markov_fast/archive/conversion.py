@@ -22,7 +22,7 @@ TABLES = EVENTS, RUNS, TURNS = "events.parquet", "runs.parquet", "turns.parquet"
 
 
 def saved_options(places: Sequence[Place]) -> dict[str, Any]:
-    """The `taxonomy` and `by` that all of these places were converted with, if they all were."""
+    """The `taxonomy`, `by` and `notes` that all these places were converted with, if all were."""
     notes = []
     for place in places:
         table = place.name if Path(place.name).name in TABLES else f"{place.name}/{EVENTS}"
@@ -30,7 +30,7 @@ def saved_options(places: Sequence[Place]) -> dict[str, Any]:
         if not note:
             return {}
         notes.append(json.loads(note))
-    first = {key: notes[0].get(key) for key in ("taxonomy", "by")}
+    first = {key: notes[0].get(key) for key in ("taxonomy", "by", "notes")}
     return {key: value for key, value in first.items() if all(n.get(key) == value for n in notes)}
 
 

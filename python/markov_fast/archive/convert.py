@@ -106,6 +106,7 @@ def _note(archive: Archive, events: pa.Table, folder: Path, by: str | None) -> s
             "sources": [os.fsencode(path).decode(errors="replace") for path in sources],
             "taxonomy": saved,
             "by": None if by == "variant" else by,
+            **({"notes": reading.notes} if reading.notes else {}),
         }
     )
 

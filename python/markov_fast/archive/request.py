@@ -110,6 +110,8 @@ class Request:
     strict: bool
     progress: Progress | None
     engine: Dispatcher | None = None
+    saved_notes: tuple[str, ...] = ()
+    """What was taken when the sources were converted."""
 
     @classmethod
     def of(
@@ -128,6 +130,7 @@ class Request:
             taxonomy = restored_taxonomy(saved["taxonomy"], sources[0].name)
         if by == "variant" and not any(place.variant for place in sources):
             by = saved.get("by") or by
+        notes = saved.get("notes")
         return cls(
             taxonomy=resolve("coding" if taxonomy is None else taxonomy),
             taxonomy_is_chosen=taxonomy is not None,
@@ -138,6 +141,7 @@ class Request:
             sources=sources,
             runs=[] if runs is None else places(runs, "runs"),
             progress=_progress.get(),
+            saved_notes=tuple(map(str, notes)) if isinstance(notes, list) else (),
         )
 
     def on(self, engine: Engine | None) -> Request:
@@ -167,7 +171,7 @@ class Request:
             taxonomy_is_chosen=self.taxonomy_is_chosen,
             by=self.by,
             paths=tuple(os.path.realpath(place.name) for place in self.sources if can_repeat),
-            notes=tuple(fields["notes"]),
+            notes=(*self.saved_notes, *fields["notes"]),
         )
         if self.strict:
             reading.require_whole()
