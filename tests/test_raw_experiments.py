@@ -1,4 +1,4 @@
-"""Published experiments, read as they lie on disk. The figures were counted without this package."""
+"""Published experiments as they lie on disk. The figures were counted without this package."""
 
 from collections import Counter
 

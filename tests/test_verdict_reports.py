@@ -107,7 +107,14 @@ def test_one_report_gives_the_verdict_and_another_the_details(tmp_path):
     }
     details = {"patch_exists": True, "patch_successfully_applied": True, "tests_status": status}
     save(tmp_path / "logs" / LOST / "report.json", {LOST: {"resolved": False, **details}})
-    columns = "passed has_patch patch_applied tests_passed tests_failed tests_broken".split()
+    columns = [
+        "passed",
+        "has_patch",
+        "patch_applied",
+        "tests_passed",
+        "tests_failed",
+        "tests_broken",
+    ]
     found = list(by_file(mf.load(tmp_path), tmp_path, *columns).values())
     assert found[:3] == [
         (True, True, None, None, None, None),
