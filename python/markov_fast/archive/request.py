@@ -69,6 +69,7 @@ class Reading:
     by: str | None
     paths: tuple[str, ...]
     """The files and folders that were read, if reading them again would give all of it."""
+    notes: tuple[str, ...] = ()
 
     def require_whole(self) -> None:
         if self.skipped:
@@ -77,6 +78,13 @@ class Reading:
                 len(lines) < len(self.skipped)
             )
             raise InputError("\n".join(["strict reading allows nothing to be skipped:", *lines]))
+
+    def log(self) -> None:
+        if self.notes:
+            import logging
+
+            for note in self.notes:
+                logging.getLogger("markov_fast").info(note)
 
     def warn(self) -> None:
         """Issues the warnings at the first caller outside this package."""
@@ -102,6 +110,8 @@ class Request:
     strict: bool
     progress: Progress | None
     engine: Dispatcher | None = None
+    saved_notes: tuple[str, ...] = ()
+    """What was taken when the sources were converted."""
 
     @classmethod
     def of(
@@ -120,6 +130,7 @@ class Request:
             taxonomy = restored_taxonomy(saved["taxonomy"], sources[0].name)
         if by == "variant" and not any(place.variant for place in sources):
             by = saved.get("by") or by
+        notes = saved.get("notes")
         return cls(
             taxonomy=resolve("coding" if taxonomy is None else taxonomy),
             taxonomy_is_chosen=taxonomy is not None,
@@ -130,6 +141,7 @@ class Request:
             sources=sources,
             runs=[] if runs is None else places(runs, "runs"),
             progress=_progress.get(),
+            saved_notes=tuple(map(str, notes)) if isinstance(notes, list) else (),
         )
 
     def on(self, engine: Engine | None) -> Request:
@@ -159,9 +171,11 @@ class Request:
             taxonomy_is_chosen=self.taxonomy_is_chosen,
             by=self.by,
             paths=tuple(os.path.realpath(place.name) for place in self.sources if can_repeat),
+            notes=(*self.saved_notes, *fields["notes"]),
         )
         if self.strict:
             reading.require_whole()
+        reading.log()
         reading.warn()
         return reading
 

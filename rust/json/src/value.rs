@@ -19,6 +19,7 @@ pub struct Document {
 
 impl Tape {
     /// The value parsed last, which `text` must start with.
+    #[inline]
     pub fn root<'a>(&'a self, text: &'a [u8]) -> Json<'a> {
         Json { text, nodes: &self.nodes }
     }
@@ -34,6 +35,7 @@ impl Document {
         whole.then(|| Self { text: text.to_vec(), tape })
     }
 
+    #[inline]
     pub fn root(&self) -> Json<'_> {
         self.tape.root(&self.text)
     }
@@ -142,6 +144,7 @@ impl<'a> Json<'a> {
     }
 
     /// The first of these members that is not null.
+    #[inline]
     pub fn any(self, keys: &[&str]) -> Self {
         keys.iter().map(|key| self.get(key)).find(|value| value.exists()).unwrap_or_default()
     }

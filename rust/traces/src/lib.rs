@@ -1,7 +1,8 @@
 //! Reads the files that agents write into the events and runs tables.
 //!
 //! Each file is split into JSON records, which one of the `formats` turns into runs. Then
-//! `verdicts` are joined, `merge` makes each call count once, and `batches` builds the columns.
+//! `verdicts` are joined, `merge` makes each call count once, `grades` judge the runs that are left,
+//! `models` get one name each, and `batches` builds the columns.
 
 mod arguments;
 mod batches;
@@ -12,14 +13,18 @@ mod file_name;
 mod format;
 mod formats;
 mod found;
+mod grades;
 pub mod journal_runs;
 mod merge;
+mod models;
+mod name_words;
 mod read;
 mod run;
 mod running;
 pub mod signs;
 mod spans;
 mod steady;
+mod taken;
 mod tally;
 #[cfg(test)]
 mod tests;
@@ -31,6 +36,11 @@ pub use arguments::Arguments;
 pub use batches::no_turns;
 pub use call::{Call, Mark};
 pub use found::Found;
+pub use grades::{Field, Fields};
 pub use markov_json::Buffers;
-pub use read::{GroupReader, Marks, Traces, format_titles, parse, read, read_group, task_verdicts};
+pub use name_words::own_part;
+pub use read::{
+    GroupReader, Marks, Surroundings, Traces, format_titles, parse, read, read_group, task_verdicts,
+};
 pub use run::TraceOptions;
+pub use taken::{Taken, Takings};
