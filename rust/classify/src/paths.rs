@@ -22,14 +22,17 @@ fn is_among(words: &[&str], word: &[u8]) -> bool {
 
 /// Whether text that stands where a path should names just one: no pattern, URL or substitution.
 pub fn is_path(text: &[u8]) -> bool {
-    let is_foreign = |byte: &u8| byte.is_ascii_control() || b"*?|<>\"`{}".contains(byte);
+    let is_foreign = |byte: u8| {
+        matches!(byte, ..b' ' | b'*' | b'?' | b'|' | b'<' | b'>' | b'"' | b'`' | b'{' | b'}')
+    };
     let is_variable = text.starts_with(b"$") && !text.contains(&b'/');
     (1..=MAX_PATH).contains(&text.len())
-        && !text.iter().any(is_foreign)
+        // With no early exit, the test is done many bytes at a time.
+        && !text.iter().fold(false, |found, &byte| found | is_foreign(byte))
         && !text.iter().all(u8::is_ascii_digit)
         && !(is_variable || text.starts_with(b"-"))
-        && memmem::find(text, b"://").is_none()
-        && memmem::find(text, b"$(").is_none()
+        && !memchr::memchr2_iter(b':', b'$', text)
+            .any(|at| text[at..].starts_with(b"://") || text[at..].starts_with(b"$("))
 }
 
 fn extension(path: &[u8]) -> Option<&[u8]> {
