@@ -1,12 +1,11 @@
 //! The moves that runs make, from one step or from longer contexts.
 
 use hashbrown::{HashMap, HashSet};
-use markov_archive::{Cell, End, START};
+use markov_archive::{Cell, FIRST_END, START};
 use markov_base::{Result, Workers};
 
 use crate::view::View;
 
-const FIRST_END: u16 = START - End::ALL.len() as u16;
 /// The context of a run's first step.
 const BEFORE: u32 = u32::MAX;
 

@@ -8,7 +8,6 @@ pub mod frame_rows;
 pub mod loops;
 pub mod resample;
 mod sums;
-mod surprise;
 mod view;
 
 pub use view::{RunRef, View};

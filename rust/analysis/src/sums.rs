@@ -1,5 +1,6 @@
 //! Sums over each run's steps, from which the metrics and their intervals are made.
 
+use hashbrown::HashMap;
 use markov_archive::End;
 use markov_base::{Result, Workers};
 use ndarray::{Array3, Axis};
@@ -57,34 +58,50 @@ impl View {
         // A unit is summed by one thread, in the order of its runs, so rounding is always the same.
         let threads = workers.threads().min(units.len().div_ceil(RUNS_A_THREAD)).max(1);
         let share = size.div_ceil(threads).max(1);
-        workers.map(
-            sums.axis_chunks_iter_mut(Axis(0), share).enumerate(),
-            |(task, mut sums)| {
-                let sums = sums.as_slice_mut().unwrap_or_default();
-                let is_ours = |&at: &usize| {
-                    (task * share..(task + 1) * share).contains(&(units[at] as usize))
-                };
-                let ours: Vec<_> = (0..units.len()).filter(is_ours).collect();
-                for (done, &at) in ours.iter().enumerate() {
-                    if let Some(ahead) = ours.get(done + RUNS_AHEAD).and_then(|&at| self.run(at)) {
-                        ahead.fetch_states();
-                    }
-                    let Some(run) = self.run(at) else { break };
-                    let unit = units[at] as usize - task * share;
-                    let table = &mut sums[unit * (start + 1) * width..][..(start + 1) * width];
-                    let (states, weight, mut from) = (run.states(), weights[at], start);
-                    for &state in &states[..states.len().min(cut)] {
-                        let to = usize::from(groups[usize::from(state)]);
-                        table[from * width + to] += weight;
-                        from = to;
-                    }
-                    if states.len() < cut {
-                        table[from * width + start + run.end() as usize] += weight;
-                    }
+        let shares = sums.axis_chunks_iter_mut(Axis(0), share).enumerate();
+        workers.map(shares, |(task, mut sums)| {
+            let sums = sums.as_slice_mut().unwrap_or_default();
+            let own = task * share..(task + 1) * share;
+            let is_ours = |&at: &usize| own.contains(&(units[at] as usize));
+            let ours: Vec<_> = (0..units.len()).filter(is_ours).collect();
+            for (done, &at) in ours.iter().enumerate() {
+                if let Some(ahead) = ours.get(done + RUNS_AHEAD).and_then(|&at| self.run(at)) {
+                    ahead.fetch_states();
                 }
-                Ok(())
-            },
-        )?;
+                let Some(run) = self.run(at) else { break };
+                let unit = units[at] as usize - task * share;
+                let table = &mut sums[unit * (start + 1) * width..][..(start + 1) * width];
+                let (states, weight, mut from) = (run.states(), weights[at], start);
+                for &state in &states[..states.len().min(cut)] {
+                    let to = usize::from(groups[usize::from(state)]);
+                    table[from * width + to] += weight;
+                    from = to;
+                }
+                if states.len() < cut {
+                    table[from * width + start + run.end() as usize] += weight;
+                }
+            }
+            Ok(())
+        })?;
         Ok(sums)
+    }
+
+    /// For each run, the mean of -log2 of the chance of its transitions, start and end included.
+    pub fn surprise(&self, workers: &Workers<'_>) -> Result<Vec<f64>> {
+        let mut bits = vec![HashMap::new(); self.variants().len()];
+        for (variant, cells) in self.counts(workers)?.groups {
+            let bits = &mut bits[self.variants().partition_point(|name| *name < variant)];
+            for row in cells.chunk_by(|a, b| a.from == b.from) {
+                let total = row.iter().map(|cell| cell.count).sum::<u64>() as f64;
+                bits.extend(row.iter().map(|c| ((c.from, c.to), (total / c.count as f64).log2())));
+            }
+        }
+        let start = self.states().len() as u32;
+        self.of_each_run(workers, |run| {
+            let (bits, end) = (&bits[run.variant()], start + run.end() as u32);
+            let path = run.states().iter().map(|&state| u32::from(state)).chain([end]);
+            let (_, sum) = path.fold((start, 0.0), |(from, sum), to| (to, sum + bits[&(from, to)]));
+            sum / (run.states().len() + 1) as f64
+        })
     }
 }

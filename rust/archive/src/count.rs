@@ -8,7 +8,8 @@ use markov_base::{Result, Workers};
 
 /// The state before a run's first step.
 pub const START: u16 = u16::MAX;
-const FIRST_END: u16 = START - End::ALL.len() as u16;
+/// The first of the states that stand for the ends.
+pub const FIRST_END: u16 = START - End::ALL.len() as u16;
 
 /// Small chains are tallied in square tables of this side, with START and the ends at the top.
 const SIDE: usize = 64;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use markov_base::memory::large_vec;
+use markov_base::memory::filled;
 use markov_base::message::block;
 use markov_base::{Result, Workers};
 
@@ -100,7 +100,7 @@ fn gather<T: Copy + Default + Send + Sync>(
     arrivals: &[u32],
     workers: &Workers<'_>,
 ) -> Result<()> {
-    let mut gathered = large_vec(values.len(), T::default);
+    let mut gathered = filled(T::default(), values.len());
     let tasks = gathered.chunks_mut(EVENTS_A_TASK).zip(arrivals.chunks(EVENTS_A_TASK));
     workers.map(tasks, |(places, arrivals)| {
         places.iter_mut().zip(arrivals).for_each(|(place, &from)| *place = values[from as usize]);

@@ -12,7 +12,7 @@ mod kept;
 mod runs;
 
 pub use archive::Archive;
-pub use count::{Cell, Counts, START, Tally};
+pub use count::{Cell, Counts, FIRST_END, START, Tally};
 pub use details::{CallText, Details};
 pub use end::{End, is_limit};
 pub use events::{Events, flags};

@@ -41,6 +41,16 @@ pub trait Facts: Error + Send + Sync + Sized + 'static {
     }
 }
 
+/// Returns this fault, or these facts as one, unless the condition holds.
+#[macro_export]
+macro_rules! ensure {
+    ($holds:expr, $fault:expr) => {
+        if !$holds {
+            return Err($fault.into());
+        }
+    };
+}
+
 /// Boxed, so that a `Result` on a hot path stays small.
 #[derive(Clone, Debug)]
 pub struct Fault(Box<Parts>);
@@ -77,15 +87,12 @@ impl Fault {
         Self(Box::new(Parts { kind, file: None, place: None, facts: Arc::new(facts) }))
     }
 
-    pub fn not_found(path: &Path) -> Self {
-        Self::new(Kind::NotFound, General::NotFound).in_file(path)
-    }
-
     pub fn io(path: &Path, error: io::Error) -> Self {
         match error.kind() {
-            io::ErrorKind::NotFound => Self::not_found(path),
-            _ => Self::new(Kind::Input, error).in_file(path),
+            io::ErrorKind::NotFound => Self::new(Kind::NotFound, General::NotFound),
+            _ => Self::new(Kind::Input, error),
         }
+        .in_file(path)
     }
 
     pub fn stopped() -> Self {

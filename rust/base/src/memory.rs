@@ -25,13 +25,6 @@ pub fn filled<T: Clone>(value: T, length: usize) -> Vec<T> {
     vector
 }
 
-/// As [`filled`], for values that cannot be cloned.
-pub fn large_vec<T>(length: usize, value: impl FnMut() -> T) -> Vec<T> {
-    let mut vector = reserved(length);
-    vector.resize_with(length, value);
-    vector
-}
-
 /// As `collect`, in [`reserved`] memory.
 pub fn collected<T>(items: impl ExactSizeIterator<Item = T>) -> Vec<T> {
     let mut vector = reserved(items.len());

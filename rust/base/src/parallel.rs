@@ -130,7 +130,7 @@ impl<'a> Workers<'a> {
         init: impl Fn() -> L + Sync,
         work: impl Fn(&mut L, T, &Turn<'_, '_, S>) -> Result<()> + Sync,
     ) -> Result<Vec<L>> {
-        let line = Line {
+        let line = WaitingLine {
             serving: Mutex::new(Some(0)),
             moved: Condvar::new(),
             shared: Mutex::new(shared),
@@ -173,7 +173,7 @@ impl<'a> Workers<'a> {
     }
 }
 
-struct Line<'s, S> {
+struct WaitingLine<'s, S> {
     /// The ticket whose turn it is; `None` once an item has failed.
     serving: Mutex<Option<usize>>,
     moved: Condvar,
@@ -182,7 +182,7 @@ struct Line<'s, S> {
 
 /// One item's place in the line for the shared state.
 pub struct Turn<'t, 's, S> {
-    line: &'t Line<'s, S>,
+    line: &'t WaitingLine<'s, S>,
     workers: &'t Workers<'t>,
     ticket: usize,
 }

@@ -1,18 +1,21 @@
 //! Where in its file something is.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 pub enum Place {
+    #[error("line {0}")]
     Line(u64),
+    #[error("row {0}")]
     Row(u64),
     /// Counted from 1, as the rows of a table are.
+    #[error("item {0}")]
     Item(u64),
     /// Counted from 0, as a path into a JSON list is.
+    #[error("[{0}]")]
     Index(u64),
     /// A path into a document, or a member of a ZIP file.
+    #[error("{0}")]
     Path(String),
 }
 
@@ -25,17 +28,5 @@ impl Place {
             _ if key.is_empty() => format!("{self}[{index}]"),
             _ => format!("{self}.{key}[{index}]"),
         })
-    }
-}
-
-impl fmt::Display for Place {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Line(line) => write!(out, "line {line}"),
-            Self::Row(row) => write!(out, "row {row}"),
-            Self::Item(item) => write!(out, "item {item}"),
-            Self::Index(index) => write!(out, "[{index}]"),
-            Self::Path(path) => out.write_str(path),
-        }
     }
 }

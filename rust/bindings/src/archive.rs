@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyType};
 
 use crate::arrow::PyTable;
-use crate::call::run;
+use crate::call::{Numpy, run};
 
 #[pyclass(frozen, name = "Archive", module = "markov_fast._core")]
 pub struct PyArchive(pub Arc<Archive>);
@@ -65,10 +65,7 @@ impl PyArchive {
         let (runs, arrays) = (&*self.0.runs, PyDict::new(py));
         arrays.set_item("variant", self.0.groups.of_run.to_pyarray(py))?;
         arrays.set_item("task", runs.task_numbers().into_pyarray(py))?;
-        arrays.set_item(
-            "steps",
-            PyArray1::from_iter(py, runs.spans.iter().map(|s| s.len() as i64)),
-        )?;
+        arrays.set_item("steps", Numpy(runs.spans.iter().map(|s| s.len() as i64).collect()))?;
         arrays.set_item("subagent_steps", runs.subagent_steps().into_pyarray(py))?;
         arrays.set_item("end", PyArray1::from_iter(py, runs.ends.iter().map(|&end| end as u8)))?;
         arrays.set_item("limited", runs.limited.to_pyarray(py))?;

@@ -1,6 +1,7 @@
 //! The way into the core and back: the GIL, Ctrl-C, progress and errors.
 
 use markov_base::{Fault, Kind, Workers};
+use numpy::{Element, IntoPyArray, PyArray1};
 use pyo3::import_exception;
 use pyo3::prelude::*;
 
@@ -51,4 +52,17 @@ pub fn run<T: Send>(
 /// A small nested result as Python's own dicts, lists and numbers. Long arrays go through NumPy.
 pub fn to_plain(py: Python<'_>, value: &impl serde::Serialize) -> PyResult<Py<PyAny>> {
     Ok(pythonize::pythonize(py, value)?.unbind())
+}
+
+/// Becomes a NumPy array, without a copy.
+pub struct Numpy<T>(pub Vec<T>);
+
+impl<'py, T: Element> IntoPyObject<'py> for Numpy<T> {
+    type Target = PyArray1<T>;
+    type Output = Bound<'py, PyArray1<T>>;
+    type Error = PyErr;
+
+    fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
+        Ok(self.0.into_pyarray(py))
+    }
 }

@@ -7,37 +7,30 @@ use numpy::{
 };
 use pyo3::prelude::*;
 
-use crate::call::{run, to_python};
+use crate::call::{Numpy, run, to_python};
 
 type Vector<'py, T = f64> = Bound<'py, PyArray1<T>>;
+type Floats<'py> = PyReadonlyArray1<'py, f64>;
 type Grid<'py> = Bound<'py, PyArray2<f64>>;
 type Csr<'py> = (Vector<'py, u32>, Vector<'py, u32>, Vector<'py>);
 
 /// Arrays in C order: a table, or a width and compressed rows.
 #[derive(FromPyObject)]
-enum Given<'py> {
+enum MatrixArrays<'py> {
     Dense(PyReadonlyArray2<'py, f64>),
-    Sparse(
-        usize,
-        PyReadonlyArray1<'py, u32>,
-        PyReadonlyArray1<'py, u32>,
-        PyReadonlyArray1<'py, f64>,
-    ),
+    Sparse(usize, PyReadonlyArray1<'py, u32>, PyReadonlyArray1<'py, u32>, Floats<'py>),
 }
 
-impl Given<'_> {
+impl MatrixArrays<'_> {
     fn copy(&self) -> PyResult<Matrix> {
         match self {
             Self::Dense(cells) => {
                 Ok(Matrix::from_dense(cells.shape()[0], cells.shape()[1], cells.as_slice()?))
             }
-            Self::Sparse(width, offsets, columns, values) => Matrix::from_rows(
-                *width,
-                offsets.as_slice()?,
-                columns.as_slice()?,
-                values.as_slice()?,
-            )
-            .map_err(to_python),
+            Self::Sparse(width, offsets, columns, values) => {
+                let (offsets, columns) = (offsets.as_slice()?, columns.as_slice()?);
+                Matrix::from_rows(*width, offsets, columns, values.as_slice()?).map_err(to_python)
+            }
         }
     }
 }
@@ -47,38 +40,31 @@ fn namer(name: &Bound<'_, PyAny>) -> impl Fn(usize) -> String {
 }
 
 fn rows<'py>(py: Python<'py>, matrix: &Matrix) -> Csr<'py> {
-    let (offsets, columns, values) = matrix.parts();
+    let Matrix { offsets, columns, values, .. } = matrix;
     (offsets.to_pyarray(py), columns.to_pyarray(py), values.to_pyarray(py))
 }
 
 #[pyclass(name = "Solver", module = "markov_fast._core", frozen)]
 pub struct PySolver {
     chain: Chain,
+    #[pyo3(get)]
     shortfall: Option<Shortfall>,
 }
 
 #[pymethods]
 impl PySolver {
     #[new]
-    fn new(q: Given<'_>, r: Given<'_>, name: &Bound<'_, PyAny>) -> PyResult<Self> {
+    fn new(q: MatrixArrays<'_>, r: MatrixArrays<'_>, name: &Bound<'_, PyAny>) -> PyResult<Self> {
         let (chain, shortfall) =
             Chain::new(q.copy()?, r.copy()?, &namer(name)).map_err(to_python)?;
         Ok(Self { chain, shortfall })
     }
 
     #[staticmethod]
-    fn check_start<'py>(
-        start: PyReadonlyArray1<'py, f64>,
-        name: &Bound<'py, PyAny>,
-    ) -> PyResult<Vector<'py>> {
+    fn check_start(start: Floats<'_>, name: &Bound<'_, PyAny>) -> PyResult<Numpy<f64>> {
         let mut start = start.to_vec()?;
         markov_solve::check_start(&mut start, &namer(name)).map_err(to_python)?;
-        Ok(start.into_pyarray(name.py()))
-    }
-
-    #[getter]
-    fn shortfall(&self) -> Option<(usize, usize, f64)> {
-        self.shortfall.map(|short| (short.rows, short.first_row, short.first_sum))
+        Ok(Numpy(start))
     }
 
     fn q<'py>(&self, py: Python<'py>) -> Csr<'py> {
@@ -90,13 +76,13 @@ impl PySolver {
     }
 
     fn outlook<'py>(&self, py: Python<'py>, with_ends: bool) -> PyResult<Grid<'py>> {
-        let outlook = run(py, None, None, |workers| self.chain.outlook(with_ends, workers))?;
-        outlook.cells.into_pyarray(py).reshape([self.chain.q().height(), outlook.width])
+        let (cells, width) = run(py, None, None, |workers| self.chain.outlook(with_ends, workers))?;
+        cells.into_pyarray(py).reshape([self.chain.q().height(), width])
     }
 
-    fn visits<'py>(&self, start: PyReadonlyArray1<'py, f64>) -> PyResult<Vector<'py>> {
+    fn visits(&self, start: Floats<'_>) -> PyResult<Numpy<f64>> {
         let (py, start) = (start.py(), start.to_vec()?);
-        Ok(run(py, None, None, |workers| self.chain.visits(&start, workers))?.into_pyarray(py))
+        run(py, None, None, |workers| self.chain.visits(&start, workers)).map(Numpy)
     }
 
     fn fundamental<'py>(&self, py: Python<'py>) -> PyResult<Grid<'py>> {

@@ -60,7 +60,7 @@ pub fn work<'py>(
     classifier: Py<PyClassifier>,
     store: PyStore,
 ) -> PyResult<Bound<'py, PyBytes>> {
-    let (classifier, store) = (classifier.get().inner(), store.shared());
+    let (classifier, store) = (&classifier.get().inner, store.shared());
     let answer = run(py, Some(1), None, |workers| {
         markov_cluster::work(task, &Site { classifier, store, workers })
     })?;

@@ -4,17 +4,15 @@ mod archive;
 mod arrow;
 mod call;
 mod chain;
-mod draws;
 mod engine;
 mod monitor;
 mod read;
+mod resample;
 mod route;
 mod standin;
 mod store;
 mod tables;
-mod task_sample;
 mod taxonomy;
-mod text;
 mod view;
 
 use pyo3::prelude::*;
@@ -28,22 +26,22 @@ mod _core {
     use crate::standin::{classify_rows, distinct_rows, journal_runs};
 
     #[pymodule_export]
-    use crate::draws::{PyDraws, shuffled};
+    use crate::resample::{PyDraws, PyTaskSample, shuffled};
 
     #[pymodule_export]
     use crate::chain::PySolver;
 
     #[pymodule_export]
-    use crate::{monitor::PyMonitor, task_sample::PyTaskSample, view::PyView};
+    use crate::{monitor::PyMonitor, view::PyView};
 
     #[pymodule_export]
-    use crate::tables::{conversion_note, read_table};
+    use crate::tables::{conversion_note, decode, read_table};
 
     #[pymodule_export]
     const FORMAT_VERSION: u32 = markov_sources::FORMAT_VERSION;
 
     #[pymodule_export]
-    use crate::{taxonomy::PyClassifier, text::decode};
+    use crate::taxonomy::PyClassifier;
 
     #[pymodule_export]
     use crate::route::{PyDecision, PyExamples, PyRouter};

@@ -80,7 +80,7 @@ impl PyRequest<'_> {
         let for_store = has_store.then(|| Workers::new(None).threads().max(STORE_THREADS));
         let (sources, runs) = (convert(self.sources, false)?, convert(self.runs, true)?);
         let choices = Choices {
-            classifier: self.classifier.get().inner(),
+            classifier: &self.classifier.get().inner,
             taxonomy_is_chosen: self.taxonomy_is_chosen,
             columns: Overrides::new(self.columns).map_err(to_python)?,
             by: self.by,
@@ -125,11 +125,8 @@ pub fn load(
 }
 
 #[pyfunction]
-pub fn count<'py>(
-    py: Python<'py>,
-    request: PyRequest<'py>,
-) -> PyResult<(CountArrays<'py>, Py<PyAny>)> {
+pub fn count(py: Python<'_>, request: PyRequest<'_>) -> PyResult<(CountArrays, Py<PyAny>)> {
     let traces = TraceOptions { outputs: false, details: false };
     let (counts, account) = request.read(py, traces, |ingestion| ingestion.count())?;
-    Ok((count_arrays(py, counts), account))
+    Ok((count_arrays(counts), account))
 }

@@ -179,7 +179,7 @@ impl PyRouter {
 
     fn settings(&self) -> SettingsFields {
         let Settings { threshold, min_support, fallback, use_history } =
-            self.snapshot().settings().clone();
+            Settings::clone(&self.snapshot().settings);
         (threshold, min_support, fallback, use_history)
     }
 

@@ -5,15 +5,12 @@ use std::path::PathBuf;
 use arrow_array::RecordBatch;
 use markov_analysis::frame_rows::{self, BadFrame};
 use markov_traces::journal_runs::read_runs;
-use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
 use crate::arrow::import_stream;
-use crate::call::{run, to_plain, to_python};
+use crate::call::{Numpy, run, to_plain, to_python};
 use crate::taxonomy::PyClassifier;
-
-type Array<'py, T> = Bound<'py, PyArray1<T>>;
 
 fn batches(stream: &Bound<'_, PyCapsule>) -> PyResult<Vec<RecordBatch>> {
     let read: Result<_, _> = import_stream("the frame", stream)?.collect();
@@ -22,25 +19,24 @@ fn batches(stream: &Bound<'_, PyCapsule>) -> PyResult<Vec<RecordBatch>> {
 
 /// Each row's number, and each number's first row.
 #[pyfunction]
-pub fn distinct_rows<'py>(
-    stream: &Bound<'py, PyCapsule>,
-) -> PyResult<(Array<'py, u32>, Array<'py, u32>)> {
+pub fn distinct_rows(stream: &Bound<'_, PyCapsule>) -> PyResult<(Numpy<u32>, Numpy<u32>)> {
     let (py, batches) = (stream.py(), batches(stream)?);
-    let found = run(py, None, None, |workers| frame_rows::distinct_rows(&batches, workers))?;
-    Ok((found.numbers.into_pyarray(py), found.first_rows.into_pyarray(py)))
+    let [numbers, first_rows] =
+        run(py, None, None, |workers| frame_rows::distinct_rows(&batches, workers))?;
+    Ok((Numpy(numbers), Numpy(first_rows)))
 }
 
 /// Each row's position in the list of states, and that list.
 #[pyfunction]
-pub fn classify_rows<'py>(
-    stream: &Bound<'py, PyCapsule>,
+pub fn classify_rows(
+    stream: &Bound<'_, PyCapsule>,
     classifier: &PyClassifier,
-) -> PyResult<(Array<'py, u16>, Vec<String>)> {
-    let (py, batches, classifier) = (stream.py(), batches(stream)?, classifier.inner());
+) -> PyResult<(Numpy<u16>, Vec<String>)> {
+    let (py, batches, classifier) = (stream.py(), batches(stream)?, &classifier.inner);
     let threads = classifier.calls_back().then_some(1);
     let (codes, states) =
         run(py, threads, None, |workers| frame_rows::classify_rows(&batches, classifier, workers))?;
-    Ok((codes.into_pyarray(py), states))
+    Ok((Numpy(codes), states))
 }
 
 #[pyfunction]

@@ -1,4 +1,4 @@
-//! Single files: a whole table, and what a converted one says of itself.
+//! Single files: a whole table, what a converted one says of itself, and bytes as text.
 
 use std::path::PathBuf;
 
@@ -37,4 +37,9 @@ pub fn conversion_note(
         Location::find(&path, store.as_ref())?
             .map_or(Ok(None), |file| sources::conversion_note(&file))
     })
+}
+
+#[pyfunction]
+pub fn decode(data: &[u8]) -> String {
+    markov_storage::text::decode(data)
 }

@@ -15,15 +15,9 @@ type ReasonFields = (String, u8, Option<usize>, Option<String>, Option<String>);
 
 #[pyclass(name = "Classifier", module = "markov_fast._core", frozen)]
 pub struct PyClassifier {
-    inner: Classifier,
+    pub inner: Classifier,
     /// Keeps the automata from one single call to the next.
     scratch: Mutex<Scratch>,
-}
-
-impl PyClassifier {
-    pub fn inner(&self) -> &Classifier {
-        &self.inner
-    }
 }
 
 #[pymethods]
@@ -44,7 +38,7 @@ impl PyClassifier {
     ) -> PyResult<ReasonFields> {
         let (tool, input) = (tool.to_string_lossy(), input.to_string_lossy());
         let ask = |scratch: &mut Scratch| {
-            self.inner().reason(tool.as_bytes(), input.as_bytes(), scratch, with_part)
+            self.inner.reason(tool.as_bytes(), input.as_bytes(), scratch, with_part)
         };
         // Never wait: the holder may be waiting for the GIL, or be lost in a fork.
         let reason = match self.scratch.try_lock() {

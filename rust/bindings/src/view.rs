@@ -8,16 +8,16 @@ use markov_analysis::{RunRef, View};
 use markov_archive::{Cell, Counts};
 use markov_base::Workers;
 use numpy::ndarray::ArrayView1;
-use numpy::{IntoPyArray, PyArray1, PyArray3, PyArrayMethods, PyReadonlyArray1, ToPyArray};
+use numpy::{IntoPyArray, PyArray1, PyArray3, PyArrayMethods, PyReadonlyArray1};
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict};
 
 use crate::archive::PyArchive;
-use crate::call::run;
-use crate::task_sample::PyTaskSample;
+use crate::call::{Numpy, run};
+use crate::monitor::RoleStates;
+use crate::resample::PyTaskSample;
 
-type Array1d<'py, T> = Bound<'py, PyArray1<T>>;
 /// Kind, first step, last step, laps and call.
 type QuotedEpisode = (&'static str, u32, u32, u32, Option<String>);
 /// Tool, input and count.
@@ -25,20 +25,17 @@ type Common = (String, String, u64);
 /// Tool, input, source file and position in it.
 type CallFields = (String, String, String, String);
 /// Sources, targets and counts.
-type CellArrays<'py> = (Array1d<'py, u32>, Array1d<'py, u32>, Array1d<'py, u64>);
+type CellArrays = (Numpy<u32>, Numpy<u32>, Numpy<u64>);
 /// The states, and each variant's cells.
-pub type CountArrays<'py> = (Vec<String>, Vec<(String, CellArrays<'py>)>);
+pub type CountArrays = (Vec<String>, Vec<(String, CellArrays)>);
 
-fn cell_arrays<'py>(py: Python<'py>, cells: &[Cell]) -> CellArrays<'py> {
-    (
-        PyArray1::from_iter(py, cells.iter().map(|cell| cell.from)),
-        PyArray1::from_iter(py, cells.iter().map(|cell| cell.to)),
-        PyArray1::from_iter(py, cells.iter().map(|cell| cell.count)),
-    )
+fn cell_arrays(cells: &[Cell]) -> CellArrays {
+    let (from, to, count) = cells.iter().map(|cell| (cell.from, cell.to, cell.count)).collect();
+    (Numpy(from), Numpy(to), Numpy(count))
 }
 
-pub fn count_arrays(py: Python<'_>, counts: Counts) -> CountArrays<'_> {
-    let groups = counts.groups.into_iter().map(|(name, cells)| (name, cell_arrays(py, &cells)));
+pub fn count_arrays(counts: Counts) -> CountArrays {
+    let groups = counts.groups.into_iter().map(|(name, cells)| (name, cell_arrays(&cells)));
     (counts.states, groups.collect())
 }
 
@@ -69,11 +66,7 @@ fn no_such_run() -> PyErr {
 #[pymethods]
 impl PyView {
     #[new]
-    fn new(
-        archive: &PyArchive,
-        roles: HashMap<String, Vec<String>>,
-        threads: Option<usize>,
-    ) -> Self {
+    fn new(archive: &PyArchive, roles: RoleStates, threads: Option<usize>) -> Self {
         Self { view: View::new(archive.0.clone(), &Roles::new(roles)), threads }
     }
 
@@ -82,41 +75,34 @@ impl PyView {
         Ok(Self { view, threads: self.threads })
     }
 
-    fn rows<'py>(&self, py: Python<'py>) -> Array1d<'py, u32> {
-        self.view.rows().to_pyarray(py)
+    fn rows(&self) -> Numpy<u32> {
+        Numpy(self.view.rows().to_vec())
     }
 
-    fn keys<'py>(&self, py: Python<'py>) -> PyResult<Array1d<'py, u64>> {
-        Ok(self.pass(py, |view, w| view.of_each_run(w, |run| run.key()))?.into_pyarray(py))
+    fn keys(&self, py: Python<'_>) -> PyResult<Numpy<u64>> {
+        self.pass(py, |view, w| view.of_each_run(w, |run| run.key())).map(Numpy)
     }
 
-    fn rounds<'py>(&self, py: Python<'py>) -> PyResult<Array1d<'py, u32>> {
-        Ok(self.pass(py, View::rounds)?.into_pyarray(py))
+    fn rounds(&self, py: Python<'_>) -> PyResult<Numpy<u32>> {
+        self.pass(py, View::rounds).map(Numpy)
     }
 
-    fn surprise<'py>(&self, py: Python<'py>) -> PyResult<Array1d<'py, f64>> {
-        Ok(self.pass(py, View::surprise)?.into_pyarray(py))
+    fn surprise(&self, py: Python<'_>) -> PyResult<Numpy<f64>> {
+        self.pass(py, View::surprise).map(Numpy)
     }
 
-    fn steps_in<'py>(&self, py: Python<'py>, states: Vec<u16>) -> PyResult<Array1d<'py, u32>> {
-        Ok(self.pass(py, |view, w| view.steps_in(&states, w))?.into_pyarray(py))
+    fn steps_in(&self, py: Python<'_>, states: Vec<u16>) -> PyResult<Numpy<u32>> {
+        self.pass(py, |view, w| view.steps_in(&states, w)).map(Numpy)
     }
 
-    fn knowledge_reads<'py>(
-        &self,
-        py: Python<'py>,
-        globs: Vec<String>,
-    ) -> PyResult<Option<Array1d<'py, u32>>> {
-        Ok(self.pass(py, |view, w| view.knowledge_reads(&globs, w))?.map(|it| it.into_pyarray(py)))
+    fn knowledge_reads(&self, py: Python<'_>, globs: Vec<String>) -> PyResult<Option<Numpy<u32>>> {
+        Ok(self.pass(py, |view, w| view.knowledge_reads(&globs, w))?.map(Numpy))
     }
 
-    fn held_out_losses<'py>(
-        &self,
-        units: PyReadonlyArray1<'py, u32>,
-    ) -> PyResult<Vec<Array1d<'py, f64>>> {
+    fn held_out_losses(&self, units: PyReadonlyArray1<'_, u32>) -> PyResult<Vec<Numpy<f64>>> {
         let (py, units) = (units.py(), units.as_slice()?);
         let losses = self.pass(py, |view, w| view.held_out_losses(units, w))?;
-        Ok(losses.into_iter().map(|of_order| of_order.into_pyarray(py)).collect())
+        Ok(losses.into_iter().map(Numpy).collect())
     }
 
     fn survey<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
@@ -131,17 +117,17 @@ impl PyView {
         Ok(found)
     }
 
-    fn counts<'py>(&self, py: Python<'py>) -> PyResult<CountArrays<'py>> {
-        Ok(count_arrays(py, self.pass(py, View::counts)?))
+    fn counts(&self, py: Python<'_>) -> PyResult<CountArrays> {
+        Ok(count_arrays(self.pass(py, View::counts)?))
     }
 
-    fn context_counts<'py>(
+    fn context_counts(
         &self,
-        py: Python<'py>,
+        py: Python<'_>,
         order: usize,
-    ) -> PyResult<(Vec<Vec<u16>>, CellArrays<'py>)> {
+    ) -> PyResult<(Vec<Vec<u16>>, CellArrays)> {
         let (contexts, cells) = self.pass(py, |view, w| view.context_counts(order, w))?;
-        Ok((contexts, cell_arrays(py, &cells)))
+        Ok((contexts, cell_arrays(&cells)))
     }
 
     fn transitions<'py>(
@@ -167,14 +153,15 @@ impl PyView {
 
     fn state_codes<'py>(
         this: &Bound<'py, Self>,
-    ) -> (Array1d<'py, u16>, Array1d<'py, i64>, Array1d<'py, i64>) {
-        let (py, view) = (this.py(), &this.get().view);
+    ) -> (Bound<'py, PyArray1<u16>>, Numpy<i64>, Numpy<i64>) {
+        let view = &this.get().view;
         let events = ArrayView1::from(view.events());
         // SAFETY: the array keeps `this` alive, which is frozen, so its events never move or change.
         let codes = unsafe { PyArray1::borrow_from_array(&events, this.clone().into_any()) };
         codes.readwrite().make_nonwriteable();
-        let starts = PyArray1::from_iter(py, view.runs().map(|run| run.span().start as i64));
-        (codes, starts, PyArray1::from_iter(py, view.runs().map(|run| run.span().end as i64)))
+        let spans = view.runs().map(RunRef::span);
+        let (starts, ends) = spans.map(|span| (span.start as i64, span.end as i64)).unzip();
+        (codes, Numpy(starts), Numpy(ends))
     }
 
     fn first_with_each_move(&self, py: Python<'_>, states: Vec<u16>, most: usize) -> Vec<u32> {

@@ -13,7 +13,7 @@ use crate::engine::Cluster;
 use crate::task::{ClusterProblem, Site, Task, of_one_file};
 
 #[derive(Serialize, Deserialize)]
-pub struct Header {
+pub struct TableHeader {
     name: String,
     #[serde(with = "packed")]
     schema: Schema,
@@ -31,13 +31,13 @@ pub struct ReadHeaders {
 impl Task for ReadHeaders {
     const NAME: &str = "headers";
     /// For each file, the fields of each [`TextTable`].
-    type Answer = Vec<Result<Vec<(Header, Option<String>, Vec<Fault>)>>>;
+    type Answer = Vec<Result<Vec<(TableHeader, Option<String>, Vec<Fault>)>>>;
 
     fn run(self, site: &Site<'_>) -> Result<Self::Answer> {
         let header = |TextTable { table, member, faults }| {
             let (name, schema, rows) = (table.name().into(), table.schema().clone(), table.rows());
             let (warnings, places) = (table.warnings(), table.places());
-            (Header { name, schema, rows, warnings, places }, member, faults)
+            (TableHeader { name, schema, rows, warnings, places }, member, faults)
         };
         let headers = |file: &SentFile| {
             let tables = text_tables::open(&file.at(site)?, &self.columns, site.workers);
@@ -60,7 +60,7 @@ impl TextOpener for Cluster<'_> {
             ((), ReadHeaders { files, columns: columns.clone() })
         });
         let table = |(header, member, faults)| TextTable {
-            table: Box::<Header>::new(header),
+            table: Box::<TableHeader>::new(header),
             member,
             faults,
         };
@@ -73,7 +73,7 @@ impl TextOpener for Cluster<'_> {
     }
 }
 
-impl Table for Header {
+impl Table for TableHeader {
     fn name(&self) -> &str {
         &self.name
     }

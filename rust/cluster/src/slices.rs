@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use markov_archive::ingest::{
-    Aim, Delivery, Feed, Keep, Packer, Parcel, Plan, Planned, RowDecoder,
+    Aim, Delivery, Feed, Keep, Packer, Parcel, Plan, Planned, ReadPass, RowDecoder,
 };
 use markov_base::{Fault, Result, Workers};
 use markov_sources::{Holds, Recipe};
@@ -69,20 +69,15 @@ impl Task for ReadRows {
 
     fn run(self, site: &Site<'_>) -> Result<DecodedRows> {
         let classification = site.classifier.begin()?;
+        let how =
+            ReadPass { aim: self.aim, classification: &classification, workers: site.workers };
         let (mut packer, mut answer) = (Packer::default(), DecodedRows::default());
         for slice in self.slices {
             let recipe = Recipe { file: slice.file.at(site)?, text: slice.text };
             let mut input = recipe.open(&slice.shape, slice.holds, site.workers)?;
             (input.constants, input.variant) = (slice.constants, slice.variant);
             let (feed, mut parcels) = (slice.planned.on(&input), Vec::new());
-            let packed = packer.pack(
-                self.aim,
-                &feed,
-                &slice.rows,
-                &classification,
-                site.workers,
-                &mut parcels,
-            );
+            let packed = packer.pack(&feed, &slice.rows, how, &mut parcels);
             answer.parcels.push(parcels);
             if let Err(fault) = of_one_file(packed)? {
                 answer.fault = Some((fault, input.damage().is_some()));

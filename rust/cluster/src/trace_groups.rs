@@ -30,24 +30,19 @@ impl Task for ReadTraces {
     type Answer = (Vec<Found>, Vec<String>);
 
     fn run(self, site: &Site<'_>) -> Result<Self::Answer> {
+        let Self { groups, are_pieces, options } = self;
         let (mut buffers, mut found) = (Buffers::default(), Vec::new());
-        for files in &self.groups {
+        for files in &groups {
             let files = files.iter().map(|file| file.at(site)).collect::<Result<Vec<_>>>()?;
             let files = Vec::from_iter(&files);
-            found.push(read_group(
-                &files,
-                self.are_pieces,
-                self.options,
-                &mut buffers,
-                site.workers,
-            )?);
+            found.push(read_group(&files, are_pieces, options, &mut buffers, site.workers)?);
         }
         let (classification, mut scratch) = (site.classifier.begin()?, Scratch::default());
         let mut calls: Vec<_> = found.iter_mut().flat_map(Found::calls_mut).collect();
         for calls in calls.chunks_mut(CALLS_AT_ONCE) {
             classify(calls, &classification, &mut scratch)?;
         }
-        if !self.options.details {
+        if !options.details {
             calls.into_iter().for_each(Call::forget_details);
         }
         Ok((found, classification.vocabulary().names()))

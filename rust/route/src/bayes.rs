@@ -87,9 +87,9 @@ impl<'a> Likelihoods<'a> {
         let most_entropy = tables.max(2.0).ln();
 
         // Looking everything up first lets the cache misses overlap.
-        let mut matches = Vec::with_capacity(features.all().len());
+        let mut matches = Vec::with_capacity(features.found.len());
         let (mut length, mut words) = (0.0, 0.0);
-        for feature in features.all() {
+        for feature in &features.found {
             let weight = base_weight(feature.kind);
             length += weight;
             words += f64::from(feature.kind == FeatureKind::Word);
@@ -128,10 +128,6 @@ impl<'a> Likelihoods<'a> {
         }
     }
 
-    pub fn is_blank(&self) -> bool {
-        self.matches.is_empty()
-    }
-
     /// The log of a destination's probability, up to a constant, given that the text is in scope.
     /// Raw Bayes grows overconfident with length, which the root undoes.
     pub fn log_odds(&self, table: u32, prior: f64) -> f64 {
@@ -143,7 +139,7 @@ impl<'a> Likelihoods<'a> {
     /// A logistic model, fitted once over routers of 2 to 150 destinations and 6 to 50,000 texts,
     /// with one request in twenty out of scope. A larger vocabulary knows more words by chance.
     pub fn in_scope(&self, table: u32) -> f64 {
-        if self.is_blank() {
+        if self.matches.is_empty() {
             return 0.0;
         }
         let lead = self.leads[table as usize] * self.tables / (self.tables - 1.0).max(1.0);
@@ -161,7 +157,7 @@ impl<'a> Likelihoods<'a> {
     pub fn deciding_words(&self, winner: u32, rival: u32) -> Vec<(String, f64)> {
         let gains = GAINS.as_slice();
         let offset = self.floors[winner as usize].log - self.floors[rival as usize].log;
-        let mut leads: Vec<_> = (0..self.features.line.word_count()).map(|at| (at, 0.0)).collect();
+        let mut leads: Vec<_> = (0..self.features.line.words.len()).map(|at| (at, 0.0)).collect();
         for Match { feature, entry: Occurrences { tables, .. }, weight } in &self.matches {
             let lead = gain(tables.get(winner), gains) - gain(tables.get(rival), gains) + offset;
             feature.words.iter().for_each(|&at| leads[at].1 += weight * lead);

@@ -19,8 +19,7 @@ impl Router {
         });
         let by_text = || match query.guess {
             Some(guess) => Some(self.decide(query, |it| self.rank_guess(it, guess, query))),
-            None => with_features(query.text, |features| {
-                let features = features?;
+            None => with_features(query.text?, |features| {
                 Some(self.decide(query, |reviewed| self.rank_text(reviewed, features, query)))
             }),
         };
@@ -44,14 +43,11 @@ impl Router {
             false => (reviewed, false),
         };
         let is_allowed = |name: &str| query.allowed.is_none_or(|it| it.iter().any(|n| n == name));
+        let reason = self.judge(&ranking, self.settings.threshold);
         Decision {
             names: self.names.clone(),
             settings: self.settings.clone(),
-            reason: if is_disputed {
-                Reason::Disputed
-            } else {
-                self.judge(&ranking, self.settings.threshold)
-            },
+            reason: if is_disputed { Reason::Disputed } else { reason },
             ranking,
             is_fallback_allowed: self.settings.fallback.as_deref().is_some_and(is_allowed),
         }

@@ -43,13 +43,9 @@ impl Decision {
         }
     }
 
-    pub fn first_ranked(&self) -> Option<&str> {
-        self.ranking.candidates.first().map(|best| self.names[best.number as usize].as_str())
-    }
-
     pub fn destination(&self) -> Option<&str> {
         if self.is_direct() {
-            return self.first_ranked();
+            return self.ranking.candidates.first().map(|best| &*self.names[best.number as usize]);
         }
         self.settings.fallback.as_deref().filter(|_| self.is_fallback_allowed)
     }

@@ -69,14 +69,14 @@ pub struct Feature {
 pub struct WordLine {
     /// In lower case, with a space around each word.
     text: String,
-    words: Vec<Range<usize>>,
+    pub words: Vec<Range<usize>>,
 }
 
 /// The distinct features of one text. Reused likewise.
 #[derive(Default)]
 pub struct TextFeatures {
     pub line: WordLine,
-    found: Vec<Feature>,
+    pub found: Vec<Feature>,
     seen: ByKey<()>,
 }
 
@@ -181,10 +181,6 @@ impl WordLine {
         &self.text[feature.span.clone()]
     }
 
-    pub fn word_count(&self) -> usize {
-        self.words.len()
-    }
-
     pub fn word(&self, at: usize) -> &str {
         &self.text[self.words[at].clone()]
     }
@@ -204,20 +200,14 @@ impl TextFeatures {
             }
         });
     }
-
-    #[inline]
-    pub fn all(&self) -> &[Feature] {
-        &self.found
-    }
 }
 
 /// Lends the features of a text.
-pub fn with_features<T>(text: Option<&str>, work: impl FnOnce(Option<&TextFeatures>) -> T) -> T {
+pub fn with_features<T>(text: &str, work: impl FnOnce(&TextFeatures) -> T) -> T {
     thread_local!(static SCRATCH: RefCell<TextFeatures> = RefCell::default());
-    let Some(text) = text else { return work(None) };
     SCRATCH.with_borrow_mut(|features| {
         features.read(text);
-        work(Some(features))
+        work(features)
     })
 }
 
@@ -233,7 +223,7 @@ mod tests {
     fn cut(text: &str, kind: FeatureKind) -> Vec<String> {
         let mut features = TextFeatures::default();
         features.read(text);
-        let of_kind = features.all().iter().filter(|feature| feature.kind == kind);
+        let of_kind = features.found.iter().filter(|feature| feature.kind == kind);
         of_kind.map(|feature| readable(features.line.text(feature))).collect()
     }
 

@@ -1,18 +1,44 @@
 //! All the counts from one kind of teacher: reviewers, or the coordinator.
 
 use hashbrown::HashMap;
+use markov_base::{Result, ensure};
 
-use crate::features::TextFeatures;
+use crate::features::{TextFeatures, with_features};
+use crate::objection::Objection;
 use crate::votes::{FIRST_TURN, Transitions, Votes};
 use crate::words::{WordCounts, owner_of, table_of};
 
-/// An outcome, with its destination numbered and its text cut.
-pub struct Lesson<'a> {
-    pub destination: u32,
-    pub previous: &'a str,
-    pub stays: bool,
+/// Where a request belonged, or where the coordinator sent it.
+#[derive(Clone, Copy)]
+pub struct RouteOutcome<'a> {
+    pub destination: &'a str,
     pub category: Option<&'a str>,
-    pub features: Option<&'a TextFeatures>,
+    pub previous: Option<&'a str>,
+    pub text: Option<&'a str>,
+    pub count: u64,
+    pub reviewed: bool,
+}
+
+pub fn is_blank(name: &str) -> bool {
+    name.trim().is_empty()
+}
+
+impl RouteOutcome<'_> {
+    pub(crate) fn check(&self) -> Result<()> {
+        let has_request = self.category.is_some() || self.text.is_some();
+        ensure!(has_request || self.count == 0, Objection::EmptyOutcome);
+        ensure!(!self.category.is_some_and(is_blank), Objection::BlankCategory);
+        Ok(())
+    }
+
+    pub(crate) fn after(&self) -> &str {
+        self.previous.unwrap_or(FIRST_TURN)
+    }
+
+    /// Where its words are counted, given its destination's number.
+    pub(crate) fn table(&self, number: u32) -> u32 {
+        table_of(number, self.previous == Some(self.destination))
+    }
 }
 
 #[derive(Clone, Default)]
@@ -36,22 +62,27 @@ impl Lessons {
     }
 
     /// Whether there are counts enough for the record to have been learned `count` times.
-    pub fn holds(&self, lesson: &Lesson<'_>, count: u32) -> bool {
-        let is_in = |table: &Transitions| table.get(lesson.previous, lesson.destination) >= count;
-        let table = table_of(lesson.destination, lesson.stays);
-        lesson.category.is_none_or(|category| self.categories.get(category).is_some_and(is_in))
-            && lesson
-                .features
-                .is_none_or(|it| is_in(&self.texts) && self.words.holds(it, table, count))
+    pub fn holds(&self, outcome: &RouteOutcome<'_>, number: u32, count: u32) -> bool {
+        let is_in = |table: &Transitions| table.get(outcome.after(), number) >= count;
+        let has_words = |it: &TextFeatures| self.words.holds(it, outcome.table(number), count);
+        outcome.category.is_none_or(|category| self.categories.get(category).is_some_and(is_in))
+            && outcome.text.is_none_or(|text| is_in(&self.texts) && with_features(text, has_words))
     }
 
-    pub fn change(&mut self, lesson: &Lesson<'_>, by: i64) {
-        if let Some(category) = lesson.category {
-            self.change_category(category, lesson.previous, lesson.destination, by);
+    /// Counts all of an outcome but the words of its text.
+    pub fn change_tables(&mut self, outcome: &RouteOutcome<'_>, number: u32, by: i64) {
+        if let Some(category) = outcome.category {
+            self.change_category(category, outcome.after(), number, by);
         }
-        if let Some(features) = lesson.features {
-            self.texts.change(lesson.previous, lesson.destination, by);
-            self.words.change_text(features, table_of(lesson.destination, lesson.stays), by);
+        if outcome.text.is_some() {
+            self.texts.change(outcome.after(), number, by);
+        }
+    }
+
+    pub fn change(&mut self, outcome: &RouteOutcome<'_>, number: u32, by: i64) {
+        self.change_tables(outcome, number, by);
+        if let Some(text) = outcome.text {
+            with_features(text, |it| self.words.change_text(it, outcome.table(number), by));
         }
     }
 

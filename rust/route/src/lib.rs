@@ -16,6 +16,7 @@ mod votes;
 mod words;
 
 pub use decision::Decision;
+pub use lessons::RouteOutcome;
 pub use query::{Guess, Query};
 pub use replay::{Labelled, Replay, Replayed, Response};
-pub use router::{RouteOutcome, Router, Settings};
+pub use router::{Router, Settings};

@@ -1,6 +1,6 @@
 //! What is asked of a router.
 
-use markov_base::Result;
+use markov_base::{Result, ensure};
 
 use crate::objection::Objection;
 
@@ -24,9 +24,7 @@ impl Guess {
             return Err(Objection::Probability { label: label.clone(), value: *bad }.into());
         }
         let total: f64 = labels.iter().map(|label| label.1).sum();
-        if total > ROUNDING {
-            return Err(Objection::Probabilities(total).into());
-        }
+        ensure!(total <= ROUNDING, Objection::Probabilities(total));
         labels.iter_mut().for_each(|label| label.1 /= total.max(1.0));
         labels.sort_by(|a, b| b.1.total_cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
         Ok(Self(labels))

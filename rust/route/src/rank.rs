@@ -6,7 +6,7 @@ use crate::query::{Guess, Query};
 use crate::router::{Router, alphabetical};
 use crate::votes::{FIRST_TURN, Votes};
 
-pub struct Candidate {
+pub struct Contender {
     pub number: u32,
     pub score: f64,
     pub count: u32,
@@ -17,7 +17,7 @@ pub struct Candidate {
 #[derive(Default)]
 pub struct Ranking {
     /// The allowed destinations, best first.
-    pub candidates: Vec<Candidate>,
+    pub candidates: Vec<Contender>,
     /// The best of all, allowed or not.
     pub favourite: Option<u32>,
     pub support: u64,
@@ -46,14 +46,10 @@ impl Router {
     fn by_counts(&self, reviewed: bool, counts: &Votes, table: &'static str) -> Ranking {
         let lessons = self.lessons(reviewed);
         let mut candidates = Vec::with_capacity(self.names.len());
-        for number in self.numbers().filter(|&number| self.is_in_catalogue(lessons, number)) {
-            candidates.push(Candidate {
-                number,
-                count: counts.get(number),
-                score: 0.0,
-                merit: 0.0,
-            });
-        }
+        let catalogue = self.numbers().filter(|&number| self.is_in_catalogue(lessons, number));
+        let unscored =
+            |number| Contender { number, count: counts.get(number), score: 0.0, merit: 0.0 };
+        candidates.extend(catalogue.map(unscored));
         let support = counts.total();
         let denominator = support + candidates.len() as u64;
         for candidate in &mut candidates {
@@ -91,13 +87,8 @@ impl Router {
         Ranking { category: Some(category.to_owned()), ..ranking }
     }
 
-    pub(crate) fn rank_category(
-        &self,
-        reviewed: bool,
-        category: &str,
-        query: &Query<'_>,
-    ) -> Ranking {
-        let mut ranking = self.category_counts(reviewed, category, query.previous);
+    pub(crate) fn rank_category(&self, reviewed: bool, name: &str, query: &Query<'_>) -> Ranking {
+        let mut ranking = self.category_counts(reviewed, name, query.previous);
         self.sort(&mut ranking);
         self.restrict(&mut ranking, query);
         ranking

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 use markov_base::random::shuffled;
-use markov_base::{Result, Workers};
+use markov_base::{Result, Workers, ensure};
 
 use crate::decision::{Decision, Reason};
+use crate::lessons::RouteOutcome;
 use crate::objection::Objection;
 use crate::query::{Guess, Query};
-use crate::router::{RouteOutcome, Router};
+use crate::router::Router;
 use crate::votes::Votes;
 
 const MAX_REQUESTS: u64 = 5_000_000;
@@ -66,12 +67,10 @@ impl Replay<'_> {
     }
 
     fn cases(&self) -> Result<Vec<Case>> {
-        let rows = self.examples;
-        if rows.iter().fold(0, |sum, row| row.outcome.count.saturating_add(sum)) > MAX_REQUESTS {
-            return Err(Objection::Requests(MAX_REQUESTS).into());
-        }
+        let requests = self.examples.iter().fold(0, |sum, it| it.outcome.count.saturating_add(sum));
+        ensure!(requests <= MAX_REQUESTS, Objection::Requests(MAX_REQUESTS));
         let (mut cases, mut numbers) = (Vec::new(), HashMap::new());
-        for (row, example) in rows.iter().enumerate() {
+        for (row, example) in self.examples.iter().enumerate() {
             for copy in 0..example.outcome.count {
                 let key = (example.conversation, if example.is_alone { copy } else { 0 });
                 let next = numbers.len() as u32;
@@ -94,9 +93,7 @@ impl Replay<'_> {
             input.is_some() && outcome.reviewed == has_reviews
         };
         let scored: Vec<_> = cases.iter().copied().filter(is_scored).collect();
-        if scored.is_empty() {
-            return Err(Objection::NothingToScore { by_text: self.by_text }.into());
-        }
+        ensure!(!scored.is_empty(), Objection::NothingToScore { by_text: self.by_text });
         Ok(scored)
     }
 
@@ -114,13 +111,11 @@ impl Replay<'_> {
 
     fn cell_support(&self, router: &Router, outcome: &RouteOutcome<'_>, reviewed: bool) -> u64 {
         let lessons = router.lessons(reviewed);
-        let previous = outcome.previous;
-        let cell = if self.by_text {
-            previous.map_or(Some(&lessons.texts.all), |it| lessons.texts.after.get(it))
-        } else {
-            let table = lessons.categories.get(outcome.category.unwrap_or_default());
-            table.and_then(|table| previous.map_or(Some(&table.all), |it| table.after.get(it)))
+        let table = match self.by_text {
+            true => Some(&lessons.texts),
+            false => lessons.categories.get(outcome.category.unwrap_or_default()),
         };
+        let cell = table.and_then(|it| outcome.previous.map_or(Some(&it.all), |p| it.after.get(p)));
         cell.map_or(0, Votes::total)
     }
 
@@ -188,9 +183,7 @@ impl Replay<'_> {
         let cases = self.cases()?;
         let scored = self.scored(&cases)?;
         let conversations = cases.iter().map(|case| case.conversation + 1).max().unwrap_or(0);
-        if conversations < folds {
-            return Err(Objection::Folds { conversations, folds }.into());
-        }
+        ensure!(conversations >= folds, Objection::Folds { conversations, folds });
         let order = shuffled(conversations, seed);
         let fold_of = |case: &Case| order[case.conversation as usize] % folds;
         // Numbered beforehand, so that every fold calls a destination by the same number.

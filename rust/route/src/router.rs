@@ -5,19 +5,18 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use markov_base::{Result, Workers};
+use markov_base::{Result, Workers, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::features::{TextFeatures, with_features};
-use crate::lessons::{Lesson, Lessons};
+use crate::lessons::{Lessons, RouteOutcome, is_blank};
 use crate::objection::Objection;
-use crate::votes::{FIRST_TURN, Votes};
-use crate::words::{Weighted, table_of};
+use crate::votes::Votes;
+use crate::words::Weighted;
 
 const MAX_DESTINATIONS: usize = 10_000;
 pub const MAX_OUTCOMES: u64 = u32::MAX as u64;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Settings {
     pub threshold: f64,
     pub min_support: u64,
@@ -26,20 +25,9 @@ pub struct Settings {
     pub use_history: bool,
 }
 
-/// Where a request belonged, or where the coordinator sent it.
-#[derive(Clone, Copy)]
-pub struct RouteOutcome<'a> {
-    pub destination: &'a str,
-    pub category: Option<&'a str>,
-    pub previous: Option<&'a str>,
-    pub text: Option<&'a str>,
-    pub count: u64,
-    pub reviewed: bool,
-}
-
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Router {
-    pub(crate) settings: Arc<Settings>,
+    pub settings: Arc<Settings>,
     /// Destinations by number, forgotten ones included.
     pub(crate) names: Arc<Vec<String>>,
     pub(crate) numbers: HashMap<String, u32>,
@@ -55,39 +43,9 @@ pub fn alphabetical(a: &str, b: &str) -> Ordering {
     folded(a).cmp(folded(b)).then_with(|| a.cmp(b))
 }
 
-impl RouteOutcome<'_> {
-    fn lesson<'a>(&'a self, destination: u32, features: Option<&'a TextFeatures>) -> Lesson<'a> {
-        Lesson {
-            destination,
-            previous: self.previous.unwrap_or(FIRST_TURN),
-            stays: self.previous == Some(self.destination),
-            category: self.category,
-            features,
-        }
-    }
-
-    fn check(&self) -> Result<()> {
-        if self.category.is_none() && self.text.is_none() && self.count > 0 {
-            return Err(Objection::EmptyOutcome.into());
-        }
-        if self.category.is_some_and(|category| category.trim().is_empty()) {
-            return Err(Objection::BlankCategory.into());
-        }
-        Ok(())
-    }
-}
-
 impl Router {
     pub fn new(settings: Settings, catalogue: Option<&[String]>) -> Result<Self> {
-        let mut router = Self {
-            settings: Arc::new(settings.clone()),
-            names: Arc::default(),
-            numbers: HashMap::new(),
-            listed: Vec::new(),
-            is_catalogue_fixed: false,
-            reviewed: Lessons::default(),
-            history: Lessons::default(),
-        };
+        let mut router = Self::default();
         router.configure(settings)?;
         for name in catalogue.unwrap_or_default() {
             let number = router.number(name)?;
@@ -97,18 +55,10 @@ impl Router {
         Ok(router)
     }
 
-    pub fn settings(&self) -> &Settings {
-        &self.settings
-    }
-
     pub fn configure(&mut self, settings: Settings) -> Result<()> {
         let threshold = settings.threshold;
-        if !(0.0..=1.0).contains(&threshold) {
-            return Err(Objection::Threshold(threshold).into());
-        }
-        if settings.fallback.as_ref().is_some_and(|name| name.trim().is_empty()) {
-            return Err(Objection::BlankFallback.into());
-        }
+        ensure!((0.0..=1.0).contains(&threshold), Objection::Threshold(threshold));
+        ensure!(!settings.fallback.as_deref().is_some_and(is_blank), Objection::BlankFallback);
         self.settings = Arc::new(settings);
         Ok(())
     }
@@ -127,16 +77,13 @@ impl Router {
 
     /// Checks that these destinations can be added.
     fn admit(&self, new: &[&str]) -> Result<()> {
-        if new.iter().any(|name| name.trim().is_empty()) {
-            return Err(Objection::BlankDestination.into());
-        }
+        ensure!(!new.iter().copied().any(is_blank), Objection::BlankDestination);
         if let Some(name) = new.first().filter(|_| self.is_catalogue_fixed) {
             let known = self.names.iter().take(20).cloned().collect();
             return Err(Objection::NotInCatalogue { name: (*name).to_owned(), known }.into());
         }
-        if self.names.len() + new.len() > MAX_DESTINATIONS {
-            return Err(Objection::Destinations(MAX_DESTINATIONS).into());
-        }
+        let count = self.names.len() + new.len();
+        ensure!(count <= MAX_DESTINATIONS, Objection::Destinations(MAX_DESTINATIONS));
         Ok(())
     }
 
@@ -183,9 +130,8 @@ impl Router {
     }
 
     fn check_room(&self, reviewed: bool, more: u64) -> Result<()> {
-        if self.lessons(reviewed).size().saturating_add(more) > MAX_OUTCOMES {
-            return Err(Objection::Outcomes(MAX_OUTCOMES).into());
-        }
+        let size = self.lessons(reviewed).size().saturating_add(more);
+        ensure!(size <= MAX_OUTCOMES, Objection::Outcomes(MAX_OUTCOMES));
         Ok(())
     }
 
@@ -200,10 +146,7 @@ impl Router {
 
     pub fn learn(&mut self, outcome: &RouteOutcome<'_>) -> Result<()> {
         let number = self.accept(outcome)?;
-        with_features(outcome.text, |features| {
-            let lesson = outcome.lesson(number, features);
-            self.lessons_mut(outcome.reviewed).change(&lesson, outcome.count as i64);
-        });
+        self.lessons_mut(outcome.reviewed).change(outcome, number, outcome.count as i64);
         Ok(())
     }
 
@@ -216,13 +159,12 @@ impl Router {
         // History's texts and then the reviewed ones, by table.
         let mut texts: [Vec<Vec<Weighted<'_>>>; 2] = Default::default();
         for outcome in outcomes {
-            let lesson = outcome.lesson(self.accept(&outcome)?, None);
+            let number = self.accept(&outcome)?;
             let (lessons, count) = (self.lessons_mut(outcome.reviewed), outcome.count as u32);
-            lessons.change(&lesson, count.into());
+            lessons.change_tables(&outcome, number, count.into());
             if let Some(text) = outcome.text {
-                lessons.texts.change(lesson.previous, lesson.destination, count.into());
                 let tables = &mut texts[usize::from(outcome.reviewed)];
-                let table = table_of(lesson.destination, lesson.stays) as usize;
+                let table = outcome.table(number) as usize;
                 tables.resize_with(tables.len().max(table + 1), Vec::new);
                 tables[table].push((text, count));
             }
@@ -235,9 +177,7 @@ impl Router {
     pub(crate) fn find(&self, outcome: &RouteOutcome<'_>) -> Option<u32> {
         let count = u32::try_from(outcome.count).ok()?;
         let number = *self.numbers.get(outcome.destination)?;
-        let lessons = self.lessons(outcome.reviewed);
-        with_features(outcome.text, |it| lessons.holds(&outcome.lesson(number, it), count))
-            .then_some(number)
+        self.lessons(outcome.reviewed).holds(outcome, number, count).then_some(number)
     }
 
     /// Undoes [`Self::learn`], or changes nothing.
@@ -247,10 +187,7 @@ impl Router {
             let (count, destination) = (outcome.count, outcome.destination.to_owned());
             return Err(Objection::NotLearned { count, destination }.into());
         };
-        with_features(outcome.text, |features| {
-            let lesson = outcome.lesson(number, features);
-            self.lessons_mut(outcome.reviewed).change(&lesson, -(outcome.count as i64));
-        });
+        self.lessons_mut(outcome.reviewed).change(outcome, number, -(outcome.count as i64));
         Ok(())
     }
 
@@ -280,8 +217,7 @@ impl Router {
             numbers: self.numbers.clone(),
             listed: self.listed.clone(),
             is_catalogue_fixed: self.is_catalogue_fixed,
-            reviewed: Lessons::default(),
-            history: Lessons::default(),
+            ..Self::default()
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use markov_base::{Facts, Fault, Result, quote};
+use markov_base::{Facts, Fault, Result, ensure, quote};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -92,11 +92,8 @@ fn checksum(counts: &SavedCounts) -> String {
 impl Router {
     fn save_lessons(&self, lessons: &Lessons, positions: &[u32]) -> SavedLessons {
         let transitions = |table: &Transitions| -> SavedTransitions {
-            table
-                .after
-                .iter()
-                .map(|(previous, cell)| (previous.clone(), self.named(cell)))
-                .collect()
+            let cells = table.after.iter();
+            cells.map(|(previous, cell)| (previous.clone(), self.named(cell))).collect()
         };
         let moved = |&(table, count): &(u32, u32)| {
             let (number, stays) = owner_of(table);
@@ -133,7 +130,7 @@ impl Router {
         json(&SavedRouter {
             format: FORMAT.to_owned(),
             version: VERSION,
-            settings: self.settings().clone(),
+            settings: Settings::clone(&self.settings),
             checksum: checksum(&counts),
             counts,
         })
@@ -142,34 +139,30 @@ impl Router {
     /// `origin` is what messages call the document.
     pub fn from_json(text: &str, origin: &str) -> Result<Self> {
         #[derive(Deserialize)]
-        struct Header {
+        struct FormatStamp {
             format: Option<serde_json::Value>,
             version: Option<u64>,
         }
 
         let damaged = |cause: Fault| BadFile::Damaged(cause).in_file(origin);
         let malformed = |cause| damaged(Unrestorable::Json(cause).into());
-        let header: Header = serde_json::from_str(text).map_err(malformed)?;
-        if header.format.is_none_or(|format| format != FORMAT) {
-            return Err(BadFile::Format.in_file(origin));
-        }
+        let header: FormatStamp = serde_json::from_str(text).map_err(malformed)?;
+        ensure!(header.format.is_some_and(|it| it == FORMAT), BadFile::Format.in_file(origin));
         match header.version {
             Some(VERSION) => {}
             Some(newer) if newer > VERSION => return Err(BadFile::Newer(newer).in_file(origin)),
             _ => return Err(damaged(Unrestorable::Version.into())),
         }
         let document: SavedRouter = serde_json::from_str(text).map_err(malformed)?;
-        if checksum(&document.counts) != document.checksum {
-            return Err(damaged(Unrestorable::Checksum.into()));
-        }
+        let is_intact = checksum(&document.counts) == document.checksum;
+        ensure!(is_intact, damaged(Unrestorable::Checksum.into()));
         Self::restore(document.settings, &document.counts).map_err(damaged)
     }
 
     fn restore(settings: Settings, counts: &SavedCounts) -> Result<Self> {
         let mut router = Self::new(settings, Some(&counts.destinations))?;
-        if [router.names.len(), counts.listed.len()] != [counts.destinations.len(); 2] {
-            return Err(Unrestorable::Catalogue.into());
-        }
+        let lengths = [router.names.len(), counts.listed.len()];
+        ensure!(lengths == [counts.destinations.len(); 2], Unrestorable::Catalogue);
         router.listed.clone_from(&counts.listed);
         router.is_catalogue_fixed = counts.fixed;
         router.reviewed = router.restore_lessons(&counts.reviewed)?;
@@ -186,10 +179,8 @@ impl Router {
                 for (name, &count) in cell {
                     let total = &mut totals[usize::from(category.is_some())];
                     *total += u64::from(count);
-                    let Some(&number) = self.numbers.get(name).filter(|_| *total <= MAX_OUTCOMES)
-                    else {
-                        return Err(Unrestorable::Count(name.clone()).into());
-                    };
+                    let number = self.numbers.get(name).filter(|_| *total <= MAX_OUTCOMES);
+                    let &number = number.ok_or_else(|| Unrestorable::Count(name.clone()))?;
                     match category {
                         Some(it) => lessons.change_category(it, previous, number, count.into()),
                         None => lessons.texts.change(previous, number, count.into()),
@@ -203,9 +194,8 @@ impl Router {
                 let fits = |&(table, count): &(u32, u32)| {
                     count > 0 && (owner_of(table).0 as usize) < self.names.len()
                 };
-                if !tables.iter().all(fits) || !tables.is_sorted_by(|a, b| a.0 < b.0) {
-                    return Err(Unrestorable::Count(text.clone()).into());
-                }
+                let is_sound = tables.iter().all(fits) && tables.is_sorted_by(|a, b| a.0 < b.0);
+                ensure!(is_sound, Unrestorable::Count(text.clone()));
                 tables.iter().for_each(|&(table, n)| lessons.words.add(kind, text, table, n));
             }
         }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use crate::features::{FeatureKind, readable};
 use crate::lessons::Lessons;
@@ -14,31 +15,6 @@ const TYPICAL_WORDS: usize = 6;
 const DISPUTED_WORDS: usize = 20;
 /// Fewer texts than this, on either side, say nothing about where a word belongs.
 const WORD_SUPPORT: u64 = 3;
-
-#[derive(Serialize)]
-pub struct CategoryCell<'a> {
-    category: &'a str,
-    previous: Option<&'a str>,
-    destination: &'a str,
-    score: f64,
-    count: u32,
-    support: u64,
-    denominator: u64,
-}
-
-#[derive(Serialize)]
-struct Destination<'a> {
-    name: &'a str,
-    texts: u32,
-    categorised: u32,
-    words: Vec<String>,
-}
-
-#[derive(Serialize)]
-pub struct Summary<'a> {
-    destinations: Vec<Destination<'a>>,
-    cells: Vec<CategoryCell<'a>>,
-}
 
 #[derive(Serialize)]
 pub struct Disagreement<'a> {
@@ -71,42 +47,38 @@ fn by_destination(tables: &Votes) -> Votes {
 
 impl Router {
     fn commonest(&self, votes: &Votes) -> Option<(u32, u32)> {
-        votes
-            .entries()
-            .iter()
-            .copied()
-            .min_by(|a, b| b.1.cmp(&a.1).then_with(|| alphabetical(self.name(a.0), self.name(b.0))))
+        let by_name = |a, b| alphabetical(self.name(a), self.name(b));
+        votes.entries().iter().copied().min_by(|a, b| b.1.cmp(&a.1).then_with(|| by_name(a.0, b.0)))
     }
 
-    pub fn summary(&self, reviewed: bool) -> Summary<'_> {
+    pub fn summary(&self, reviewed: bool) -> Value {
         let lessons = self.lessons(reviewed);
-        let mut words = self.typical_words(lessons);
-        let catalogue = self.numbers().filter(|&number| self.is_in_catalogue(lessons, number));
-        let mut destinations: Vec<_> = catalogue
-            .map(|number| Destination {
-                name: self.name(number),
-                texts: lessons.texts.all.get(number),
-                categorised: lessons.categorised.get(number),
-                words: std::mem::take(&mut words[number as usize]),
-            })
-            .collect();
-        destinations.sort_by(|a, b| alphabetical(a.name, b.name));
-        let cells = tables(lessons).into_iter().filter_map(|((category, previous), votes)| {
-            let ((number, count), support) = (self.commonest(votes)?, votes.total());
-            let denominator = support + destinations.len() as u64;
-            let score = (f64::from(count) + 1.0) / denominator as f64;
-            let destination = self.name(number);
-            Some(CategoryCell {
-                category,
-                previous,
-                destination,
-                score,
-                count,
-                support,
-                denominator,
+        let words = self.typical_words(lessons);
+        let mut catalogue: Vec<_> =
+            self.numbers().filter(|&number| self.is_in_catalogue(lessons, number)).collect();
+        catalogue.sort_by(|&a, &b| alphabetical(self.name(a), self.name(b)));
+        let destinations = catalogue.iter().map(|&number| {
+            json!({
+                "name": self.name(number),
+                "texts": lessons.texts.all.get(number),
+                "categorised": lessons.categorised.get(number),
+                "words": words[number as usize],
             })
         });
-        Summary { cells: cells.collect(), destinations }
+        let cells = tables(lessons).into_iter().filter_map(|((category, previous), votes)| {
+            let ((number, count), support) = (self.commonest(votes)?, votes.total());
+            let denominator = support + catalogue.len() as u64;
+            Some(json!({
+                "category": category,
+                "previous": previous,
+                "destination": self.name(number),
+                "score": (f64::from(count) + 1.0) / denominator as f64,
+                "count": count,
+                "support": support,
+                "denominator": denominator,
+            }))
+        });
+        json!({"destinations": Value::from_iter(destinations), "cells": Value::from_iter(cells)})
     }
 
     /// By destination: the words that are both common in its texts and rare in the others'.

@@ -102,13 +102,13 @@ impl Gathering {
 
 impl WordCounts {
     pub fn holds(&self, features: &TextFeatures, table: u32, count: u32) -> bool {
-        features.all().iter().all(|feature| {
+        features.found.iter().all(|feature| {
             self.entries.get(&feature.key).is_some_and(|entry| entry.tables.get(table) >= count)
         })
     }
 
     pub fn change_text(&mut self, features: &TextFeatures, table: u32, by: i64) {
-        for feature in features.all() {
+        for feature in &features.found {
             self.change(feature.key, || (feature.kind, features.line.text(feature)), table, by);
         }
     }
@@ -140,12 +140,8 @@ impl WordCounts {
     ) {
         let entry = self.entries.entry(key).or_insert_with(|| {
             let (kind, text) = name();
-            Occurrences {
-                kind,
-                text: text.into(),
-                tables: Votes::default(),
-                entropy: Cached::default(),
-            }
+            let (tables, entropy) = Default::default();
+            Occurrences { kind, text: text.into(), tables, entropy }
         });
         self.revision = self.revision.wrapping_add(1);
         entry.tables.change(table, by);

@@ -23,13 +23,6 @@ pub struct Chain {
     components: OnceLock<Components>,
 }
 
-/// What lies ahead of each state: a row of expected steps and, if asked for, the chance of each
-/// end and last the chance of reaching none.
-pub struct Outlook {
-    pub width: usize,
-    pub cells: Vec<f64>,
-}
-
 impl Chain {
     /// `q` is square and as high as `r`. `name` labels the states and then the ends, for errors.
     pub fn new(q: Matrix, r: Matrix, name: Namer<'_>) -> Result<(Self, Option<Shortfall>)> {
@@ -46,8 +39,9 @@ impl Chain {
         &self.rows.r
     }
 
-    /// N·1 and, `with_ends`, N·R.
-    pub fn outlook(&self, with_ends: bool, workers: &Workers<'_>) -> Result<Outlook> {
+    /// N·1 and, `with_ends`, N·R: a row for each state, and the width of a row. It holds the
+    /// expected steps, then the chance of each end, and last the chance of reaching none.
+    pub fn outlook(&self, with_ends: bool, workers: &Workers<'_>) -> Result<(Vec<f64>, usize)> {
         let width = if with_ends { self.rows.r.width + 2 } else { 1 };
         let mut cells = filled(0.0, self.rows.q.height() * width);
         let (mut carver, mut values) = (Carver::new(&self.rows, workers), reserved(cells.len()));
@@ -79,7 +73,7 @@ impl Chain {
                 cells[1..].iter_mut().zip(&row[1..]).for_each(|(cell, row)| *cell = row.min(1.0));
             }
         }
-        Ok(Outlook { width, cells })
+        Ok((cells, width))
     }
 
     /// start·N.

@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 
 use foldhash::fast::FixedState;
 use hashbrown::{HashMap, HashSet};
-use markov_base::{Result, Workers};
+use markov_base::{Result, Workers, ensure};
 
 use crate::Matrix;
 use crate::dense::{DenseFactors, add_scaled, divide};
@@ -150,30 +150,24 @@ impl Factors {
         let factors = Self { pivots, inward, onward, rest, dense };
         let mut steps = vec![1.0; size];
         factors.solve(&mut steps, 1);
-        if steps.iter().all(|&steps| steps < MOST_STEPS) {
-            return Ok(Some(factors));
-        }
-        Err(Unsound::Underflow { states: size, steps: MOST_STEPS }.into())
+        let is_bounded = steps.iter().all(|&steps| steps < MOST_STEPS);
+        ensure!(is_bounded, Unsound::Underflow { states: size, steps: MOST_STEPS });
+        Ok(Some(factors))
     }
 
     /// Replaces `values`, `width` a state, by `N × values`.
     pub fn solve(&self, values: &mut [f64], width: usize) {
-        self.substitute(values, width, &self.inward, &self.onward, false);
+        self.substitute(values, width, false);
     }
 
     /// Replaces `values`, one a state, by `values × N`.
     pub fn solve_left(&self, values: &mut [f64]) {
-        self.substitute(values, 1, &self.onward, &self.inward, true);
+        self.substitute(values, 1, true);
     }
 
-    fn substitute(
-        &self,
-        values: &mut [f64],
-        width: usize,
-        push: &Matrix,
-        pull: &Matrix,
-        left: bool,
-    ) {
+    fn substitute(&self, values: &mut [f64], width: usize, left: bool) {
+        let (push, pull) =
+            if left { (&self.onward, &self.inward) } else { (&self.inward, &self.onward) };
         let cells = |state: usize| state * width..(state + 1) * width;
         let mut own = vec![0.0; width];
         for (step, &(state, pivot)) in self.pivots.iter().enumerate() {

@@ -16,9 +16,9 @@ const ENTRIES_AHEAD: usize = 48;
 const CACHED_STATES: usize = 1 << 15;
 
 pub(crate) struct Krylov<'a> {
-    subchain: &'a Subchain,
+    pub subchain: &'a Subchain,
     /// Present when solving from the left, which sweeps the other way.
-    transposed: Option<Matrix>,
+    pub transposed: Option<Matrix>,
     direction: Vec<Twin>,
     image: Vec<Twin>,
     swept: Vec<Twin>,
@@ -58,7 +58,7 @@ fn sweep_over<const FETCH_AHEAD: bool>(
     source: impl Fn(usize) -> Twin,
     mut swept: impl FnMut(usize, Twin),
 ) {
-    let (offsets, columns, weights) = moves.parts();
+    let (offsets, columns, weights) = (&moves.offsets[..], &moves.columns[..], &moves.values[..]);
     let (offsets, weights) = (&offsets[..=values.len()], &weights[..columns.len()]);
     for state in states {
         let mut sum = source(state);
@@ -75,6 +75,7 @@ fn sweep_over<const FETCH_AHEAD: bool>(
 }
 
 impl<'a> Krylov<'a> {
+    /// With `left`, solves for `values × N` instead of `N × values`.
     pub fn new(subchain: &'a Subchain, left: bool) -> Self {
         let zeros = || filled(Twin::default(), subchain.len());
         let transposed = left.then(|| subchain.moves.transposed());

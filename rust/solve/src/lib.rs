@@ -21,7 +21,7 @@ mod sweep_order;
 mod twin;
 mod unsound;
 
-pub use chain::{Chain, Outlook};
+pub use chain::Chain;
 pub use matrix::Matrix;
 pub use probabilities::{Shortfall, check_start};
 pub use small::SmallChain;

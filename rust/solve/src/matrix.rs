@@ -2,16 +2,16 @@
 
 use std::ops::Range;
 
-use markov_base::Result;
 use markov_base::memory::{collected, prefetch, reserved};
+use markov_base::{Result, ensure};
 
 use crate::unsound::Unsound;
 
 pub struct Matrix {
     pub(crate) width: usize,
-    pub(crate) offsets: Vec<u32>,
-    pub(crate) columns: Vec<u32>,
-    pub(crate) values: Vec<f64>,
+    pub offsets: Vec<u32>,
+    pub columns: Vec<u32>,
+    pub values: Vec<f64>,
 }
 
 impl Matrix {
@@ -27,9 +27,7 @@ impl Matrix {
             && offsets.last().is_some_and(|&last| last as usize == columns.len())
             && columns.len() == values.len()
             && columns.iter().copied().max().is_none_or(|last| (last as usize) < width);
-        if !well_formed {
-            return Err(Unsound::Indices.into());
-        }
+        ensure!(well_formed, Unsound::Indices);
         if !values.iter().fold(false, |found, &value| found | (value == 0.0)) {
             let [offsets, columns] = [offsets, columns].map(|part| collected(part.iter().copied()));
             let values = collected(values.iter().copied());
@@ -62,11 +60,6 @@ impl Matrix {
 
     pub fn height(&self) -> usize {
         self.offsets.len() - 1
-    }
-
-    /// Row offsets, columns and values.
-    pub fn parts(&self) -> (&[u32], &[u32], &[f64]) {
-        (&self.offsets, &self.columns, &self.values)
     }
 
     pub(crate) fn with_capacity(width: usize, height: usize, entries: usize) -> Self {

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use markov_base::{Fault, Result};
+use markov_base::{Fault, Result, ensure};
 
 use crate::Matrix;
 use crate::sweep_order::SweepOrder;
@@ -18,13 +18,9 @@ const WIDEST_ROUNDING: f64 = 0.01;
 /// Names a column of `[Q R]`, which for a state is also its row.
 pub type Namer<'a> = &'a dyn Fn(usize) -> String;
 
-/// Rows that sum to less than 1. What they lack stops the run at no named end.
-#[derive(Clone, Copy)]
-pub struct Shortfall {
-    pub rows: usize,
-    pub first_row: usize,
-    pub first_sum: f64,
-}
+/// How many rows sum to less than 1, the first of them, and its sum. What they lack stops the run
+/// at no named end.
+pub type Shortfall = (usize, usize, f64);
 
 /// `[Q R]`, checked.
 pub(crate) struct Probabilities {
@@ -71,8 +67,7 @@ pub(crate) fn check_rows(
         } else {
             lacking.resize(states, 0.0);
             lacking[row] = 1.0 - sum;
-            let first = Shortfall { rows: 0, first_row: row, first_sum: shown(sum) };
-            shortfall.get_or_insert(first).rows += 1;
+            shortfall.get_or_insert((0, row, shown(sum))).0 += 1;
         }
     }
     Ok((Probabilities { q, r, lacking, order: OnceLock::new() }, shortfall))
@@ -87,9 +82,8 @@ pub fn check_start(start: &mut [f64], name: Namer<'_>) -> Result<()> {
     if (sum - 1.0).abs() <= EXACT {
         return Ok(());
     }
-    if (sum - 1.0).abs() > SINGLE_PRECISION && !is_rounding(start, &[], sum) {
-        return Err(Unsound::StartSum(shown(sum)).into());
-    }
+    let is_near = (sum - 1.0).abs() <= SINGLE_PRECISION || is_rounding(start, &[], sum);
+    ensure!(is_near, Unsound::StartSum(shown(sum)));
     start.iter_mut().for_each(|value| *value /= sum);
     Ok(())
 }

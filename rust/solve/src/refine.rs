@@ -7,7 +7,6 @@ use markov_base::memory::{filled, reserved};
 use markov_base::{Result, Workers};
 
 use crate::krylov::Krylov;
-use crate::subchain::Subchain;
 use crate::twin::Twin;
 
 /// The relative error allowed in steps, and the absolute error allowed in a probability.
@@ -16,24 +15,12 @@ pub(crate) const TOLERANCE: f64 = 1e-9;
 const DEEPEST_ROUND: f64 = 1e-14;
 
 pub(crate) struct Refiner<'a> {
-    subchain: &'a Subchain,
-    left: bool,
-    patience: usize,
-    workers: &'a Workers<'a>,
-    krylov: Krylov<'a>,
+    pub krylov: Krylov<'a>,
+    pub patience: usize,
+    pub workers: &'a Workers<'a>,
 }
 
-impl<'a> Refiner<'a> {
-    /// With `left`, solves for `values × N` instead of `N × values`.
-    pub fn new(
-        subchain: &'a Subchain,
-        left: bool,
-        patience: usize,
-        workers: &'a Workers<'a>,
-    ) -> Self {
-        Self { subchain, left, patience, workers, krylov: Krylov::new(subchain, left) }
-    }
-
+impl Refiner<'_> {
     /// The solution, if its residual can be brought within `allowed(solution so far)` everywhere.
     pub fn solve(
         &mut self,
@@ -58,7 +45,7 @@ impl<'a> Refiner<'a> {
             let mut change = filled(Twin::default(), residual.len());
             self.krylov.solve(&mut scratch, &mut change, goal, self.patience, self.workers)?;
             change.iter_mut().for_each(|change| *change = *change * scale);
-            if self.left {
+            if self.krylov.transposed.is_some() {
                 self.subtract_flows(&change, &mut residual, &mut scratch);
             } else {
                 self.subtract_differences(&change, &mut residual);
@@ -82,8 +69,8 @@ impl<'a> Refiner<'a> {
     fn subtract_differences(&self, change: &[Twin], residual: &mut [Twin]) {
         for (state, residual) in residual.iter_mut().enumerate() {
             let own = change[state];
-            let mut lost = Twin::both(self.subchain.leaving[state]) * own;
-            for (to, weight) in self.subchain.moves.row(state) {
+            let mut lost = Twin::both(self.krylov.subchain.leaving[state]) * own;
+            for (to, weight) in self.krylov.subchain.moves.row(state) {
                 lost += Twin::both(weight) * (own - change[to]);
             }
             *residual -= lost;
@@ -100,8 +87,8 @@ impl<'a> Refiner<'a> {
             residual[state] = after;
         };
         for (state, &visits) in change.iter().enumerate() {
-            add(state, Twin::both(-self.subchain.leaving[state]) * visits);
-            for (to, weight) in self.subchain.moves.row(state) {
+            add(state, Twin::both(-self.krylov.subchain.leaving[state]) * visits);
+            for (to, weight) in self.krylov.subchain.moves.row(state) {
                 add(state, Twin::both(-weight) * visits);
                 add(to, Twin::both(weight) * visits);
             }

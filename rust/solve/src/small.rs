@@ -7,8 +7,8 @@ use crate::dense::{DenseFactors, divide};
 /// infinite steps.
 #[derive(Clone)]
 pub struct SmallChain {
-    states: usize,
-    ends: usize,
+    pub states: usize,
+    pub ends: usize,
     factors: DenseFactors,
     exits: Vec<f64>,
 }

@@ -1,9 +1,10 @@
 //! Chooses how to solve a subchain that has a way out.
 
 use markov_base::memory::collected;
-use markov_base::{Result, Workers};
+use markov_base::{Result, Workers, ensure};
 
 use crate::elimination::{ALWAYS_DENSE, Allowance, Factors};
+use crate::krylov::Krylov;
 use crate::refine::{Refiner, TOLERANCE, largest_of};
 use crate::subchain::Subchain;
 use crate::twin::Twin;
@@ -36,7 +37,7 @@ impl Subchain {
         self.by_any_method(inflow, workers, Factors::solve_left, |patience, inflow| {
             let allowed = TOLERANCE * inflow.iter().sum::<f64>() / self.len() as f64;
             let given = inflow.iter().map(|&mass| Twin([mass, 0.0])).collect();
-            let mut refiner = Refiner::new(self, true, patience, workers);
+            let mut refiner = Refiner { krylov: Krylov::new(self, true), patience, workers };
             let Some(visits) = refiner.solve(given, |_| Twin::both(allowed))? else {
                 return Ok(false);
             };
@@ -64,10 +65,8 @@ impl Subchain {
             || iterate(PATIENCE, values)?
             || eliminate(LAST_ALLOWANCE, values)?
             || iterate(LAST_PATIENCE, values)?;
-        if solved {
-            return Ok(());
-        }
-        Err(Unsound::NotConverged { states: self.len(), tolerance: TOLERANCE }.into())
+        ensure!(solved, Unsound::NotConverged { states: self.len(), tolerance: TOLERANCE });
+        Ok(())
     }
 
     /// Judged by a breadth-first search that stops as soon as it fans out.
@@ -108,7 +107,7 @@ impl Subchain {
         // With steps t = N·b, a residual under ε·min(b) errs by under ε·t.
         let allowed = TOLERANCE * fewest_steps;
         let mut most_steps = 2.0 * totals[0] / self.leaving.iter().sum::<f64>();
-        let mut refiner = Refiner::new(self, false, patience, workers);
+        let mut refiner = Refiner { krylov: Krylov::new(self, false), patience, workers };
         let mut solutions = Vec::new();
         for pair in columns.chunks(2) {
             let lanes = |row: &[f64]| Twin([row[pair[0]], pair.get(1).map_or(0.0, |&at| row[at])]);

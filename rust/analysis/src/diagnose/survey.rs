@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use markov_base::memory::large_vec;
+use markov_base::memory::filled;
 use markov_base::{Result, Workers};
 
 use super::profile::{Profile, Profiler, counts};
@@ -55,7 +55,7 @@ impl View {
         let own = Profile::NAMES.iter().map(|&name| name.to_owned());
         let names: Vec<_> = own.chain(of_loops("loops")).chain(of_loops("steps")).collect();
 
-        let mut columns = large_vec(names.len() * self.rows().len(), || 0);
+        let mut columns = filled(0, names.len() * self.rows().len());
         let mut tasks: Vec<_> = self.parts().map(|part| (part, Vec::new())).collect();
         for column in columns.chunks_mut(self.rows().len().max(1)) {
             tasks.iter_mut().zip(column.chunks_mut(RUNS_A_TASK)).for_each(|(t, c)| t.1.push(c));

@@ -32,11 +32,8 @@ impl Friction {
                 let continued = self.latest.filter(|_| self.laps > LAPS);
                 let episode =
                     continued.unwrap_or_else(|| record.begin(LoopKind::Friction, series - 1));
-                record.extend(
-                    episode,
-                    (record.episodes[episode].last, steps.first + place),
-                    self.laps,
-                );
+                let lap = (record.episodes[episode].last, steps.first + place);
+                record.extend(episode, lap, self.laps);
                 self.latest = Some(episode);
             }
         }

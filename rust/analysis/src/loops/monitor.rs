@@ -9,7 +9,6 @@ use super::roles::Roles;
 use super::stretch::{StepColumns, Stretch};
 use markov_archive::flags;
 use markov_calls::{call_hash, known_hash};
-use markov_classify::Explanation;
 use markov_traces::Arguments;
 
 pub struct Monitor {
@@ -29,15 +28,15 @@ impl Monitor {
     pub fn observe(
         &mut self,
         (tool, input): (&str, &str),
-        reason: &Explanation,
+        (state, traits): (&str, u8),
         is_error: Option<bool>,
         output: Option<&str>,
     ) -> Option<Episode> {
         let answer = |known: u8, yes: u8, is_yes: bool| known | (u8::from(is_yes) * yes);
         let fresh = self.codes.len() as u16;
         let mut call = StepColumns::default();
-        call.states[0] = *self.codes.entry_ref(&reason.state).or_insert(fresh);
-        call.roles[0] = self.roles.of(&reason.state);
+        call.states[0] = *self.codes.entry_ref(state).or_insert(fresh);
+        call.roles[0] = self.roles.of(state);
         let arguments = Arguments::of_text(tool, input, true);
         let (digest, hash) = (arguments.digest(), call_hash(tool.as_bytes()));
         // The lesser arguments, such as which lines to read, otherwise count through the outcome.
@@ -45,8 +44,8 @@ impl Monitor {
             None => hash(&digest.hash.to_le_bytes()),
             Some(_) => hash(arguments.input.as_bytes()),
         };
-        call.flags[0] = reason.traits
-            | is_error.map_or(0, |failed| answer(flags::ERROR_KNOWN, flags::ERROR, failed));
+        call.flags[0] =
+            traits | is_error.map_or(0, |failed| answer(flags::ERROR_KNOWN, flags::ERROR, failed));
         if let Some(output) = output {
             let outcome = digest.outcome(output.into(), is_error == Some(true), None);
             call.flags[0] |= answer(flags::CHECK_KNOWN, flags::CHECK_FAILED, outcome.check_failed);

@@ -7,6 +7,7 @@ use rand_core::Rng;
 use rand_pcg::Pcg64Mcg;
 
 use markov_base::random::generator;
+use markov_base::vector::vectorised;
 
 /// Replicates summed together: eight AVX2 registers.
 pub(super) const LANES: usize = 64;
@@ -16,7 +17,7 @@ const TILE: usize = 128;
 
 #[derive(Default)]
 pub(super) struct TaskCounts {
-    tasks: usize,
+    pub tasks: usize,
     tiles: Vec<Tile>,
     /// Cell, task within the tile, and count, for the tasks since the last whole tile.
     pending: Vec<(u32, u8, f32)>,
@@ -71,10 +72,6 @@ impl TaskDraws {
 }
 
 impl TaskCounts {
-    pub fn tasks(&self) -> usize {
-        self.tasks
-    }
-
     /// Adds a task, given its cells and their counts.
     pub fn push(&mut self, counts: impl Iterator<Item = (usize, f32)>) {
         let task = (self.tasks % TILE) as u8;
@@ -102,18 +99,10 @@ impl TaskCounts {
 
     /// Adds to each cell of `totals` the tasks' counts, each as often as it was drawn.
     pub fn add_drawn(&self, draws: &TaskDraws, totals: &mut [[f64; LANES]]) {
-        #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("avx2") {
-            // SAFETY: the processor has AVX2, which is all that the function asks for.
-            return unsafe { self.add_with_avx2(draws, totals) };
-        }
-        self.add_portably(draws, totals);
-    }
-
-    #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2")]
-    fn add_with_avx2(&self, draws: &TaskDraws, totals: &mut [[f64; LANES]]) {
-        self.add_portably(draws, totals);
+        vectorised(
+            #[inline(always)]
+            || self.add_portably(draws, totals),
+        );
     }
 
     /// Each lane is summed in one order, without fused operations, so any width gives equal bits.

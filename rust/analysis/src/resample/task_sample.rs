@@ -3,7 +3,7 @@
 use super::task_counts::{LANES, TaskCounts, TaskDraws};
 use crate::view::{RunRef, View};
 use markov_archive::End;
-use markov_base::{Facts, Kind, Result, Workers};
+use markov_base::{Facts, Kind, Result, Workers, ensure};
 use markov_solve::SmallChain;
 
 /// Each replicate is a dense solve, which takes tens of milliseconds at this size.
@@ -34,8 +34,8 @@ pub struct TaskSample {
     counts: TaskCounts,
     /// The counts of all tasks together.
     totals: Vec<f64>,
-    /// For each row, the tasks that have a count in it.
-    support: Vec<u32>,
+    /// For each state and then START, how many tasks visit it.
+    pub support: Vec<u32>,
 }
 
 /// For each replicate, a value for each state and then START. NaN is undefined.
@@ -46,9 +46,7 @@ pub struct Replicates {
 
 impl TaskSample {
     fn empty(states: usize, ends: usize) -> Result<Self> {
-        if states > MOST_STATES {
-            return Err(BadSample::TooManyStates(states).into());
-        }
+        ensure!(states <= MOST_STATES, BadSample::TooManyStates(states));
         let (totals, support) = (vec![0.0; (states + 1) * (states + ends)], vec![0; states + 1]);
         Ok(Self { states, ends, counts: TaskCounts::default(), totals, support })
     }
@@ -121,11 +119,6 @@ impl TaskSample {
         self.states + self.ends
     }
 
-    /// For each state and then START, how many tasks visit it.
-    pub fn support(&self) -> &[u32] {
-        &self.support
-    }
-
     /// The figures of the sample itself, as one replicate.
     pub fn estimate(&self) -> Replicates {
         let mut estimate = self.blank(1);
@@ -138,29 +131,22 @@ impl TaskSample {
         let mut replicates = self.blank(count);
         let Replicates { steps, success } = &mut replicates;
         let batches = steps.chunks_mut(LANES * rows).zip(success.chunks_mut(LANES * rows));
-        workers.map_with(
-            batches.enumerate(),
-            || {
-                (
-                    TaskDraws::default(),
-                    vec![[0.0; LANES]; cells],
-                    vec![0.0; cells],
-                    Refit::new(self),
-                )
-            },
-            |(draws, totals, table, fit), (batch, (steps, success))| {
-                draws.redraw(self.counts.tasks(), seed, batch * LANES);
-                totals.fill([0.0; LANES]);
-                self.counts.add_drawn(draws, totals);
-                let results = steps.chunks_mut(rows).zip(success.chunks_mut(rows));
-                for (lane, (steps, success)) in results.enumerate() {
-                    table.iter_mut().zip(&*totals).for_each(|(cell, lanes)| *cell = lanes[lane]);
-                    fit.solve(table, steps, success);
-                    workers.checkpoint()?;
-                }
-                Ok(())
-            },
-        )?;
+        let of_thread = || {
+            (TaskDraws::default(), vec![[0.0; LANES]; cells], vec![0.0; cells], Refit::new(self))
+        };
+        workers.map_with(batches.enumerate(), of_thread, |room, (batch, (steps, success))| {
+            let (draws, totals, table, fit) = room;
+            draws.redraw(self.counts.tasks, seed, batch * LANES);
+            totals.fill([0.0; LANES]);
+            self.counts.add_drawn(draws, totals);
+            let results = steps.chunks_mut(rows).zip(success.chunks_mut(rows));
+            for (lane, (steps, success)) in results.enumerate() {
+                table.iter_mut().zip(&*totals).for_each(|(cell, lanes)| *cell = lanes[lane]);
+                fit.solve(table, steps, success);
+                workers.checkpoint()?;
+            }
+            Ok(())
+        })?;
         Ok(replicates)
     }
 
@@ -172,8 +158,6 @@ impl TaskSample {
 
 /// Room to solve one table of counts.
 struct Refit {
-    states: usize,
-    ends: usize,
     chain: SmallChain,
     /// The chance of each end, from each state and then START.
     chances: Vec<f64>,
@@ -181,12 +165,11 @@ struct Refit {
 
 impl Refit {
     fn new(&TaskSample { states, ends, .. }: &TaskSample) -> Self {
-        let (chain, chances) = (SmallChain::new(states, ends), vec![0.0; (states + 1) * ends]);
-        Self { states, ends, chain, chances }
+        Self { chain: SmallChain::new(states, ends), chances: vec![0.0; (states + 1) * ends] }
     }
 
     fn solve(&mut self, table: &[f64], steps: &mut [f64], success: &mut [f64]) {
-        let (states, ends) = (self.states, self.ends);
+        let SmallChain { states, ends, .. } = self.chain;
         let (from_states, from_start) = self.chances.split_at_mut(states * ends);
         self.chain.fit(table);
         self.chain.steps_to_end(&mut steps[..states]);

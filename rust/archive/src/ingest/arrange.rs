@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU16, AtomicU32, Ordering::Relaxed};
 
-use markov_base::memory::{large_vec, prefetch};
+use markov_base::memory::{collected, filled, prefetch};
 use markov_base::{Fault, Result, Workers};
 use markov_tables::cells::OrderKind;
 
@@ -98,12 +98,9 @@ impl Block {
                 if segment.is_consecutive(kind) {
                     return KeptSegment { first: segment.first, lane, len: segment.len };
                 }
+                let first = listed;
                 listed += i64::from(segment.len);
-                KeptSegment {
-                    first: listed - i64::from(segment.len),
-                    lane,
-                    len: segment.len | LISTED,
-                }
+                KeptSegment { first, lane, len: segment.len | LISTED }
             }));
         }
         Self { first_arrival, stretches, singles, listed_order: chunk.listed_order.clone() }
@@ -170,7 +167,7 @@ impl Arrived {
         match (self.shifts(), alone) {
             (None, _) => {}
             (Some(shifts), Some(states)) => {
-                let places = large_vec(events, || AtomicU16::new(START));
+                let places = collected((0..events).map(|_| AtomicU16::new(START)));
                 let put = |place: &AtomicU16, from| place.store(states[from as usize], Relaxed);
                 scatter(blocks, &shifts, &places, put, workers)?;
                 let placed: Vec<_> = places.into_iter().map(AtomicU16::into_inner).collect();
@@ -180,14 +177,9 @@ impl Arrived {
                 }
             }
             (Some(shifts), None) => {
-                let places = large_vec(events, || AtomicU32::new(HOLE));
-                scatter(
-                    blocks,
-                    &shifts,
-                    &places,
-                    |place, from| place.store(from, Relaxed),
-                    workers,
-                )?;
+                let places = collected((0..events).map(|_| AtomicU32::new(HOLE)));
+                let put = |place: &AtomicU32, from| place.store(from, Relaxed);
+                scatter(blocks, &shifts, &places, put, workers)?;
                 let placed: Vec<_> = places.into_iter().map(AtomicU32::into_inner).collect();
                 if !placed.contains(&HOLE) {
                     return Ok(Some(placed));
@@ -215,7 +207,7 @@ impl Arrived {
         workers: &Workers<'_>,
     ) -> Result<Vec<u32>> {
         let Self { blocks, extents, starts } = self;
-        let mut events = large_vec(starts[extents.len()] as usize, || (0, 0));
+        let mut events = filled((0, 0), starts[extents.len()] as usize);
         let mut next = starts.to_vec();
         for block in blocks {
             block.for_each(|lane, order, arrival| {

@@ -5,8 +5,7 @@
 
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType;
-use markov_base::{Result, Workers, quote};
-use markov_classify::Classification;
+use markov_base::{Result, ensure, quote};
 use markov_sources::Holds;
 use markov_tables::cells::{self, BadCell, OrderKind};
 use markov_tables::changes::mark_pairs;
@@ -16,7 +15,7 @@ use markov_tables::text_column::TextColumn;
 use markov_tables::{Batch, Part};
 use serde::{Deserialize, Serialize};
 
-use super::decoder::EventDecoder;
+use super::decoder::{EventDecoder, ReadPass};
 use super::feed::{Aim, Feed, Keep, Rows};
 use super::index::Fingerprint;
 use super::label::{Label, LabelColumn, Slots};
@@ -84,19 +83,17 @@ impl Chunk {
     pub fn decode(
         &mut self,
         part: Part<'_>,
-        aim: Aim,
         feed: &Feed<'_>,
-        classification: &Classification<'_>,
-        workers: &Workers<'_>,
+        how: ReadPass<'_>,
         mut use_chunk: impl FnMut(&mut Self, bool) -> Result<()>,
     ) -> Result<()> {
         self.start_at(part.first_row);
         for batch in part.batches {
             let batch = batch?;
             if batch.rows > 0 {
-                self.push(aim, feed, &batch, classification)?;
-                workers.advance(batch.rows as u64);
-                workers.checkpoint()?;
+                self.push(feed, &batch, how)?;
+                how.workers.advance(batch.rows as u64);
+                how.workers.checkpoint()?;
             }
             if self.rows >= CHUNK_ROWS {
                 use_chunk(self, false)?;
@@ -106,13 +103,8 @@ impl Chunk {
         if self.rows > 0 { use_chunk(self, true) } else { Ok(()) }
     }
 
-    fn push(
-        &mut self,
-        aim: Aim,
-        feed: &Feed<'_>,
-        batch: &Batch,
-        classification: &Classification<'_>,
-    ) -> Result<()> {
+    fn push(&mut self, feed: &Feed<'_>, batch: &Batch, how: ReadPass<'_>) -> Result<()> {
+        let Aim { keep, joins_on_id, .. } = how.aim;
         let rows = Rows { feed, batch, first_row: self.first_row + self.rows as u64 };
         let ids = rows.column(Column::RunId, id_text)?;
         let labels = feed.labels.iter().map(|&(_, position)| rows.read(position, TextColumn::new));
@@ -130,23 +122,22 @@ impl Chunk {
             self.starts.extend(0..batch.rows);
             self.push_single_rows();
         } else {
-            self.cut_segments(batch.rows, kind, ids.iter().chain(&labels), aim.keep);
+            self.cut_segments(batch.rows, kind, ids.iter().chain(&labels), keep);
         }
 
         let is_each_row = self.starts.len() == batch.rows;
         self.push_ids(&rows, ids.as_ref(), is_each_row)?;
         let new_ids = (first_segment..self.ids.len()).map(|segment| self.ids.get(segment));
-        match feed.input.holds != Holds::Runs || aim.joins_on_id {
+        match feed.input.holds != Holds::Runs || joins_on_id {
             true => self.keys.extend(new_ids.map(Fingerprint::of_id)),
             false => self.keys.resize(self.segments.len(), Fingerprint::default()),
         }
         for (&(label, _), text) in feed.labels.iter().zip(&labels) {
             let column = &mut self.labels[label];
+            let LabelColumn { labeler, by_segment, .. } = column;
             match is_each_row {
-                true => column.labeler.label_all(text, &mut column.by_segment),
-                false => {
-                    column.labeler.label(text, self.starts.iter().copied(), &mut column.by_segment)
-                }
+                true => labeler.label_all(text, by_segment),
+                false => labeler.label(text, self.starts.iter().copied(), by_segment),
             }
             column.take_in_new_labels(label);
             if feed.key.contains(&label) {
@@ -158,10 +149,9 @@ impl Chunk {
             rows.read(position, |array| cells::numbers(array, &mut self.numbers[number]))?;
         }
         if feed.input.holds.is_events() {
-            self.decoder.decode(&rows, aim.keep, classification, &mut self.events)?;
+            self.decoder.decode(&rows, how, &mut self.events)?;
         }
-        if aim.keep >= Keep::Events && (aim.keep >= Keep::Details || !feed.input.holds.is_events())
-        {
+        if keep >= Keep::Events && (keep >= Keep::Details || !feed.input.holds.is_events()) {
             self.kept.push(rows.piece());
         }
         self.rows += batch.rows;
@@ -232,12 +222,8 @@ impl Chunk {
         for (&start, &end) in self.starts.iter().zip(ends) {
             let at = |row: usize| self.order.get(row).copied().unwrap_or(0);
             let (first, last) = (at(start), at(end - 1));
-            let segment = Segment {
-                first,
-                last,
-                start: (self.rows + start) as u32,
-                len: (end - start) as u32,
-            };
+            let (row, len) = ((self.rows + start) as u32, (end - start) as u32);
+            let segment = Segment { first, last, start: row, len };
             if keep > Keep::Nothing && !segment.is_consecutive(kind) {
                 self.listed_order.extend_from_slice(&self.order[start..end]);
             }
@@ -275,9 +261,7 @@ impl Chunk {
 /// Ids are text or whole numbers. A fraction or a flag means that the wrong column was chosen.
 fn id_text(array: &ArrayRef) -> Result<TextColumn, BadCell> {
     let wrong = || BadCell::wrong_type(array.data_type(), "ids: text or whole numbers");
-    if array.data_type() == &DataType::Boolean || array.data_type().is_nested() {
-        return Err(wrong());
-    }
+    ensure!(array.data_type() != &DataType::Boolean && !array.data_type().is_nested(), wrong());
     if array.data_type().is_floating() {
         let mut numbers = Vec::new();
         cells::numbers(array, &mut numbers)?;

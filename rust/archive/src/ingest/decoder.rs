@@ -1,7 +1,7 @@
 //! Turns a batch's calls into states, flags and hashes.
 
 use arrow_array::ArrayRef;
-use markov_base::Result;
+use markov_base::{Result, Workers};
 use markov_calls::{call_hash, known_hash};
 use markov_classify::vocabulary::OTHER;
 use markov_classify::{Calls, Classification, Scratch};
@@ -12,8 +12,16 @@ use markov_tables::labels::Labeler;
 use markov_tables::text_column::TextColumn;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::feed::{Keep, Rows};
+use super::feed::{Aim, Keep, Rows};
 use crate::events::{Events, flags};
+
+/// What every chunk of one reading is decoded with.
+#[derive(Clone, Copy)]
+pub struct ReadPass<'a> {
+    pub aim: Aim,
+    pub classification: &'a Classification<'a>,
+    pub workers: &'a Workers<'a>,
+}
 
 /// One thread's working memory.
 #[derive(Default)]
@@ -31,8 +39,7 @@ impl EventDecoder {
     pub fn decode(
         &mut self,
         rows: &Rows<'_>,
-        keep: Keep,
-        classification: &Classification<'_>,
+        how: ReadPass<'_>,
         events: &mut Events,
     ) -> Result<()> {
         let first = events.states.len();
@@ -40,14 +47,14 @@ impl EventDecoder {
         self.flags.clear();
         self.flags.resize(rows.batch.rows, 0);
         if !rows.feed.classifies {
-            self.read_states(rows, classification, &mut events.states[first..])?;
+            self.read_states(rows, how, &mut events.states[first..])?;
         }
         if let Some(marks) = &rows.feed.input.marks {
-            self.take_over(marks, rows, keep, classification, events)?;
-        } else if rows.feed.classifies || keep >= Keep::Events {
-            self.read_calls(rows, keep, classification, events)?;
+            self.take_over(marks, rows, how, events)?;
+        } else if rows.feed.classifies || how.aim.keep >= Keep::Events {
+            self.read_calls(rows, how, events)?;
         }
-        if keep >= Keep::Events {
+        if how.aim.keep >= Keep::Events {
             self.read_outcomes(rows)?;
             if self.flags.iter().any(|&flags| flags != 0) {
                 events.flags.resize(first, 0);
@@ -62,7 +69,7 @@ impl EventDecoder {
     fn read_states(
         &mut self,
         rows: &Rows<'_>,
-        classification: &Classification<'_>,
+        how: ReadPass<'_>,
         states: &mut [u16],
     ) -> Result<()> {
         self.labels.clear();
@@ -74,7 +81,7 @@ impl EventDecoder {
         for label in self.codes.len()..self.states.names().len() {
             let name = self.states.names().string(label);
             let name = if name.is_empty() { OTHER } else { &name };
-            let code = classification.vocabulary().code(name).map_err(|error| {
+            let code = how.classification.vocabulary().code(name).map_err(|error| {
                 let row = self.labels.iter().position(|&l| l as usize == label).unwrap_or(0);
                 rows.feed.at(rows.first_row + row as u64, error)
             });
@@ -92,19 +99,17 @@ impl EventDecoder {
         &mut self,
         marks: &Marks,
         rows: &Rows<'_>,
-        keep: Keep,
-        classification: &Classification<'_>,
+        how: ReadPass<'_>,
         events: &mut Events,
     ) -> Result<()> {
         let calls = &marks.calls[rows.first_row as usize..][..rows.batch.rows];
         let first = events.states.len() - calls.len();
-        let codes = classification.vocabulary().codes(&marks.names)?;
-        for ((state, bits), call) in
-            events.states[first..].iter_mut().zip(&mut self.flags).zip(calls)
-        {
+        let codes = how.classification.vocabulary().codes(&marks.names)?;
+        let states = &mut events.states[first..];
+        for ((state, bits), call) in states.iter_mut().zip(&mut self.flags).zip(calls) {
             (*state, *bits) = (codes[usize::from(call.name)], call.bits);
         }
-        if keep >= Keep::Events {
+        if how.aim.keep >= Keep::Events {
             events.calls.resize(first, 0);
             events.calls.extend(calls.iter().map(|call| call.hash));
         }
@@ -114,8 +119,7 @@ impl EventDecoder {
     fn read_calls(
         &mut self,
         rows: &Rows<'_>,
-        keep: Keep,
-        classification: &Classification<'_>,
+        how: ReadPass<'_>,
         events: &mut Events,
     ) -> Result<()> {
         let Some(tools) = rows.column(Column::ToolName, TextColumn::new)? else { return Ok(()) };
@@ -136,9 +140,9 @@ impl EventDecoder {
         if rows.feed.classifies {
             let calls = Calls { tool_names: &tool_names, tools: &self.labels, inputs: &inputs };
             let states = &mut events.states[first..];
-            classification.classify(&calls, &mut self.scratch, states, &mut self.flags)?;
+            how.classification.classify(&calls, &mut self.scratch, states, &mut self.flags)?;
         }
-        if keep >= Keep::Events && text.is_some() {
+        if how.aim.keep >= Keep::Events && text.is_some() {
             let hashes: Vec<_> = tool_names.iter().map(|name| call_hash(name)).collect();
             let hash = |(input, &tool): (&&[u8], &u32)| hashes[tool as usize](input);
             events.calls.resize(first, 0);

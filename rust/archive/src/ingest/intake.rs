@@ -11,6 +11,7 @@ use markov_tables::Lazy;
 use super::archive_sink::ArchiveSink;
 use super::chunk::Chunk;
 use super::counts_sink::CountsSink;
+use super::decoder::ReadPass;
 use super::feed::{Feed, Keep};
 use super::parcel::Parcel;
 use super::plan::{Choices, Plan};
@@ -77,12 +78,13 @@ impl Ingestion<'_> {
         workers.expect(rows.map_or(0, |rows| rows.into_iter().fold(0, u64::saturating_add)));
         let mut intake = Intake { roster: Roster::new(plan), sink: sink(plan) };
         let decoder = |feed: &Feed<'_>| self.decoder.filter(|_| feed.input.recipe.is_some());
+        let how = ReadPass { aim: plan.aim, classification, workers };
         let (mut shares, mut feeds) = (Vec::new(), 0..0);
         for alike in plan.feeds.chunk_by(|a, b| decoder(a).is_some() == decoder(b).is_some()) {
             feeds = feeds.end..feeds.end + alike.len();
             shares.extend(match decoder(&alike[0]) {
-                Some(it) => vec![intake.receive(it, feeds.clone(), classification, workers)?],
-                None => intake.decode(feeds.clone(), classification, workers)?,
+                Some(it) => vec![intake.receive(it, feeds.clone(), how)?],
+                None => intake.decode(feeds.clone(), how)?,
             });
         }
         let Intake { roster, sink } = intake;
@@ -109,12 +111,7 @@ impl<S: Sink> Intake<'_, S> {
         self.sink.take(&self.roster, feed, chunk, placing, share)
     }
 
-    fn decode(
-        &mut self,
-        feeds: Range<usize>,
-        classification: &Classification<'_>,
-        workers: &Workers<'_>,
-    ) -> Result<Vec<S::Share>> {
+    fn decode(&mut self, feeds: Range<usize>, how: ReadPass<'_>) -> Result<Vec<S::Share>> {
         let plan = self.roster.plan;
         let parts = feeds.flat_map(|number| {
             let feed = &plan.feeds[number];
@@ -123,10 +120,10 @@ impl<S: Sink> Intake<'_, S> {
             parts.map(move |part| (number, part))
         });
         let local = <(Chunk, Placing, S::Share)>::default;
-        let locals = workers.in_turns(parts, self, local, |local, (number, part), turn| {
+        let locals = how.workers.in_turns(parts, self, local, |local, (number, part), turn| {
             let ((chunk, placing, share), feed) = (local, &plan.feeds[number]);
             let is_events = feed.input.holds.is_events();
-            chunk.decode(part?, plan.aim, feed, classification, workers, |chunk, is_last| {
+            chunk.decode(part?, feed, how, |chunk, is_last| {
                 turn.take(|intake| {
                     intake.enter(number, chunk, placing, share)?;
                     if is_events {
@@ -150,19 +147,18 @@ impl<S: Sink> Intake<'_, S> {
         &mut self,
         decoder: &dyn RowDecoder,
         feeds: Range<usize>,
-        classification: &Classification<'_>,
-        workers: &Workers<'_>,
+        how: ReadPass<'_>,
     ) -> Result<S::Share> {
         let (plan, (mut chunk, mut placing, mut share)) = (self.roster.plan, Default::default());
-        decoder.decode(plan, feeds, workers, &mut |Delivery { states, parcels }| {
-            let codes = classification.vocabulary().codes(&states)?;
+        decoder.decode(plan, feeds, how.workers, &mut |Delivery { states, parcels }| {
+            let codes = how.classification.vocabulary().codes(&states)?;
             for (number, parcel) in parcels {
                 parcel.unpack(&plan.feeds[number], &codes, &mut chunk);
                 self.enter(number, &mut chunk, &mut placing, &mut share)?;
                 if plan.feeds[number].input.holds.is_events() {
                     S::digest(&mut share, &chunk, &placing.lanes);
                 }
-                workers.advance(chunk.rows as u64);
+                how.workers.advance(chunk.rows as u64);
             }
             Ok(())
         })?;

@@ -24,6 +24,7 @@ mod run_facts;
 mod segment;
 mod sink;
 
+pub use decoder::ReadPass;
 pub use feed::{Aim, Feed, Keep, Planned};
 pub use intake::{Delivery, Ingestion, RowDecoder};
 pub use parcel::{Packer, Parcel};

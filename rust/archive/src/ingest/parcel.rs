@@ -3,15 +3,15 @@
 use std::mem::take;
 use std::ops::Range;
 
+use markov_base::Result;
 use markov_base::message::block;
-use markov_base::{Result, Workers};
-use markov_classify::Classification;
 use markov_tables::cells::OrderKind;
 use markov_tables::labels::{Labeler, Strings};
 use serde::{Deserialize, Serialize};
 
 use super::chunk::{Chunk, Counted};
 use super::counts_sink::count_within;
+use super::decoder::ReadPass;
 use super::feed::{Aim, Feed, Keep};
 use super::index::Fingerprint;
 use super::label::LabelColumn;
@@ -46,11 +46,9 @@ impl Packer {
     /// Adds a parcel for each chunk of the parts that start within `rows`, as far as any fault.
     pub fn pack(
         &mut self,
-        aim: Aim,
         feed: &Feed<'_>,
         rows: &Range<u64>,
-        classification: &Classification<'_>,
-        workers: &Workers<'_>,
+        how: ReadPass<'_>,
         parcels: &mut Vec<Parcel>,
     ) -> Result<()> {
         for part in feed.input.table.parts(&feed.read)? {
@@ -58,8 +56,8 @@ impl Packer {
             if part.first_row >= rows.end {
                 break;
             } else if part.first_row >= rows.start {
-                self.0.decode(part, aim, feed, classification, workers, |chunk, _| {
-                    parcels.push(Parcel::of(chunk, aim, feed));
+                self.0.decode(part, feed, how, |chunk, _| {
+                    parcels.push(Parcel::of(chunk, how.aim, feed));
                     Ok(())
                 })?;
             }

@@ -24,6 +24,7 @@ struct Amounts {
     vary: bool,
 }
 
+#[derive(Default)]
 pub struct RunFacts {
     len: usize,
     /// Runs `0..listed` have a row in a runs table.
@@ -53,14 +54,10 @@ impl RunFacts {
         }
         let listed = plan.runs_tables().flat_map(|feed| &feed.labels).map(|&(label, _)| label);
         Self {
-            len: 0,
-            listed: 0,
             names,
-            labels: Default::default(),
-            numbers: Default::default(),
-            amounts: Default::default(),
             ids: (plan.aim.keep > Keep::Nothing).then(Default::default),
             overruled: listed.filter(|&label| label != Label::PASSED).collect(),
+            ..Self::default()
         }
     }
 

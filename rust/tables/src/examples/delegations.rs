@@ -1,7 +1,7 @@
 //! Finds the calls in which an agent handed work to a named sub-agent.
 
 use arrow_array::RecordBatch;
-use markov_base::{Facts, Result};
+use markov_base::{Facts, Result, ensure};
 use serde_json::Value;
 
 use super::given::{GivenRow, texts};
@@ -66,9 +66,7 @@ pub fn rows(
         Some(GivenRow { position, conversation: Some(key.join("\0")), ..row })
     });
     let mut rows: Vec<_> = found.collect();
-    if rows.is_empty() {
-        return Err(NoDelegations.in_file(origin));
-    }
+    ensure!(!rows.is_empty(), NoDelegations.in_file(origin));
     let all = rows.len();
     rows.retain(|row| row.destination.is_some());
     if rows.len() < all {

@@ -2,7 +2,7 @@
 
 use arrow_array::{ArrayRef, RecordBatch};
 use hashbrown::HashSet;
-use markov_base::{Facts, Result, quote};
+use markov_base::{Facts, Result, ensure, quote};
 
 use super::headers::{Headers, Wanted};
 use crate::cells::{self, BadCell, yes_or_no};
@@ -58,9 +58,7 @@ pub fn check_version(columns: &Headers<'_>, batches: &[RecordBatch]) -> Result<(
 }
 
 pub fn table_rows(columns: &Headers<'_>, batches: &[RecordBatch]) -> Result<Vec<GivenRow>> {
-    if !columns.has("text") && !columns.has("category") {
-        return Err(columns.lacks(Wanted::Request));
-    }
+    ensure!(columns.has("text") || columns.has("category"), columns.lacks(Wanted::Request));
     let total = batches.iter().map(RecordBatch::num_rows).sum();
     let mut rows: Vec<_> =
         (0..total).map(|position| GivenRow { position, ..GivenRow::default() }).collect();
@@ -86,13 +84,13 @@ pub fn table_rows(columns: &Headers<'_>, batches: &[RecordBatch]) -> Result<Vec<
 
 /// Reads `NA`, `null` and the like as no previous destination, unless one is really called that.
 pub fn clear_missing_previous(rows: &mut [GivenRow]) {
-    let names: HashSet<_> = rows.iter().filter_map(|row| row.destination.as_ref()).collect();
-    let is_missing =
-        |name: &String| !names.contains(name) && yes_or_no(name.as_bytes()).ok() == Some(None);
-    let missing: Vec<_> =
-        rows.iter().map(|it| it.previous.as_ref().is_some_and(is_missing)).collect();
-    drop(names);
-    rows.iter_mut().zip(missing).filter(|it| it.1).for_each(|(row, _)| row.previous = None);
+    let (names, previous): (HashSet<_>, Vec<_>) =
+        rows.iter_mut().map(|row| (row.destination.as_deref(), &mut row.previous)).unzip();
+    for cell in previous {
+        cell.take_if(|it| {
+            !names.contains(&Some(&**it)) && matches!(yes_or_no(it.as_bytes()), Ok(None))
+        });
+    }
 }
 
 /// Trimmed, with `None` for a blank.
@@ -118,9 +116,8 @@ fn count(word: &str) -> Result<u64, BadCount> {
     let is_grouped = groups[0].len() <= 3
         && !groups[0].starts_with('0')
         && groups[1..].iter().all(|it| it.len() == 3 && it.bytes().all(|b| b.is_ascii_digit()));
-    if is_grouped && groups.len() == 2 && word.ends_with(".000") {
-        return Err(BadCount::Ambiguous(word.to_owned()));
-    }
+    let is_ambiguous = is_grouped && groups.len() == 2 && word.ends_with(".000");
+    ensure!(!is_ambiguous, BadCount::Ambiguous(word.to_owned()));
     let digits = if is_grouped { groups.concat() } else { word.to_owned() };
     match digits.parse::<f64>() {
         Ok(number) if number >= 0.0 && number.fract() == 0.0 => Ok(number as u64),

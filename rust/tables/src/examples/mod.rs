@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use arrow_array::RecordBatchReader;
 use hashbrown::{HashMap, HashSet};
-use markov_base::{Facts, Fault, Kind, Result, quote};
+use markov_base::{Facts, Fault, Kind, Result, ensure, quote};
 use serde::Serialize;
 use unicode_normalization::UnicodeNormalization;
 
@@ -40,7 +40,7 @@ pub struct ExampleRow {
 }
 
 #[derive(Default, Serialize)]
-pub struct Intake {
+pub struct ExampleTotals {
     reviewed: u64,
     history: u64,
     out_of_scope: u64,
@@ -54,7 +54,7 @@ pub struct Examples {
     pub rows: Vec<ExampleRow>,
     conversations: u32,
     named_conversations: HashMap<String, u32>,
-    pub intake: Intake,
+    pub intake: ExampleTotals,
 }
 
 fn is_out_of_scope(destination: &str) -> bool {
@@ -185,9 +185,7 @@ impl Examples {
 
     /// Call once, after the last table.
     pub fn finish(&mut self) -> Result<()> {
-        if self.rows.is_empty() {
-            return Err(NoOutcomes(self.intake.warnings.clone()).into());
-        }
+        ensure!(!self.rows.is_empty(), NoOutcomes(self.intake.warnings.clone()));
         let used = || self.rows.iter().filter(|row| row.in_scope);
         let agents =
             used().flat_map(|it| [Some(&*it.destination), it.previous.as_deref()]).flatten();
