@@ -362,6 +362,6 @@ def test_an_archive_pickles(details):
 
 def test_a_damaged_or_newer_pickle_of_an_archive_is_refused():
     stored = pickle.dumps(mf.load(EVENTS))
-    for old, new in [(b"run-1", b"run-7"), (b"archive 1", b"archive 2")]:
+    for old, new in [(b"run-1", b"run-7"), (b"archive 2", b"archive 3")]:
         with pytest.raises(mf.InputError, match="damaged, or from another version"):
             pickle.loads(stored.replace(old, new))
