@@ -14,7 +14,7 @@ mod starts;
 mod targets;
 
 pub use archive::Archive;
-pub use count::{Cell, Counts, START, Tally};
+pub use count::{Cell, Counts, FIRST_END, START, Tally};
 pub use details::{CallText, Details};
 pub use end::{End, is_limit};
 pub use events::{Events, flags};
