@@ -30,7 +30,8 @@ pub fn is_path(text: &[u8]) -> bool {
         // With no early exit, the test is done many bytes at a time.
         && !text.iter().fold(false, |found, &byte| found | is_foreign(byte))
         && !text.iter().all(u8::is_ascii_digit)
-        && !(is_variable || text.starts_with(b"-"))
+        && !is_variable
+        && !text.starts_with(b"-")
         && !memchr::memchr2_iter(b':', b'$', text)
             .any(|at| text[at..].starts_with(b"://") || text[at..].starts_with(b"$("))
 }
