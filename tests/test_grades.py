@@ -60,6 +60,12 @@ def test_other_files_do_not(tmp_path, name, content):
     assert graded(tmp_path, name, content) == (None, None)
 
 
+def test_a_judges_answer_may_be_in_a_block_of_markdown(tmp_path):
+    stream(tmp_path / "trace.jsonl")
+    (tmp_path / "grade.json").write_text('```json\n{"passed": true}\n```\n')
+    assert column(mf.load(tmp_path), "passed") == [True]
+
+
 def test_a_judges_own_transcript_is_no_second_run(tmp_path):
     stream(tmp_path / "judge_output.txt", "cat answer")
     assert graded(tmp_path, "grade.json", {"passed": True}) == (True, None)

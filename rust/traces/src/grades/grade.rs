@@ -111,7 +111,7 @@ impl Grade {
             Err(error) => return damaged(Damage::Unreadable(error).into()),
         };
         let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
-        let Some(document) = Document::parse(text) else {
+        let Some(document) = Document::parse(unfenced(text)) else {
             // Lines of JSON are a table's.
             let first = text.split(|&byte| byte == b'\n').next().unwrap_or_default();
             let is_table = Document::parse(first).is_some();
@@ -190,6 +190,12 @@ impl Grade {
         let has_asked_task = grade.task.is_some() && fields.task.name().is_some();
         Ok((grade.passed.is_some() || grade.score.is_some() || has_asked_task).then_some(grade))
     }
+}
+
+/// A judging model's answer is often saved as it came, in a block of Markdown.
+fn unfenced(text: &[u8]) -> &[u8] {
+    let inside = text.trim_ascii().strip_prefix(b"```").and_then(|rest| rest.strip_suffix(b"```"));
+    inside.map_or(text, |inside| inside.strip_prefix(b"json").unwrap_or(inside))
 }
 
 fn whole_text(bytes: impl Read, size: u64) -> io::Result<Vec<u8>> {
