@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
 from markov_fast._urls import Url, is_url
-from markov_fast.archive.records import from_columns, from_pandas, from_records
+from markov_fast.archive.python_values import from_columns, from_pandas, from_records
 from markov_fast.archive.stores import Store
 from markov_fast.errors import InputError, SourceNotFoundError
 

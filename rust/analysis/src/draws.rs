@@ -3,11 +3,10 @@
 //! Each replicate has its own generator, so the thread count never changes a result.
 
 use markov_base::random::{below, generator};
+use markov_base::{Result, Workers};
 use ndarray::{Array2, ArrayView2, Axis};
 use rand_core::Rng;
 use rand_pcg::Pcg64Mcg;
-
-use markov_base::{Result, Workers};
 
 const REPLICATES_A_TASK: usize = 64;
 /// Below this many multiplications, starting threads costs more than it saves.

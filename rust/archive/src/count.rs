@@ -1,10 +1,10 @@
 //! Transition counts.
 
 use hashbrown::HashMap;
+use markov_base::{Result, Workers};
 
 use crate::archive::Archive;
 use crate::end::End;
-use markov_base::{Result, Workers};
 
 /// The state before a run's first step.
 pub const START: u16 = u16::MAX;

@@ -1,12 +1,12 @@
 //! The text of calls and where they came from, for examples and reports.
 
-use serde::{Deserialize, Serialize};
-
-use crate::kept::Kept;
 use markov_base::{Result, Workers};
 use markov_tables::columns::Column;
 use markov_tables::text_column::TextColumn;
 use markov_tables::{Places, cells};
+use serde::{Deserialize, Serialize};
+
+use crate::kept::Kept;
 
 #[derive(Serialize, Deserialize)]
 pub struct Details {

@@ -1,10 +1,9 @@
 //! The compact form of events: at most 15 bytes each.
 
-use serde::{Deserialize, Serialize};
-
 use markov_base::memory::filled;
 use markov_base::message::block;
 use markov_base::{Result, Workers};
+use serde::{Deserialize, Serialize};
 
 const EVENTS_A_TASK: usize = 1 << 18;
 

@@ -5,10 +5,9 @@ use std::sync::Arc;
 use arrow_array::{Array, ArrayRef, LargeStringArray, new_null_array};
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_schema::{ArrowError, DataType};
-use serde::{Deserialize, Serialize};
-
 use markov_tables::packed;
 use markov_tables::text_column::TextColumn;
+use serde::{Deserialize, Serialize};
 
 /// One batch's columns, each with the type that its table declared.
 #[derive(Clone, Serialize, Deserialize)]

@@ -122,13 +122,13 @@ impl<'a> Workers<'a> {
         Ok((results.into_iter().map(|(_, result)| result).collect::<Result<_>>()?, locals))
     }
 
-    /// As [`Self::map_with`], but each item may take a [`Turn`] at `shared`, in the items' order.
+    /// As [`Self::map_with`], but each item has a [`Ticket`] for a turn at `shared`, in the items' order.
     pub fn in_turns<T: Send, S: Send, L: Send>(
         &self,
         items: impl Iterator<Item = T> + Send,
         shared: &mut S,
         init: impl Fn() -> L + Sync,
-        work: impl Fn(&mut L, T, &Turn<'_, '_, S>) -> Result<()> + Sync,
+        work: impl Fn(&mut L, T, &Ticket<'_, '_, S>) -> Result<()> + Sync,
     ) -> Result<Vec<L>> {
         let line = WaitingLine {
             serving: Mutex::new(Some(0)),
@@ -136,7 +136,7 @@ impl<'a> Workers<'a> {
             shared: Mutex::new(shared),
         };
         let served = self.map_with(items.enumerate(), init, |local, (ticket, item)| {
-            let turn = Turn { line: &line, workers: self, ticket };
+            let turn = Ticket { line: &line, workers: self, ticket };
             work(local, item, &turn)?;
             turn.pass()
         });
@@ -181,13 +181,13 @@ struct WaitingLine<'s, S> {
 }
 
 /// One item's place in the line for the shared state.
-pub struct Turn<'t, 's, S> {
+pub struct Ticket<'t, 's, S> {
     line: &'t WaitingLine<'s, S>,
     workers: &'t Workers<'t>,
     ticket: usize,
 }
 
-impl<S> Turn<'_, '_, S> {
+impl<S> Ticket<'_, '_, S> {
     /// Runs `work` on the shared state once every earlier item has passed.
     pub fn take<R>(&self, work: impl FnOnce(&mut S) -> Result<R>) -> Result<R> {
         drop(self.wait()?);
@@ -217,7 +217,7 @@ impl<S> Turn<'_, '_, S> {
     }
 }
 
-impl<S> Drop for Turn<'_, '_, S> {
+impl<S> Drop for Ticket<'_, '_, S> {
     /// An item that failed before passing closes the line, but only after the earlier items have
     /// been served: one of them may fail too, and its error comes first.
     fn drop(&mut self) {
@@ -244,7 +244,7 @@ mod tests {
     #[test]
     fn turns_follow_the_order_of_the_items() {
         let mut seen = Vec::new();
-        let record = |(): &mut (), item: u64, turn: &Turn<'_, '_, Vec<u64>>| {
+        let record = |(): &mut (), item: u64, turn: &Ticket<'_, '_, Vec<u64>>| {
             thread::sleep(Duration::from_micros(item * 37 % 200));
             turn.take(|seen| {
                 seen.push(item);

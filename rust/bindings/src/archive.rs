@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyType};
 
 use crate::arrow::PyTable;
-use crate::call::{Numpy, run};
+use crate::border::{Numpy, run};
 use crate::taxonomy::PyClassifier;
 
 #[pyclass(frozen, name = "Archive", module = "markov_fast._core")]

@@ -9,7 +9,7 @@ use markov_base::Facts;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
-use crate::call::to_python;
+use crate::border::to_python;
 
 const STREAM: &CStr = c"arrow_array_stream";
 

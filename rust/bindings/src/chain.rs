@@ -7,7 +7,7 @@ use numpy::{
 };
 use pyo3::prelude::*;
 
-use crate::call::{Numpy, run, to_python};
+use crate::border::{Numpy, run, to_python};
 
 type Vector<'py, T = f64> = Bound<'py, PyArray1<T>>;
 type Floats<'py> = PyReadonlyArray1<'py, f64>;

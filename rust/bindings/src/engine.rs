@@ -5,7 +5,7 @@ use markov_cluster::{Engine, Pending, Site};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use crate::call::{from_python, run};
+use crate::border::{from_python, run};
 use crate::store::PyStore;
 use crate::taxonomy::PyClassifier;
 

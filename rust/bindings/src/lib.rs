@@ -2,11 +2,11 @@
 
 mod archive;
 mod arrow;
-mod call;
+mod border;
 mod chain;
 mod engine;
+mod loading;
 mod monitor;
-mod read;
 mod resample;
 mod route;
 mod standin;
@@ -20,31 +20,25 @@ use pyo3::prelude::*;
 #[pymodule]
 mod _core {
     #[pymodule_export]
-    use crate::{archive::PyArchive, arrow::PyTable, engine::work, read::count, read::load};
-
-    #[pymodule_export]
-    use crate::standin::{classify_rows, distinct_rows, journal_runs};
-
+    use crate::chain::PySolver;
     #[pymodule_export]
     use crate::resample::{PyDraws, PyTaskSample, shuffled};
-
     #[pymodule_export]
-    use crate::chain::PySolver;
-
-    #[pymodule_export]
-    use crate::{monitor::PyMonitor, view::PyView};
-
+    use crate::standin::{classify_rows, distinct_rows, journal_runs};
     #[pymodule_export]
     use crate::tables::{conversion_note, decode, read_table};
+    #[pymodule_export]
+    use crate::{archive::PyArchive, arrow::PyTable, engine::work, loading::count, loading::load};
+    #[pymodule_export]
+    use crate::{monitor::PyMonitor, view::PyView};
 
     #[pymodule_export]
     const FORMAT_VERSION: u32 = markov_sources::FORMAT_VERSION;
 
     #[pymodule_export]
-    use crate::taxonomy::PyClassifier;
-
-    #[pymodule_export]
     use crate::route::{PyDecision, PyExamples, PyRouter};
+    #[pymodule_export]
+    use crate::taxonomy::PyClassifier;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

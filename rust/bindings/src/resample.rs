@@ -7,7 +7,7 @@ use numpy::{PyArray2, PyReadonlyArray2, PyReadonlyArray3};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::call::{Numpy, run, to_python};
+use crate::border::{Numpy, run, to_python};
 
 #[pyclass(frozen, name = "Draws", module = "markov_fast._core")]
 pub struct PyDraws(Draws);

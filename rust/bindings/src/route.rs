@@ -16,7 +16,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyCapsule, PyString};
 
 use crate::arrow::{PyTable, import_stream};
-use crate::call::{run, to_plain, to_python};
+use crate::border::{run, to_plain, to_python};
 
 /// Threshold, least support, fallback, and whether history is used.
 type SettingsFields = (f64, u64, Option<String>, bool);

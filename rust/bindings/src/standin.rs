@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
 use crate::arrow::import_stream;
-use crate::call::{Numpy, run, to_plain, to_python};
+use crate::border::{Numpy, run, to_plain, to_python};
 use crate::taxonomy::PyClassifier;
 
 fn batches(stream: &Bound<'_, PyCapsule>) -> PyResult<Vec<RecordBatch>> {

@@ -8,7 +8,7 @@ use markov_storage::Store;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use crate::call::from_python;
+use crate::border::from_python;
 
 /// `markov_fast.archive.stores.Store`. It lets go of the GIL while it waits for the network.
 #[derive(FromPyObject)]

@@ -7,7 +7,7 @@ use markov_storage::Location;
 use pyo3::prelude::*;
 
 use crate::arrow::PyTable;
-use crate::call::run;
+use crate::border::run;
 use crate::store::PyStore;
 
 /// The table, and the rows left out of it.

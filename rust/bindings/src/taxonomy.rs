@@ -8,7 +8,7 @@ use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
-use crate::call::{from_python, to_python};
+use crate::border::{from_python, to_python};
 
 /// State, traits, the matching rule, its action, and the deciding part of a command.
 type ReasonFields = (String, u8, Option<usize>, Option<String>, Option<String>);

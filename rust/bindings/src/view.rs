@@ -14,7 +14,7 @@ use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict};
 
 use crate::archive::PyArchive;
-use crate::call::{Numpy, run};
+use crate::border::{Numpy, run};
 use crate::monitor::RoleStates;
 use crate::resample::PyTaskSample;
 

@@ -19,11 +19,10 @@ pub mod vocabulary;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use markov_base::{Fault, Kind, Result};
-
 pub use call_batch::Calls;
 pub use function::Function;
 use function::Remembered;
+use markov_base::{Fault, Kind, Result};
 use meanings::{Meaning, Meanings, PathMatchers};
 use shell::Programs;
 use spec::Spec;

@@ -1,6 +1,6 @@
 //! Checks the structure of one JSON value and notes where its parts are, copying nothing.
 
-use super::scan::{self, Strings};
+use super::scan::{self, StringEnds};
 
 pub const MAX_DEPTH: usize = 256;
 pub const MAX_VALUES: usize = 32_000_000;
@@ -37,7 +37,7 @@ pub enum Flaw {
     TooManyValues,
 }
 
-pub struct Extent {
+pub struct Parsed {
     pub bytes: usize,
     pub newlines: u64,
 }
@@ -53,7 +53,7 @@ const TOP: u32 = u32::MAX;
 impl Tape {
     /// Parses the value that `text` starts with; `text` must be under 4 GiB. After a fault the
     /// tape holds the parts before it, which is enough to tell what a damaged file was.
-    pub fn parse(&mut self, text: &[u8]) -> Result<Extent, Flaw> {
+    pub fn parse(&mut self, text: &[u8]) -> Result<Parsed, Flaw> {
         #[cfg(target_arch = "x86_64")]
         if let Some(strings) = scan::Avx2::detect() {
             // SAFETY: `detect` has found both features.
@@ -64,12 +64,12 @@ impl Tape {
 
     #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "avx2,bmi1")]
-    fn parse_with_avx2(&mut self, text: &[u8], strings: scan::Avx2) -> Result<Extent, Flaw> {
+    fn parse_with_avx2(&mut self, text: &[u8], strings: scan::Avx2) -> Result<Parsed, Flaw> {
         self.parse_with(text, strings)
     }
 
     #[inline(always)]
-    fn parse_with(&mut self, text: &[u8], strings: impl Strings) -> Result<Extent, Flaw> {
+    fn parse_with(&mut self, text: &[u8], strings: impl StringEnds) -> Result<Parsed, Flaw> {
         self.nodes.clear();
         let nodes = &mut self.nodes;
         let mut parser = Parser { text, strings, nodes, at: 0, newlines: 0, open: TOP };
@@ -77,7 +77,7 @@ impl Tape {
         while parser.open != TOP {
             parser.close();
         }
-        parsed.map(|()| Extent { bytes: parser.at, newlines: parser.newlines })
+        parsed.map(|()| Parsed { bytes: parser.at, newlines: parser.newlines })
     }
 }
 
@@ -90,7 +90,7 @@ struct Parser<'a, S> {
     open: u32,
 }
 
-impl<S: Strings> Parser<'_, S> {
+impl<S: StringEnds> Parser<'_, S> {
     #[inline(always)]
     fn value(&mut self) -> Result<(), Flaw> {
         let (mut depth, mut closer) = (0, 0);

@@ -3,7 +3,7 @@
 /// Where a string stops, and whether it holds an escape.
 pub type Stop = (usize, bool);
 
-pub trait Strings {
+pub trait StringEnds {
     /// The first unescaped quote or raw newline after the quote at `opening`; `None` if the text
     /// ends first. All calls are for one text, and go from left to right.
     fn end(&mut self, text: &[u8], opening: usize) -> Option<Stop>;
@@ -11,7 +11,7 @@ pub trait Strings {
 
 pub struct Portable;
 
-impl Strings for Portable {
+impl StringEnds for Portable {
     #[inline]
     fn end(&mut self, text: &[u8], opening: usize) -> Option<Stop> {
         let (mut at, mut escapes) = (opening + 1, false);
@@ -33,7 +33,7 @@ pub use x86::Avx2;
 mod x86 {
     use std::arch::x86_64::*;
 
-    use super::{Stop, Strings};
+    use super::{Stop, StringEnds};
 
     /// Looks at each block of 64 bytes once, with a bit for each byte, so that finding a short
     /// string's end takes a few instructions that do not wait for memory.
@@ -110,7 +110,7 @@ mod x86 {
         block
     }
 
-    impl Strings for Avx2 {
+    impl StringEnds for Avx2 {
         #[inline(always)]
         fn end(&mut self, text: &[u8], opening: usize) -> Option<Stop> {
             while self.next_stop(text, &mut 0)? < opening {}

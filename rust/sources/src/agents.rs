@@ -8,15 +8,14 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, RecordBatch, StringArray};
 use arrow_schema::{ArrowError, DataType};
 use hashbrown::{HashMap, HashSet};
-
 use markov_base::{Fault, Kind, Result, Workers};
 use markov_tables::columns::{Column, Overrides, same_spelling};
 use markov_tables::{MemoryTable, plain};
 use markov_traces as traces;
 
 use crate::account::Account;
+use crate::folder_levels::Placed;
 use crate::input::{FOLDER, Input};
-use crate::layout::Placed;
 use crate::notes;
 use crate::role::Holds;
 use crate::walk::Listed;

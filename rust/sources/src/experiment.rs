@@ -7,8 +7,8 @@ use markov_traces::own_part;
 
 use crate::account::Account;
 use crate::agents::Agents;
+use crate::folder_levels::{FolderLevels, Placed};
 use crate::folder_names::{Says, split_last};
-use crate::layout::{Layout, Placed};
 use crate::notes;
 
 /// Returns a warning for the case that runs are grouped by their own variants.
@@ -19,7 +19,7 @@ pub fn read_folders(
 ) -> Option<String> {
     let runs = agents.iter().enumerate().flat_map(|(source, traces)| traces.placed(source));
     let runs: Vec<_> = runs.collect();
-    let layout = Layout::of(&runs)?;
+    let layout = FolderLevels::of(&runs)?;
     let is_wanted = !columns.ignores(Column::TaskId) && runs.iter().any(lacks_task);
     let mut tasks = if is_wanted { layout.tasks() } else { Vec::new() };
     for (task, run) in tasks.iter_mut().zip(&runs) {

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, BooleanArray, RecordBatch, StringArray};
-
 use markov_base::{Fault, Kind, Result, Workers};
 use markov_tables::columns::Column;
 use markov_tables::{MemoryTable, Table};

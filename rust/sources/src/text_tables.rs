@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use arrow_schema::{DataType, Field, Schema};
-
 use markov_base::{Fault, Result, Workers};
 use markov_storage::lfs::refuse_pointer;
 use markov_tables::Table;

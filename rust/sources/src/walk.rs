@@ -7,11 +7,10 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use hashbrown::HashSet;
-use percent_encoding::percent_decode_str;
-use walkdir::{DirEntry, WalkDir};
-
 use markov_base::{Facts, Fault, Kind, Result, Workers};
 use markov_storage::{Location, Store, real_path};
+use percent_encoding::percent_decode_str;
+use walkdir::{DirEntry, WalkDir};
 
 use crate::account::Account;
 use crate::problem::SourceProblem;

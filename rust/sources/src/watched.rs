@@ -3,7 +3,6 @@
 use std::sync::{Arc, OnceLock};
 
 use arrow_schema::Schema;
-
 use markov_base::{Fault, Result};
 use markov_tables::{Lazy, Part, Table};
 

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, new_empty_array};
 use arrow_schema::{ArrowError, DataType};
-
 use markov_base::{Facts, Fault, Result, Workers};
 use markov_storage::lfs::refuse_pointer;
 use markov_storage::{Location, Store};

@@ -4,9 +4,10 @@ use std::io;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use crate::location::Object;
 use markov_base::Fault;
 use markov_base::parallel::lock;
+
+use crate::location::Object;
 
 /// Fetched for a read that nobody announced: enough for most headers and footers.
 const GLANCE_BYTES: u64 = 64 << 10;
@@ -144,9 +145,10 @@ fn joined(ranges: impl Iterator<Item = Range<u64>>, size: u64) -> Vec<Range<u64>
 
 #[cfg(test)]
 mod tests {
+    use markov_base::Result;
+
     use super::*;
     use crate::location::Store;
-    use markov_base::Result;
 
     const MIB: u64 = 1 << 20;
 

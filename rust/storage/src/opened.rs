@@ -4,9 +4,10 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 
+use markov_base::Result;
+
 use super::fetch::Fetcher;
 use crate::location::{Location, url};
-use markov_base::Result;
 
 pub struct Opened {
     size: u64,

@@ -1,7 +1,6 @@
 //! Finds the rows that differ from the one before.
 
 use arrow_array::{Array, GenericBinaryArray, OffsetSizeTrait};
-
 use markov_base::vector::vectorised;
 
 /// Sets `marks[row]` wherever `test(previous, this)` holds.

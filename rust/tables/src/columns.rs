@@ -1,9 +1,8 @@
 //! Which of a table's columns means what.
 
 use arrow_schema::{DataType, Field, Schema};
-use serde::{Deserialize, Serialize};
-
 use markov_base::{Facts, Result};
+use serde::{Deserialize, Serialize};
 
 /// What an archive keeps of a column, and so where `events()` and `runs()` show it.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,6 +1,5 @@
 //! Tables from any source, offered as parts that threads decode independently.
 
-mod arguments;
 mod bad_cell;
 pub mod cells;
 pub mod changes;
@@ -13,6 +12,7 @@ mod ipc_message;
 mod ipc_slices;
 mod json_cells;
 pub mod labels;
+mod nested_input;
 pub mod packed;
 mod parquet;
 mod places;
@@ -21,8 +21,8 @@ mod table;
 mod table_file;
 pub mod text_column;
 
-pub use arguments::ArgumentTable;
 pub use columnar::open_columnar;
 pub use decoded::{MemoryTable, StreamTable};
+pub use nested_input::ArgumentTable;
 pub use places::Places;
 pub use table::{Batch, Lazy, Part, Table};

@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::signs::{Output, Signs};
 use markov_calls::{Member, hash, normal_form};
 use markov_json::{Document, Json};
+
+use super::signs::{Output, Signs};
 
 /// Arguments in which the model explains itself. They do not make two calls different.
 const NARRATION: &[&str] = &["description", "thought", "summary", "security_risk", "justification"];

@@ -9,14 +9,14 @@ use arrow_array::{
     StringArray, TimestampNanosecondArray, UInt64Array,
 };
 use hashbrown::HashMap;
+use markov_base::{Facts, Fault, Kind, Result, Workers};
+use markov_calls::Outcome;
 
 use super::call::Call;
 use super::damage::Damage;
 use super::run::{Run, TraceOptions};
 use super::tokens::Tokens;
 use super::turn::{Happening, Turn};
-use markov_base::{Facts, Fault, Kind, Result, Workers};
-use markov_calls::Outcome;
 
 const BATCH_ROWS: usize = 2048;
 /// Text columns have 32-bit offsets.

@@ -2,17 +2,18 @@
 
 use std::io::{self, BufReader, Read, Seek};
 
+use markov_base::Place;
+use markov_base::{Fault, Result, Workers};
+use markov_json::{Buffers, Next, Record, Records};
+use markov_storage::stream::{self, ZIP_MAGIC};
+use markov_storage::{Location, lfs};
+
 use super::damage::Damage;
 use super::file_name::may_be_trace;
 use super::format::Format;
 use super::formats::{Entry, REGISTRY};
 use super::found::Found;
 use super::run::{Run, TraceOptions};
-use markov_base::Place;
-use markov_base::{Fault, Result, Workers};
-use markov_json::{Buffers, Next, Record, Records};
-use markov_storage::stream::{self, ZIP_MAGIC};
-use markov_storage::{Location, lfs};
 
 /// A file is unknown when this many records, or damaged lines, come before any known record.
 const UNKNOWN_RECORDS: usize = 200;

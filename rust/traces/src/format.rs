@@ -4,6 +4,8 @@ use std::path::Path;
 
 pub use markov_base::{Facts, Place};
 pub use markov_calls::hash;
+pub use markov_json::Record;
+pub use markov_json::{Document, Json};
 
 pub use crate::arguments::Arguments;
 pub use crate::call::Call;
@@ -11,8 +13,6 @@ pub use crate::file_name::{folder, stem};
 pub use crate::found::Found;
 pub use crate::run::{RANDOM_ID_BYTES, Run};
 pub use crate::tokens::{Tokens, add_cost};
-pub use markov_json::Record;
-pub use markov_json::{Document, Json};
 
 /// Reads one file, a record at a time: a line of JSON Lines, an item of a list, or a document.
 pub trait Format {

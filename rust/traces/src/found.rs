@@ -5,13 +5,14 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Arc;
 
+use markov_base::{Facts, Fault, Place};
+use serde::{Deserialize, Serialize};
+
 use super::call::Call;
 use super::damage::Damage;
 use super::run::{Run, TraceOptions};
 use super::spans::Span;
 use super::verdicts::Verdicts;
-use markov_base::{Facts, Fault, Place};
-use serde::{Deserialize, Serialize};
 
 /// Further faults in one file are counted, not listed.
 const LISTED_FAULTS: usize = 100;

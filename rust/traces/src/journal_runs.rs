@@ -5,7 +5,10 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use hashbrown::HashMap;
+use markov_base::Place;
 use markov_base::{Facts, Result, Workers};
+use markov_json::Json;
+use markov_json::{Buffers, Next, Records};
 use markov_storage::stream;
 use serde::Serialize;
 
@@ -13,9 +16,6 @@ use super::damage::Damage;
 use super::format::Format;
 use super::formats::REGISTRY;
 use super::found::Found;
-use markov_base::Place;
-use markov_json::Json;
-use markov_json::{Buffers, Next, Records};
 
 #[derive(Debug, thiserror::Error)]
 enum BadJournal {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use arrow_array::RecordBatch;
 use markov_base::{Fault, Result, Workers};
+use markov_json::Buffers;
 use markov_storage::Location;
 
 use crate::call::Mark;
@@ -16,7 +17,6 @@ use crate::grades::Fields;
 use crate::run::{Run, TraceOptions};
 use crate::taken::Takings;
 use crate::{batches, formats, grades, merge, models, spans, verdicts};
-use markov_json::Buffers;
 
 #[derive(Debug)]
 pub struct Traces {

@@ -8,6 +8,7 @@ use bytes::BytesMut;
 use hashbrown::HashMap;
 use markov_base::{Place, message};
 use markov_calls::{Outcome, hash};
+use markov_json::Json;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -17,7 +18,6 @@ use crate::file_name::stem;
 use crate::signs::Output;
 use crate::tokens::Tokens;
 use crate::turn::{Happening, Lead, Moment, Turn};
-use markov_json::Json;
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct TraceOptions {

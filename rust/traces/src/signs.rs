@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
+use markov_json::Json;
 use regex_automata::meta::Regex;
 use regex_automata::util::syntax;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::{steady, tally};
-use markov_json::Json;
 
 const SIGNATURE_CHARS: usize = 160;
 /// What a line says about a check, it says near its start.

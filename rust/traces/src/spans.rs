@@ -19,7 +19,7 @@ const MAX_ANCESTORS: usize = 256;
 
 /// Where two conventions differ on one span, the later here wins.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Role {
+pub enum SpanRole {
     Other,
     /// One request to a model that replies.
     Model,
@@ -48,7 +48,7 @@ pub struct Span {
     pub end: Option<i64>,
     /// Exports also hold traces with no model or tool in them, such as health checks.
     pub is_agent_work: bool,
-    pub role: Role,
+    pub role: SpanRole,
     pub agent: Option<String>,
     pub service: Option<String>,
     pub version: Option<String>,
@@ -110,7 +110,7 @@ impl Tree {
         0..self.spans.len()
     }
 
-    fn role(&self, index: usize) -> Role {
+    fn role(&self, index: usize) -> SpanRole {
         self.spans[index].role
     }
 
@@ -118,34 +118,38 @@ impl Tree {
         std::iter::successors(self.parents[index], |&at| self.parents[at]).take(MAX_ANCESTORS)
     }
 
-    fn is_within(&self, index: usize, role: Role) -> bool {
+    fn is_within(&self, index: usize, role: SpanRole) -> bool {
         self.role(index) == role || self.above(index).any(|above| self.role(above) == role)
     }
 
     fn without_graders(self) -> Self {
-        if self.spans.iter().all(|span| span.role != Role::Grader) {
+        if self.spans.iter().all(|span| span.role != SpanRole::Grader) {
             return self;
         }
-        let graded: Vec<_> = self.all().map(|index| self.is_within(index, Role::Grader)).collect();
+        let graded: Vec<_> =
+            self.all().map(|index| self.is_within(index, SpanRole::Grader)).collect();
         Self::new(self.spans.into_iter().zip(graded).filter(|it| !it.1).map(|it| it.0).collect())
     }
 
     /// The spans above one that belong to the same agent.
     fn around(&self, index: usize) -> impl Iterator<Item = usize> {
-        self.above(index).take_while(|&at| !matches!(self.role(at), Role::Tool | Role::Agent))
+        self.above(index)
+            .take_while(|&at| !matches!(self.role(at), SpanRole::Tool | SpanRole::Agent))
     }
 
     /// The spans that have a figure which is no sum or copy of those inside them.
     fn innermost(&self, has: impl Fn(&Span) -> bool) -> Vec<bool> {
         let mut counts: Vec<_> = self.spans.iter().map(&has).collect();
         for index in self.all().filter(|&index| has(&self.spans[index])) {
-            let (is_retrieval, mut is_apart) = (self.role(index) == Role::Retrieval, false);
+            let (is_retrieval, mut is_apart) = (self.role(index) == SpanRole::Retrieval, false);
             for above in self.above(index) {
                 // Some agents run a call inside the span of the request that asked for it.
-                is_apart |= matches!(self.role(above), Role::Tool | Role::Agent);
+                is_apart |= matches!(self.role(above), SpanRole::Tool | SpanRole::Agent);
                 counts[above] &= match self.role(above) {
-                    Role::Retrieval => false,
-                    Role::Model => is_retrieval || is_apart || self.role(index) == Role::Tool,
+                    SpanRole::Retrieval => false,
+                    SpanRole::Model => {
+                        is_retrieval || is_apart || self.role(index) == SpanRole::Tool
+                    }
                     _ => is_retrieval,
                 };
             }
@@ -156,13 +160,13 @@ impl Tree {
     /// For each span: the innermost tool, or agent that makes calls, that it is inside, and the
     /// sub-agent whose work it is.
     fn owners(&self) -> Vec<(Option<usize>, Option<usize>)> {
-        let is_holder = |&at: &usize| matches!(self.role(at), Role::Tool | Role::Agent);
-        let calls = self.all().filter(|&index| self.role(index) == Role::Tool);
+        let is_holder = |&at: &usize| matches!(self.role(at), SpanRole::Tool | SpanRole::Agent);
+        let calls = self.all().filter(|&index| self.role(index) == SpanRole::Tool);
         let callers: HashSet<_> = calls.filter_map(|at| self.above(at).find(is_holder)).collect();
         // LangChain calls any step with "agent" in its name one, so that alone proves nothing.
         let is_owner = |&at: &usize| match self.role(at) {
-            Role::Agent => callers.contains(&at) || self.spans[at].agent.is_some(),
-            role => role == Role::Tool,
+            SpanRole::Agent => callers.contains(&at) || self.spans[at].agent.is_some(),
+            role => role == SpanRole::Tool,
         };
         let owners: Vec<_> = self.all().map(|index| self.above(index).find(is_owner)).collect();
         let line = |index: usize| {
@@ -173,8 +177,8 @@ impl Tree {
             callers.contains(&outer) && (callers.contains(&inner) || name != outer_name)
         };
         let starts_subagent = |at: usize| {
-            let mut agents = line(at).take_while(|&outer| self.role(outer) == Role::Agent);
-            self.role(at) == Role::Tool || agents.any(|outer| is_other_agent(at, outer))
+            let mut agents = line(at).take_while(|&outer| self.role(outer) == SpanRole::Agent);
+            self.role(at) == SpanRole::Tool || agents.any(|outer| is_other_agent(at, outer))
         };
         let starts: Vec<_> = self.all().map(|at| is_owner(&at) && starts_subagent(at)).collect();
         self.all().map(|index| (owners[index], line(index).find(|&at| starts[at]))).collect()
@@ -189,8 +193,8 @@ impl Tree {
         for index in self.all() {
             let (span, role) = (&self.spans[index], self.role(index));
             let own_cost = span.cost_usd.filter(|_| costs[index]);
-            let is_request = role == Role::Model || role == Role::Other && counts[index];
-            if !is_request || self.is_within(index, Role::Retrieval) {
+            let is_request = role == SpanRole::Model || role == SpanRole::Other && counts[index];
+            if !is_request || self.is_within(index, SpanRole::Retrieval) {
                 besides = if counts[index] { besides.plus(span.tokens) } else { besides };
                 add_cost(&mut cost, own_cost);
                 continue;
@@ -240,7 +244,8 @@ fn into_run(mut spans: Vec<Span>, options: TraceOptions) -> Option<Run> {
     run.project = work().find_map(|span| span.project.clone());
 
     let owners = tree.owners();
-    let is_aside = |at| tree.is_within(at, Role::Retrieval) || tree.is_within(at, Role::Guard);
+    let is_aside =
+        |at| tree.is_within(at, SpanRole::Retrieval) || tree.is_within(at, SpanRole::Guard);
     let models = tree.all().filter(|&at| tree.spans[at].model.is_some() && !is_aside(at));
     let first = models.min_by_key(|&at| owners[at].1.is_some());
     run.model = first.and_then(|at| tree.spans[at].model.clone());
@@ -267,7 +272,7 @@ fn add_work(
         let agent = || subagent.map(|at| Arc::<str>::from(&*tree.spans[at].id));
         if replies.contains(&index) {
             let (span, agent) = (&tree.spans[index], agent());
-            let is_guard = tree.is_within(index, Role::Guard);
+            let is_guard = tree.is_within(index, SpanRole::Guard);
             let asked = span.prompt.filter(|it| !is_guard && prompts.insert((subagent, it.0)));
             // The user talks to the first agent. Those beside it are instructed by that one.
             let name = owner.and_then(|at| tree.spans[at].agent.as_deref()).map(str::as_bytes);
@@ -287,7 +292,7 @@ fn add_work(
                 by_owner.insert(owner, turn.key);
                 by_agent.insert(subagent, turn.key);
             }
-        } else if tree.role(index) == Role::Tool {
+        } else if tree.role(index) == SpanRole::Tool {
             let (agent, span) = (agent(), &mut tree.spans[index]);
             let Some(mut call) = span.call.take() else { continue };
             (call.agent, call.file, call.prompt) = (agent, span.file.clone(), prompt);

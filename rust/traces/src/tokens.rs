@@ -1,8 +1,7 @@
 //! What a reply or a run used.
 
-use serde::{Deserialize, Serialize};
-
 use markov_json::Json;
+use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tokens {

@@ -1,11 +1,11 @@
 //! Finds the calls that read the knowledge files a user names.
 
+use markov_base::{Facts, Result, Workers};
 use regex_automata::meta::Regex;
 use regex_automata::util::syntax;
 
 use crate::loops::role;
 use crate::view::{RunRef, View};
-use markov_base::{Facts, Result, Workers};
 
 /// What ends a path inside a command or JSON, for use in a character class.
 const BREAKS: &str = r#"\s"'`;|&<>()=,:"#;

@@ -1,9 +1,9 @@
 //! Scores chains of rising order on runs that they were not fitted to.
 
 use hashbrown::HashMap;
+use markov_base::{Result, Workers};
 
 use crate::view::View;
-use markov_base::{Result, Workers};
 
 const FOLDS: usize = 5;
 const HIGHEST_ORDER: usize = 4;

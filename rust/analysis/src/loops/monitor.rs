@@ -1,15 +1,15 @@
 //! Feeds the finder from a live agent's calls.
 
 use hashbrown::HashMap;
+use markov_archive::flags;
+use markov_calls::{call_hash, known_hash};
+use markov_traces::Arguments;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::episodes::{Episode, LoopKind};
 use super::finder::Finder;
 use super::roles::Roles;
 use super::stretch::{StepColumns, Stretch};
-use markov_archive::flags;
-use markov_calls::{call_hash, known_hash};
-use markov_traces::Arguments;
 
 pub struct Monitor {
     roles: Roles,

@@ -1,9 +1,10 @@
 //! The same call with the same result, again and again: degenerate loops.
 
+use markov_archive::flags;
+
 use super::bits::{Latest, before, each};
 use super::episodes::{LoopKind, LoopRecord};
 use super::stretch::{LONGEST, Stretch, places};
-use markov_archive::flags;
 
 const TIMES: u32 = 3;
 /// A call is a repeat if it was last made within this many steps.

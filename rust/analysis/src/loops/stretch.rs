@@ -1,8 +1,9 @@
 //! Some successive steps of a run: one from a live agent, up to 64 from an archive.
 
+use markov_archive::flags;
+
 use super::bits::before;
 use super::roles::role;
-use markov_archive::flags;
 
 pub const LONGEST: usize = 64;
 

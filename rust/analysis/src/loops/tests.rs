@@ -1,10 +1,10 @@
+use markov_archive::flags;
 use rand_core::{Rng, SeedableRng};
 use rand_pcg::Pcg64;
 
 use super::LoopKind::{Degenerate, Diagnostic, Failure, Friction, Productive};
 use super::stretch::{StepColumns, Stretch};
 use super::*;
-use markov_archive::flags;
 
 /// A word is a role (read, search, edit, housekeeping, wait, meta, or else a check)
 /// and a name for the call; `!x` fails

@@ -3,11 +3,10 @@
 //! A task uses few of the possible transitions, so only those are stored, and the vector lanes
 //! run across replicates. Tasks are taken a tile at a time, whose weights fit the nearest cache.
 
-use rand_core::Rng;
-use rand_pcg::Pcg64Mcg;
-
 use markov_base::random::generator;
 use markov_base::vector::vectorised;
+use rand_core::Rng;
+use rand_pcg::Pcg64Mcg;
 
 /// Replicates summed together: eight AVX2 registers.
 pub(super) const LANES: usize = 64;

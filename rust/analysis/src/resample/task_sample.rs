@@ -1,10 +1,11 @@
 //! The bootstrap of a chain: draw tasks with replacement, refit, and solve for every state.
 
-use super::task_counts::{LANES, TaskCounts, TaskDraws};
-use crate::view::{RunRef, View};
 use markov_archive::End;
 use markov_base::{Facts, Kind, Result, Workers, ensure};
 use markov_solve::SmallChain;
+
+use super::task_counts::{LANES, TaskCounts, TaskDraws};
+use crate::view::{RunRef, View};
 
 /// Each replicate is a dense solve, which takes tens of milliseconds at this size.
 const MOST_STATES: usize = 512;

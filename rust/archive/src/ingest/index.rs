@@ -1,8 +1,7 @@
 //! Numbers keys by their fingerprints, without keeping their text.
 
-use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
-
 use markov_base::memory::{filled, prefetch};
+use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
 
 /// How far ahead of a lookup its bucket is fetched.
 const LOOKAHEAD: usize = 24;

@@ -3,7 +3,7 @@
 mod invocation;
 mod judge;
 mod names;
-mod naming;
+mod program_name;
 mod programs;
 mod recent;
 mod special;

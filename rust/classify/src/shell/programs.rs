@@ -7,7 +7,7 @@ use memchr::{memmem, memrchr2};
 use serde_json::{Map, Value};
 
 use super::names::{Key, Names, is_assignment};
-use super::naming::Naming;
+use super::program_name::Naming;
 use super::windows;
 use crate::defect::Defect;
 use crate::meanings::{Meaning, Meanings};

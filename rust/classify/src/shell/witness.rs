@@ -1,6 +1,6 @@
 //! Follows the judge through a command, to say afterwards which program decided and on what.
 
-use super::naming::{Naming, Operand, is_plain_name, is_word, plain_program};
+use super::program_name::{Naming, Operand, is_plain_name, is_word, plain_program};
 use super::programs::Programs;
 use super::syntax::Word;
 use crate::meanings::{Concern, Meaning, Meanings};

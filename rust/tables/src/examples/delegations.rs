@@ -4,8 +4,8 @@ use arrow_array::RecordBatch;
 use markov_base::{Facts, Result, ensure};
 use serde_json::Value;
 
+use super::example_columns::Headers;
 use super::given::{GivenRow, texts};
-use super::headers::Headers;
 use crate::columns::same_spelling;
 
 /// Tools whose arguments name the sub-agent, and the one that each starts when they name none.

@@ -4,7 +4,7 @@ use arrow_array::{ArrayRef, RecordBatch};
 use hashbrown::HashSet;
 use markov_base::{Facts, Result, ensure, quote};
 
-use super::headers::{Headers, Wanted};
+use super::example_columns::{Headers, Wanted};
 use crate::cells::{self, BadCell, yes_or_no};
 use crate::text_column::TextColumn;
 

@@ -1,8 +1,8 @@
 //! The outcomes that a router learns from, read from tables, with every unused row accounted for.
 
 mod delegations;
+mod example_columns;
 mod given;
-mod headers;
 
 use std::collections::BTreeMap;
 
@@ -12,8 +12,8 @@ use markov_base::{Facts, Fault, Kind, Result, ensure, quote};
 use serde::Serialize;
 use unicode_normalization::UnicodeNormalization;
 
+use self::example_columns::{Headers, Wanted};
 use self::given::{GivenRow, check_version, clear_missing_previous, table_rows};
-use self::headers::{Headers, Wanted};
 use crate::columns::same_spelling;
 
 /// Marks a request that belongs to no destination, and should fall back.

@@ -5,14 +5,14 @@ use markov_calls::Outcome;
 
 use super::claude_jobs::Jobs;
 use super::claude_text::{self, Said};
-use super::codex_calls::Calls;
+use super::codex_calls::CodexCalls;
 use super::codex_rollout::is_injected;
 use super::terminus::Screen;
 use crate::format::*;
 
 pub enum Results {
     Claude(Box<Jobs>),
-    Codex(Box<Calls>),
+    Codex(Box<CodexCalls>),
     Terminus(Screen),
     Other,
 }

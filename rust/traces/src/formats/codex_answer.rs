@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 
 use markov_calls::Outcome;
+use markov_json::Tape;
 
 use crate::format::*;
 use crate::running::Ending;
-use markov_json::Tape;
 
 const HEADS: &[&str] = &["Chunk ID", "Wall time", "Exit code", "Process ", "Command: "];
 
@@ -42,14 +42,14 @@ const REFUSALS: &[&str] = &[
 
 /// One command's result, or some text that a script printed.
 #[derive(Default)]
-pub struct Part<'a> {
+pub struct AnswerPart<'a> {
     pub code: Option<i64>,
     /// Of a command that is still running.
     pub session: Option<i64>,
     pub text: Cow<'a, str>,
 }
 
-impl<'a> Part<'a> {
+impl<'a> AnswerPart<'a> {
     fn plain(text: &'a str) -> Self {
         Self { text: text.into(), ..Self::default() }
     }
@@ -93,7 +93,7 @@ pub fn ending_of(code: Option<i64>, output: &str) -> Ending {
 pub struct Answer<'a> {
     /// Of the call itself, whatever its commands returned.
     pub ending: Ending,
-    pub parts: Vec<Part<'a>>,
+    pub parts: Vec<AnswerPart<'a>>,
     /// Of a script that is still running.
     pub cell: Option<&'a str>,
 }
@@ -101,11 +101,11 @@ pub struct Answer<'a> {
 impl<'a> Answer<'a> {
     /// `needs_head` is for a tool whose answer has one whenever it ran.
     pub fn of_tool(text: &'a str, needs_head: bool) -> Self {
-        let headed = Part::headed(text);
+        let headed = AnswerPart::headed(text);
         let has_head = headed.is_some();
-        let mut part = headed.unwrap_or_else(|| Part::plain(text));
+        let mut part = headed.unwrap_or_else(|| AnswerPart::plain(text));
         let document = (!part.is_result()).then(|| Document::parse(part.text.as_bytes())).flatten();
-        if let Some(wrapped) = document.as_ref().and_then(|it| Part::wrapped(it.root())) {
+        if let Some(wrapped) = document.as_ref().and_then(|it| AnswerPart::wrapped(it.root())) {
             part = wrapped;
         }
         let mut outcome = Outcome::Ok;
@@ -165,7 +165,7 @@ pub fn complaint(text: &str, has_failed: bool) -> Outcome {
 }
 
 /// Splits what a script printed into the results of its commands, and the text around them.
-fn printed(body: &str) -> Vec<Part<'_>> {
+fn printed(body: &str) -> Vec<AnswerPart<'_>> {
     let mut starts = vec![0];
     let mut at = 0;
     for line in body.split_inclusive('\n') {
@@ -190,17 +190,17 @@ fn printed(body: &str) -> Vec<Part<'_>> {
             }
         }
         if !rest.is_empty() {
-            let headed = Part::headed(rest).filter(Part::is_result);
-            parts.push(headed.unwrap_or_else(|| Part::plain(rest)));
+            let headed = AnswerPart::headed(rest).filter(AnswerPart::is_result);
+            parts.push(headed.unwrap_or_else(|| AnswerPart::plain(rest)));
         }
     }
     parts
 }
 
 /// Unless it is the whole output, an `exit_code` alone may be data, as in a file that was read.
-fn results_in(json: Json<'_>, is_whole: bool, parts: &mut Vec<Part<'_>>) {
+fn results_in(json: Json<'_>, is_whole: bool, parts: &mut Vec<AnswerPart<'_>>) {
     let is_result = is_whole || json.any(&["output", "chunk_id", "wall_time_seconds"]).exists();
-    match is_result.then(|| Part::wrapped(json)).flatten() {
+    match is_result.then(|| AnswerPart::wrapped(json)).flatten() {
         Some(part) => parts.push(part),
         None => {
             let inner = json.items().chain(json.members().map(|(_, value)| value));

@@ -4,7 +4,7 @@
 use hashbrown::HashMap;
 use markov_calls::Outcome;
 
-use super::codex_answer::{Answer, Part, ending_of};
+use super::codex_answer::{Answer, AnswerPart, ending_of};
 use super::codex_script::{Nested, Script};
 use crate::format::*;
 use crate::running::{Ending, Printed, settle_poll};
@@ -24,7 +24,7 @@ const HEADED_TOOLS: &[&str] = &[
 const SEARCHED_BYTES: usize = 1 << 14;
 
 #[derive(Default)]
-pub struct Calls {
+pub struct CodexCalls {
     /// Codex's own files have a head on every command's answer. A converted one may not.
     pub expects_heads: bool,
     /// These two are by the call's position in the run.
@@ -63,7 +63,7 @@ pub fn tool_name(namespace: &str, name: &str) -> String {
     }
 }
 
-impl Calls {
+impl CodexCalls {
     /// `kind` is the item's type without `_call`, which names a built-in tool.
     pub fn call<'r>(
         &mut self,
@@ -128,7 +128,7 @@ impl Calls {
         }
         call.ended_at(time);
         let is_whole = owner == index && answer.cell.is_none() && !self.work.contains_key(&index);
-        if let ([part @ Part { session: None, .. }], true) = (&answer.parts[..], is_whole) {
+        if let ([part @ AnswerPart { session: None, .. }], true) = (&answer.parts[..], is_whole) {
             answer.ending.and(part.ending()).settle(call, &*part.text);
         } else {
             self.share_out(run, index, owner, &answer, time);
@@ -182,7 +182,7 @@ impl Calls {
 
     /// The running session that a part of `owner`'s output comes from, and whether it got Ctrl-C.
     /// Results are taken to be printed in the order of the calls, and a loop to repeat the last.
-    fn polled(&mut self, owner: usize, part: &Part<'_>) -> Option<(i64, bool)> {
+    fn polled(&mut self, owner: usize, part: &AnswerPart<'_>) -> Option<(i64, bool)> {
         let work = self.work.get_mut(&owner)?;
         let nested = work.nested.get(work.results_seen).or(work.nested.last()).copied();
         work.results_seen += usize::from(part.is_result());
@@ -194,7 +194,7 @@ impl Calls {
     }
 
     /// Returns the call that got the part.
-    fn add(&mut self, owner: usize, polled: Option<(i64, bool)>, part: &Part<'_>) -> usize {
+    fn add(&mut self, owner: usize, polled: Option<(i64, bool)>, part: &AnswerPart<'_>) -> usize {
         let starter = polled.and_then(|(session, _)| self.sessions.get(&session).copied());
         let work = self.work.entry(starter.unwrap_or(owner)).or_default();
         let mut ending = part.ending();

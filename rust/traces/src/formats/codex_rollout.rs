@@ -1,6 +1,6 @@
 //! Codex rollouts, the files under `~/.codex/sessions`.
 
-use super::codex_calls::Calls;
+use super::codex_calls::CodexCalls;
 use super::codex_replies::Replies;
 use crate::format::*;
 
@@ -19,7 +19,7 @@ pub struct Rollout {
 
 struct Thread {
     run: Run,
-    calls: Calls,
+    calls: CodexCalls,
     replies: Replies,
     /// A sub-agent's lines before this one are its parent's.
     first_own_line: Option<i64>,
@@ -84,7 +84,7 @@ impl Thread {
         (run.tells_interruptions, run.tells_compactions) = (true, true);
         Self {
             run,
-            calls: Calls::default(),
+            calls: CodexCalls::default(),
             replies: Replies::default(),
             first_own_line: None,
             has_prompt_events: false,

@@ -42,9 +42,10 @@ mod trial_result;
 mod usage;
 pub mod verdict_file;
 
+use markov_json::Json;
+
 use crate::format::Format;
 use crate::verdicts;
-use markov_json::Json;
 
 pub struct Entry {
     pub name: &'static str,

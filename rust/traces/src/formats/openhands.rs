@@ -6,8 +6,8 @@ use std::path::Path;
 use hashbrown::HashSet;
 
 use super::openhands_events::{History, exit_status};
-use super::openhands_metrics::{Request, Spent, give_to_turns};
-use super::openhands_sdk_events::Conversation;
+use super::openhands_metrics::{ModelRequest, Spent, give_to_turns};
+use super::openhands_sdk_events::SdkConversation;
 use crate::format::*;
 use crate::run::Submission;
 use crate::turn::TurnKind;
@@ -88,7 +88,7 @@ fn whole_run(record: &Record<'_>, mut run: Run) -> Run {
         run.set_task(Some(format!("{repository}#{}", number.string())));
         run.project = Some(repository);
     }
-    let (mut history, mut conversation) = (History::default(), Conversation::default());
+    let (mut history, mut conversation) = (History::default(), SdkConversation::default());
     for (index, entry) in json.get("history").items().enumerate() {
         // The oldest files pair each action with its observation.
         for entry in entry.items().chain(entry.is_object().then_some(entry)) {
@@ -111,7 +111,7 @@ fn whole_run(record: &Record<'_>, mut run: Run) -> Run {
 }
 
 fn take_metrics(run: &mut Run, metrics: Json<'_>) {
-    let (mut total, requests) = (Spent::accumulated(metrics), Request::all_in(metrics));
+    let (mut total, requests) = (Spent::accumulated(metrics), ModelRequest::all_in(metrics));
     if !total.has_tokens() && !requests.is_empty() {
         total.tokens = requests.iter().fold(total.tokens, |sum, it| sum.plus(it.spent.tokens));
     }
@@ -121,7 +121,7 @@ fn take_metrics(run: &mut Run, metrics: Json<'_>) {
         let mut counted: HashSet<_> = requests.iter().map(|request| request.key).collect();
         let mut before = Spent::default();
         for note in metrics.get("condenser").items() {
-            let mut request = Request::of_response(note.get("response"));
+            let mut request = ModelRequest::of_response(note.get("response"));
             let so_far = Spent::accumulated(note.get("metrics"));
             request.spent.cost_usd = so_far.since(before).cost_usd;
             before = so_far;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use markov_calls::Outcome;
 
 use super::openhands_metrics::{Spent, usage_tokens};
-use super::openhands_terminal::{Screen, Terminal};
+use super::openhands_terminal::{Pane, Terminal};
 use crate::format::*;
 use crate::turn::{Turn, TurnKind};
 
@@ -222,7 +222,7 @@ impl History {
             // What a command that ran prints is no complaint of the terminal's.
             let has_run = code > Some(0) || code == Some(-1) && !suffix.raw().is_empty();
             let is_error = is_error && !has_run;
-            let screen = Screen { code, is_error, suffix, output: content, time: event.time };
+            let screen = Pane { code, is_error, suffix, output: content, time: event.time };
             self.terminal.answer(run, index, &screen);
             run.project = run.project.take().or_else(|| metadata.get("working_dir").label());
         } else {

@@ -61,14 +61,14 @@ pub fn usage_tokens(usage: Json<'_>) -> Tokens {
 }
 
 /// One request, as the metrics list it.
-pub struct Request {
+pub struct ModelRequest {
     /// As the key of the turn with the same response id.
     pub key: u64,
     pub spent: Spent,
     model: Option<Box<str>>,
 }
 
-impl Request {
+impl ModelRequest {
     pub fn of_response(response: Json<'_>) -> Self {
         let spent = Spent { tokens: usage_tokens(response.get("usage")), cost_usd: None };
         let model = response.get("model").label().map(Into::into);
@@ -99,7 +99,7 @@ impl Request {
 
 /// Gives each of one model's requests to its turn: by the response's id or, between two turns that
 /// have one, by order. `kind` tells the agent's own model from its condenser's and others.
-pub fn give_to_turns(run: &mut Run, requests: Vec<Request>, kind: TurnKind) {
+pub fn give_to_turns(run: &mut Run, requests: Vec<ModelRequest>, kind: TurnKind) {
     let by_key: HashMap<u64, usize> = run.turns.iter().map(|turn| turn.key).zip(0..).collect();
     let (mut gap, mut start, mut added) = (Vec::new(), 0, Vec::new());
     for request in requests {
@@ -134,7 +134,7 @@ pub fn give_to_turns(run: &mut Run, requests: Vec<Request>, kind: TurnKind) {
 
 /// Returns the requests if no turn here can be theirs. Where the numbers differ, which is whose
 /// cannot be told, and they stay in the run's totals alone.
-fn fill_gap(turns: &mut [Turn], requests: Vec<Request>, kind: TurnKind) -> Vec<Request> {
+fn fill_gap(turns: &mut [Turn], requests: Vec<ModelRequest>, kind: TurnKind) -> Vec<ModelRequest> {
     let choices: &[&[TurnKind]] = match kind {
         // Some versions count a refused reply or a summary among the agent's, and some do not.
         TurnKind::Reply => &[

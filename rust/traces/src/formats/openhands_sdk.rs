@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::openhands_sdk_events::Conversation;
+use super::openhands_sdk_events::SdkConversation;
 use crate::format::*;
 
 pub const FORMAT: &str = "openhands_sdk";
@@ -10,7 +10,7 @@ pub const FORMAT: &str = "openhands_sdk";
 #[derive(Default)]
 pub struct Sdk {
     run: Option<Run>,
-    conversation: Conversation,
+    conversation: SdkConversation,
 }
 
 fn is_base_state(record: Json<'_>) -> bool {

@@ -3,8 +3,8 @@
 use hashbrown::{HashMap, HashSet};
 use markov_calls::Outcome;
 
-use super::openhands_metrics::{Request, Spent, give_to_turns};
-use super::openhands_terminal::{Screen, Terminal};
+use super::openhands_metrics::{ModelRequest, Spent, give_to_turns};
+use super::openhands_terminal::{Pane, Terminal};
 use crate::format::*;
 use crate::running::restate;
 use crate::turn::{Turn, TurnKind};
@@ -22,7 +22,7 @@ const HOOK_FEEDBACK: &str = "[Stop hook feedback]";
 const MODELS: usize = 32;
 
 #[derive(Default)]
-pub struct Conversation {
+pub struct SdkConversation {
     terminal: Terminal,
     /// The calls of an ACP agent, by id.
     acp_calls: HashMap<u64, usize>,
@@ -31,7 +31,7 @@ pub struct Conversation {
     /// The error that stopped the conversation, unless it went on after that.
     error: Option<String>,
     /// Each model's requests, where the metrics list them.
-    requests: Vec<(TurnKind, Vec<Request>)>,
+    requests: Vec<(TurnKind, Vec<ModelRequest>)>,
     /// Where they do not: the last running total, and how many turns there were then.
     spent: Spent,
     turns_counted: usize,
@@ -41,7 +41,7 @@ pub struct Conversation {
     is_after_reply: bool,
 }
 
-impl Conversation {
+impl SdkConversation {
     pub fn read_saved_state(&mut self, run: &mut Run, state: Json<'_>) {
         self.saved_status = state.any(&["execution_status", "agent_status"]).label();
         self.state(run, state, false);
@@ -133,7 +133,7 @@ impl Conversation {
             if kind == TurnKind::Reply {
                 run.note_model(metrics.get("model_name"));
             }
-            lists.extend((lists.len() < MODELS).then(|| (kind, Request::all_in(metrics))));
+            lists.extend((lists.len() < MODELS).then(|| (kind, ModelRequest::all_in(metrics))));
         }
         total.state_as_totals(run);
         lists.retain(|(_, requests)| !requests.is_empty());
@@ -213,7 +213,7 @@ impl Conversation {
             call.settle_as(Outcome::Timeout, code, output);
         } else {
             let is_error = is_error.is_true() || kind.is("AgentErrorEvent");
-            let screen = Screen { code, is_error, suffix: metadata.get("suffix"), output, time };
+            let screen = Pane { code, is_error, suffix: metadata.get("suffix"), output, time };
             self.terminal.answer(run, index, &screen);
         }
         run.project = run.project.take().or_else(|| metadata.get("working_dir").label());

@@ -22,7 +22,7 @@ struct Running {
 }
 
 /// The answer to a call of the terminal.
-pub struct Screen<'a> {
+pub struct Pane<'a> {
     pub code: Option<i64>,
     /// The terminal itself complains.
     pub is_error: bool,
@@ -43,8 +43,8 @@ impl Terminal {
         }
     }
 
-    pub fn answer(&mut self, run: &mut Run, index: usize, screen: &Screen<'_>) {
-        let Screen { code, output, time, .. } = *screen;
+    pub fn answer(&mut self, run: &mut Run, index: usize, screen: &Pane<'_>) {
+        let Pane { code, output, time, .. } = *screen;
         let (call, poll) = (&mut run.calls[index], self.polls.remove(&index));
         let suffix = if code == Some(-1) { screen.suffix.string() } else { "".into() };
         if suffix.contains("is NOT executed") {

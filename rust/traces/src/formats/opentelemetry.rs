@@ -4,7 +4,7 @@ use markov_calls::Outcome;
 
 use super::span_attributes::{Attributes, Fact, Resource};
 use crate::format::*;
-use crate::spans::{Role, Span};
+use crate::spans::{Span, SpanRole};
 
 pub const OTLP: &str = "otlp";
 pub const JAEGER: &str = "jaeger";
@@ -111,8 +111,8 @@ fn add(
     let parent = json.any(&["parentSpanId", "parent_span_id", "parent_id", "parentSpanID"]);
     let ((start, end), role) = (times(format, json), role(&facts, kind));
     let is_agent_work =
-        role != Role::Other || facts[Fact::Operation].or(kind).or(facts[Fact::Model]).exists();
-    let measured = found.options.details && role == Role::Model;
+        role != SpanRole::Other || facts[Fact::Operation].or(kind).or(facts[Fact::Model]).exists();
+    let measured = found.options.details && role == SpanRole::Model;
     let mut span = Span {
         format: format.into(),
         file: found.path.clone(),
@@ -135,7 +135,7 @@ fn add(
         reply_chars: measured.then(|| facts.reply_chars()).flatten(),
         call: None,
     };
-    if role == Role::Tool {
+    if role == SpanRole::Tool {
         let (name, mut run) = (facts[Fact::Tool].or(name).string(), found.new_run(format, ""));
         let name = name.strip_prefix("execute_tool ").unwrap_or(&name);
         let call = run.call(span.id.as_bytes(), name, facts[Fact::Arguments], place());
@@ -147,22 +147,24 @@ fn add(
     found.spans.push(span);
 }
 
-fn role(facts: &Attributes<'_>, kind: Json<'_>) -> Role {
+fn role(facts: &Attributes<'_>, kind: Json<'_>) -> SpanRole {
     let of = |word: Json<'_>| {
         Some(match word.raw() {
-            b"execute_tool" | b"TOOL" | b"tool" | b"ai.toolCall" => Role::Tool,
-            b"invoke_agent" | b"AGENT" | b"agent" => Role::Agent,
+            b"execute_tool" | b"TOOL" | b"tool" | b"ai.toolCall" => SpanRole::Tool,
+            b"invoke_agent" | b"AGENT" | b"agent" => SpanRole::Agent,
             b"ai.generateText" | b"ai.streamText" | b"ai.generateObject" | b"ai.streamObject" => {
-                Role::Wrapper
+                SpanRole::Wrapper
             }
-            b"chat" | b"text_completion" | b"generate_content" | b"LLM" => Role::Model,
+            b"chat" | b"text_completion" | b"generate_content" | b"LLM" => SpanRole::Model,
             b"embeddings" | b"embedding" | b"EMBEDDING" | b"rerank" | b"RERANKER" => {
-                Role::Retrieval
+                SpanRole::Retrieval
             }
-            b"EVALUATOR" | b"evaluate" | b"evaluation" => Role::Grader,
-            b"GUARDRAIL" => Role::Guard,
-            id if id.starts_with(b"ai.embed") || id.starts_with(b"ai.rerank") => Role::Retrieval,
-            id if id.ends_with(b".doGenerate") || id.ends_with(b".doStream") => Role::Model,
+            b"EVALUATOR" | b"evaluate" | b"evaluation" => SpanRole::Grader,
+            b"GUARDRAIL" => SpanRole::Guard,
+            id if id.starts_with(b"ai.embed") || id.starts_with(b"ai.rerank") => {
+                SpanRole::Retrieval
+            }
+            id if id.ends_with(b".doGenerate") || id.ends_with(b".doStream") => SpanRole::Model,
             _ => return None,
         })
     };
@@ -171,10 +173,10 @@ fn role(facts: &Attributes<'_>, kind: Json<'_>) -> Role {
     // A span may follow several conventions, of which only one has a word for what it is.
     match words.into_iter().filter_map(of).max() {
         // Google's ADK adds a span for the joined results of parallel calls.
-        Some(Role::Tool) if facts[Fact::Tool].is("(merged tools)") => Role::Other,
+        Some(SpanRole::Tool) if facts[Fact::Tool].is("(merged tools)") => SpanRole::Other,
         Some(role) => role,
-        None if is_plain_request => Role::Model,
-        None => Role::Other,
+        None if is_plain_request => SpanRole::Model,
+        None => SpanRole::Other,
     }
 }
 

@@ -3,13 +3,13 @@
 use std::io::{self, Read};
 
 use markov_base::{Facts, Fault, Result, quote};
+use markov_json::{Document, Json};
 use markov_storage::{Location, lfs, stream};
 
 use crate::damage::Damage;
 use crate::formats::verdict_file::task_result;
 use crate::name_words::is_among;
 use crate::run::Submission;
-use markov_json::{Document, Json};
 
 const MOST_BYTES: u64 = 256 << 10;
 

@@ -5,12 +5,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
+use markov_calls::{Outcome, hash};
 
 use super::joining::{Joining, fill_gaps};
 use crate::file_name::{folder, uncompressed};
 use crate::formats::atif;
 use crate::run::{RANDOM_ID_BYTES, Run};
-use markov_calls::{Outcome, hash};
 
 /// Hand-made traces can give thousands of runs one id; comparing all pairs would never end.
 const CANDIDATES: usize = 64;

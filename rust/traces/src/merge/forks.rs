@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use hashbrown::{HashMap, HashSet};
+use markov_calls::hash;
 
 use super::subagents::Root;
 use crate::run::Run;
 use crate::tokens::Tokens;
 use crate::turn::{Moment, Turn};
-use markov_calls::hash;
 
 /// A session replays one line of forebears. Only a hand-made one has more.
 const MAX_ANCESTORS: usize = 64;

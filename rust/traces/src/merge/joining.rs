@@ -1,12 +1,12 @@
 //! Puts one run together from its copies, slices and continuations, which come in order.
 
 use hashbrown::{HashMap, HashSet};
+use markov_calls::{Outcome, hash};
 
 use crate::call::Call;
 use crate::run::Run;
 use crate::tokens::{Tokens, add_cost};
 use crate::turn::{Happening, Moment, Turn};
-use markov_calls::{Outcome, hash};
 
 pub struct Joining {
     pub run: Run,

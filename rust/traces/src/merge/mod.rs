@@ -12,11 +12,11 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use hashbrown::{HashMap, HashSet};
+use markov_calls::hash;
 
 pub use self::subagents::shared_depth;
 use crate::file_name::{folder, stem, uncompressed};
 use crate::run::Run;
-use markov_calls::hash;
 
 pub fn distinct(mut runs: Vec<Run>) -> Vec<Run> {
     follow_references(&mut runs);

@@ -7,13 +7,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
+use markov_calls::Outcome;
 
 use super::joining::{complete, order_by_time, unused_key};
 use crate::call::Call;
 use crate::file_name::stem;
 use crate::run::Run;
 use crate::turn::Turn;
-use markov_calls::Outcome;
 
 /// The run at the top of a line of sub-agents, and how far above it is.
 #[derive(Clone, Copy)]

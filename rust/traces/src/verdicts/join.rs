@@ -7,7 +7,7 @@ use markov_base::Fault;
 use markov_storage::real_path;
 
 use super::content::Verdicts;
-use super::{reports, trials};
+use super::{swe_bench, trials};
 use crate::file_name::folder;
 use crate::run::Run;
 use crate::taken::{Taken, Takings};
@@ -35,10 +35,10 @@ pub fn join(
         return Vec::new();
     }
     let traces: Vec<_> = runs.iter().map(|run| locate(&run.file)).collect();
-    let folders = reports::folders_around(&traces);
+    let folders = swe_bench::folders_around(&traces);
     trials.judge(runs, &traces, &folders, skipped);
     let outside = files.iter().filter(|(file, _)| !trials.holds(file));
-    reports::judge(runs, &traces, &folders, outside, skipped)
+    swe_bench::judge(runs, &traces, &folders, outside, skipped)
 }
 
 fn absolute(path: &Path) -> PathBuf {

@@ -2,13 +2,13 @@
 
 mod content;
 mod join;
-mod places;
 mod report_name;
-mod reports;
+mod swe_bench;
 mod trials;
+mod usual_places;
 
 pub use content::{Content, FORMAT, TaskResult, Trial, Verdicts};
 pub use join::join;
-pub use places::{SingledOut, files_beside, files_in};
-pub use reports::is_instance;
+pub use swe_bench::is_instance;
 pub use trials::{fill_in_from_trials, is_judges_transcript};
+pub use usual_places::{SingledOut, files_beside, files_in};

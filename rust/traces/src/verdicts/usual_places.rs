@@ -9,7 +9,7 @@ use hashbrown::{HashMap, HashSet};
 use markov_base::{Result, Workers};
 use markov_storage::Location;
 
-use super::reports::{is_instance, task_of};
+use super::swe_bench::{is_instance, task_of};
 use super::trials::{VERIFIER, trial_folders, trials_watched_by};
 use crate::file_name::folder;
 use crate::name_words::own_part;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use hashbrown::{HashMap, HashSet};
 use markov_base::{Facts, Fault, Result, Workers};
+use markov_json::Buffers;
 use markov_storage::Location;
 
 use super::grade::{Field, Fields, Grade};
@@ -16,7 +17,6 @@ use crate::name_words::has_word;
 use crate::run::{Run, TraceOptions};
 use crate::taken::{Taken, Takings};
 use crate::verdicts::{SingledOut, files_in, is_instance, is_judges_transcript};
-use markov_json::Buffers;
 
 /// A folder that was not searched is no single run's if it has more other files than this.
 const MOST_NEIGHBOURS: usize = 32;

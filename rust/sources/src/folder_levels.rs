@@ -25,7 +25,7 @@ pub struct Placed<'a> {
     pub is_judged: bool,
 }
 
-pub struct Layout<'a> {
+pub struct FolderLevels<'a> {
     runs: &'a [Placed<'a>],
     /// Each run's, as a position in `arm_names`.
     arms: Vec<usize>,
@@ -57,7 +57,7 @@ impl<K: Hash + Eq, V: PartialEq + Copy> Spread<K, V> {
     }
 }
 
-impl<'a> Layout<'a> {
+impl<'a> FolderLevels<'a> {
     /// `None` unless the runs lie in several arms.
     pub fn of(runs: &'a [Placed<'a>]) -> Option<Self> {
         let folder = |run: &Placed<'a>| above_history(split_last(run.file).0, run.format);

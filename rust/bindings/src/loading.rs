@@ -14,7 +14,7 @@ use pyo3::types::PyCapsule;
 
 use crate::archive::PyArchive;
 use crate::arrow::import_stream;
-use crate::call::{run, to_plain, to_python};
+use crate::border::{run, to_plain, to_python};
 use crate::engine::PyEngine;
 use crate::store::PyStore;
 use crate::taxonomy::PyClassifier;
