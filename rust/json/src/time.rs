@@ -1,6 +1,7 @@
 //! Points in time, however a trace writes them.
 
 use arrow_cast::parse::string_to_timestamp_nanos;
+use chrono::DateTime;
 
 use super::Json;
 
@@ -10,7 +11,12 @@ impl Json<'_> {
     pub fn time(self) -> Option<i64> {
         let raw = self.raw();
         if raw.get(4) == Some(&b'-') {
-            return string_to_timestamp_nanos(str::from_utf8(raw).ok()?).ok();
+            let text = str::from_utf8(raw).ok()?;
+            // Arrow takes more forms, and several times as long over the usual one.
+            return match DateTime::parse_from_rfc3339(text) {
+                Ok(time) => time.timestamp_nanos_opt(),
+                Err(_) => string_to_timestamp_nanos(text).ok(),
+            };
         }
         let whole = self.int()?;
         let scale = match whole.unsigned_abs().checked_ilog10().unwrap_or(0) {

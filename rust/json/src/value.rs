@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use markov_base::vector::vectorised;
+
 use super::parse::{Kind, Node, Tape};
 
 /// A value. Anything missing behaves as `null`, so look-ups chain without checks.
@@ -243,24 +245,7 @@ impl<'a> Json<'a> {
             let lines = blocks.map(|block| block.get("text").or(block).content_chars() + 1);
             return lines.sum::<usize>().saturating_sub(1);
         }
-        let raw = self.raw();
-        let mut chars = str::from_utf8(raw).map_or(raw.len(), |text| text.chars().count());
-        if self.kind() == Kind::EscapedText {
-            let mut next = 0;
-            for at in memchr::memchr_iter(b'\\', raw) {
-                if at >= next {
-                    // The second half of a surrogate pair is no character of its own.
-                    chars -= match raw[at + 1..] {
-                        [b'u', b'd' | b'D', b'c'..=b'f' | b'C'..=b'F', _, _, ..] => 6,
-                        [b'u', _, _, _, _, ..] => 5,
-                        _ => 1,
-                    }
-                    .min(chars);
-                    next = at + 2;
-                }
-            }
-        }
-        chars
+        chars_of(self.raw(), self.kind() == Kind::EscapedText)
     }
 
     fn write_compact(self, out: &mut Vec<u8>) {
@@ -301,6 +286,46 @@ fn owned_text(bytes: Vec<u8>) -> String {
     String::from_utf8(bytes).unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into())
 }
 
+/// How many characters `raw` decodes to. Every output is measured, so most bytes are only counted.
+fn chars_of(raw: &[u8], has_escapes: bool) -> usize {
+    const BLOCK: usize = 128;
+    let is_start = |byte: u8| byte as i8 >= -0x40;
+    vectorised(
+        #[inline(always)]
+        || {
+            let (mut chars, mut at) = (0, 0);
+            while at < raw.len() {
+                let (rest, mut padded) = (&raw[at..], [0x80; BLOCK + 1]);
+                let block = rest.first_chunk().unwrap_or_else(|| {
+                    padded[..rest.len()].copy_from_slice(rest);
+                    &padded
+                });
+                let (mut starts, mut is_plain) = (0u8, true);
+                for (&byte, &next) in block[..BLOCK].iter().zip(&block[1..]) {
+                    let escapes = has_escapes & (byte == b'\\');
+                    starts += u8::from(is_start(byte) & !escapes);
+                    is_plain &= !(escapes & ((next == b'\\') | (next == b'u')));
+                }
+                let end = raw.len().min(at + BLOCK);
+                if is_plain {
+                    (chars, at) = (chars + usize::from(starts), end);
+                }
+                while at < end {
+                    let (length, is_char) = match raw[at..] {
+                        // The second half of a surrogate pair.
+                        [b'\\', b'u', b'd' | b'D', b'c'..=b'f' | b'C'..=b'F', ..] => (6, false),
+                        [b'\\', b'u', ..] => (6, true),
+                        [b'\\', ..] => (2, true),
+                        _ => (1, is_start(raw[at])),
+                    };
+                    (chars, at) = (chars + usize::from(is_char), at + length);
+                }
+            }
+            chars
+        },
+    )
+}
+
 /// Decodes the inside of a JSON string. Half a surrogate pair becomes U+FFFD.
 fn unescape(mut raw: &[u8]) -> Vec<u8> {
     let unit = |raw: &[u8]| {
@@ -337,6 +362,18 @@ fn unescape(mut raw: &[u8]) -> Vec<u8> {
 mod tests {
     use super::*;
     use crate::parse::Flaw;
+
+    #[test]
+    fn characters_are_counted_as_decoded_wherever_a_block_ends() {
+        for piece in [r"\n", r"\\", r"\\u", r"\\\\n", r"\u00e9", r"\ud83d\ude00", "é😀"] {
+            for before in 0..300 {
+                let json = format!(r#"["{}{piece}b{piece}"]"#, "a".repeat(before));
+                let document = Document::parse(json.as_bytes()).unwrap();
+                let text = document.root().first();
+                assert_eq!(text.content_chars(), text.string().chars().count(), "{json}");
+            }
+        }
+    }
 
     #[test]
     fn strings_decode_whatever_an_agent_wrote() {

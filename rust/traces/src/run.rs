@@ -302,6 +302,9 @@ impl Run {
     /// Frees what only reading needed.
     pub(crate) fn close(&mut self) {
         self.filling = Filling::default();
+        self.calls.shrink_to_fit();
+        self.turns.shrink_to_fit();
+        self.moments.shrink_to_fit();
     }
 
     /// Adds a call to the turn that was named last, and so to its agent. It has not failed until a

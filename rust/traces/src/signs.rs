@@ -64,7 +64,9 @@ impl<'a> Output<'a> {
 
     /// Whether it is blank, or is how tools say that they have found nothing.
     pub fn shows_nothing(self) -> bool {
-        self.as_written().len() < 400 && NOTHING.is_match(&*self.decoded())
+        let written = self.as_written();
+        let may_be = written.first().is_none_or(|first| b"[({\\ \t\r\neEfFnN".contains(first));
+        may_be && written.len() < 400 && NOTHING.is_match(&*self.decoded())
     }
 
     fn decoded(self) -> Cow<'a, str> {

@@ -241,10 +241,9 @@ impl<'a> Feed<'a> {
             |column: Column| same_spelling(column.name(), header) || columns.ignores(column);
         // As a text table calls a blank column, or a frame's index.
         let is_unnamed = *header == format!("column {}", position + 1);
-        self.mapping.column_at(position).is_none()
-            && !is_unnamed
-            && !Column::spelled(header).is_some_and(is_ours)
-            && !(self.input.is_constant(position) && header == FOLDER)
+        let is_added = self.input.is_constant(position) && header == FOLDER;
+        let is_read = self.mapping.column_at(position).is_some();
+        !(is_read || is_unnamed || is_added || Column::spelled(header).is_some_and(is_ours))
     }
 }
 

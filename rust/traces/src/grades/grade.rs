@@ -143,13 +143,15 @@ impl Grade {
             })
         };
 
-        let mut grade = Self::default();
-        grade.score = match &fields.score {
-            Field::Usual => usual(SCORES).find_map(|(_, (name, it))| Some((name, number(it)?))),
-            Field::Named(name) => {
-                named(root, name).and_then(|it| Some((name.clone(), number(it)?)))
-            }
-            Field::Unread => None,
+        let mut grade = Self {
+            score: match &fields.score {
+                Field::Usual => usual(SCORES).find_map(|(_, (name, it))| Some((name, number(it)?))),
+                Field::Named(name) => {
+                    named(root, name).and_then(|it| Some((name.clone(), number(it)?)))
+                }
+                Field::Unread => None,
+            },
+            ..Self::default()
         };
         grade.has_other_scale =
             usual(SCALES).any(|(_, (_, it))| it.float().is_some_and(|it| it != 1.0));
