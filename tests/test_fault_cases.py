@@ -1,4 +1,4 @@
-"""Small inputs that show one rule each: `why` states it, and the other keys give the right tables."""
+"""Small inputs that show one rule each: `why` states it, and the rest gives the right tables."""
 
 import json
 import re

@@ -108,7 +108,10 @@ def test_a_folder_of_version_1_can_be_added_to(tmp_path):
     assert before.turns().num_rows == 0
     session = write_session(tmp_path / "new" / "s.jsonl", [("ls", "a", False)])
     after = mf.load(mf.convert([folder, session], folder))
-    assert after.events().to_pylist()[:-1] == before.events().to_pylist()
+    # That table's hashes are signed and a trace's are not, so together they are text.
+    kept, old = (it.events().drop_columns("output_hash").to_pylist() for it in (after, before))
+    assert kept[:-1] == old
+    assert after.events()["output_hash"][0].as_py() == "11"
     assert after.turns()["run_id"].to_pylist() == ["s"]
     versions = {
         pq.read_schema(it).metadata[b"markov_fast.format_version"] for it in folder.iterdir()
