@@ -1,4 +1,5 @@
 //! Any bytes are a command, and a batch gives it the same state as a single call does.
+//! Every call has a program.
 
 #![no_main]
 
@@ -26,6 +27,9 @@ libfuzzer_sys::fuzz_target!(|command: &[u8]| {
             batch.classify(&calls, scratch, &mut states, &mut traits).unwrap();
             assert_eq!(states[0], batch.vocabulary().code(&alone.state).unwrap());
             assert_eq!(traits[0], alone.traits);
+        }
+        for tool in [&b"Bash"[..], b"exec", b"Grep", b"str_replace_editor", b"apply_patch"] {
+            assert!(!CODING.target(tool, command, scratch).program.is_empty());
         }
     });
 });
