@@ -21,6 +21,8 @@ class Server:
         from werkzeug.serving import make_server
 
         iam = iam_backends[_ACCOUNT]["aws"]
+        # Moto keeps the user of an earlier server.
+        iam.reset()
         iam.create_user("us-east-1", "reader")
         policy = json.dumps({"Version": "2012-10-17", "Statement": [_ALLOW_ALL]})
         iam.put_user_policy("reader", "all", policy)

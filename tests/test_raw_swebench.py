@@ -60,7 +60,8 @@ def test_mini_swe_agent_s_calls_have_times_and_outcomes(mini):
     assert (outcomes["timeout"], outcomes["unanswered"], outcomes[None]) == (15, 0, 0)
     assert {event["prompt"] for event in events} == {0}
     assert {run["agent_version"] for run in runs} == {"1.15.0"}
-    assert Counter(run["has_patch"] for run in runs) == {True: 246, False: 1}
+    # The trace of pylint-7080 saves no submission, but the harness applied one, and it knows best.
+    assert Counter(run["has_patch"] for run in runs) == {True: 247}
 
 
 def test_swe_agent_has_totals_for_whole_runs_and_no_times_or_model(swe):
@@ -71,7 +72,8 @@ def test_swe_agent_has_totals_for_whole_runs_and_no_times_or_model(swe):
     for column in ("cache_read_tokens", "cache_write_tokens", "started_at", "model"):
         assert {run[column] for run in runs} == {None}
     assert total(turns, "input_tokens") is None
-    assert Counter(run["has_patch"] for run in runs) == {True: 243, False: 2, None: 1}
+    # The three that results.json lists under no_generation.
+    assert Counter(run["has_patch"] for run in runs) == {True: 243, False: 3}
 
 
 def test_swe_agent_s_own_tools_say_how_they_ended(swe):
