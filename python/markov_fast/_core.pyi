@@ -310,7 +310,11 @@ class View:
     """Runs are positions in the view, and steps count from 0."""
 
     def __new__(
-        cls, archive: Archive, roles: dict[str, tuple[str, ...]], threads: int | None
+        cls,
+        archive: Archive,
+        roles: dict[str, tuple[str, ...]],
+        threads: int | None,
+        namer: Classifier | None,
     ) -> Self: ...
     def narrowed(self, runs: _Indices) -> View: ...
     def rows(self) -> _Indices: ...

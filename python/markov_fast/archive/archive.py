@@ -106,7 +106,7 @@ class Archive:
 
     def counts(self) -> Counts:
         """The main agents' transitions."""
-        arrays = _core.View(self._core, {}, self._threads).counts()
+        arrays = _core.View(self._core, {}, self._threads, None).counts()
         return Counts._from_core(arrays, provenance(self._taxonomy, self._reading))
 
     def __repr__(self) -> str:

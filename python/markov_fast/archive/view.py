@@ -9,6 +9,7 @@ from markov_fast import _core
 from markov_fast.archive.archive import Archive, RunArrays
 from markov_fast.archive.request import provenance
 from markov_fast.chain import Counts
+from markov_fast.taxonomy import resolve
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -40,7 +41,9 @@ class View:
         self.roles = dict(self.taxonomy.roles) if self.taxonomy else {}
         self.fallback = self.taxonomy.fallback if self.taxonomy else "OTHER"
         """The state of calls that no rule matched."""
-        self.core = core or _core.View(archive._core, self.roles, self.threads)
+        # A call's program and path are the same under any taxonomy.
+        namer = resolve("coding")._classifier if self.has_details and not core else None
+        self.core = core or _core.View(archive._core, self.roles, self.threads, namer)
 
     def narrowed(self, runs: NDArray[np.integer[Any]]) -> View:
         """The runs at these positions, in this order."""

@@ -6,6 +6,7 @@ mod diagnose;
 pub mod draws;
 pub mod frame_rows;
 pub mod loops;
+pub mod prices;
 pub mod resample;
 mod sums;
 mod view;

@@ -3,9 +3,11 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use markov_archive::{Archive, CallText, Column, Counts, Details, End};
+use markov_archive::{Archive, CallPrograms, CallText, Column, Counts, Details, End, Turns};
 use markov_base::memory::prefetch;
 use markov_base::{Result, Workers};
+use markov_calls::Outcome;
+use markov_classify::Classifier;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::loops::Roles;
@@ -27,8 +29,9 @@ struct Whole {
     archive: Arc<Archive>,
     /// By state code, for every code that there can be.
     roles: Box<[u8; 1 << 16]>,
-    /// By position in the events, if the source gave each call's cost.
-    costs: OnceLock<Option<Vec<f64>>>,
+    /// The built-in `coding`, which names programs and paths under any taxonomy.
+    namer: Option<Arc<Classifier>>,
+    turns: OnceLock<Option<Turns>>,
 }
 
 /// One run of a view. Its steps are those of the main agent, counted from 0.
@@ -39,11 +42,12 @@ pub struct RunRef<'a> {
 }
 
 impl View {
-    pub fn new(archive: Arc<Archive>, roles: &Roles) -> Self {
+    pub fn new(archive: Arc<Archive>, roles: &Roles, namer: Option<Arc<Classifier>>) -> Self {
         let mut by_code = Box::new([0; 1 << 16]);
         by_code.iter_mut().zip(&archive.states).for_each(|(bits, state)| *bits = roles.of(state));
         let rows = (0..archive.runs.len() as u32).collect();
-        Self { whole: Arc::new(Whole { archive, roles: by_code, costs: OnceLock::new() }), rows }
+        let whole = Whole { archive, roles: by_code, namer, turns: OnceLock::new() };
+        Self { whole: Arc::new(whole), rows }
     }
 
     /// The runs at these positions, if there are such. No event is copied.
@@ -128,12 +132,35 @@ impl View {
         !self.whole.archive.events.calls.is_empty()
     }
 
-    pub(crate) fn call_costs(&self) -> Option<&[f64]> {
-        self.whole.costs.get_or_init(|| self.details()?.costs()).as_deref()
+    pub fn namer(&self) -> Option<&Classifier> {
+        self.whole.namer.as_deref()
+    }
+
+    /// `None` if the calls' text was not kept.
+    pub fn programs(&self, workers: &Workers<'_>) -> Result<Option<&CallPrograms>> {
+        self.details().zip(self.namer()).map(|(it, namer)| it.programs(namer, workers)).transpose()
+    }
+
+    /// By position among the events, if traces say how calls ended.
+    pub fn outcomes(&self) -> Option<&[Option<Outcome>]> {
+        self.details()?.outcomes(self.namer()?)
+    }
+
+    pub fn turns(&self) -> Result<Option<&Turns>> {
+        if self.whole.turns.get().is_none() {
+            _ = self.whole.turns.set(self.whole.archive.turns()?);
+        }
+        Ok(self.whole.turns.get().and_then(Option::as_ref))
     }
 }
 
 impl<'a> RunRef<'a> {
+    /// Its row in the archive.
+    #[inline]
+    pub fn row(self) -> usize {
+        self.row
+    }
+
     /// Where its steps lie among the archive's events.
     #[inline]
     pub fn span(self) -> Range<usize> {

@@ -1,12 +1,15 @@
 //! The text of calls and where they came from, for examples and reports.
 
+use std::sync::OnceLock;
+
 use markov_base::{Result, Workers};
+use markov_calls::Outcome;
+use markov_tables::Places;
 use markov_tables::columns::Column;
 use markov_tables::text_column::TextColumn;
-use markov_tables::{Places, cells};
 use serde::{Deserialize, Serialize};
 
-use crate::kept::Kept;
+use crate::kept::{Kept, Piece};
 
 #[derive(Serialize, Deserialize)]
 pub struct Details {
@@ -19,6 +22,33 @@ pub struct Details {
     pub(crate) traced: Vec<bool>,
     /// With the run of each, which is past the last if the archive lacks it.
     pub(crate) turns: (Kept, Vec<u32>),
+    #[serde(skip)]
+    pub(crate) typed: Typed,
+}
+
+/// A value for each position among the events; `None` if the source gives none at all.
+pub(crate) type Lazy<T> = OnceLock<Option<Vec<T>>>;
+
+/// Columns that are made from the kept ones when they are first asked for.
+#[derive(Default)]
+pub(crate) struct Typed {
+    pub turns: Lazy<u32>,
+    pub prompts: Lazy<u32>,
+    pub output_chars: Lazy<u32>,
+    pub times: Lazy<Option<i64>>,
+    pub durations: Lazy<f64>,
+    pub costs: Lazy<f64>,
+    pub outcomes: Lazy<Option<Outcome>>,
+    pub programs: OnceLock<CallPrograms>,
+}
+
+/// What each call runs.
+#[derive(Default)]
+pub struct CallPrograms {
+    /// Sorted. The first is empty, for calls that name no tool.
+    pub names: Vec<String>,
+    /// Positions in `names`, by position among the events.
+    pub codes: Vec<u32>,
 }
 
 /// Where a stretch of events came from.
@@ -48,6 +78,24 @@ pub struct CallText {
 impl Details {
     pub(crate) fn arrival(&self, position: usize) -> u32 {
         self.arrivals.as_ref().map_or(position as u32, |arrivals| arrivals[position])
+    }
+
+    /// Puts values that are in the order of arrival into that of the events.
+    pub(crate) fn in_order<T: Copy>(&self, values: Vec<T>) -> Vec<T> {
+        match &self.arrivals {
+            None => values,
+            Some(arrivals) => arrivals.iter().map(|&from| values[from as usize]).collect(),
+        }
+    }
+
+    /// Each with whether it was made of traces.
+    pub(crate) fn pieces(&self) -> impl ExactSizeIterator<Item = (&Piece, bool)> {
+        let mut rows = 0;
+        self.kept.pieces().iter().map(move |piece| {
+            let is_traced = piece.rows() > 0 && self.traced[Origin::locate(&self.origins, rows).0];
+            rows += piece.rows() as u32;
+            (piece, is_traced)
+        })
     }
 
     /// The table that an event was read from, and its place there.
@@ -96,17 +144,5 @@ impl Details {
             }
         }
         Ok(())
-    }
-
-    /// Each event's own cost, NaN where unknown; `None` if no table gave any.
-    pub fn costs(&self) -> Option<Vec<f64>> {
-        let (name, mut costs) = (Column::CostUsd.name(), Vec::new());
-        self.kept.names().contains(&name).then_some(())?;
-        for piece in self.kept.pieces() {
-            let end = costs.len() + piece.rows();
-            piece.column(name).map(|array| cells::numbers(array, &mut costs));
-            costs.resize(end, f64::NAN);
-        }
-        Some((0..costs.len()).map(|position| costs[self.arrival(position) as usize]).collect())
     }
 }

@@ -17,6 +17,10 @@ pub mod flags {
     pub const CHECK_KNOWN: u8 = 16;
     /// It had such signs. That means a failure only if the call is a check.
     pub const CHECK_FAILED: u8 = 32;
+    /// The call was refused or cancelled, which is no error of the agent's.
+    pub const EXCUSED: u8 = 64;
+    /// The user has written since this agent's previous call.
+    pub const AFTER_PROMPT: u8 = 128;
 }
 
 /// Each field but `states` is empty if no event has a value for it. A hash of zero is unknown.

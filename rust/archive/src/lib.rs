@@ -1,6 +1,7 @@
 //! Runs and their events, and the one way from tables to them or straight to their counts.
 
 mod archive;
+mod call_columns;
 mod count;
 mod details;
 mod end;
@@ -12,12 +13,15 @@ mod kept;
 mod runs;
 mod starts;
 mod targets;
+mod turns;
 
 pub use archive::Archive;
+pub use call_columns::{CallTexts, UNKNOWN};
 pub use count::{Cell, Counts, FIRST_END, START, Tally};
-pub use details::{CallText, Details};
+pub use details::{CallPrograms, CallText, Details};
 pub use end::{End, is_limit};
 pub use events::{Events, flags};
 pub use groups::Groups;
 pub use markov_tables::columns::Column;
 pub use runs::{Labels, Runs, Subagent};
+pub use turns::{TurnRef, Turns};

@@ -50,7 +50,7 @@ impl Archive {
 }
 
 /// Nanoseconds since 1970. A number counts seconds, or the finer unit that its size implies.
-fn instants(array: &ArrayRef) -> Vec<Option<i64>> {
+pub(crate) fn instants(array: &ArrayRef) -> Vec<Option<i64>> {
     let zone = match array.data_type() {
         DataType::Timestamp(_, zone) => zone.clone(),
         _ => None,

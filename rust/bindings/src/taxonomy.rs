@@ -1,6 +1,6 @@
 //! Compiled taxonomies, and Python functions that act as one.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use markov_base::{Fault, Kind};
 use markov_classify::{Calls, Classifier, Function, Scratch};
@@ -15,7 +15,7 @@ type ReasonFields = (String, u8, Option<usize>, Option<String>, Option<String>);
 
 #[pyclass(name = "Classifier", module = "markov_fast._core", frozen)]
 pub struct PyClassifier {
-    pub inner: Classifier,
+    pub inner: Arc<Classifier>,
     /// Keeps the automata from one single call to the next.
     scratch: Mutex<Scratch>,
 }
@@ -36,7 +36,7 @@ impl PyClassifier {
     #[pyo3(signature = (spec, function=None))]
     fn new(spec: &str, function: Option<Py<PyAny>>) -> PyResult<Self> {
         let function = function.map(|it| Box::new(PythonFunction(it)) as Box<dyn Function>);
-        let inner = Classifier::new(spec, function).map_err(to_python)?;
+        let inner = Classifier::new(spec, function).map_err(to_python)?.into();
         Ok(Self { inner, scratch: Mutex::default() })
     }
 

@@ -17,6 +17,7 @@ use crate::archive::PyArchive;
 use crate::border::{Numpy, run};
 use crate::monitor::RoleStates;
 use crate::resample::PyTaskSample;
+use crate::taxonomy::PyClassifier;
 
 /// Kind, first step, last step, laps and call.
 type QuotedEpisode = (&'static str, u32, u32, u32, Option<String>);
@@ -41,12 +42,12 @@ pub fn count_arrays(counts: Counts) -> CountArrays {
 
 #[pyclass(frozen, name = "View", module = "markov_fast._core")]
 pub struct PyView {
-    view: View,
+    pub(crate) view: View,
     threads: Option<usize>,
 }
 
 impl PyView {
-    fn pass<T: Send>(
+    pub(crate) fn pass<T: Send>(
         &self,
         py: Python<'_>,
         work: impl FnOnce(&View, &Workers<'_>) -> markov_base::Result<T> + Send,
@@ -54,7 +55,7 @@ impl PyView {
         run(py, self.threads, None, |workers| work(&self.view, workers))
     }
 
-    fn run(&self, at: usize) -> PyResult<RunRef<'_>> {
+    pub(crate) fn run(&self, at: usize) -> PyResult<RunRef<'_>> {
         self.view.run(at).ok_or_else(no_such_run)
     }
 }
@@ -66,8 +67,14 @@ fn no_such_run() -> PyErr {
 #[pymethods]
 impl PyView {
     #[new]
-    fn new(archive: &PyArchive, roles: RoleStates, threads: Option<usize>) -> Self {
-        Self { view: View::new(archive.0.clone(), &Roles::new(roles)), threads }
+    fn new(
+        archive: &PyArchive,
+        roles: RoleStates,
+        threads: Option<usize>,
+        namer: Option<&PyClassifier>,
+    ) -> Self {
+        let namer = namer.map(|it| it.inner.clone());
+        Self { view: View::new(archive.0.clone(), &Roles::new(roles), namer), threads }
     }
 
     fn narrowed(&self, runs: PyReadonlyArray1<'_, u32>) -> PyResult<Self> {

@@ -17,6 +17,20 @@ pub enum Outcome {
 }
 
 impl Outcome {
+    pub const ALL: [Self; 7] = [
+        Self::Ok,
+        Self::Failed,
+        Self::Empty,
+        Self::Refused,
+        Self::Cancelled,
+        Self::Timeout,
+        Self::Unanswered,
+    ];
+
+    pub fn named(name: &[u8]) -> Option<Self> {
+        Self::ALL.into_iter().find(|outcome| outcome.name().as_bytes() == name)
+    }
+
     pub fn of_error(is_error: bool) -> Self {
         if is_error { Self::Failed } else { Self::Ok }
     }

@@ -196,6 +196,7 @@ impl Sink for ArchiveSink {
                 arrivals,
                 origins,
                 tables: tables.collect(),
+                typed: Default::default(),
             })
         });
         Ok(Archive { states, events: Arc::new(events), runs, groups, details })
