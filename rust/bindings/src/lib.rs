@@ -2,23 +2,42 @@
 
 mod archive;
 mod arrow;
+mod audit;
 mod border;
 mod chain;
+mod cost;
 mod engine;
+mod find;
 mod loading;
 mod monitor;
 mod resample;
 mod route;
+mod show;
 mod standin;
 mod store;
+mod subjects;
 mod tables;
 mod taxonomy;
+mod trend;
 mod view;
 
 use pyo3::prelude::*;
 
 #[pymodule]
 mod _core {
+    use pyo3::prelude::*;
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        crate::audit::register(module)?;
+        crate::cost::register(module)?;
+        crate::find::register(module)?;
+        crate::trend::register(module)?;
+        crate::show::register(module)?;
+        crate::subjects::register(module)?;
+        Ok(())
+    }
+
     #[pymodule_export]
     use crate::chain::PySolver;
     #[pymodule_export]

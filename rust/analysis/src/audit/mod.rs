@@ -1,0 +1,1 @@
+//! Faults of the experiment itself, and why runs failed.

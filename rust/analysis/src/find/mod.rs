@@ -1,0 +1,1 @@
+//! Episodes that match a pattern.

@@ -1,0 +1,1 @@
+//! Findings that name an error, a tool or a routine.
