@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 Path = str | PathLike[str]
 
 
-class Displayed:
+class Paged:
+    """A result that prints, and gives plain data and a page."""
+
     def to_dict(self) -> dict[str, Any]:
         """Plain data, fit for JSON. An undefined figure is None, and `undefined` says why."""
         return to_dict(self)
@@ -32,9 +34,31 @@ class Displayed:
         Args:
             inputs: False leaves out the text of every call.
         """
-        from markov_fast.report.html.page import page
+        return _delivered(self._page(inputs), path)
 
-        return _delivered(page(self._subject(inputs)), path)
+    def _repr_html_(self) -> str:
+        from markov_fast.report.html.shell import in_frame
+
+        return in_frame(self._page(True))
+
+    def __str__(self) -> str:
+        from markov_fast.report.terminal.console import as_text
+
+        return as_text(self.__rich__())
+
+    def __rich__(self) -> RenderableType:
+        return self._screen()
+
+    def _screen(self, full: bool = False) -> RenderableType:
+        """`full` asks for all that a short screen leaves out."""
+        raise NotImplementedError
+
+    def _page(self, inputs: bool) -> str:
+        raise NotImplementedError
+
+
+class Displayed(Paged):
+    """One that also gives Markdown and single figures."""
 
     @overload
     def to_markdown(self, path: None = None, *, inputs: bool = True) -> str: ...
@@ -63,13 +87,10 @@ class Displayed:
 
         return framed(self._subject())
 
-    def __str__(self) -> str:
-        from markov_fast.report.terminal.console import as_text
+    def _page(self, inputs: bool) -> str:
+        from markov_fast.report.html.page import page
 
-        return as_text(self.__rich__())
-
-    def __rich__(self) -> RenderableType:
-        raise NotImplementedError
+        return page(self._subject(inputs))
 
     def _subject(self, inputs: bool = True) -> Subject:
         raise NotImplementedError

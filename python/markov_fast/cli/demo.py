@@ -6,7 +6,7 @@ import click
 
 from markov_fast.cli.output import note, show, show_json
 from markov_fast.cli.reading import json_option, seed_option
-from markov_fast.cli.reports import destination
+from markov_fast.cli.reports import destination, full_option
 
 _ABOUT = "Simulated data: three variants of an agent that repairs a Java service."
 
@@ -19,8 +19,9 @@ _ABOUT = "Simulated data: three variants of an agent that repairs a Java service
     help="Where to write the report. Default: a temporary folder.",
 )
 @seed_option
+@full_option
 @json_option
-def demo(html: str | None, seed: int, as_json: bool) -> None:
+def demo(html: str | None, seed: int, full: bool, as_json: bool) -> None:
     """Analyse a simulated archive of three variants, and write its report."""
     from tempfile import mkdtemp
 
@@ -40,7 +41,7 @@ def demo(html: str | None, seed: int, as_json: bool) -> None:
         show_json(analysis.to_dict())
     else:
         show(text(_ABOUT, "italic"))
-        show(analysis)
+        show(analysis._screen(full=True) if full else analysis)
     if html or not as_json:
         pairs = each_of(compare(runs, "baseline", knowledge=KNOWLEDGE, seed=seed))
         path = Path(html or Path(mkdtemp(prefix="markov-fast-"), "demo.html")).expanduser()

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import click
 
 from markov_fast._urls import require_local
 from markov_fast.cli.output import note, print_text, show, show_json
-from markov_fast.cli.reading import gathered, json_option
+from markov_fast.cli.reading import Command, gathered, json_option
 
 if TYPE_CHECKING:
-    from markov_fast.api.result import Displayed
+    from markov_fast.api.result import Displayed, Paged
 
 _STANDARD_OUTPUT = "-"
 
@@ -37,15 +37,23 @@ def destination(*endings: str) -> Callable[[click.Context, click.Parameter, str 
     return check
 
 
-_OPTIONS = (
-    click.option(
+def _html_option(default: str) -> Command:
+    return click.option(
         "--html",
         metavar="[FILE]",
         is_flag=False,
-        flag_value="report.html",
+        flag_value=default,
         callback=destination(".html", ".htm"),
-        help="Write a page that works offline. Default: report.html.",
-    ),
+        help=f"Write a page that works offline. Default: {default}.",
+    )
+
+
+full_option = click.option("--full", is_flag=True, help="Print every table and finding.")
+_no_inputs_option = click.option(
+    "--no-inputs", is_flag=True, help="Leave the text of calls out of every output."
+)
+_OPTIONS = (
+    _html_option("report.html"),
     click.option(
         "--markdown",
         metavar="[FILE]",
@@ -54,7 +62,8 @@ _OPTIONS = (
         callback=destination(".md", ".markdown"),
         help="Write a comment for a pull request. Default: print it.",
     ),
-    click.option("--no-inputs", is_flag=True, help="Leave the text of calls out of every output."),
+    full_option,
+    _no_inputs_option,
     json_option,
 )
 
@@ -65,6 +74,7 @@ class Reporter:
 
     html: str | None
     markdown: str | None
+    full: bool
     no_inputs: bool
     as_json: bool
 
@@ -87,10 +97,30 @@ class Reporter:
         elif self.markdown == _STANDARD_OUTPUT:
             print_text(result.to_markdown(inputs=inputs).rstrip())
         else:
-            show(shown)
+            show(shown._screen(full=True) if self.full else shown)
         for path in (self.html, self.markdown):
             if path and path != _STANDARD_OUTPUT:
                 note(f"Wrote {path}")
 
 
 report_options = gathered(Reporter, "reporter", _OPTIONS)
+
+
+@dataclass(frozen=True)
+class PageReporter:
+    """As `Reporter`, for a result that has no Markdown."""
+
+    html: str | None
+    full: bool
+    no_inputs: bool
+    as_json: bool
+
+    def report(self, result: Paged) -> None:
+        reporter = Reporter(self.html, None, self.full, self.no_inputs, self.as_json)
+        reporter.report(cast("Displayed", result))
+
+
+def page_options(default: str) -> Callable[[Command], Command]:
+    """`default` is the page's name if `--html` gives none."""
+    options = (_html_option(default), full_option, _no_inputs_option, json_option)
+    return gathered(PageReporter, "reporter", options)

@@ -17,7 +17,12 @@ def safe(text: str, most: int = 2000) -> str:
 
 
 def without_inputs(value: Any) -> Any:
-    """The same result, less the text of every call that it quotes."""
+    """The same result, less the text of every call that it quotes.
+
+    A part that quotes in a way of its own has a method `unquoted`, which does this for it.
+    """
+    if hasattr(value, "unquoted"):
+        return value.unquoted()
     if isinstance(value, Excerpt):
         return replace(value, call=None)
     if isinstance(value, Loaded):
