@@ -15,6 +15,7 @@ _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 _OPTIONS = re.compile(r"\?(?=[\w.-]+=)")
 # Keys are pasted as they are, slashes and all.
 _LOGIN = re.compile(r"[^/:]*:[^@]*@(?:[^/]*@)?")
+_ENDPOINT_LOGIN = re.compile(r"(?:(?<=://)|^(?!\w+://)).*@")
 _PORT = re.compile(r"[^/:]*:\d+(?:/|$)")
 _WITHOUT_PORTS = ("s3", "gs", "gcs")
 _PUBLIC_OPTIONS = ("endpoint_override", "region", "scheme")
@@ -66,6 +67,12 @@ class Url:
     @property
     def endpoint(self) -> str | None:
         return dict(self._pairs()).get("endpoint_override")
+
+    @property
+    def public_options(self) -> str:
+        """Those that say where the store is, less any login in its address."""
+        public = (pair for pair in self._pairs() if pair[0] in _PUBLIC_OPTIONS)
+        return "&".join(f"{name}={_ENDPOINT_LOGIN.sub('', unquote(it))}" for name, it in public)
 
     def in_full(self, path: str) -> str:
         """With another path, and the credentials, as a strict parser wants it."""

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from pathlib import Path
 from sys import _getframe
@@ -17,6 +17,7 @@ from typing import TypeAlias
 from markov_fast import _core
 from markov_fast.archive.conversion import restored_taxonomy, saved_options
 from markov_fast.archive.engines import Dispatcher, Engine, dispatcher
+from markov_fast.archive.origin import Origin
 from markov_fast.archive.sources import Place, Source, places
 from markov_fast.chain.counts import Provenance
 from markov_fast.errors import InputError, MarkovWarning
@@ -70,6 +71,7 @@ class Reading:
     paths: tuple[str, ...]
     """The files and folders that were read, if reading them again would give all of it."""
     notes: tuple[str, ...] = ()
+    origin: Origin = field(default_factory=Origin)
 
     def require_whole(self) -> None:
         if self.skipped:
@@ -112,6 +114,7 @@ class Request:
     engine: Dispatcher | None = None
     saved_notes: tuple[str, ...] = ()
     """What was taken when the sources were converted."""
+    origin: Origin = field(default_factory=Origin)
 
     @classmethod
     def of(
@@ -124,7 +127,7 @@ class Request:
         threads: int | None,
         strict: bool = False,
     ) -> Request:
-        sources = places(source)
+        sources, origin = places(source), Origin.of(source, runs, taxonomy, columns)
         saved = saved_options(sources)
         if taxonomy is None and saved.get("taxonomy"):
             taxonomy = restored_taxonomy(saved["taxonomy"], sources[0].name)
@@ -142,6 +145,7 @@ class Request:
             runs=[] if runs is None else places(runs, "runs"),
             progress=_progress.get(),
             saved_notes=tuple(map(str, notes)) if isinstance(notes, list) else (),
+            origin=origin,
         )
 
     def on(self, engine: Engine | None) -> Request:
@@ -172,6 +176,7 @@ class Request:
             by=self.by,
             paths=tuple(os.path.realpath(place.name) for place in self.sources if can_repeat),
             notes=(*self.saved_notes, *fields["notes"]),
+            origin=self.origin,
         )
         if self.strict:
             reading.require_whole()

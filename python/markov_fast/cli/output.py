@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import os
+import shutil
 import sys
 from typing import TYPE_CHECKING, NoReturn
 
@@ -37,22 +39,39 @@ def fail(message: str) -> NoReturn:
 
 
 def show(view: RenderableType) -> None:
+    print_text(_rendered(view), color=True)
+
+
+def page(view: RenderableType) -> None:
+    """As `show`, but on a terminal what is longer than the screen goes through a pager."""
+    text = _rendered(view)
+    is_terminal = all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
+    if is_terminal and text.count("\n") + 1 >= shutil.get_terminal_size().lines:
+        # As git does: keep the colours, and leave the text on the screen afterwards.
+        os.environ.setdefault("LESS", "FRX")
+        click.echo_via_pager(text)
+    else:
+        print_text(text, color=True)
+
+
+def _rendered(view: RenderableType) -> str:
     from markov_fast.report.terminal.console import as_text, console
 
     screen = console()
-    if screen.is_terminal:
-        screen.print(view)
-    else:
-        print_text(as_text(view))
+    if not screen.is_terminal:
+        return as_text(view)
+    with screen.capture() as captured:
+        screen.print(view, crop=False)
+    return captured.get().removesuffix("\n")
 
 
 def show_json(data: object) -> None:
     print_text(json.dumps(data, indent=2, allow_nan=False))
 
 
-def print_text(text: str) -> None:
+def print_text(text: str, color: bool | None = None) -> None:
     try:
-        click.echo(text)
+        click.echo(text, color=color)
     except OSError as error:
         # Nothing more can be written, and the flush at exit must not try.
         sys.stdout = None

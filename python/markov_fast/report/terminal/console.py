@@ -7,6 +7,8 @@ from typing import Any
 
 from rich import box
 from rich.console import Console, Group, RenderableType
+from rich.segment import Segment, Segments
+from rich.style import Style
 from rich.table import Table
 from rich.text import Text
 
@@ -22,12 +24,17 @@ def console(**options: Any) -> Console:
 
 def as_text(view: RenderableType) -> str:
     file = io.StringIO()
-    console(file=file, width=WIDTH, color_system=None, force_jupyter=False).print(view)
+    console(file=file, width=WIDTH, color_system=None, force_jupyter=False).print(view, crop=False)
     return "\n".join(line.rstrip() for line in file.getvalue().splitlines())
 
 
 def text(words: str, style: str = "") -> Text:
     return Text(printable(masked(words)), style=style, overflow="fold")
+
+
+def command(words: str, indent: int = 2) -> Segments:
+    """On one line however long, so that it can be copied. A table around it would cut it."""
+    return Segments([Segment(" " * indent + printable(words), Style(dim=True)), Segment.line()])
 
 
 def section(title: str, *parts: RenderableType, note: str = "") -> Group:
