@@ -68,7 +68,7 @@ class Analysis(WordedAnalysis, Displayed):
     def _subject(self, inputs: bool = True) -> Subject:
         return Subject(View(self._archive), self, (), inputs)
 
-    def __rich__(self) -> RenderableType:
+    def _screen(self, full: bool = False) -> RenderableType:
         from markov_fast.report.terminal.analysis_screen import analysis_screen
 
         return analysis_screen(self)

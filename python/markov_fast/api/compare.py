@@ -39,7 +39,7 @@ class _Compared(Displayed):
         first = each_of(self)[0]
         return Subject(View(first._archive), first._analysis, each_of(self), inputs)
 
-    def __rich__(self) -> RenderableType:
+    def _screen(self, full: bool = False) -> RenderableType:
         from markov_fast.report.terminal.comparison_screen import comparison_screen
 
         return comparison_screen(each_of(self))
