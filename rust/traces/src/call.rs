@@ -100,8 +100,20 @@ impl Call {
         exit_code: Option<i64>,
         output: impl Into<Output<'a>>,
     ) {
+        let output = output.into();
         self.settle(Some(true), exit_code, output);
+        match outcome {
+            Outcome::Failed => self.outcome = Some(outcome),
+            _ => self.conclude(outcome, output),
+        }
+    }
+
+    /// Corrects the outcome of a settled call, by what its tool or harness wrote in `output`.
+    pub fn conclude<'a>(&mut self, outcome: Outcome, output: impl Into<Output<'a>>) {
         self.outcome = Some(outcome);
+        if let Some(signs) = &mut self.signs {
+            signs.conclude(outcome, output.into());
+        }
     }
 
     /// For a format that has no results, or says nothing of how they ended.

@@ -1,26 +1,28 @@
 //! What is kept of a call's output: whether it shows a failed check, a signature and a hash.
 
+mod mask;
+mod patterns;
+mod telling;
+
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
+use markov_calls::Outcome;
 use markov_json::Json;
 use regex_automata::meta::Regex;
-use regex_automata::util::syntax;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use self::patterns::{LineKinds, compile};
 use super::{steady, tally};
-
-const SIGNATURE_CHARS: usize = 160;
-/// What a line says about a check, it says near its start.
-const LINE_BYTES: usize = 1000;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Signs {
     /// The output is that of a failed test or build, whatever the exit code. It only means
     /// something for a call that is a check: `cat build.log` prints the same words.
     pub check_failed: bool,
-    /// The last error line, with numbers and paths masked. `None` unless something failed.
+    /// The line that says what went wrong, without what varies. `None` if nothing failed, or no
+    /// line tells this failure from others.
     pub signature: Option<String>,
     /// Of the arguments and the output, with timings, addresses and the like left out.
     pub hash: u64,
@@ -69,6 +71,12 @@ impl<'a> Output<'a> {
         may_be && written.len() < 400 && NOTHING.is_match(&*self.decoded())
     }
 
+    /// Whether it starts as the answer of a tool that fails without raising a flag.
+    fn reports_error(self) -> bool {
+        let written = self.as_written();
+        written.first().is_some_and(|first| b"{[EM".contains(first)) && REPORT.is_match(written)
+    }
+
     fn decoded(self) -> Cow<'a, str> {
         match self {
             Self::Text(text) => text.into(),
@@ -79,11 +87,14 @@ impl<'a> Output<'a> {
 
 static NOTHING: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?i-u)^\s*(exit code 1\s*)?((\[\]|\{\}|\(.*no (output|content)\))?\s*$|(found 0|no) (matches|files|results|matching)\b)";
-    Regex::builder()
-        .syntax(syntax::Config::new().utf8(false))
-        .configure(Regex::config().utf8_empty(false))
-        .build(pattern)
-        .expect("the pattern is valid")
+    compile(&[pattern])
+});
+
+/// The text may still have JSON's escapes, and be the first of a list of blocks.
+static REPORT: LazyLock<Regex> = LazyLock::new(|| {
+    let block = r#"(\[\s*\{\s*("type":\s*"text",\s*)?"text":\s*")?"#;
+    let as_json = r#"\{(\s|\\n)*\\?"error\\?":\s*(\\?"\w|\{(\s|\\n)*\\?")"#;
+    compile(&[format!("^{block}(MCP error |Error (executing|calling) |{as_json})")])
 });
 
 impl Signs {
@@ -102,27 +113,36 @@ impl Signs {
         // Some formats call any command that ran a success, whatever its exit code.
         let exited_badly = !is_error && code.is_some_and(|code| code > 0);
         let written = output.as_written();
-        if !is_error && !exited_badly && !KEYWORD.is_match(written) && !tally::may_be_in(written) {
+        let has_failed = is_error || exited_badly || code.is_none() && output.reports_error();
+        if !has_failed && !KEYWORD.is_match(written) && !tally::may_be_in(written) {
             return Self { check_failed: false, signature: None, hash };
         }
-        let output = output.decoded();
-        let output = without_colours(&output);
-        let evidence = Evidence::of(&output);
-        let check_failed = evidence.shows_failure() || exited_badly;
-        let signature = (is_error || check_failed).then(|| evidence.signature(&output));
+        let text = output.decoded();
+        let text = without_colours(&text);
+        let check_failed = exited_badly || shows_failure(&text);
+        let is_signed = (has_failed || check_failed) && !output.shows_nothing();
+        let signature = is_signed.then(|| telling::of_program(&text)).flatten();
         Self { check_failed, signature, hash }
     }
 
     /// The text of a file is neither a report nor volatile.
     pub(super) fn of_file_tool(arguments: u64, output: Output<'_>, is_error: bool) -> Self {
-        // These tools say what is wrong first, and then quote the file.
-        let complaint = || {
-            let output = output.decoded();
-            let line = output.lines().find(|line| says_something(line) && *line != "ERROR:");
-            masked(line.unwrap_or("error"))
-        };
+        let is_signed = is_error && !output.shows_nothing();
+        let signature = is_signed.then(|| telling::of_complaint(&output.decoded())).flatten();
         let hash = xxh3_64_with_seed(output.as_written(), arguments);
-        Self { check_failed: false, signature: is_error.then(complaint), hash }
+        Self { check_failed: false, signature, hash }
+    }
+
+    /// Takes in how the call ended, where a format knows more than its error flag says.
+    pub(super) fn conclude(&mut self, outcome: Outcome, output: Output<'_>) {
+        let complaint = || telling::of_complaint(&output.decoded());
+        self.signature = match outcome {
+            Outcome::Timeout => Some(telling::TIMED_OUT.into()),
+            Outcome::Refused | Outcome::Cancelled => complaint(),
+            Outcome::Failed => self.signature.take().or_else(complaint),
+            Outcome::Empty => None,
+            Outcome::Ok | Outcome::Unanswered => return,
+        };
     }
 }
 
@@ -150,6 +170,7 @@ const LINES: &[(Says, &str)] = &[
     (Says::Failed, r"(\[\w+\] )?Tests run: .*(Failures|Errors): [1-9]|\[ERROR\] Failed to execute"),
     (Says::Failed, r"error: (could not compile|test failed|aborting due)|g?make\S*: \*\*\* "),
     (Says::Failed, r"npm (ERR!|error) |Found [1-9]\d* errors?( in |\.?\s*$)|.* problems? \([1-9]"),
+    (Says::Failed, r"(\[\S+\] )?ERROR task failed|task: Failed to run|error: [Rr]ecipe .* failed"),
     (Says::Failed, r"Test summary: total: \d+[,;] failed: [1-9]"),
     // Exceptions, assertions and compilers
     (Says::Cause, r"(E\s+|Caused by: |Uncaught )?[\w.$]*(Error|Exception)( \[\w+\])?(:|\s*$)"),
@@ -167,94 +188,30 @@ const LINES: &[(Says, &str)] = &[
 const KEYWORDS: &str =
     r"FAIL|fail|Fail|rror|ERRO|ERR!|xception|Traceback|panic|Segm|not found|No module|\*\*\* ";
 
-fn compile<P: AsRef<str>>(patterns: &[P]) -> Regex {
-    let bytes = syntax::Config::new().unicode(false).utf8(false);
-    let built = Regex::builder().syntax(bytes).build_many(patterns);
-    built.expect("the built-in patterns are valid")
-}
-
 static KEYWORD: LazyLock<Regex> = LazyLock::new(|| compile(&[KEYWORDS]));
-static LINE: LazyLock<Regex> = LazyLock::new(|| {
-    compile(&LINES.iter().map(|(_, pattern)| format!("^(?:{pattern})")).collect::<Vec<_>>())
-});
+static LINE: LazyLock<LineKinds<Says>> = LazyLock::new(|| LineKinds::new(LINES));
 
 fn says(line: &str) -> Option<Says> {
-    let head = &line.as_bytes()[..line.len().min(LINE_BYTES)];
     let tallied = || tally::failures(line).map(|n| if n > 0 { Says::Failed } else { Says::Passed });
-    LINE.find(head).map(|found| LINES[found.pattern()].0).or_else(tallied)
+    LINE.of(line).map(|found| found.0).or_else(tallied)
 }
 
-/// The last line of each kind.
-#[derive(Default)]
-struct Evidence<'a> {
-    failed: Option<&'a str>,
-    cause: Option<&'a str>,
-    after_cause: &'a str,
-    mention: Option<&'a str>,
-}
-
-impl<'a> Evidence<'a> {
-    fn of(output: &'a str) -> Self {
-        let (mut evidence, mut rest) = (Self::default(), output);
-        while let Some(keyword) = KEYWORD.find(rest) {
-            let start = rest[..keyword.start()].rfind('\n').map_or(0, |newline| newline + 1);
-            let (line, after) = rest[start..].split_once('\n').unwrap_or((&rest[start..], ""));
-            match says(line) {
-                Some(Says::Failed) => evidence.failed = Some(line),
-                Some(Says::Cause) => (evidence.cause, evidence.after_cause) = (Some(line), after),
-                None if says_something(line) => evidence.mention = Some(line),
-                Some(Says::Passed) | None => {}
-            }
-            rest = after;
+/// Whether a tool says that the check failed, or no word of a pass follows the last trouble.
+fn shows_failure(output: &str) -> bool {
+    let (mut after_cause, mut rest) = (None, output);
+    while let Some(keyword) = KEYWORD.find(rest) {
+        let start = rest[..keyword.start()].rfind('\n').map_or(0, |newline| newline + 1);
+        let (line, after) = rest[start..].split_once('\n').unwrap_or((&rest[start..], ""));
+        match says(line) {
+            Some(Says::Failed) => return true,
+            Some(Says::Cause) => after_cause = Some(after),
+            Some(Says::Passed) | None => {}
         }
-        if evidence.failed.is_none() && tally::may_be_in(output.as_bytes()) {
-            evidence.failed = output.lines().rfind(|line| tally::failures(line) > Some(0));
-        }
-        evidence
+        rest = after;
     }
-
-    fn shows_failure(&self) -> bool {
-        let passed = |line| matches!(says(line), Some(Says::Passed));
-        self.failed.is_some() || self.cause.is_some() && !self.after_cause.lines().any(passed)
-    }
-
-    fn signature(&self, output: &str) -> String {
-        let last_line = || output.lines().rfind(|line| says_something(line));
-        let line = self.cause.or(self.failed).or(self.mention).or_else(last_line);
-        masked(line.unwrap_or("error"))
-    }
-}
-
-/// False for blank lines, rules, and the lines that agents wrap an output in.
-fn says_something(line: &str) -> bool {
-    let line = line.trim();
-    let wrappers = ["Output:", "Error: (none)", "Signal: ", "Background PIDs", "Process Group"];
-    let tag = line.starts_with('<') && line.ends_with('>') && !line.contains(' ');
-    line.contains(char::is_alphabetic) && !tag && !wrappers.iter().any(|w| line.starts_with(w))
-}
-
-fn masked(line: &str) -> String {
-    let mut signature = String::with_capacity(line.len().min(SIGNATURE_CHARS));
-    for word in line.trim_matches(['=', '_', ' ']).split_whitespace().take(SIGNATURE_CHARS) {
-        if !signature.is_empty() {
-            signature.push(' ');
-        }
-        // What follows the path of a test, `::test_name`, tells failures apart.
-        let (head, name) = word.split_at(word.find("::").unwrap_or(word.len()));
-        let is_path = head.contains(['/', '\\']) && head.len() > 1 && !head.contains("</");
-        let (mut in_number, has_hex) = (false, word.contains("0x"));
-        signature.push_str(if is_path { "<path>" } else { "" });
-        for character in if is_path { name } else { word }.chars().take(SIGNATURE_CHARS) {
-            let hex = has_hex && (character.is_ascii_hexdigit() || character == 'x');
-            let digit = character.is_ascii_digit() || in_number && hex;
-            if !(digit && in_number) {
-                signature.push(if digit { 'N' } else { character });
-            }
-            in_number = digit;
-        }
-    }
-    signature.truncate(signature.char_indices().nth(SIGNATURE_CHARS).map_or(usize::MAX, |c| c.0));
-    signature
+    let passed = |line| matches!(says(line), Some(Says::Passed));
+    tally::may_be_in(output.as_bytes()) && output.lines().any(|it| tally::failures(it) > Some(0))
+        || after_cause.is_some_and(|after| !after.lines().any(passed))
 }
 
 fn without_colours(output: &str) -> Cow<'_, str> {
@@ -306,8 +263,7 @@ mod tests {
             "失敗!   -失敗:     1、合格:     4、スキップ:     0、合計:     5、期間: 8 s - A.dll",
             "Test summary: total: 13, failed: 2, succeeded: 11, skipped: 0, duration: 1.2s",
         ] {
-            let outcome = of(output);
-            assert!(outcome.check_failed && outcome.signature.is_some(), "{output}");
+            assert!(of(output).check_failed, "{output}");
         }
     }
 
@@ -334,11 +290,12 @@ mod tests {
     }
 
     #[test]
-    fn a_signature_is_the_cause_without_numbers_or_paths() {
-        let output = "E   KeyError: 7\nFAILED tests/a.py::test_b - KeyError: 71\n1 failed in 0.1s";
-        assert_eq!(of(output).signature.unwrap(), "FAILED <path>::test_b - KeyError: N");
-        let missing = Signs::new("ls", "ls: cannot access /tmp/x1: gone\n\n", true, Some(2));
-        assert_eq!(missing.signature.unwrap(), "ls: cannot access <path> gone");
+    fn an_error_without_a_flag_is_signed_and_an_empty_search_is_not() {
+        let signature = |output, is_error| Signs::new("a", output, is_error, None).signature;
+        assert_eq!(signature(r#"{"error": "No seat 12"}"#, false).unwrap(), "No seat N");
+        assert_eq!(signature("MCP error -32602: No such label", false).unwrap(), "No such label");
+        assert_eq!(signature(r#"{"error": null, "seat": 12}"#, false), None);
+        assert_eq!(signature("No matches found", true), None);
     }
 
     #[test]

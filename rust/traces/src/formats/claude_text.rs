@@ -97,8 +97,8 @@ pub fn settle(call: &mut Call, failed: bool, content: Json<'_>) {
     }
     let text = content.first().get("text").or(content);
     call.settle(Some(true), text.raw().strip_prefix(b"Exit code ").and_then(leading_int), content);
-    if call.keeps_details {
-        call.outcome = ending(&text.string()).or(call.outcome);
+    if let Some(outcome) = ending(&text.string()) {
+        call.conclude(outcome, text);
     }
 }
 

@@ -225,7 +225,7 @@ fn result(run: &mut Run, message: Json<'_>, text: &str) -> Option<usize> {
         if raw.is_text() { Some(Output::Json(raw)) } else { tagged().map(|it| Output::Text(it.1)) }
     };
     if detailed && matches!(code, Some(0 | 1)) && printed().is_some_and(Output::shows_nothing) {
-        call.outcome = Some(Outcome::Empty);
+        call.conclude(Outcome::Empty, output);
     }
     call.ended_at(saved_at(message));
     None

@@ -148,8 +148,13 @@ fn attempt(run: &mut Run, json: Json<'_>, place: &Place, retry: Option<(u64, usi
             let call = run.call_with(id.as_bytes(), tool, arguments, place);
             call.origin = retry.map(|_| call.key);
             settle(call, tool, step, next);
-            if detailed && call.is_error != Some(true) && step.get("observation").exists() {
-                call.outcome = outcome(tool, step.get("observation").raw()).or(call.outcome);
+            let observation = step.get("observation");
+            if detailed
+                && call.is_error != Some(true)
+                && observation.exists()
+                && let Some(outcome) = outcome(tool, observation.raw())
+            {
+                call.conclude(outcome, observation);
             }
         }
     }
