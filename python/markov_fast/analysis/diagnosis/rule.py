@@ -51,6 +51,8 @@ class SignalRule(NamedTuple):
     roles: tuple[str, ...] = ()
     is_share: bool = True
     """Otherwise it is an amplification."""
+    is_proven: bool = False
+    """Of its cases that were read against their transcripts, 80% or more were real waste."""
 
 
 class LoopRule(NamedTuple):
@@ -65,6 +67,8 @@ class LoopRule(NamedTuple):
     repeats_a_call: bool = False
     vet: Callable[[Cohort], Need | Doubt | None] = lambda _: None
     """Whether the runs show loops of this type truly."""
+    is_proven: bool = False
+    """As for a signal."""
 
 
 def doubt_of_checks(cohort: Cohort) -> Doubt | None:

@@ -1,9 +1,9 @@
 //! Where in one run its loops and signals show, for examples and reports.
 
 use super::profile::Profiler;
+use crate::loops::Episode;
 use crate::loops::bits::each;
 use crate::loops::stretch::{StepColumns, Stretch};
-use crate::loops::{Episode, Finder};
 use crate::view::RunRef;
 
 /// More than is shown, so that a key which the cut splits can still be masked.
@@ -15,11 +15,7 @@ type StepRange = (u32, u32);
 impl RunRef<'_> {
     /// By first step, each with the start of the call that it ends on, if that was kept.
     pub fn episodes(self) -> Vec<(Episode, Option<String>)> {
-        let mut finder = Finder::default();
-        self.walk(&mut StepColumns::default(), |steps| finder.observe(steps));
-        finder.finish();
-        finder.record.episodes.sort_by_key(|episode| (episode.first, episode.last, episode.kind));
-        finder.record.episodes.iter().map(|&it| (it, self.quoted(it.last as usize))).collect()
+        self.loops().into_iter().map(|it| (it, self.quoted(it.last as usize))).collect()
     }
 
     /// Those that it has of: the longest series of fix laps, of searches and of explorations, and

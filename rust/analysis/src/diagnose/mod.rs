@@ -4,4 +4,7 @@ mod knowledge;
 mod locate;
 mod orders;
 mod profile;
+mod search;
 mod survey;
+
+pub use search::LoopSearch;

@@ -12,7 +12,7 @@ pub(crate) mod stretch;
 #[cfg(test)]
 mod tests;
 
-pub use episodes::{Episode, LoopKind};
+pub use episodes::{Episode, LoopKind, LoopRecord};
 pub(crate) use finder::Finder;
 pub use monitor::Monitor;
 pub use roles::{Roles, role};

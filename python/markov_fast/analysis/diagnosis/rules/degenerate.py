@@ -16,4 +16,4 @@ def vet(cohort: Cohort) -> Need | Doubt | None:
 
 
 REMEDY = Remedy(3, "Have the harness interrupt the third repeat; markov_fast.Monitor spots it.")
-RULE = LoopRule(5, REMEDY, vet=vet, repeats_a_call=True)
+RULE = LoopRule(5, REMEDY, vet=vet, repeats_a_call=True, is_proven=True)
