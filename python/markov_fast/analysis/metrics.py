@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from markov_fast.analysis.audit.statuses import commonest_statuses
 from markov_fast.analysis.intervals import Estimate, Interval, Resampler, Values
 from markov_fast.analysis.plain_data import Figure, Undefined
 from markov_fast.analysis.pooling import MOST_STATES, StateGroups, steps_by_state
@@ -120,7 +121,7 @@ def measure(view: View, table: Moves, resampler: Resampler) -> Metrics:
         cost_usd=amount("cost_usd"),
         input_tokens=amount("input_tokens"),
         output_tokens=amount("output_tokens"),
-        exit_statuses=_exit_statuses(view),
+        exit_statuses=commonest_statuses(view, most=20),
         success_by_budget=_by_budget(runs.steps[judged], runs.passed[judged]),
         tries=tries(np.bincount(runs.task, judged), np.bincount(runs.task, runs.passed)),
         resampled="runs" if resampler.is_one_task else "tasks",
@@ -167,13 +168,6 @@ def _by_state(view: View, table: Moves, resampler: Resampler) -> dict[str, Estim
             missing = Estimate.undefined(_TOO_RARE if state in table else _NOT_VISITED)
             estimates[f"{key}.{state}"] = found.get(state, missing).within(least)
     return estimates
-
-
-def _exit_statuses(view: View) -> dict[str, int]:
-    """The twenty commonest."""
-    names, counts = view.exit_statuses, np.bincount(view.runs.exit_status)
-    stated = [(names[label], int(counts[label])) for label in np.flatnonzero(counts) if label]
-    return dict(sorted(stated, key=lambda entry: (-entry[1], entry[0]))[:20])
 
 
 def _by_budget(steps: Values, passed: Values) -> tuple[BudgetShare, ...]:

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from markov_fast.analysis.diagnosis.rules import LOOPS
+from markov_fast.analysis.failure_causes import CAUSES, failure_causes
 from markov_fast.analysis.intervals import Values
 from markov_fast.archive.view import View
 
@@ -39,6 +40,7 @@ def run_table(view: View, unknowns: Mapping[str, set[str]]) -> pa.Table:
         columns |= {key: whole(counts[key], mask) for key in (f"{name}_loops", f"{name}_steps")}
     for name, inside in view.cluster_steps.items():
         columns[f"{name}_share"] = pa.array(inside / steps, mask=is_empty)
+    columns["failure_cause"] = pa.array([*CAUSES, None]).take(failure_causes(view))
 
     table = view.archive.runs()
     table = table if view.is_whole else table.take(view.rows)

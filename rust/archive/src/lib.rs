@@ -12,6 +12,7 @@ pub mod ingest;
 mod kept;
 mod runs;
 mod starts;
+mod stated;
 mod targets;
 mod turns;
 

@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 
 use markov_base::{Fault, Result};
-use serde::Serialize;
+use markov_traces::Loss;
+use serde::{Serialize, Serializer};
+
+use crate::problem::SourceProblem;
 
 #[derive(Clone, Default, Serialize)]
 pub struct Account {
@@ -21,10 +24,28 @@ pub struct Account {
     /// What was taken from the files and folders around the traces.
     pub notes: Vec<String>,
     pub warnings: Vec<String>,
-    #[serde(skip)]
+    #[serde(rename = "losses", serialize_with = "losses")]
     pub skipped: Vec<Fault>,
     /// Files of no kind that we read.
     pub unknown: Vec<String>,
+    pub mismatches: Mismatches,
+}
+
+/// What did not fit together as the sources were joined.
+#[derive(Clone, Default, Serialize)]
+pub struct Mismatches {
+    /// Rows of a runs table that match no run's events.
+    pub rows: usize,
+    /// As [`markov_traces::Traces::copies`].
+    pub copies: Vec<[String; 2]>,
+}
+
+/// Null for a file that was never part of the experiment.
+fn losses<S: Serializer>(skipped: &[Fault], to: S) -> Result<S::Ok, S::Error> {
+    to.collect_seq(skipped.iter().map(|fault| match fault.facts() {
+        Some(SourceProblem::Lacking | SourceProblem::Special) => None,
+        _ => Some(Loss::of(fault)),
+    }))
 }
 
 impl Account {

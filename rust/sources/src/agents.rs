@@ -68,6 +68,7 @@ pub fn read<'a>(
         unclaimed.extend(read.unclaimed);
         read.formats.into_iter().for_each(|(format, count)| account.add_files(&format, count));
         account.skipped.extend(read.skipped);
+        account.mismatches.copies.extend(read.copies);
         if read.runs.num_rows() > 0 {
             let (files, variant) = (files_of(&read.runs, &files), variant.clone());
             agents.push(Agents {

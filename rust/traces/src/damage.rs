@@ -3,7 +3,8 @@
 use std::io;
 use std::path::PathBuf;
 
-use markov_base::Facts;
+use markov_base::{Facts, Fault};
+use serde::Serialize;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Damage {
@@ -51,3 +52,31 @@ pub enum Damage {
 }
 
 impl Facts for Damage {}
+
+/// What an experiment lacks because something was skipped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Loss {
+    /// A file, or some of one.
+    Data,
+    /// A verdict that could be read, but has no run to go with.
+    Verdict,
+}
+
+impl Loss {
+    pub fn of(fault: &Fault) -> Self {
+        match fault.facts() {
+            Some(
+                Damage::TrialWithoutTrace
+                | Damage::Disputed { .. }
+                | Damage::ReportWithoutRun
+                | Damage::ReportOfOtherModel
+                | Damage::ContestedReport
+                | Damage::GradeWithoutRun
+                | Damage::SharedGrade
+                | Damage::NoVerdict { .. },
+            ) => Self::Verdict,
+            _ => Self::Data,
+        }
+    }
+}

@@ -35,9 +35,11 @@ mod verdicts;
 pub use arguments::Arguments;
 pub use batches::no_turns;
 pub use call::{Call, Mark};
+pub use damage::Loss;
 pub use found::Found;
 pub use grades::{Field, Fields};
 pub use markov_json::Buffers;
+pub use models::identity as model_identity;
 pub use name_words::own_part;
 pub use read::{
     GroupReader, Marks, Surroundings, Traces, format_titles, parse, read, read_group, task_verdicts,

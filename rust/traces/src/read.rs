@@ -3,15 +3,17 @@
 use std::collections::BTreeMap;
 use std::io::Cursor;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use arrow_array::RecordBatch;
+use hashbrown::{HashMap, HashSet};
 use markov_base::{Fault, Result, Workers};
 use markov_json::Buffers;
 use markov_storage::Location;
 
 use crate::call::Mark;
 use crate::file::Reading;
-use crate::file_name::uncompressed;
+use crate::file_name::{folder, uncompressed};
 use crate::found::Found;
 use crate::grades::Fields;
 use crate::run::{Run, TraceOptions};
@@ -33,6 +35,8 @@ pub struct Traces {
     /// Files that are neither traces nor verdicts.
     pub unclaimed: Vec<PathBuf>,
     pub taken: Takings,
+    /// For each run that also lies in another folder, and counts once: its file, and that one.
+    pub copies: Vec<[String; 2]>,
 }
 
 /// How to look for verdicts around the files.
@@ -199,6 +203,22 @@ fn pieces<'a>(files: &[&'a Location], found: &[Found]) -> Vec<Vec<&'a Location>>
     runs.into_values().map(|paths| paths.into_values().collect()).collect()
 }
 
+/// Equal in the copies of a run that are merged.
+fn opening(run: &Run) -> Option<u64> {
+    let session = run.links.session.as_ref().filter(|_| run.links.parent.is_none())?;
+    Some(markov_calls::hash(&[session.as_bytes(), &run.calls.first()?.key.to_le_bytes()]))
+}
+
+/// `saved` has the opening and the file of each run from before they were merged.
+fn merged_copies(saved: &[(u64, Arc<Path>)], runs: &[Run]) -> Vec<[String; 2]> {
+    let kept: HashMap<_, _> = runs.iter().filter_map(|it| Some((opening(it)?, &it.file))).collect();
+    let counted: HashSet<_> = runs.iter().map(|run| run.file.as_os_str()).collect();
+    let merged = saved.iter().filter(|(_, file)| !counted.contains(file.as_os_str()));
+    let pairs = merged.filter_map(|(opening, file)| Some([*kept.get(opening)?, file]));
+    let apart = pairs.filter(|[kept, copy]| folder(kept) != folder(copy));
+    apart.map(|pair| pair.map(|file| file.to_string_lossy().into())).collect()
+}
+
 /// The runs of all files, each once and with its harness's verdict.
 struct Joined {
     runs: Vec<Run>,
@@ -206,6 +226,7 @@ struct Joined {
     /// The reports that judge no run.
     unmatched: Vec<(PathBuf, Fault)>,
     taken: Takings,
+    copies: Vec<[String; 2]>,
 }
 
 impl Joined {
@@ -220,9 +241,12 @@ impl Joined {
         runs.extend(spans::into_runs(spans, options));
         let mut taken = Takings::new();
         let unmatched = verdicts::join(&mut runs, &verdicts, &mut skipped, &mut taken);
+        let saved =
+            Vec::from_iter(runs.iter().filter_map(|it| Some((opening(it)?, it.file.clone()))));
         let mut runs = merge::distinct(runs);
+        let copies = merged_copies(&saved, &runs);
         verdicts::fill_in_from_trials(&mut runs, &verdicts);
-        Self { runs, skipped, unmatched, taken }
+        Self { runs, skipped, unmatched, taken, copies }
     }
 
     fn into_tables(
@@ -231,7 +255,7 @@ impl Joined {
         options: TraceOptions,
         workers: &Workers<'_>,
     ) -> Result<Traces> {
-        let Self { mut runs, mut skipped, unmatched, mut taken } = self;
+        let Self { mut runs, mut skipped, unmatched, mut taken, copies } = self;
         skipped.extend(unmatched.into_iter().map(|(_, fault)| fault));
         models::spell_alike(&mut runs, &mut taken);
         let marks = mark_names.map(|names| {
@@ -240,6 +264,6 @@ impl Joined {
         });
         let batches::Tables { events, turns, runs } = batches::build(runs, options, workers)?;
         let (formats, unclaimed) = Default::default();
-        Ok(Traces { events, turns, runs, marks, formats, skipped, unclaimed, taken })
+        Ok(Traces { events, turns, runs, marks, formats, skipped, unclaimed, taken, copies })
     }
 }

@@ -1,1 +1,10 @@
-//! Faults of the experiment itself, and why runs failed.
+//! Faults of the experiment itself, and how failed runs ended.
+
+mod duplicates;
+mod endings;
+mod junk;
+mod mangled;
+
+pub use duplicates::duplicates;
+pub use endings::Ending;
+pub use mangled::Mangling;

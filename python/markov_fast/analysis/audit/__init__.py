@@ -1,0 +1,1 @@
+"""Whether the experiment itself is sound."""
