@@ -25,10 +25,16 @@ __all__ = [
     "count",
     "decode",
     "distinct_rows",
+    "duplicates",
+    "endings",
     "journal_runs",
     "load",
+    "manglings",
+    "model_identity",
     "read_table",
     "shuffled",
+    "stated_labels",
+    "stated_numbers",
     "work",
 ]
 
@@ -44,6 +50,11 @@ _Cells: TypeAlias = tuple[_Indices, _Indices, NDArray[np.uint64]]
 _Counts: TypeAlias = tuple[list[str], list[tuple[str, _Cells]]]
 
 @type_check_only
+class _Mismatches(TypedDict):
+    rows: int
+    copies: list[tuple[str, str]]
+
+@type_check_only
 class _Account(TypedDict):
     files: dict[str, int]
     columns: list[tuple[str, str]]
@@ -55,6 +66,8 @@ class _Account(TypedDict):
     warnings: list[str]
     skipped: list[tuple[str, str | None, str]]
     unknown: list[str]
+    losses: list[str | None]
+    mismatches: _Mismatches
 
 @type_check_only
 class _JournalRun(TypedDict):
@@ -344,3 +357,10 @@ class View:
     def failed_steps(self, run: int) -> list[int]: ...
     def calls(self, run: int, most: int, width: int) -> list[tuple[str, str, str, str]] | None:
         """Tool, input, source file and position in it. None without details."""
+
+def endings(view: View) -> tuple[NDArray[np.uint8], NDArray[np.uint32]]: ...
+def manglings(view: View) -> list[tuple[int, str, bool, int, int, int]]: ...
+def duplicates(view: View, archive: Archive) -> list[list[int]]: ...
+def stated_numbers(archive: Archive, name: str) -> NDArray[np.float64] | None: ...
+def stated_labels(archive: Archive, name: str) -> tuple[list[str], NDArray[np.uint32]] | None: ...
+def model_identity(model: str) -> str: ...
