@@ -37,17 +37,20 @@ pub struct Events {
     pub outputs: Vec<u32>,
     #[serde(with = "block")]
     pub signatures: Vec<u32>,
+    /// The prompt that each call serves, from 1. Only until the events are in order.
+    #[serde(skip)]
+    pub(crate) prompts: Vec<u32>,
 }
 
 impl Events {
     pub(crate) fn clear(&mut self) {
         self.states.clear();
         self.flags.clear();
-        self.hashes().into_iter().for_each(Vec::clear);
+        self.words().into_iter().for_each(Vec::clear);
     }
 
-    fn hashes(&mut self) -> [&mut Vec<u32>; 3] {
-        [&mut self.calls, &mut self.outputs, &mut self.signatures]
+    fn words(&mut self) -> [&mut Vec<u32>; 4] {
+        [&mut self.calls, &mut self.outputs, &mut self.signatures, &mut self.prompts]
     }
 
     pub(crate) fn append(&mut self, later: &Self) {
@@ -63,6 +66,7 @@ impl Events {
         append_at(&mut self.calls, at, &later.calls);
         append_at(&mut self.outputs, at, &later.outputs);
         append_at(&mut self.signatures, at, &later.signatures);
+        append_at(&mut self.prompts, at, &later.prompts);
     }
 
     /// Makes each field either as long as `states` or, if it says nothing, empty.
@@ -75,7 +79,7 @@ impl Events {
         let len = self.states.len();
         self.states.shrink_to_fit();
         fill(&mut self.flags, len);
-        self.hashes().into_iter().for_each(|hashes| fill(hashes, len));
+        self.words().into_iter().for_each(|words| fill(words, len));
     }
 
     /// Moves the event `arrivals[position]` to each position, and renumbers states by `codes`.
@@ -94,7 +98,25 @@ impl Events {
         let Some(arrivals) = arrivals else { return Ok(()) };
         gather(&mut self.states, arrivals, workers)?;
         gather(&mut self.flags, arrivals, workers)?;
-        self.hashes().into_iter().try_for_each(|hashes| gather(hashes, arrivals, workers))
+        self.words().into_iter().try_for_each(|words| gather(words, arrivals, workers))
+    }
+
+    /// Turns `prompts` into flags. `starts` say where each agent's events lie.
+    pub(crate) fn mark_prompts(&mut self, starts: &[u32]) {
+        let prompts = std::mem::take(&mut self.prompts);
+        if prompts.is_empty() {
+            return;
+        }
+        for lane in starts.windows(2).filter(|lane| lane[0] < lane[1]) {
+            let mut served = prompts[lane[0] as usize];
+            for position in lane[0] as usize..lane[1] as usize {
+                if ![0, served].contains(&prompts[position]) {
+                    served = prompts[position];
+                    self.flags.resize(self.states.len(), 0);
+                    self.flags[position] |= flags::AFTER_PROMPT;
+                }
+            }
+        }
     }
 }
 
@@ -111,4 +133,18 @@ fn gather<T: Copy + Default + Send + Sync>(
     })?;
     *values = gathered;
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_prompt_marks_the_next_call_of_the_same_agent() {
+        let prompts = vec![1, 1, 2, 0, 2, 4, 5, 5, 0, 1];
+        let mut events = Events { states: vec![0; prompts.len()], prompts, ..Events::default() };
+        events.mark_prompts(&[0, 6, 6, 8, 10]);
+        let marked = (0..10).filter(|&at| events.flags[at] == flags::AFTER_PROMPT);
+        assert_eq!(Vec::from_iter(marked), [2, 5, 9]);
+    }
 }

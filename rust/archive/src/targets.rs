@@ -132,8 +132,9 @@ fn add_targets(piece: &mut Piece, classifier: &Classifier, scratch: &mut Scratch
 
 /// Readers of traces call any call empty that shows nothing. Only a search stays so.
 fn settle_empty(piece: &mut Piece, searches: &[bool]) {
-    let (outcomes, errors) = (piece.remove("outcome"), piece.remove(Column::IsError.name()));
-    let Some((outcomes, errors)) = outcomes.zip(errors) else { return };
+    // A stored table was settled before it was written, and is kept without this column.
+    let Some(errors) = piece.remove(Column::IsError.name()) else { return };
+    let Some(outcomes) = piece.remove("outcome") else { return };
     let rows = outcomes.as_string::<i32>().iter().zip(errors.as_boolean()).zip(searches);
     let settled = rows.map(|((outcome, is_error), &is_search)| match outcome {
         Some(name) if name == Outcome::Empty.name() && !is_search => {

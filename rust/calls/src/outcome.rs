@@ -35,6 +35,11 @@ impl Outcome {
         if is_error { Self::Failed } else { Self::Ok }
     }
 
+    /// Whether someone else stopped the call, so that it is no error of the agent's.
+    pub fn is_excused(self) -> bool {
+        matches!(self, Self::Refused | Self::Cancelled)
+    }
+
     pub fn name(self) -> &'static str {
         ["ok", "failed", "empty", "refused", "cancelled", "timeout", "unanswered"][self as usize]
     }

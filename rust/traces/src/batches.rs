@@ -46,9 +46,10 @@ pub fn build(mut runs: Vec<Run>, options: TraceOptions, workers: &Workers<'_>) -
         batches.extend(rest.split_off_mut(..count));
     }
     let built = workers.map(batches, |runs| {
-        let numbers: Vec<_> = runs.iter().filter(|_| options.details).map(Numbering::of).collect();
+        let is_wanted = options.details || options.outputs;
+        let numbers: Vec<_> = runs.iter().filter(|_| is_wanted).map(Numbering::of).collect();
         let turns = options.details.then(|| turns_table(runs, &numbers)).transpose()?;
-        let events = events_table(runs, options.details.then_some(&numbers))?;
+        let events = events_table(runs, is_wanted.then_some(&numbers), options.details)?;
         // Freed here, so that the threads share that work too.
         runs.iter_mut().for_each(|run| (run.calls, run.turns) = Default::default());
         Ok((events, turns))
@@ -151,8 +152,8 @@ fn run_ids<T>(rows: &[(usize, T)], runs: &[Run]) -> ArrayRef {
     repeating(rows, |a, b| a.0 == b.0, |row| runs[row.0].name.clone())
 }
 
-/// `numbers` are given where details are kept.
-fn events_table(runs: &[Run], numbers: Option<&[Numbering]>) -> Result<RecordBatch> {
+/// `numbers` are given unless the calls are only to be counted.
+fn events_table(runs: &[Run], numbers: Option<&[Numbering]>, details: bool) -> Result<RecordBatch> {
     let rows =
         runs.iter().enumerate().flat_map(|(at, run)| run.calls.iter().map(move |it| (at, it)));
     let rows: Vec<(usize, &Call)> = rows.collect();
@@ -176,6 +177,15 @@ fn events_table(runs: &[Run], numbers: Option<&[Numbering]>) -> Result<RecordBat
         ("cost_usd", column::<Float64Array, _, _>(&calls, |call| call.cost_usd)),
     ];
     let Some(numbers) = numbers else { return table(columns) };
+    let prompt =
+        |&(run, it): &(usize, &Call)| numbers[run].prompt(it.prompt, &it.agent, it.timestamp);
+    columns.extend([
+        ("prompt", column::<Int64Array, _, _>(&rows, prompt)),
+        ("outcome", column::<StringArray, _, _>(&calls, |call| call.outcome.map(Outcome::name))),
+    ]);
+    if !details {
+        return table(columns);
+    }
     let mut positions = StringBuilder::with_capacity(calls.len(), 10 * calls.len());
     for call in &calls {
         // Writing to memory cannot fail.
@@ -184,16 +194,12 @@ fn events_table(runs: &[Run], numbers: Option<&[Numbering]>) -> Result<RecordBat
     }
     let file = |call: &&Call| call.file.to_string_lossy().into_owned();
     let turn = |&(run, call): &(usize, &Call)| numbers[run].turns.get(&call.turn?).copied();
-    let prompt =
-        |&(run, it): &(usize, &Call)| numbers[run].prompt(it.prompt, &it.agent, it.timestamp);
     columns.extend([
         ("duration_ms", column::<Float64Array, _, _>(&calls, |call| call.duration_ms)),
         ("timestamp", times(calls.iter().map(|call| call.timestamp))),
         ("source_file", repeating(&calls, |a, b| Arc::ptr_eq(&a.file, &b.file), file)),
         ("source_position", Arc::new(positions.finish())),
         ("turn", column::<Int64Array, _, _>(&rows, turn)),
-        ("prompt", column::<Int64Array, _, _>(&rows, prompt)),
-        ("outcome", column::<StringArray, _, _>(&calls, |call| call.outcome.map(Outcome::name))),
         ("output_chars", whole(&calls, |call| call.output_chars)),
     ]);
     table(columns)

@@ -169,6 +169,7 @@ impl Sink for ArchiveSink {
         events.states.iter().for_each(|&state| seen[usize::from(state)] = true);
         let (states, codes) = order_states(roster, vocabulary, &seen);
         events.rearrange(arrivals.as_deref(), &codes, workers)?;
+        events.mark_prompts(&starts);
 
         let kept: Vec<u32> = roster.runs().collect();
         let mut positions = vec![0; roster.facts.len()];
@@ -187,8 +188,7 @@ impl Sink for ArchiveSink {
                 *lane =
                     roster.lanes.get(*lane as usize).map_or(ABSENT, |&run| positions[run as usize]);
             }
-            let traced =
-                plan.feeds.iter().map(|feed| feed.input.holds == Holds::TraceEvents).collect();
+            let traced = plan.feeds.iter().map(|feed| feed.traced.is_some()).collect();
             Arc::new(Details {
                 turns,
                 traced,

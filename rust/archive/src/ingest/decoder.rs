@@ -1,8 +1,11 @@
 //! Turns a batch's calls into states, flags and hashes.
 
 use arrow_array::ArrayRef;
+use arrow_array::cast::AsArray;
+use arrow_array::types::Float64Type;
+use arrow_schema::DataType;
 use markov_base::{Result, Workers};
-use markov_calls::{call_hash, known_hash};
+use markov_calls::{Outcome, call_hash, known_hash};
 use markov_classify::vocabulary::OTHER;
 use markov_classify::{Calls, Classification, Scratch};
 use markov_sources::Marks;
@@ -56,6 +59,12 @@ impl EventDecoder {
         }
         if how.aim.keep >= Keep::Events {
             self.read_outcomes(rows)?;
+            if let Some(traced) = rows.feed.traced {
+                traced.outcome.inspect(|&at| self.read_excuses(&rows.array(at)));
+                traced
+                    .prompt
+                    .inspect(|&at| read_prompts(&rows.array(at), first, &mut events.prompts));
+            }
             if self.flags.iter().any(|&flags| flags != 0) {
                 events.flags.resize(first, 0);
                 events.flags.extend_from_slice(&self.flags);
@@ -166,6 +175,16 @@ impl EventDecoder {
         Ok(())
     }
 
+    fn read_excuses(&mut self, outcomes: &ArrayRef) {
+        let (Ok(outcomes), mut spare) = (TextColumn::new(outcomes), Vec::new()) else { return };
+        for (row, bits) in self.flags.iter_mut().enumerate() {
+            let outcome = outcomes.get(row, &mut spare).and_then(Outcome::named);
+            if outcome.is_some_and(Outcome::is_excused) {
+                *bits |= flags::EXCUSED;
+            }
+        }
+    }
+
     /// Sets `known` on each row that says yes or no, and `yes` on those that say yes.
     fn read_answers(&mut self, array: &ArrayRef, known: u8, yes: u8) -> Result<(), BadCell> {
         self.labels.clear();
@@ -182,6 +201,14 @@ impl EventDecoder {
         }
         Ok(())
     }
+}
+
+/// What is no number is unknown: an export may also hold the rows of a user's table.
+fn read_prompts(array: &ArrayRef, first: usize, prompts: &mut Vec<u32>) {
+    let Ok(numbers) = arrow_cast::cast(array, &DataType::Float64) else { return };
+    let from_one = |number: Option<f64>| number.map_or(0, |number| (number + 1.0) as u32);
+    prompts.resize(first, 0);
+    prompts.extend(numbers.as_primitive::<Float64Type>().iter().map(from_one));
 }
 
 fn hash_rows(array: &ArrayRef, first: usize, hashes: &mut Vec<u32>) -> Result<(), BadCell> {

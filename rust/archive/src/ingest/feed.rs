@@ -29,6 +29,25 @@ const TELLING: [Column; 7] = [
     Column::OutputHash,
 ];
 
+/// Where a table that was made of traces has the columns that only those give.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Traced {
+    pub prompt: Option<usize>,
+    pub outcome: Option<usize>,
+}
+
+impl Traced {
+    /// A user's `outcome` or `prompt` may mean anything. So a stored table counts only if it has all
+    /// that `events()` gives for traces, which is more than it gives for a user's table.
+    fn of(input: &Input) -> Option<Self> {
+        let position = |name| input.table.schema().index_of(name).ok();
+        let mut names = TELLING.map(Column::name).into_iter().chain(TRACED.map(|column| column.0));
+        let is_export = input.holds == Holds::Events && names.all(|name| position(name).is_some());
+        (is_export || input.holds == Holds::TraceEvents)
+            .then(|| Self { prompt: position("prompt"), outcome: position("outcome") })
+    }
+}
+
 /// How much of each event is kept, from least to most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Keep {
@@ -68,6 +87,7 @@ pub struct Planned<I> {
     pub(super) numbers: Vec<(Column, usize)>,
     pub(super) order: Option<Column>,
     pub(super) classifies: bool,
+    pub(super) traced: Option<Traced>,
     /// Columns kept as they are, under these names.
     pub(super) kept: Vec<(String, usize)>,
 }
@@ -84,6 +104,7 @@ impl<I> Planned<I> {
             numbers: self.numbers.clone(),
             order: self.order,
             classifies: self.classifies,
+            traced: self.traced,
             kept: self.kept.clone(),
         }
     }
@@ -105,6 +126,7 @@ impl<'a> Feed<'a> {
             numbers: Vec::new(),
             order: order.filter(|_| is_events),
             classifies: is_events && !states_are_given,
+            traced: Traced::of(input),
             kept: Vec::new(),
         }
     }
@@ -215,7 +237,7 @@ impl<'a> Feed<'a> {
             let details = Column::stored_as(&[Storage::Detail, Storage::Amount])
                 .chain(is_error)
                 .filter_map(placed);
-            let is_ours = self.input.holds == Holds::TraceEvents || self.input.is_converted();
+            let is_ours = self.traced.is_some() || self.input.is_converted();
             let is_wanted = |header: &str| {
                 keep == Keep::Everything || is_ours && TRACED.iter().any(|it| it.0 == header)
             };
@@ -225,7 +247,9 @@ impl<'a> Feed<'a> {
                 details.map(|(column, at)| (column.name().to_owned(), at)).chain(own).collect();
         }
 
+        let traced = self.traced.filter(|_| keep >= Keep::Events);
         let read: BTreeSet<_> = (used.into_iter().filter_map(|column| mapping.position(column)))
+            .chain(traced.into_iter().flat_map(|it| [it.prompt, it.outcome]).flatten())
             .chain(self.labels.iter().map(|&(_, position)| position))
             .chain(self.numbers.iter().map(|&(_, position)| position))
             .chain(self.kept.iter().map(|&(_, position)| position))
@@ -260,7 +284,7 @@ pub struct Rows<'a> {
 }
 
 impl Rows<'_> {
-    fn array(&self, position: usize) -> ArrayRef {
+    pub fn array(&self, position: usize) -> ArrayRef {
         if let Ok(found) = self.feed.read.binary_search(&position) {
             return self.batch.columns[found].clone();
         }

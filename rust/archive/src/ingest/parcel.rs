@@ -34,6 +34,8 @@ pub struct Parcel {
     #[serde(with = "block")]
     listed_order: Vec<i64>,
     events: Events,
+    #[serde(with = "block")]
+    prompts: Vec<u32>,
     counted: Option<Counted>,
     kept: Vec<Piece>,
 }
@@ -83,6 +85,7 @@ impl Parcel {
             ids: take(&mut chunk.ids),
             keys: take(&mut chunk.keys).into_iter().map(|key| key.0).collect(),
             listed_order: take(&mut chunk.listed_order),
+            prompts: take(&mut chunk.events.prompts),
             events: if counted.is_some() { Events::default() } else { take(&mut chunk.events) },
             counted,
             kept: take(&mut chunk.kept),
@@ -93,6 +96,7 @@ impl Parcel {
     pub(super) fn unpack(self, feed: &Feed<'_>, codes: &[u16], chunk: &mut Chunk) {
         let ours = |state: &mut u16| *state = codes[usize::from(*state)];
         let Self { mut events, mut counted, .. } = self;
+        events.prompts = self.prompts;
         if let Some(Counted { rims, within }) = &mut counted {
             // The sink looks only at the last state of a segment, so the rest may be anything.
             events.states = take(&mut chunk.events.states);
