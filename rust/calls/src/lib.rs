@@ -6,6 +6,7 @@ mod hashes;
 pub mod loose;
 mod normal;
 mod outcome;
+pub mod outputs;
 
 pub use hashes::{call_hash, hash, known_hash};
 pub use normal::{Member, normal_form, without_editor_verb};

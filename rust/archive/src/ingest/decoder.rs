@@ -5,6 +5,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Float64Type;
 use arrow_schema::DataType;
 use markov_base::{Result, Workers};
+use markov_calls::outputs::key as output_key;
 use markov_calls::{Outcome, call_hash, known_hash};
 use markov_classify::vocabulary::OTHER;
 use markov_classify::{Calls, Classification, Scratch};
@@ -69,8 +70,10 @@ impl EventDecoder {
                 events.flags.resize(first, 0);
                 events.flags.extend_from_slice(&self.flags);
             }
-            rows.column(Column::OutputHash, |a| hash_rows(a, first, &mut events.outputs))?;
-            rows.column(Column::ErrorSignature, |a| hash_rows(a, first, &mut events.signatures))?;
+            let Events { outputs, signatures, .. } = events;
+            rows.column(Column::OutputHash, |a| hash_rows(a, first, outputs, output_key))?;
+            let key = |text: &[u8]| known_hash(xxh3_64(text));
+            rows.column(Column::ErrorSignature, |a| hash_rows(a, first, signatures, key))?;
         }
         Ok(())
     }
@@ -211,12 +214,17 @@ fn read_prompts(array: &ArrayRef, first: usize, prompts: &mut Vec<u32>) {
     prompts.extend(numbers.as_primitive::<Float64Type>().iter().map(from_one));
 }
 
-fn hash_rows(array: &ArrayRef, first: usize, hashes: &mut Vec<u32>) -> Result<(), BadCell> {
+fn hash_rows(
+    array: &ArrayRef,
+    first: usize,
+    hashes: &mut Vec<u32>,
+    key: impl Fn(&[u8]) -> u32,
+) -> Result<(), BadCell> {
     let (text, mut spare) = (TextColumn::new(array)?, Vec::new());
     hashes.resize(first, 0);
     hashes.extend((0..text.rows()).map(|row| match text.get(row, &mut spare) {
         None | Some([]) => 0,
-        Some(bytes) => known_hash(xxh3_64(bytes)),
+        Some(bytes) => key(bytes),
     }));
     Ok(())
 }
