@@ -52,7 +52,7 @@ pub struct CallPrograms {
 }
 
 /// Where a stretch of events came from.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Origin {
     pub first_arrival: u32,
     pub table: usize,
@@ -76,6 +76,19 @@ pub struct CallText {
 }
 
 impl Details {
+    /// For an archive of the same events whose runs have other numbers. No text is copied.
+    pub(crate) fn renumbered(&self, number: impl Fn(u32) -> u32) -> Self {
+        Self {
+            kept: self.kept.clone(),
+            arrivals: self.arrivals.clone(),
+            origins: self.origins.clone(),
+            tables: self.tables.clone(),
+            traced: self.traced.clone(),
+            turns: (self.turns.0.clone(), self.turns.1.iter().copied().map(number).collect()),
+            typed: Typed::default(),
+        }
+    }
+
     pub(crate) fn arrival(&self, position: usize) -> u32 {
         self.arrivals.as_ref().map_or(position as u32, |arrivals| arrivals[position])
     }

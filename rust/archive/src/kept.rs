@@ -47,7 +47,7 @@ impl Piece {
     }
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Kept {
     pieces: Vec<Piece>,
     ends: Vec<u32>,

@@ -25,6 +25,7 @@ use super::segment::{Segment, are_mixed};
 use crate::count::Transition;
 use crate::events::Events;
 use crate::kept::Piece;
+use crate::starts::instants;
 
 /// A part larger than this is entered in several chunks, which makes other threads wait.
 const CHUNK_ROWS: usize = 1 << 21;
@@ -146,7 +147,8 @@ impl Chunk {
             }
         }
         for &(number, position) in &feed.numbers {
-            rows.read(position, |array| cells::numbers(array, &mut self.numbers[number]))?;
+            let read = if number == Column::Timestamp { microseconds } else { cells::numbers };
+            rows.read(position, |array| read(array, &mut self.numbers[number]))?;
         }
         if feed.input.holds.is_events() {
             self.decoder.decode(&rows, how, &mut self.events)?;
@@ -271,6 +273,13 @@ fn id_text(array: &ArrayRef) -> Result<TextColumn, BadCell> {
         }
     }
     TextColumn::new(array)
+}
+
+/// Since 1970. A float holds these exactly, as it would not nanoseconds.
+fn microseconds(array: &ArrayRef, times: &mut Vec<f64>) -> Result<(), BadCell> {
+    times
+        .extend(instants(array).into_iter().map(|it| it.map_or(f64::NAN, |it| (it / 1000) as f64)));
+    Ok(())
 }
 
 fn positions_of_marks(marks: &[u8], positions: &mut Vec<usize>) {

@@ -20,8 +20,15 @@ impl Label {
     pub const AGENT: Self = Self::of(Column::AgentId);
     pub const BY: Self = Self(Column::ALL.len() as u8);
 
+    /// How many further columns a filter or a crossing may take from the events.
+    pub const MOST_ASKED: usize = 16;
+
     pub const fn of(column: Column) -> Self {
         Self(column as u8)
+    }
+
+    pub fn asked() -> impl Iterator<Item = Self> {
+        (1..=Self::MOST_ASKED as u8).map(|number| Self(Self::BY.0 + number))
     }
 
     /// Those that are our own columns and describe a whole run.
@@ -30,8 +37,8 @@ impl Label {
     }
 }
 
-/// A value for each of our columns, and one for [`Label::BY`].
-pub struct Slots<T>(pub [T; Column::ALL.len() + 1]);
+/// A value for each of our columns, for [`Label::BY`], and for each of [`Label::asked`].
+pub struct Slots<T>(pub [T; Column::ALL.len() + 1 + Label::MOST_ASKED]);
 
 impl<T: Default> Default for Slots<T> {
     fn default() -> Self {
