@@ -173,6 +173,29 @@ impl Classifier {
         Target::of_command(tool, input, &seen.deciding)
     }
 
+    /// Hands `visit` the program and the action of each part of a shell command that does
+    /// something, in order, or else of the tool. Returns whether the call is a shell command.
+    pub fn deeds(
+        &self,
+        tool: &[u8],
+        input: &[u8],
+        scratch: &mut Scratch,
+        mut visit: impl FnMut(&[u8], &str),
+    ) -> bool {
+        self.adopt(scratch);
+        let Scratch { plans, paths, shell, .. } = scratch;
+        let plan = plans.for_tool(&self.rules, tool);
+        let then = self.rules.then(plans.first_match(plan, input));
+        let action = |meaning| self.meanings.action_name(meaning).unwrap_or_default();
+        let Some((command, programs)) = self.command(then, tool, input) else {
+            visit(tool, if let Some(Then::Meaning(it)) = then { action(it) } else { "" });
+            return false;
+        };
+        let (_, seen) = shell::witness(command, programs, &self.meanings, paths, shell);
+        seen.deeds().for_each(|(program, meaning)| visit(program, action(meaning)));
+        true
+    }
+
     fn adopt(&self, scratch: &mut Scratch) {
         if scratch.owner != self.id {
             *scratch = Scratch { owner: self.id, ..Scratch::default() };

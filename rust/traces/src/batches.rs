@@ -228,6 +228,7 @@ fn turns_table(runs: &[Run], numbers: &[Numbering]) -> Result<RecordBatch> {
     let number = numbers.iter().flat_map(|numbers| numbers.of_turns.iter().copied());
     let prompt =
         |&(run, it): &(usize, &Turn)| numbers[run].prompt(it.prompt, &it.agent, it.timestamp);
+    let prompted = rows.iter().map(|row| numbers[row.0].prompt_times[prompt(row)? as usize]);
     let models = rows.iter().map(|&(run, it)| it.model.as_deref().or(runs[run].model.as_deref()));
     let interrupted =
         |&(run, it): &(usize, &Turn)| runs[run].tells_interruptions.then_some(it.is_interrupted);
@@ -252,6 +253,7 @@ fn turns_table(runs: &[Run], numbers: &[Numbering]) -> Result<RecordBatch> {
         ("reply_chars", whole(&turns, |turn| turn.reply_chars)),
         ("interrupted", column::<BooleanArray, _, _>(&rows, interrupted)),
         ("follows_compaction", column::<BooleanArray, _, _>(&rows, compacted)),
+        ("prompted_at", times(prompted)),
     ])
 }
 

@@ -263,6 +263,7 @@ impl<'a, W: Witness> Judge<'a, W> {
     }
 
     fn offer(&mut self, meaning: Meaning, part: &[u8]) {
+        self.witness.does(meaning);
         self.polling |= meaning.traits & traits::POLLING;
         self.keep_if_stronger(meaning, 2 + meaning.strength(), part);
     }

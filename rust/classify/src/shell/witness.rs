@@ -8,6 +8,8 @@ use crate::paths::{is_file_name, is_path};
 
 /// Enough of a command to show in an explanation.
 const MAX_PART: usize = 400;
+/// Of a longer script, only so many parts are listed.
+const MAX_DEEDS: usize = 64;
 
 /// Where only the state is wanted the witness is `()`, and costs nothing.
 #[expect(unused_variables)]
@@ -37,6 +39,9 @@ pub trait Witness {
     fn awaits_document(&mut self) {}
 
     fn reads_document(&mut self) {}
+
+    /// This part does something, as one that prepares or filters does not.
+    fn does(&mut self, meaning: Meaning) {}
 
     /// This part is the strongest so far.
     fn decides(&mut self, part: &[u8]) {}
@@ -73,6 +78,15 @@ pub struct Testimony {
     current: Sighting,
     document_reader: Vec<u8>,
     spare: Vec<u8>,
+    /// What each part does, and where its program lies in `doers`.
+    deeds: Vec<(Meaning, std::ops::Range<usize>)>,
+    doers: Vec<u8>,
+}
+
+impl Testimony {
+    pub fn deeds(&self) -> impl Iterator<Item = (&[u8], Meaning)> {
+        self.deeds.iter().map(|(meaning, name)| (&self.doers[name.clone()], *meaning))
+    }
 }
 
 pub struct Recorder<'a> {
@@ -96,6 +110,8 @@ impl<'a> Recorder<'a> {
         seen.deciding.clear();
         seen.current.clear();
         seen.part.clear();
+        seen.deeds.clear();
+        seen.doers.clear();
         Self {
             programs,
             naming: &programs.naming,
@@ -237,6 +253,14 @@ impl Witness for Recorder<'_> {
         self.seen.current.forget_deed();
         self.seen.current.program.clone_from(&self.seen.document_reader);
         (self.root, self.is_complete) = (0, true);
+    }
+
+    fn does(&mut self, meaning: Meaning) {
+        let Testimony { current, deeds, doers, .. } = &mut *self.seen;
+        if deeds.len() < MAX_DEEDS {
+            deeds.push((meaning, doers.len()..doers.len() + current.program.len()));
+            doers.extend(&current.program);
+        }
     }
 
     fn decides(&mut self, part: &[u8]) {
