@@ -21,6 +21,7 @@ use crate::events::flags;
 use crate::groups::Groups;
 use crate::kept::Kept;
 use crate::runs::Labels;
+use crate::starts::instants;
 
 type Columns = Vec<(String, ArrayRef)>;
 
@@ -94,6 +95,24 @@ impl Archive {
             columns.push(("project".into(), new_null_array(&DataType::LargeUtf8, self.runs.len())));
         }
         table(columns)
+    }
+
+    pub fn has_run_column(&self, name: &str) -> bool {
+        self.runs.others.iter().any(|(kept, _)| kept.names().contains(&name))
+    }
+
+    /// One of the columns of the runs that [`Column`] does not name, such as `model`.
+    pub fn run_column(&self, name: &str) -> Result<Option<ArrayRef>> {
+        let found = self.runs.others.iter().find(|(kept, _)| kept.names().contains(&name));
+        let gathered = found.map(|(kept, rows)| {
+            kept.gather(name, &rows.iter().map(|&row| kept.locate(row)).collect::<Vec<_>>())
+        });
+        gathered.transpose().map_err(failed)
+    }
+
+    /// Each run's `started_at`, in nanoseconds since 1970.
+    pub fn run_starts(&self) -> Result<Vec<Option<i64>>> {
+        Ok(instants(&self.starts(self.run_column("started_at")?.as_ref())))
     }
 
     fn stated_of_runs(&self) -> Result<Columns> {
