@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from os import PathLike
 from typing import Any, Final, Literal, Self, TypeAlias, TypedDict, final, type_check_only
 
@@ -14,6 +14,7 @@ __all__ = [
     "Decision",
     "Draws",
     "Examples",
+    "Ledger",
     "Monitor",
     "Router",
     "Solver",
@@ -317,6 +318,38 @@ class _Survey(TypedDict):
     signed_failed_checks: int
     runs_with_call_costs: int
     runs_with_spread_cost: int
+
+_Case: TypeAlias = tuple[int, int | None, float, float]
+_Waste: TypeAlias = tuple[str, str, int, int, float, float, float, list[_Case]]
+_Block: TypeAlias = tuple[int, int, int, str, str | None, float, float]
+_Spent: TypeAlias = tuple[str, int | None, bool, list[float] | None]
+
+@final
+class Ledger:
+    def __new__(
+        cls,
+        archive: Archive,
+        look_up: Callable[[list[tuple[str, int | None]]], Sequence[Sequence[Sequence[float]]]],
+        threads: int | None,
+    ) -> Ledger: ...
+    @staticmethod
+    def can_add_to(archive: Archive) -> bool: ...
+    @staticmethod
+    def sources() -> tuple[str, ...]: ...
+    def serve(self, view: View) -> None: ...
+    def figure(self, name: str) -> NDArray[np.float64]: ...
+    def unpriced_models(self, view: View) -> dict[str, int]: ...
+    def by_source(self, view: View) -> NDArray[np.float64]: ...
+    def prefixes(self, view: View) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
+    def labels(self, column: str) -> tuple[list[str], NDArray[np.uint32]]: ...
+    def sums(self, view: View) -> tuple[list[_Spent], list[tuple[float, int]]]: ...
+    def by_program(
+        self, view: View, weights: NDArray[np.float64] | None
+    ) -> list[tuple[str, float, float, float]]: ...
+    def waste(self, view: View) -> tuple[list[_Waste], float]: ...
+    def picture(
+        self, view: View, run: int, most_blocks: int
+    ) -> tuple[NDArray[np.float32], list[int], list[_Block]]: ...
 
 @final
 class View:

@@ -10,6 +10,7 @@ use markov_calls::Outcome;
 use markov_classify::Classifier;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use crate::ledger::Ledger;
 use crate::loops::Roles;
 use crate::loops::stretch::{LONGEST, StepColumns, Stretch};
 
@@ -32,6 +33,7 @@ struct Whole {
     /// The built-in `coding`, which names programs and paths under any taxonomy.
     namer: Option<Arc<Classifier>>,
     turns: OnceLock<Option<Turns>>,
+    ledger: OnceLock<Arc<Ledger>>,
 }
 
 /// One run of a view. Its steps are those of the main agent, counted from 0.
@@ -46,7 +48,8 @@ impl View {
         let mut by_code = Box::new([0; 1 << 16]);
         by_code.iter_mut().zip(&archive.states).for_each(|(bits, state)| *bits = roles.of(state));
         let rows = (0..archive.runs.len() as u32).collect();
-        let whole = Whole { archive, roles: by_code, namer, turns: OnceLock::new() };
+        let (turns, ledger) = Default::default();
+        let whole = Whole { archive, roles: by_code, namer, turns, ledger };
         Self { whole: Arc::new(whole), rows }
     }
 
@@ -144,6 +147,16 @@ impl View {
     /// By position among the events, if traces say how calls ended.
     pub fn outcomes(&self) -> Option<&[Option<Outcome>]> {
         self.details()?.outcomes(self.namer()?)
+    }
+
+    /// From now on, this view and all that share its runs take their dollars from the ledger.
+    pub fn set_ledger(&self, ledger: Arc<Ledger>) {
+        _ = self.whole.ledger.set(ledger);
+    }
+
+    #[inline]
+    pub fn ledger(&self) -> Option<&Ledger> {
+        self.whole.ledger.get().map(Arc::as_ref)
     }
 
     pub fn turns(&self) -> Result<Option<&Turns>> {
