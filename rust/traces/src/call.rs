@@ -65,6 +65,11 @@ impl Call {
         (self.text, self.tool_bytes, self.place) = (Bytes::new(), 0, Place::Line(0));
     }
 
+    /// Whether it is worth telling a refusal or a cancellation from a failure.
+    pub(crate) fn wants_outcome(&self) -> bool {
+        self.keeps_details || self.arguments.is_some()
+    }
+
     pub fn tool(&self) -> &[u8] {
         &self.text[..self.tool_bytes]
     }

@@ -302,7 +302,7 @@ impl<const STREAMED: bool> Session<STREAMED> {
         call.timestamp = call.timestamp.or(time);
         if !failed {
             self.jobs.answered(&mut self.run, index, output, time);
-        } else if call.keeps_details && call.outcome == Some(Outcome::Failed) {
+        } else if call.wants_outcome() && call.outcome == Some(Outcome::Failed) {
             let denial = line.record.get("toolDenialKind");
             let outcome =
                 if denial.is("interrupted") { Outcome::Cancelled } else { Outcome::Refused };

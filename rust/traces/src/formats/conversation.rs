@@ -181,7 +181,7 @@ impl<'a, 'r> Conversation<'a, 'r> {
                 call.outcome = Some(Outcome::Timeout);
             } else if code.is_some_and(|code| code != 0) {
                 call.outcome = Some(Outcome::Failed);
-            } else if failed && call.keeps_details {
+            } else if failed && call.wants_outcome() {
                 call.outcome = claude_text::ending(&content.content()).or(call.outcome);
             }
         }
