@@ -43,7 +43,7 @@ impl<'a> Arguments<'a> {
 
     pub fn digest(&self) -> Digest {
         let hash = self.hash.unwrap_or_else(|| hash(&[self.input.as_bytes()]));
-        Digest { hash, on_file: self.on_file }
+        Digest { hash, on_file: self.on_file, keeps_text: false }
     }
 }
 
@@ -52,14 +52,20 @@ impl<'a> Arguments<'a> {
 pub struct Digest {
     pub hash: u64,
     on_file: bool,
+    keeps_text: bool,
 }
 
 impl Digest {
+    pub fn keeping_text(self, keeps_text: bool) -> Self {
+        Self { keeps_text, ..self }
+    }
+
     pub fn signs(self, output: Output<'_>, is_error: bool, exit_code: Option<i32>) -> Signs {
-        match self.on_file {
+        let signs = match self.on_file {
             true => Signs::of_file_tool(self.hash, output, is_error),
             false => Signs::of_call(self.hash, output, is_error, exit_code),
-        }
+        };
+        Signs { text: self.keeps_text.then(|| output.decoded().into()), ..signs }
     }
 }
 

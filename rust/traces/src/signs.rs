@@ -26,6 +26,9 @@ pub struct Signs {
     pub signature: Option<String>,
     /// Of the arguments and the output, with timings, addresses and the like left out.
     pub hash: u64,
+    /// The output itself, kept only when one run is read to be shown.
+    #[serde(skip)]
+    pub text: Option<Box<str>>,
 }
 
 /// What a call printed. Most outputs are only searched and hashed, which needs no decoding.
@@ -77,7 +80,7 @@ impl<'a> Output<'a> {
         written.first().is_some_and(|first| b"{[EM".contains(first)) && REPORT.is_match(written)
     }
 
-    fn decoded(self) -> Cow<'a, str> {
+    pub(crate) fn decoded(self) -> Cow<'a, str> {
         match self {
             Self::Text(text) => text.into(),
             Self::Json(json) => json.content(),
@@ -115,14 +118,14 @@ impl Signs {
         let written = output.as_written();
         let has_failed = is_error || exited_badly || code.is_none() && output.reports_error();
         if !has_failed && !KEYWORD.is_match(written) && !tally::may_be_in(written) {
-            return Self { check_failed: false, signature: None, hash };
+            return Self { check_failed: false, signature: None, hash, text: None };
         }
         let text = output.decoded();
         let text = without_colours(&text);
         let check_failed = exited_badly || shows_failure(&text);
         let is_signed = (has_failed || check_failed) && !output.shows_nothing();
         let signature = is_signed.then(|| telling::of_program(&text)).flatten();
-        Self { check_failed, signature, hash }
+        Self { check_failed, signature, hash, text: None }
     }
 
     /// The text of a file is neither a report nor volatile.
@@ -130,7 +133,7 @@ impl Signs {
         let is_signed = is_error && !output.shows_nothing();
         let signature = is_signed.then(|| telling::of_complaint(&output.decoded())).flatten();
         let hash = xxh3_64_with_seed(output.as_written(), arguments);
-        Self { check_failed: false, signature, hash }
+        Self { check_failed: false, signature, hash, text: None }
     }
 
     /// Takes in how the call ended, where a format knows more than its error flag says.
