@@ -127,6 +127,10 @@ impl View {
         self.rows.iter().map(|&row| of_rows[row as usize]).collect()
     }
 
+    pub(crate) fn archive(&self) -> &Archive {
+        &self.whole.archive
+    }
+
     pub(crate) fn details(&self) -> Option<&Details> {
         self.whole.archive.details.as_deref()
     }
