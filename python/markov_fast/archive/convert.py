@@ -50,7 +50,7 @@ def convert(
     if not archive._core.has_details:
         raise InputError("convert needs the text of the calls. Load with details=True.")
     tables = {EVENTS: _storable(archive.events()), RUNS: archive.runs(), TURNS: archive.turns()}
-    note = _note(archive, tables[EVENTS], folder, options.get("by") or archive._reading.by)
+    note = _note(archive, tables[EVENTS], folder)
     made = [path for path in (folder, *folder.parents) if not os.path.lexists(path)]
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -88,7 +88,7 @@ def checked_folder(out: object) -> Path:
     return folder
 
 
-def _note(archive: Archive, events: pa.Table, folder: Path, by: str | None) -> str:
+def _note(archive: Archive, events: pa.Table, folder: Path) -> str:
     reading, taxonomy = archive._reading, archive.taxonomy
     # Rows that came with a state and no call would lose that state if classified again.
     is_mixed = reading.has_ready_states and reading.classified
@@ -105,7 +105,7 @@ def _note(archive: Archive, events: pa.Table, folder: Path, by: str | None) -> s
             "id": os.urandom(8).hex(),
             "sources": [os.fsencode(path).decode(errors="replace") for path in sources],
             "taxonomy": saved,
-            "by": None if by == "variant" else by,
+            "by": None if reading.by == "variant" else reading.by,
             **({"notes": reading.notes} if reading.notes else {}),
         }
     )

@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
-from typing import TypedDict, Unpack
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from markov_fast import _core
 from markov_fast.archive.archive import Archive
+from markov_fast.archive.conditions import Filter, Where
 from markov_fast.archive.engines import Engine
-from markov_fast.archive.request import Columns, Request, checked_threads, provenance
+from markov_fast.archive.grouping import regrouped
+from markov_fast.archive.moments import When
+from markov_fast.archive.request import By, Columns, Request, checked_threads, log, provenance
 from markov_fast.archive.sources import Source
 from markov_fast.chain import Counts
 from markov_fast.errors import InputError
 from markov_fast.taxonomy import TaxonomyLike
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 
 class LoadOptions(TypedDict, total=False):
@@ -20,7 +28,10 @@ class LoadOptions(TypedDict, total=False):
     runs: Source | None
     taxonomy: TaxonomyLike | None
     columns: Columns | None
-    by: str | None
+    by: By | None
+    where: Where | None
+    since: When | None
+    until: When | None
     details: bool
     threads: int | None
     strict: bool
@@ -28,12 +39,15 @@ class LoadOptions(TypedDict, total=False):
 
 
 def load(
-    source: Source,
+    source: Source | Archive,
     *,
     runs: Source | None = None,
     taxonomy: TaxonomyLike | None = None,
     columns: Columns | None = None,
-    by: str | None = "variant",
+    by: By | None = "variant",
+    where: Where | None = None,
+    since: When | None = None,
+    until: When | None = None,
     details: bool = True,
     threads: int | None = None,
     strict: bool = False,
@@ -43,27 +57,36 @@ def load(
 
     Args:
         source: A path, glob or folder; a table with the Arrow stream interface; a list of those;
-            an iterable of dicts, one a call; or `{variant: source}`.
+            an iterable of dicts, one a call; or `{variant: source}`. Also an archive, to filter or
+            regroup it.
         runs: A table with a row for each run, which gives verdicts and other facts.
         taxonomy: A `Taxonomy`, a built-in one's name, a TOML path or a function of
             `(tool, input)`. By default a `state` column is used as it is, or else `coding`.
         columns: Your name for any column that is not recognised, as in `{"run_id": "trace"}`.
             None leaves a column unread.
-        by: The column whose values are compared as variants. None pools all runs.
+        by: The column whose values are compared as variants, or a list of columns to cross.
+            None pools all runs.
+        where: Keeps the runs that meet a condition on a column of `runs()`, such as
+            `"passed=false"`, `"steps>50"`, `"model~opus"` or a `pyarrow.compute` expression, or
+            that meet all of a list.
+        since: Keeps the runs that started on or after a date or time, or within a span back from
+            now, such as `"7d"`.
+        until: Likewise, on or before. A date includes its day, in UTC.
         details: Whether to keep call text, source positions and your own columns of events.
         threads: How many to use. The default is every core.
         strict: Whether a file or row that has to be skipped is an error, and not a warning.
         engine: `"ray"` or a `concurrent.futures.Executor`, whose workers then read and classify
             the files. The result is the same.
     """
-    request = Request.of(source, runs, taxonomy, columns, by, threads, strict)
-    return _read(request.on(engine), details, own_columns=True)
-
-
-def _read(request: Request, details: bool, *, own_columns: bool) -> Archive:
-    core, account = _core.load(request, bool(details), own_columns)
-    reading = request.reading(account, core.states, core.variants)
-    return Archive(core, request.taxonomy_of(core.states, reading), reading, request.threads)
+    options = LoadOptions(runs=runs, taxonomy=taxonomy, columns=columns, threads=threads)
+    options |= LoadOptions(where=where, since=since, until=until)
+    options |= LoadOptions(details=details, strict=strict, engine=engine)
+    # An archive keeps its grouping unless another is named.
+    if by != "variant":
+        options["by"] = by
+    if isinstance(source, Archive):
+        return as_archive(source, **options)
+    return _read(source, options, own_columns=True)
 
 
 def count(
@@ -72,19 +95,31 @@ def count(
     runs: Source | None = None,
     taxonomy: TaxonomyLike | None = None,
     columns: Columns | None = None,
-    by: str | None = "variant",
+    by: By | None = "variant",
+    where: Where | None = None,
+    since: When | None = None,
+    until: When | None = None,
     threads: int | None = None,
     strict: bool = False,
     engine: Engine | None = None,
 ) -> Counts:
     """Counts transitions, keeping no events while each run arrives in order. See `load`."""
     if isinstance(source, Archive):
-        archive = as_archive(
-            source, runs=runs, taxonomy=taxonomy, columns=columns, threads=threads, strict=strict
-        )
-        return (archive if by == "variant" else archive._regrouped(by)).counts()
-    request = Request.of(source, runs, taxonomy, columns, by, threads, strict)
-    arrays, account = _core.count(request.on(engine))
+        kept = load(source, by=by, where=where, since=since, until=until, threads=threads)
+        return load(kept, runs=runs, taxonomy=taxonomy, columns=columns, strict=strict).counts()
+    filter = Filter.of(where, since, until)
+    request = Request.of(source, runs, taxonomy, columns, by, threads, strict, filter.columns)
+
+    def choose(
+        core: _core.Archive, account: _core._Account
+    ) -> tuple[NDArray[np.uint32], _core.Archive]:
+        import numpy as np
+
+        whole = Archive(core, None, request.quiet_reading(account, (), ()), request.threads)
+        rows, kept = _chosen(whole, request.crossing, filter, account["event_columns"])
+        return np.arange(core.size[0], dtype=np.uint32) if rows is None else rows, kept._core
+
+    arrays, account = _core.count(request.on(engine), choose if filter or request.asked else None)
     reading = request.reading(account, arrays[0], [name for name, _ in arrays[1]])
     return Counts._from_core(arrays, provenance(request.taxonomy_of(arrays[0], reading), reading))
 
@@ -92,28 +127,62 @@ def count(
 def as_archive(source: Source | Archive, **options: Unpack[LoadOptions]) -> Archive:
     """Loads a source for analysis, which has no use for the user's own columns of events.
 
-    Of an archive, only the grouping and the thread count can be changed.
+    Of an archive, only the runs, the grouping and the thread count can be changed.
     """
     if unknown := sorted(options.keys() - LoadOptions.__annotations__.keys()):
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
     if not isinstance(source, Archive):
-        request = Request.of(
-            source,
-            options.get("runs"),
-            options.get("taxonomy"),
-            options.get("columns"),
-            options.get("by", "variant"),
-            options.get("threads"),
-            options.get("strict", False),
-        ).on(options.get("engine"))
-        return _read(request, options.get("details", True), own_columns=False)
+        return _read(source, options, own_columns=False)
     for option in ("runs", "taxonomy", "columns"):
         if options.get(option) is not None:
             raise InputError(f"{option}= cannot change an archive. Give it to load() instead.")
     if options.get("strict"):
         source._reading.require_whole()
-    archive = source._regrouped(options["by"]) if "by" in options else source
+    archive = regrouped(source, options["by"]) if "by" in options else source
+    _, archive = _chosen(archive, None, _filter(options))
     threads = checked_threads(options.get("threads"))
     if threads is None:
         return archive
     return Archive(archive._core, archive._taxonomy, archive._reading, threads)
+
+
+def kept_note(archive: Archive) -> str | None:
+    """How many runs a filter kept, if one was applied."""
+    return archive._reading.kept
+
+
+def _filter(options: LoadOptions) -> Filter:
+    return Filter.of(options.get("where"), options.get("since"), options.get("until"))
+
+
+def _read(source: Source, options: LoadOptions, *, own_columns: bool) -> Archive:
+    filter = _filter(options)
+    request = Request.of(
+        source,
+        options.get("runs"),
+        options.get("taxonomy"),
+        options.get("columns"),
+        options.get("by", "variant"),
+        options.get("threads"),
+        options.get("strict", False),
+        filter.columns,
+    ).on(options.get("engine"))
+    core, account = _core.load(request, bool(options.get("details", True)), own_columns)
+    reading = request.reading(account, core.states, core.variants)
+    whole = Archive(core, request.taxonomy_of(core.states, reading), reading, request.threads)
+    return _chosen(whole, request.crossing, filter, account["event_columns"])[1]
+
+
+def _chosen(
+    archive: Archive, crossing: By | None, filter: Filter, event_columns: Sequence[str] = ()
+) -> tuple[NDArray[np.uint32] | None, Archive]:
+    """The rows that are kept, or None for all, and the archive of them in its groups."""
+    if crossing:
+        archive = regrouped(archive, crossing, event_columns)
+    if not filter:
+        return None, archive
+    from markov_fast.archive.selection import selected
+
+    rows, kept = selected(archive, filter, event_columns)
+    log(kept.notes[-1:])
+    return rows, kept

@@ -9,12 +9,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
+from itertools import combinations
 from numbers import Integral
 from pathlib import Path
 from sys import _getframe
 from typing import TypeAlias
 
 from markov_fast import _core
+from markov_fast.archive.conditions import encodable
 from markov_fast.archive.conversion import restored_taxonomy, saved_options
 from markov_fast.archive.engines import Dispatcher, Engine, dispatcher
 from markov_fast.archive.origin import Origin
@@ -25,6 +27,7 @@ from markov_fast.taxonomy import Taxonomy, TaxonomyLike, for_states, resolve
 
 Progress: TypeAlias = Callable[[int, int], object]
 Columns: TypeAlias = Mapping[str, str | None]
+By: TypeAlias = str | Sequence[str]
 
 _MOST_THREADS = 1024
 _MOST_LISTED = 10
@@ -47,6 +50,8 @@ class Skipped:
     file: str
     place: str | None
     reason: str
+    loss: str | None = field(default=None, repr=False, compare=False)
+    """What the experiment lacks for it: `data`, a `verdict`, or nothing."""
 
     def __str__(self) -> str:
         return f"{', '.join(filter(None, (self.file, self.place)))}: {self.reason}"
@@ -71,7 +76,13 @@ class Reading:
     paths: tuple[str, ...]
     """The files and folders that were read, if reading them again would give all of it."""
     notes: tuple[str, ...] = ()
+    unmatched_rows: int = 0
+    """Of a runs table."""
+    copies: tuple[tuple[str, str], ...] = ()
+    """For each run that also lies in another folder, and counts once: its file, and that one."""
     origin: Origin = field(default_factory=Origin)
+    kept: str | None = None
+    """The last of the notes that say how many runs a filter kept."""
 
     def require_whole(self) -> None:
         if self.skipped:
@@ -80,13 +91,6 @@ class Reading:
                 len(lines) < len(self.skipped)
             )
             raise InputError("\n".join(["strict reading allows nothing to be skipped:", *lines]))
-
-    def log(self) -> None:
-        if self.notes:
-            import logging
-
-            for note in self.notes:
-                logging.getLogger("markov_fast").info(note)
 
     def warn(self) -> None:
         """Issues the warnings at the first caller outside this package."""
@@ -115,6 +119,10 @@ class Request:
     saved_notes: tuple[str, ...] = ()
     """What was taken when the sources were converted."""
     origin: Origin = field(default_factory=Origin)
+    crossing: By | None = None
+    """Columns to group on once the runs are read. `by` is then None."""
+    asked: tuple[str, ...] = ()
+    """Columns that the runs need, even if only the events have them."""
 
     @classmethod
     def of(
@@ -123,22 +131,24 @@ class Request:
         runs: Source | None,
         taxonomy: TaxonomyLike | None,
         columns: Columns | None,
-        by: str | None,
+        by: By | None,
         threads: int | None,
         strict: bool = False,
+        asked: Sequence[str] = (),
     ) -> Request:
         sources, origin = places(source), Origin.of(source, runs, taxonomy, columns)
         saved = saved_options(sources)
         if taxonomy is None and saved.get("taxonomy"):
             taxonomy = restored_taxonomy(saved["taxonomy"], sources[0].name)
+        by = checked_grouping(by)
         if by == "variant" and not any(place.variant for place in sources):
             by = saved.get("by") or by
-        notes = saved.get("notes")
+        notes, crossed = saved.get("notes"), crossed_names(by)
         return cls(
             taxonomy=resolve("coding" if taxonomy is None else taxonomy),
             taxonomy_is_chosen=taxonomy is not None,
             columns=_checked_columns({} if columns is None else columns),
-            by=checked_by(by),
+            by=None if crossed else checked_by(by),
             threads=checked_threads(threads),
             strict=bool(strict),
             sources=sources,
@@ -146,6 +156,8 @@ class Request:
             progress=_progress.get(),
             saved_notes=tuple(map(str, notes)) if isinstance(notes, list) else (),
             origin=origin,
+            crossing=by if crossed else None,
+            asked=(*asked, *crossed),
         )
 
     def on(self, engine: Engine | None) -> Request:
@@ -158,8 +170,18 @@ class Request:
         self, fields: _core._Account, states: Sequence[str], variants: Sequence[str]
     ) -> Reading:
         """Takes in the core's account: warns of what it says, or raises if that is asked for."""
+        reading = self.quiet_reading(fields, states, variants)
+        if self.strict:
+            reading.require_whole()
+        log(reading.notes)
+        reading.warn()
+        return reading
+
+    def quiet_reading(
+        self, fields: _core._Account, states: Sequence[str], variants: Sequence[str]
+    ) -> Reading:
         can_repeat = not fields["has_converted"] and all(p.is_on_disk for p in self.sources)
-        reading = Reading(
+        return Reading(
             files=fields["files"],
             columns=dict(fields["columns"]),
             classified=fields["classified"],
@@ -169,7 +191,12 @@ class Request:
                 *_lookalikes("states", states if fields["has_ready_states"] else ()),
                 *_lookalikes("variants", variants),
             ),
-            skipped=tuple(Skipped(*entry) for entry in fields["skipped"]),
+            skipped=tuple(
+                Skipped(*entry, loss)
+                for entry, loss in zip(fields["skipped"], fields["losses"], strict=True)
+            ),
+            unmatched_rows=fields["mismatches"]["rows"],
+            copies=tuple(fields["mismatches"]["copies"]),
             unknown=tuple(fields["unknown"]),
             has_ready_states=fields["has_ready_states"],
             taxonomy_is_chosen=self.taxonomy_is_chosen,
@@ -178,11 +205,6 @@ class Request:
             notes=(*self.saved_notes, *fields["notes"]),
             origin=self.origin,
         )
-        if self.strict:
-            reading.require_whole()
-        reading.log()
-        reading.warn()
-        return reading
 
     @property
     def classifier(self) -> _core.Classifier:
@@ -192,6 +214,14 @@ class Request:
         """The taxonomy that gives roles and clusters to the states that were read."""
         is_used = reading.classified or self.taxonomy_is_chosen
         return self.taxonomy if is_used else for_states(states)
+
+
+def log(notes: Sequence[str]) -> None:
+    if notes:
+        import logging
+
+        for note in notes:
+            logging.getLogger("markov_fast").info(note)
 
 
 def _lookalikes(kind: str, names: Sequence[str]) -> Iterator[str]:
@@ -223,8 +253,23 @@ def checked_threads(threads: object) -> int | None:
 
 def checked_by(by: object) -> str | None:
     if by is not None and not isinstance(by, str):
-        raise InputError(f"by must be the name of one column, or None, not {by!r}.")
-    return by
+        raise InputError(f"by must be the name of a column, a list of those, or None, not {by!r}.")
+    return by and encodable(by)
+
+
+def checked_grouping(by: object) -> By | None:
+    if isinstance(by, list | tuple) and by and all(isinstance(name, str) for name in by):
+        return tuple(map(encodable, by)) if len(by) > 1 else checked_by(by[0])
+    return checked_by(by)
+
+
+def crossed_names(by: By | None) -> list[str]:
+    """Those that a crossing may mean, as a name can hold a comma. None for a single column."""
+    if not isinstance(by, str):
+        return list(by or ())
+    parts = by.split(",")
+    spans = combinations(range(len(parts) + 1), 2) if len(parts) > 1 else ()
+    return [",".join(parts[first:end]).strip() for first, end in spans]
 
 
 def _checked_columns(columns: object) -> list[tuple[str, str | None]]:

@@ -54,6 +54,8 @@ def _explain(tool: str, input: str, loader: Loader, as_json: bool) -> None:
     from markov_fast.analysis.plain_data import SCHEMA_VERSION
     from markov_fast.taxonomy import resolve
 
+    if loader.is_filtering:
+        raise click.UsageError(f"a filter needs a PATH to read, and {input!r} names no file.")
     tool, input = (word.encode(errors="replace").decode() for word in (tool, input))
     found = resolve(loader.taxonomy or "coding").explain(tool, input)
     found = replace(found, reason=masked(found.reason), part=found.part and masked(found.part))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import glob
 import os
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from functools import reduce, wraps
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from markov_fast._urls import is_url
-from markov_fast.cli.output import note
+from markov_fast.cli.output import note, warn
 
 if TYPE_CHECKING:
     from markov_fast.archive import Archive
@@ -26,6 +27,17 @@ seed_option = click.option(
 knowledge_option = click.option(
     "--knowledge", metavar="GLOB", multiple=True, help="Files that the agent was given to read."
 )
+
+
+def _last_by(_: click.Context, __: click.Parameter, given: Sequence[str]) -> str:
+    if len(columns := list(dict.fromkeys(given))) > 1:
+        warn(
+            f"--by {given[-1]} replaces the --by before it. To group on "
+            f"{'both' if len(columns) == 2 else 'all'}, write --by {','.join(columns)}"
+        )
+    return given[-1] if given else "variant"
+
+
 _OPTIONS = (
     click.option("--runs", metavar="FILE", multiple=True, help="A table of runs, with verdicts."),
     click.option(
@@ -35,9 +47,27 @@ _OPTIONS = (
     ),
     click.option(
         "--by",
-        metavar="COLUMN",
-        default="variant",
-        help="What to compare as variants: a column, or `folder`.",
+        metavar="COLUMN[,COLUMN]",
+        multiple=True,
+        callback=_last_by,
+        help="What to compare as variants: a column or `folder`, or several to cross.",
+    ),
+    click.option(
+        "--where",
+        metavar="CONDITION",
+        multiple=True,
+        help="Keep the runs that meet it: passed=false, 'steps>50', model~opus. All must hold.",
+    ),
+    click.option(
+        "--since", metavar="WHEN", help="Keep runs that started since a date, a time, or 7d ago."
+    ),
+    click.option("--until", metavar="WHEN", help="Or until then. A date includes its day, in UTC."),
+    click.option(
+        "--project",
+        "projects",
+        metavar="NAME",
+        multiple=True,
+        help="Keep the runs of this project: its path, or the end of that.",
     ),
     click.option(
         "--column",
@@ -65,6 +95,10 @@ class Loader:
     runs: Sequence[str]
     taxonomy: str | None
     by: str
+    where: Sequence[str]
+    since: str | None
+    until: str | None
+    projects: Sequence[str]
     columns: Sequence[str]
     threads: int | None
     strict: bool
@@ -72,9 +106,21 @@ class Loader:
     engine: str | None
     address: str | None
 
+    @property
+    def conditions(self) -> list[str]:
+        """A run has one project, so several mean any of them."""
+        if len(self.projects) < 2:
+            return [*self.where, *(f"project={name}" for name in self.projects)]
+        names = "|".join(re.escape(name.rstrip("/\\")) for name in self.projects)
+        return [*self.where, rf"project~(^|[/\\])({names})$"]
+
+    @property
+    def is_filtering(self) -> bool:
+        return bool(self.conditions) or self.since is not None or self.until is not None
+
     def load(self, paths: Sequence[str], *, own_columns: bool = False) -> Archive:
         from markov_fast.archive.engines import connect_ray
-        from markov_fast.archive.loading import as_archive, load
+        from markov_fast.archive.loading import as_archive, kept_note, load
         from markov_fast.report.terminal.progress_bar import progress_bar
 
         chosen = sources(paths) or histories()
@@ -83,17 +129,23 @@ class Loader:
         if malformed := [pair for pair in self.columns if "=" not in pair]:
             raise click.BadParameter(f"{malformed[0]!r} is not OURS=YOURS.", param_hint="--column")
         with progress_bar():
-            return (load if own_columns else as_archive)(
+            archive = (load if own_columns else as_archive)(
                 chosen,
                 runs=self.runs or None,
                 taxonomy=self.taxonomy,
                 columns=dict(pair.split("=", 1) for pair in self.columns),
                 by=self.by,
+                where=self.conditions,
+                since=self.since,
+                until=self.until,
                 details=self.details,
                 threads=self.threads,
                 strict=self.strict,
                 engine="ray" if self.engine or self.address else None,
             )
+        if kept := kept_note(archive):
+            note(kept)
+        return archive
 
 
 def gathered(kind: type, name: str, options: Sequence[Command]) -> Callable[[Command], Command]:

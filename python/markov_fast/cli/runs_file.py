@@ -1,43 +1,103 @@
-"""`--runs-out`: a row for each run, written to a file."""
+"""`--runs-out` and `--out`: a row for each run or episode, written to a file."""
 
 import glob
 import json
-from collections.abc import Iterable
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import pyarrow as pa
 from pyarrow import compute, csv, parquet
 
 from markov_fast._files import replacing
 from markov_fast._urls import require_local
+from markov_fast.archive.histories import history_places
 from markov_fast.errors import InputError
 
 _ENDINGS = (".parquet", ".csv")
-_INPUT_STEMS = ("events", "runs")
+_INPUT_STEMS = ("events", "runs", "turns")
+_BATCH_ROWS = 1 << 14
+_HEAD_BYTES = 1 << 16
+# Columns that tell the tables which this module writes from any that could be an input.
+_OWN_COLUMNS = (("first_step", "last_step"), ("surprise", "first_change_step"))
 
 
-def check_destination(path: str, sources: Iterable[str]) -> None:
-    """`sources` are paths as the user gave them."""
+def check_destination(path: str, sources: Iterable[str], endings: Sequence[str] = _ENDINGS) -> None:
+    """`sources` are paths as the user gave them. The agents' histories always count as input."""
     require_local(path, "the output")
-    target = Path(path).expanduser().resolve()
-    if Path(path).suffix.lower() not in _ENDINGS:
-        raise InputError(f"{path}: the name of a runs file must end in {' or '.join(_ENDINGS)}.")
-    patterns = {part for source in sources for part in (source, source.partition("=")[2]) if part}
-    for pattern in (str(Path(pattern).expanduser()) for pattern in patterns):
-        for source in (Path(found).resolve() for found in (pattern, *glob.iglob(pattern))):  # noqa: PTH207
-            if source == target or (source in target.parents and target.stem in _INPUT_STEMS):
-                raise InputError(f"{path}: that would replace or join the input. Use another name.")
+    given = Path(path).expanduser()
+    if given.suffix.lower() not in endings:
+        raise InputError(f"{path}: the name of a runs file must end in {' or '.join(endings)}.")
+    if not given.parent.is_dir():
+        raise InputError(f"{path}: cannot be written: its folder does not exist.")
+    if any(_is_input(given, it) for it in (*_expanded(sources), *history_places().values())):
+        raise InputError(f"{path}: that would replace or join the input. Use another name.")
+
+
+def _expanded(sources: Iterable[str]) -> Iterator[Path]:
+    for word in {part for source in sources for part in (source, source.partition("=")[2]) if part}:
+        path = url2pathname(urlsplit(word).path) if word.lower().startswith("file://") else word
+        pattern = os.path.expanduser(path)  # noqa: PTH111 (Path raises for an unknown user)
+        yield from map(Path, (pattern, *glob.iglob(pattern, recursive=True)))  # noqa: PTH207
+
+
+def _is_input(target: Path, source: Path) -> bool:
+    """Any file in a folder that is read may be an input, but for an earlier output."""
+    with suppress(OSError, ValueError):
+        if not source.is_dir():
+            return source.samefile(target)
+        places = target.resolve(), target.parent.resolve() / target.name
+        is_inside = any(source.resolve() in place.parents for place in places)
+        if is_inside and target.stem.lower() in _INPUT_STEMS:
+            return True
+        if target.is_file() and not _is_own(target):
+            return is_inside or _links_to(source, places[0])
+    return False
+
+
+def _links_to(folder: Path, target: Path) -> bool:
+    """Reading follows links, so a folder can hold a file that lies elsewhere."""
+    waiting, seen = [folder.resolve()], set()
+    while waiting:
+        if (start := waiting.pop()) in (target, *target.parents):
+            return True
+        if start not in seen:
+            seen.add(start)
+            paths = (Path(at, name) for at, *names in os.walk(start) for name in chain(*names))
+            waiting += [Path(os.path.realpath(path)) for path in paths if path.is_symlink()]
+    return False
+
+
+def _is_own(path: Path) -> bool:
+    try:
+        if path.suffix.lower() == ".parquet":
+            names = parquet.read_schema(path).names
+        else:
+            with path.open("rb") as file:
+                names = re.findall(r'"(\w+)"', file.readline(_HEAD_BYTES).decode(errors="replace"))
+        # JSON Lines of no rows is an empty file.
+        return not path.stat().st_size or any(set(it) <= set(names) for it in _OWN_COLUMNS)
+    except (OSError, pa.ArrowException):
+        return False
 
 
 def write_runs(table: pa.Table, path: str) -> None:
-    """As Parquet or CSV, by the name's ending; whole or not at all."""
-    is_csv = Path(path).suffix.lower() == ".csv"
+    """As Parquet, CSV or JSON Lines, by the name's ending; whole or not at all."""
+    ending = Path(path).suffix.lower()
     with replacing(path) as file:
-        if is_csv:
+        if ending == ".csv":
             names = _defused(pa.array(table.column_names)).to_pylist()
             csv.write_csv(pa.table(list(map(_cells, table.columns)), names=names), file)
-        else:
+        elif ending == ".parquet":
             parquet.write_table(table, file)
+        else:
+            for batch in table.to_batches(_BATCH_ROWS):
+                file.write("".join(f"{json.dumps(row)}\n" for row in batch.to_pylist()).encode())
 
 
 def _cells(column: pa.ChunkedArray) -> pa.ChunkedArray:

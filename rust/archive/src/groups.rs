@@ -1,5 +1,6 @@
 //! Which variant each run belongs to.
 
+use hashbrown::HashMap;
 use markov_tables::labels::Strings;
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +27,28 @@ impl Groups {
         let positions: Vec<_> =
             names.iter().map(|n| sorted.partition_point(|s| s < n) as u32).collect();
         Self { names: sorted, of_run: labels.iter().map(|&l| positions[l as usize]).collect() }
+    }
+
+    /// A group for each combination that some run has, named as `a / b`.
+    pub(crate) fn crossed(each: &[Self]) -> Self {
+        // Quotes keep two combinations from having one name.
+        let part = |name: &String| match ["/ ", " /", "\""].iter().any(|it| name.contains(it)) {
+            true => format!("{name:?}"),
+            false => name.clone(),
+        };
+        let mut names = vec![Vec::new()];
+        let mut of_run = vec![0; each.first().map_or(0, |first| first.of_run.len())];
+        for groups in each {
+            let (mut known, before) = (HashMap::new(), std::mem::take(&mut names));
+            for (so_far, &own) in of_run.iter_mut().zip(&groups.of_run) {
+                *so_far = *known.entry((*so_far, own)).or_insert_with(|| {
+                    let own = [part(&groups.names[own as usize])];
+                    names.push([&before[*so_far as usize][..], &own[..]].concat());
+                    names.len() as u32 - 1
+                });
+            }
+        }
+        Self::new(&Vec::from_iter(names.iter().map(|parts| parts.join(" / "))), &of_run)
     }
 
     /// A name for each label, the null one included.

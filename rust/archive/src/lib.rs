@@ -11,6 +11,7 @@ mod groups;
 pub mod ingest;
 mod kept;
 mod runs;
+mod selection;
 mod starts;
 mod stated;
 mod targets;

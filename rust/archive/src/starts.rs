@@ -7,6 +7,7 @@ use arrow_array::types::{Float64Type, TimestampNanosecondType};
 use arrow_array::{ArrayRef, TimestampNanosecondArray};
 use arrow_cast::cast;
 use arrow_schema::{DataType, TimeUnit};
+use markov_base::Result;
 use markov_tables::columns::Column;
 
 use crate::archive::Archive;
@@ -15,6 +16,12 @@ use crate::archive::Archive;
 const LEAST_SECONDS: f64 = 1e8;
 
 impl Archive {
+    /// A column of the runs as nanoseconds since 1970, whether it holds times, numbers or text.
+    pub fn run_times(&self, column: &str) -> Result<Vec<Option<i64>>> {
+        let times = self.runs_table()?.column_by_name(column).map(instants);
+        Ok(times.unwrap_or_else(|| vec![None; self.runs.len()]))
+    }
+
     /// Fills the gaps in what the sources `stated` with each run's first timestamp. A user's column
     /// that holds something other than times stays as it is.
     pub(crate) fn starts(&self, stated: Option<&ArrayRef>) -> ArrayRef {
@@ -25,7 +32,12 @@ impl Archive {
             }
             Some(complete) => return complete.clone(),
         };
+        let firsts = self.runs.numbers(Column::Timestamp).iter();
+        for (start, &first) in starts.iter_mut().zip(firsts).filter(|pair| !pair.1.is_nan()) {
+            start.get_or_insert(first as i64 * 1000);
+        }
         if let Some(details) = &self.details
+            && starts.contains(&None)
             && details.kept.names().contains(&Column::Timestamp.name())
         {
             let pieces = details.kept.pieces().iter();
@@ -35,12 +47,9 @@ impl Archive {
                     .map_or_else(|| vec![None; piece.rows()], instants)
             });
             let times: Vec<_> = times.collect();
-            let subagents =
-                self.runs.subagents.iter().map(|agent| (agent.run as usize, &agent.span));
             let mut firsts = vec![None; starts.len()];
-            for (run, span) in self.runs.spans.iter().enumerate().chain(subagents) {
-                let own =
-                    span.clone().filter_map(|at| times[details.arrival(at as usize) as usize]);
+            for (run, span) in self.runs.lanes() {
+                let own = span.filter_map(|at| times[details.arrival(at) as usize]);
                 firsts[run] = own.chain(firsts[run]).min();
             }
             starts.iter_mut().zip(firsts).for_each(|(start, first)| *start = start.or(first));

@@ -2,19 +2,20 @@
 
 use std::path::PathBuf;
 
-use markov_archive::ingest::{Choices, Ingestion, Keep};
+use markov_archive::ingest::{Choices, Chosen, Ingestion, Keep};
 use markov_base::{Fault, Workers};
 use markov_cluster::Cluster;
-use markov_sources::{Account, Given, Request, Source};
+use markov_sources::{Account, FOLDER, Given, Request, Source};
 use markov_tables::columns::Overrides;
 use markov_tables::{StreamTable, Table};
 use markov_traces::TraceOptions;
+use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
 use crate::archive::PyArchive;
 use crate::arrow::import_stream;
-use crate::border::{run, to_plain, to_python};
+use crate::border::{from_python, run, to_plain, to_python};
 use crate::engine::PyEngine;
 use crate::store::PyStore;
 use crate::taxonomy::PyClassifier;
@@ -32,6 +33,7 @@ pub struct PyRequest<'py> {
     taxonomy_is_chosen: bool,
     columns: Vec<(String, Option<String>)>,
     by: Option<String>,
+    asked: Vec<String>,
     threads: Option<usize>,
     progress: Option<Py<PyAny>>,
     engine: Option<PyEngine>,
@@ -84,26 +86,40 @@ impl PyRequest<'_> {
             taxonomy_is_chosen: self.taxonomy_is_chosen,
             columns: Overrides::new(self.columns).map_err(to_python)?,
             by: self.by,
+            asked: self.asked,
         };
         // The user's function runs on the thread that called us, where it expects to be.
         let threads =
             if choices.classifier.calls_back() { Some(1) } else { self.threads.or(for_store) };
-        let (result, account) = run(py, threads, self.progress.as_ref(), |workers| {
+        let (result, account, askable) = run(py, threads, self.progress.as_ref(), |workers| {
             let cluster = self.engine.as_ref().map(|engine| Cluster::new(engine)).transpose()?;
-            let (columns, by) = (&choices.columns, choices.by.as_deref());
+            // The sources name their folders only for one who groups on them.
+            let folder = choices.asked.iter().find(|name| *name == FOLDER);
+            let (columns, by) = (&choices.columns, folder.or(choices.by.as_ref()).map(|it| &**it));
             let (opener, decoder) = cluster.as_ref().map(|it| (it as _, it as _)).unzip();
             let request = Request { sources, runs, columns, by, traces, opener };
             let inputs = markov_sources::open(request, workers)?;
-            inputs.read(|inputs| work(Ingestion { inputs, choices: &choices, decoder, workers }))
+            let ((result, askable), account) = inputs.read(|inputs| {
+                let ingestion = Ingestion { inputs, choices: &choices, decoder, workers };
+                let askable =
+                    if choices.asked.is_empty() { vec![] } else { ingestion.askable()? };
+                work(ingestion).map(|(result, account)| ((result, askable), account))
+            })?;
+            Ok((result, account, askable))
         })?;
-        let parts = |fault: &Fault| {
-            let (file, place) = (fault.file().unwrap_or_default(), fault.place());
-            (file.to_owned(), place.map(ToString::to_string), fault.reason())
-        };
-        let plain = to_plain(py, &account)?;
-        plain.bind(py).set_item("skipped", Vec::from_iter(account.skipped.iter().map(parts)))?;
-        Ok((result, plain))
+        Ok((result, plain_account(py, &account, askable)?))
     }
+}
+
+fn plain_account(py: Python<'_>, account: &Account, askable: Vec<String>) -> PyResult<Py<PyAny>> {
+    let parts = |fault: &Fault| {
+        let (file, place) = (fault.file().unwrap_or_default(), fault.place());
+        (file.to_owned(), place.map(ToString::to_string), fault.reason())
+    };
+    let plain = to_plain(py, account)?;
+    plain.bind(py).set_item("skipped", Vec::from_iter(account.skipped.iter().map(parts)))?;
+    plain.bind(py).set_item("event_columns", askable)?;
+    Ok(plain)
 }
 
 /// The archive, and the account of what was read.
@@ -119,14 +135,31 @@ pub fn load(
         (true, false) => Keep::Details,
         (true, true) => Keep::Everything,
     };
-    let traces = TraceOptions { outputs: true, details };
+    let traces = TraceOptions { outputs: true, details, ..TraceOptions::default() };
     let (archive, account) = request.read(py, traces, |ingestion| ingestion.load(keep))?;
     Ok((PyArchive(archive.into()), account))
 }
 
+/// `choose(runs, account)` gives the rows to keep, and an archive of them in their groups.
 #[pyfunction]
-pub fn count(py: Python<'_>, request: PyRequest<'_>) -> PyResult<(CountArrays, Py<PyAny>)> {
-    let traces = TraceOptions { outputs: false, details: false };
-    let (counts, account) = request.read(py, traces, |ingestion| ingestion.count())?;
+pub fn count(
+    py: Python<'_>,
+    request: PyRequest<'_>,
+    choose: Option<Py<PyAny>>,
+) -> PyResult<(CountArrays, Py<PyAny>)> {
+    let traces = TraceOptions::default();
+    let (counts, account) = request.read(py, traces, |ingestion| {
+        let Some(choose) = &choose else { return ingestion.count() };
+        let askable = ingestion.askable()?;
+        ingestion.count_chosen(|runs, account| {
+            Python::attach(|py| {
+                let given = (PyArchive(runs.into()), plain_account(py, account, askable)?);
+                let answer = choose.bind(py).call1(given)?;
+                let (rows, kept): (PyReadonlyArray1<'_, u32>, Py<PyArchive>) = answer.extract()?;
+                Ok(Chosen { rows: rows.as_slice()?.to_vec(), groups: kept.get().0.groups.clone() })
+            })
+            .map_err(from_python)
+        })
+    })?;
     Ok((count_arrays(counts), account))
 }

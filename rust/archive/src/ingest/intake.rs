@@ -9,6 +9,7 @@ use markov_sources::{Account, Inputs};
 use markov_tables::Lazy;
 
 use super::archive_sink::ArchiveSink;
+use super::asked;
 use super::chunk::Chunk;
 use super::counts_sink::CountsSink;
 use super::decoder::ReadPass;
@@ -17,9 +18,11 @@ use super::parcel::Parcel;
 use super::plan::{Choices, Plan};
 use super::refusal::Refusal;
 use super::roster::{Placing, Roster};
+use super::runs_sink::RunsSink;
 use super::sink::Sink;
 use crate::archive::Archive;
 use crate::count::Counts;
+use crate::groups::Groups;
 
 /// Decodes the tables that can be opened again, in place of this process's threads.
 pub trait RowDecoder {
@@ -47,36 +50,114 @@ pub struct Ingestion<'a> {
     pub workers: &'a Workers<'a>,
 }
 
+/// The runs that a filter keeps.
+pub struct Chosen {
+    /// Ascending.
+    pub rows: Vec<u32>,
+    /// Of those runs alone.
+    pub groups: Groups,
+}
+
+/// The group of the runs that a filter leaves out. No variant's name is empty.
+const LEFT_OUT: &str = "";
+
 impl Ingestion<'_> {
     pub fn load(&self, keep: Keep) -> Result<(Archive, Account)> {
-        self.read(keep, ArchiveSink::new, &self.choices.classifier.begin()?)
+        self.archive(keep, &self.choices.classifier.begin()?)
     }
 
     /// Keeps no events while each run arrives in order. Otherwise it starts again and keeps their
     /// states, as it does from the first for a stream, which cannot be read twice.
     pub fn count(&self) -> Result<(Counts, Account)> {
         let classification = self.choices.classifier.begin()?;
-        if self.inputs.tables.iter().all(|input| input.table.can_be_read_again()) {
-            match self.read(Keep::Nothing, CountsSink::new, &classification) {
-                Err(fault) if matches!(fault.facts(), Some(Refusal::OutOfOrder)) => {}
-                counted => return counted,
-            }
+        if self.can_read_again()
+            && let Some(counted) = self.streamed(&self.plan(Keep::Nothing)?, &classification)?
+        {
+            return Ok(counted);
         }
-        let (archive, account) = self.read(Keep::States, ArchiveSink::new, &classification)?;
+        let (archive, account) = self.archive(Keep::States, &classification)?;
         let every = Vec::from_iter(0..archive.runs.len() as u32);
         Ok((Counts::of(&archive, &every, self.workers)?, account))
     }
 
+    /// As [`Self::count`], for the runs that `choose` picks. A run's length and verdict may be
+    /// known only at the end, so a first reading gathers the runs and a second counts. `choose`
+    /// gets an archive that is good only for its table of runs.
+    pub fn count_chosen(
+        &self,
+        choose: impl FnOnce(Archive, &Account) -> Result<Chosen>,
+    ) -> Result<(Counts, Account)> {
+        let classification = self.choices.classifier.begin()?;
+        let of_kept = |archive: Archive, Chosen { rows, groups }: Chosen| {
+            let kept = archive.narrowed(&rows)?.grouped(&groups.names, &groups.of_run)?;
+            Counts::of(&kept, &Vec::from_iter(0..rows.len() as u32), self.workers)
+        };
+        if !self.can_read_again() {
+            let (archive, account) = self.archive(Keep::Events, &classification)?;
+            let chosen = choose(archive.clone(), &account)?;
+            return Ok((of_kept(archive, chosen)?, account));
+        }
+        let plan = Plan::of_runs_alone(&self.inputs.tables, self.choices)?;
+        let ((runs, numbers), account) =
+            self.read(&plan, RunsSink::new(&plan), &classification, |_, _| {})?;
+        let chosen = choose(runs, &account)?;
+        let names = iter::once(LEFT_OUT.to_owned()).chain(chosen.groups.names.iter().cloned());
+        let mut of_run = vec![0; numbers.last().map_or(0, |&last| last as usize + 1)];
+        for (&row, &group) in chosen.rows.iter().zip(&chosen.groups.of_run) {
+            of_run[numbers[row as usize] as usize] = group + 1;
+        }
+        drop(numbers);
+        let groups = Groups { names: names.collect(), of_run };
+        let plan = self.plan(Keep::Nothing)?.in_groups(&groups);
+        if let Some((mut counts, account)) = self.streamed(&plan, &classification)? {
+            counts.groups.retain(|(name, _)| name != LEFT_OUT);
+            return Ok((counts, account));
+        }
+        let (archive, account) = self.archive(Keep::States, &classification)?;
+        Ok((of_kept(archive, chosen)?, account))
+    }
+
+    /// The user's own columns of events, which a filter or a crossing may ask for.
+    pub fn askable(&self) -> Result<Vec<String>> {
+        Ok(asked::askable(&self.plan(Keep::Nothing)?.feeds))
+    }
+
+    fn can_read_again(&self) -> bool {
+        self.inputs.tables.iter().all(|input| input.table.can_be_read_again())
+    }
+
+    fn plan(&self, keep: Keep) -> Result<Plan<'_>> {
+        Plan::new(&self.inputs.tables, self.choices, keep)
+    }
+
+    fn archive(&self, keep: Keep, how: &Classification<'_>) -> Result<(Archive, Account)> {
+        let plan = self.plan(keep)?;
+        self.read(&plan, ArchiveSink::new(&plan), how, asked::answer)
+    }
+
+    /// `None` if some run's events arrive out of order.
+    fn streamed(
+        &self,
+        plan: &Plan<'_>,
+        how: &Classification<'_>,
+    ) -> Result<Option<(Counts, Account)>> {
+        match self.read(plan, CountsSink::new(plan), how, |_, _| {}) {
+            Err(fault) if matches!(fault.facts(), Some(Refusal::OutOfOrder)) => Ok(None),
+            counted => counted.map(Some),
+        }
+    }
+
     fn read<S: Sink>(
         &self,
-        keep: Keep,
-        sink: fn(&Plan<'_>) -> S,
+        plan: &Plan<'_>,
+        sink: S,
         classification: &Classification<'_>,
+        finish: fn(&mut S::Output, &Roster<'_>),
     ) -> Result<(S::Output, Account)> {
-        let (plan, workers) = (&Plan::new(&self.inputs.tables, self.choices, keep)?, self.workers);
+        let workers = self.workers;
         let rows: Option<Vec<_>> = plan.feeds.iter().map(|feed| feed.input.table.rows()).collect();
         workers.expect(rows.map_or(0, |rows| rows.into_iter().fold(0, u64::saturating_add)));
-        let mut intake = Intake { roster: Roster::new(plan), sink: sink(plan) };
+        let mut intake = Intake { roster: Roster::new(plan), sink };
         let decoder = |feed: &Feed<'_>| self.decoder.filter(|_| feed.input.recipe.is_some());
         let how = ReadPass { aim: plan.aim, classification, workers };
         let (mut shares, mut feeds) = (Vec::new(), 0..0);
@@ -89,7 +170,9 @@ impl Ingestion<'_> {
         }
         let Intake { roster, sink } = intake;
         let (mut account, vocabulary) = (roster.account(self.inputs), classification.vocabulary());
-        Ok((sink.close(shares, &roster, vocabulary, &mut account.warnings, workers)?, account))
+        let mut output = sink.close(shares, &roster, vocabulary, &mut account.warnings, workers)?;
+        finish(&mut output, &roster);
+        Ok((output, account))
     }
 }
 

@@ -7,6 +7,7 @@
 
 mod archive_sink;
 mod arrange;
+mod asked;
 mod chunk;
 mod counts_sink;
 mod decoder;
@@ -21,11 +22,12 @@ mod plan;
 mod refusal;
 mod roster;
 mod run_facts;
+mod runs_sink;
 mod segment;
 mod sink;
 
 pub use decoder::ReadPass;
 pub use feed::{Aim, Feed, Keep, Planned};
-pub use intake::{Delivery, Ingestion, RowDecoder};
+pub use intake::{Chosen, Delivery, Ingestion, RowDecoder};
 pub use parcel::{Packer, Parcel};
 pub use plan::{Choices, Plan};

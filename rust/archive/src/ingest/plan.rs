@@ -7,12 +7,28 @@ use markov_classify::Classifier;
 use markov_sources::{Holds, Input};
 use markov_tables::columns::{Column, Overrides};
 
+use super::asked::{Asked, ask};
 use super::feed::{Aim, Feed, Keep, list_headers};
 use super::label::Label;
 use super::refusal::Refusal;
+use crate::groups::Groups;
 
 const KEY_LABELS: [(Label, Column); 2] =
     [(Label::VARIANT, Column::Variant), (Label::TASK, Column::TaskId)];
+
+/// What tells of an event's call and place in its run, and nothing of the run.
+const OF_CALLS: [Column; 10] = [
+    Column::Seq,
+    Column::State,
+    Column::ToolName,
+    Column::ToolInput,
+    Column::IsError,
+    Column::CheckFailed,
+    Column::ExitCode,
+    Column::ErrorSignature,
+    Column::OutputHash,
+    Column::Timestamp,
+];
 
 /// The user's.
 pub struct Choices<'a> {
@@ -21,6 +37,8 @@ pub struct Choices<'a> {
     pub taxonomy_is_chosen: bool,
     pub columns: Overrides,
     pub by: Option<String>,
+    /// Columns that a filter or a crossing needs of the runs, even if only the events have them.
+    pub asked: Vec<String>,
 }
 
 pub struct Plan<'a> {
@@ -30,6 +48,10 @@ pub struct Plan<'a> {
     pub(super) by: Option<&'a str>,
     pub(super) joins_on: Vec<Label>,
     pub(super) warnings: Vec<String>,
+    pub(super) asked: Vec<Asked>,
+    pub(super) keeps_events: bool,
+    /// Each run's group, by the roster's numbers, if an earlier reading has decided that.
+    pub(super) groups: Option<&'a Groups>,
 }
 
 impl<'a> Plan<'a> {
@@ -51,14 +73,48 @@ impl<'a> Plan<'a> {
         // They come last and have no say in any of the above, since they only belong to runs.
         feeds.extend(turns.into_iter().filter(|_| keep >= Keep::Details));
         let aim = Aim { keep, group, joins_on_id: false, rows_tell_groups: true };
-        let mut plan = Self { feeds, aim, by, joins_on: vec![], warnings: vec![] };
+        let mut plan = Self {
+            feeds,
+            aim,
+            by,
+            joins_on: vec![],
+            warnings: vec![],
+            asked: vec![],
+            keeps_events: keep > Keep::Nothing,
+            groups: None,
+        };
         plan.choose_keys()?;
         for feed in &mut plan.feeds {
             feed.choose_columns(keep, by, choices.classifier.needs_input(), &choices.columns);
             let mut describing = feed.labels.iter().filter(|(label, _)| !feed.key.contains(label));
             plan.aim.rows_tell_groups &= describing.all(|&(label, _)| Some(label) != group);
         }
+        if keep >= Keep::Events {
+            plan.asked = ask(&mut plan.feeds, &choices.asked, keep)?;
+        }
         Ok(plan)
+    }
+
+    /// Reads all that describes the runs, and neither classifies nor orders their events.
+    pub(super) fn of_runs_alone(inputs: &'a [Input], choices: &'a Choices<'_>) -> Result<Self> {
+        let mut plan = Self { keeps_events: false, ..Self::new(inputs, choices, Keep::Events)? };
+        for feed in plan.feeds.iter_mut().filter(|feed| feed.input.holds.is_events()) {
+            (feed.classifies, feed.order) = (false, None);
+            OF_CALLS.iter().for_each(|&column| feed.mapping.set(column, None));
+            let (labels, numbers) = (&feed.labels, &feed.numbers);
+            feed.read.retain(|&at| {
+                feed.mapping.position(Column::RunId) == Some(at)
+                    || labels.iter().any(|label| label.1 == at)
+                    || numbers.iter().any(|number| number.1 == at)
+            });
+        }
+        Ok(plan)
+    }
+
+    /// Counts into groups that no row can tell.
+    pub(super) fn in_groups(mut self, groups: &'a Groups) -> Self {
+        (self.groups, self.aim.group, self.aim.rows_tell_groups) = (Some(groups), None, false);
+        self
     }
 
     /// How many runs to make room for. A damaged header may claim any number, so it is capped.

@@ -10,7 +10,7 @@ use markov_tables::columns::Column;
 use markov_tables::labels::NO_LABEL;
 
 use super::chunk::Chunk;
-use super::feed::{Feed, Keep};
+use super::feed::Feed;
 use super::index::{ABSENT, Fingerprint, Index};
 use super::label::Label;
 use super::plan::Plan;
@@ -72,7 +72,7 @@ impl<'a> Roster<'a> {
         chunk: &mut Chunk,
         placing: &mut Placing,
     ) -> Result<()> {
-        let kept = if self.plan.aim.keep > Keep::Nothing { self.steps as usize } else { 0 };
+        let kept = if self.plan.keeps_events { self.steps as usize } else { 0 };
         if self.facts.len().max(self.lanes.len()).max(kept) + 2 * chunk.rows > MOST {
             return Err(Refusal::TooLarge.in_file(feed.name()));
         }
@@ -259,10 +259,17 @@ impl<'a> Roster<'a> {
 
     #[inline]
     pub fn group_of(&self, run: u32) -> u32 {
-        self.plan.aim.group.map_or(NO_LABEL, |label| self.facts.label(label, run))
+        match (self.plan.aim.group, self.plan.groups) {
+            (Some(label), _) => self.facts.label(label, run),
+            (None, Some(groups)) => groups.of_run.get(run as usize).copied().unwrap_or(NO_LABEL),
+            (None, None) => NO_LABEL,
+        }
     }
 
     pub fn group_names(&self) -> Vec<String> {
+        if let Some(groups) = self.plan.groups {
+            return groups.names.clone();
+        }
         let Some(label) = self.plan.aim.group else { return vec![Groups::EVERYTHING.to_owned()] };
         Groups::names(self.facts.names[label].names(), label == Label::VARIANT)
     }
@@ -288,6 +295,10 @@ impl<'a> Roster<'a> {
         ));
         }
         let unclaimed = self.claimed.iter().filter(|&&claimed| !claimed).count();
+        // Otherwise they are runs that made no call.
+        if !plan.aim.joins_on_id || *unlisted > 0 {
+            account.mismatches.rows = unclaimed;
+        }
         if unclaimed > 0 && !plan.aim.joins_on_id {
             warnings.push(format!(
             "{unclaimed} row(s) of the runs table match no run on {} and, having no run_id, were \

@@ -190,6 +190,11 @@ impl RunFacts {
         for &(number, position) in &feed.numbers {
             let values = &chunk.numbers[number][chunk.segments[segment].rows()];
             for &value in values.iter().filter(|value| !value.is_nan()) {
+                if number == Column::Timestamp {
+                    let first = slot(&mut self.numbers[number], run as usize, f64::NAN);
+                    *first = first.min(value);
+                    continue;
+                }
                 if feed.input.holds.is_events() {
                     let amounts = slot(&mut self.amounts[number], run as usize, Amounts::default());
                     if amounts.count == 0 {
@@ -210,6 +215,15 @@ impl RunFacts {
             }
         }
         Ok(())
+    }
+
+    pub fn has_first_times(&self) -> bool {
+        !self.numbers[Column::Timestamp].is_empty()
+    }
+
+    /// The earliest among a run's events, in microseconds; NaN if they have none.
+    pub fn first_time(&self, run: u32) -> f64 {
+        self.numbers[Column::Timestamp].get(run as usize).copied().unwrap_or(f64::NAN)
     }
 
     /// One number for each of `runs`: from the runs table, else from the run's events.
