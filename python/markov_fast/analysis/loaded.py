@@ -1,10 +1,13 @@
 """What was loaded: the first thing to check before believing any figure."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
 from markov_fast._sanitize import masked, shortened
+from markov_fast.analysis.audit.checks import audit
+from markov_fast.analysis.audit.flaws import AuditEntry, Flaw
 from markov_fast.analysis.plain_data import Figure, Undefined
 from markov_fast.analysis.pooling import steps_by_state
 from markov_fast.archive.request import Skipped
@@ -44,11 +47,18 @@ class Loaded:
     notes: tuple[str, ...]
     """What was taken from the files and folders around the traces."""
     warnings: tuple[str, ...]
+    audit: tuple[AuditEntry, ...] = ()
+    """The flaws of the experiment itself, once they are put into words."""
+    flaws: tuple[Flaw, ...] = field(default=(), repr=False, compare=False)
 
     @property
     def is_misclassified(self) -> bool:
         is_chosen = self.classified and self.taxonomy != "tools"
         return is_chosen and (self.unclassified_share or 0) > _MUCH_UNCLASSIFIED
+
+    def unquoted(self) -> Self:
+        entries = tuple(entry.unquoted() for entry in self.audit)
+        return replace(self, unclassified_calls=(), audit=entries)
 
 
 def describe(view: View, most_calls: int = 10) -> Loaded:
@@ -78,6 +88,7 @@ def describe(view: View, most_calls: int = 10) -> Loaded:
         unknown_files=reading.unknown,
         notes=reading.notes,
         warnings=reading.warnings,
+        flaws=audit(view),
     )
 
 

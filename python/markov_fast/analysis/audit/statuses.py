@@ -39,8 +39,8 @@ _OWN_DOING = _any_of(
     | format | parse | parsing | stuck | loop"""
 )
 _CRASH = re.compile(
-    r"(?:exit |unknown |agent |fatal |uncaught |unhandled )*(?:error|errored|exception|crash|crashed)"
-    r"|error during execution|turn failed"
+    r"(?:exit |unknown |agent |fatal |uncaught |unhandled )*"
+    r"(?:error|errored|exception|crash|crashed)|error during execution|turn failed"
 )
 _STUCK = _any_of(r"stuck | in\ (?:a\ )?loop | loop\ detected | exit\ format | format\ error")
 

@@ -57,7 +57,7 @@ _REMEDIES = {
     ),
     "never_checked": Remedy(
         3,
-        "Give it a command that runs the tests, and require that between the last edit and the end.",
+        "Give it a command that runs the tests, and require that after the last edit.",
     ),
     "last_check_failed": Remedy(
         1,

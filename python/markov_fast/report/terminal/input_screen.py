@@ -1,23 +1,36 @@
-"""What was loaded."""
+"""What was loaded, and what is wrong with it."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate
+from textwrap import wrap
 
 from rich.console import Group, RenderableType
 
 from markov_fast._sanitize import shortened
+from markov_fast.analysis.audit.flaws import AuditEntry
 from markov_fast.analysis.loaded import CommonCall, Loaded
 from markov_fast.report.tabulation import extent
-from markov_fast.report.terminal.console import bullets, section, table, text
-from markov_fast.report.wording import counted, percent
+from markov_fast.report.terminal.console import WIDTH, bullets, section, table, text
+from markov_fast.report.wording import counted, listed, percent
 
-_MOST_LISTED = 5
+_MOST_LISTED, _MOST_AUDIT_LINES = 5, 8
 
 
-def input_screen(loaded: Loaded, most_calls: int = 3) -> Group:
+def input_screen(loaded: Loaded, most_calls: int = 3, full: bool = False) -> Group:
+    """One line and the audit or, in full, also how the input was read."""
     headline = extent(loaded)
     if loaded.subagent_steps:
         headline += f", and {loaded.subagent_steps:,} more by sub-agents"
-    parts: list[RenderableType] = [text(headline, "bold"), bullets(_facts(loaded))]
+    title = text(headline, "bold")
+    if not full and (loaded.notes or loaded.skipped or loaded.unknown_files or loaded.columns):
+        title.append("  --full says how they were read", "not bold dim")
+    parts: list[RenderableType] = [title]
+    if loaded.audit:
+        lines = [entry.sentence for entry in loaded.audit] if full else _first(loaded.audit)
+        parts.append(bullets((text(line, "yellow") for line in lines), "Audit:"))
+    if not full:
+        return Group(*parts)
+    parts.append(bullets(_facts(loaded)))
     if loaded.unclassified_calls[:most_calls]:
         parts.append(_calls(loaded.unclassified_calls[:most_calls]))
     return Group(*parts)
@@ -28,10 +41,21 @@ def states_screen(loaded: Loaded, steps: Mapping[str, int]) -> Group:
     states = table(["state", "steps", "share"])
     for state, count in steps.items():
         states.add_row(text(state), f"{count:,}", percent(count / max(loaded.events, 1)))
-    parts = [input_screen(loaded, most_calls=0), section("States", states)]
+    parts = [input_screen(loaded, most_calls=0, full=True), section("States", states)]
     if calls := loaded.unclassified_calls:
         parts.append(section("Commonest calls that no rule matches", _calls(calls)))
     return Group(*parts)
+
+
+def _first(entries: Sequence[AuditEntry]) -> list[str]:
+    """As many sentences as fit, and a line for the others."""
+    sentences = [entry.sentence for entry in entries]
+    heights = [len(wrap(sentence, WIDTH - len("Audit: "))) for sentence in sentences]
+    if sum(heights) <= _MOST_AUDIT_LINES:
+        return sentences
+    fit = max(1, sum(height < _MOST_AUDIT_LINES for height in accumulate(heights)))
+    kinds = list(dict.fromkeys(entry.kind.replace("_", " ") for entry in entries[fit:]))
+    return sentences[:fit] + [f"--full has more, on {listed(kinds)}."] * bool(kinds)
 
 
 def _calls(calls: Sequence[CommonCall]) -> RenderableType:
