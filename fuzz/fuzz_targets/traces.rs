@@ -7,7 +7,7 @@ use std::path::Path;
 use markov_traces::{TraceOptions, signs::Signs};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let options = TraceOptions { outputs: true, details: true };
+    let options = TraceOptions { outputs: true, details: true, ..TraceOptions::default() };
     let read = markov_traces::parse(Path::new("input"), bytes, options).unwrap();
     let calls: usize = read.events.iter().map(|batch| batch.num_rows()).sum();
     assert!(calls == 0 || read.runs.num_rows() > 0);

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from markov_fast._urls import Url, is_url
 from markov_fast.archive.sources import Named
@@ -74,9 +75,13 @@ class Origin:
 def _pattern(names: set[str]) -> str:
     if len(names) == 1:
         return glob.escape(names.pop())
-    start = os.path.commonprefix(list(names))
-    end = os.path.commonprefix([name[len(start) :][::-1] for name in names])[::-1]
+    start = _shared_start(names)
+    end = _shared_start({name[len(start) :][::-1] for name in names})[::-1]
     return f"{glob.escape(start)}*{glob.escape(end)}"
+
+
+def _shared_start(names: set[str]) -> str:
+    return os.path.commonprefix(list(names))  # noqa: RUF071 (these are no paths)
 
 
 def _words(source: object, variant: str | None = None) -> Iterator[_Word | None]:
@@ -100,6 +105,5 @@ def _words(source: object, variant: str | None = None) -> Iterator[_Word | None]
 def _without_credentials(url: Url) -> _Word:
     """The endpoint stays, since the same bucket's name elsewhere is another bucket."""
     options = url.public_options
-    return _Word(
-        url.shown + f"?{options}" * bool(options), bool(url.login) or options != url.options
-    )
+    lacks_any = bool(url.login) or options != unquote(url.options)
+    return _Word(url.shown + f"?{options}" * bool(options), lacks_any)

@@ -8,10 +8,9 @@ use markov_base::{Fault, Place};
 use crate::read::{Traces, parse};
 use crate::run::TraceOptions;
 
-const OPTIONS: TraceOptions = TraceOptions { outputs: true, details: true };
-
 fn parsed(bytes: &[u8]) -> Traces {
-    parse(Path::new("input"), bytes, OPTIONS).unwrap()
+    let options = TraceOptions { outputs: true, details: true, ..TraceOptions::default() };
+    parse(Path::new("input"), bytes, options).unwrap()
 }
 
 fn calls(traces: &Traces) -> usize {
