@@ -213,7 +213,7 @@ def test_counts_and_pass_rates(source):
         "3",
     ]
     printed = run("find", "TEST!", source, "--top", 3).stdout
-    assert re.search(r"a +4 +2 of 3 +50% \(1 of 2\) +100% \(1 of 1\)", printed)
+    assert re.search(r"a +4 +2 of 3 +50% \(1/2\) +100% \(1/1\)", printed)
     opened = re.findall(r"show data (\S+) --steps (\d)", printed)
     assert opened == [("=1+1", "1"), ("two", "3"), ("four", "1")]
 

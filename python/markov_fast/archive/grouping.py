@@ -9,7 +9,6 @@ from markov_fast import _core
 from markov_fast.archive.archive import Archive
 from markov_fast.archive.derived import derived
 from markov_fast.archive.request import By, checked_by, checked_grouping, crossed_names
-from markov_fast.errors import InputError
 
 if TYPE_CHECKING:
     import numpy as np
@@ -33,9 +32,6 @@ def regrouped(archive: Archive, by: By | None, event_columns: Sequence[str] = ()
     columns = RunColumns(archive, event_columns or _core.own_event_columns(archive._core))
     words = list(_split(by, columns)) if isinstance(by, str) else names
     chosen = list(dict.fromkeys(columns.named(word, "by") for word in words))
-    for column in chosen:
-        if not columns.has_values(column) and column != "variant":
-            raise InputError(f"by: no run has a value of {column}.")
     core = archive._core
     core = _core.crossed(core, chosen) if len(chosen) > 1 else core.regrouped(chosen[0])
     return derived(archive, core, by=",".join(chosen))

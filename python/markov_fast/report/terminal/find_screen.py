@@ -43,7 +43,7 @@ def _counts(found: Found) -> Iterator[RenderableType]:
     has_verdicts = bool(found.view.runs.judged.any())
     headers = ["runs", "passed"]
     if not found.are_runs:
-        headers = ["episodes", "runs with one", "passed with", "passed without"]
+        headers = ["episodes", "in runs", "passed with", "passed without"]
     grid = table(["variant", *headers[: None if has_verdicts else len(headers) // 2]])
     for name, it in found.variants.items():
         cells = [f"{it.runs:,}", _rate(it.with_)]
@@ -59,7 +59,7 @@ def _counts(found: Found) -> Iterator[RenderableType]:
 def _rate(side: Side) -> str:
     if not side.judged:
         return UNKNOWN
-    return f"{whole_percent(side.pass_rate)} ({side.passed:,} of {side.judged:,})"
+    return f"{whole_percent(side.pass_rate)} ({side.passed:,}/{side.judged:,})"
 
 
 def _episode(found: Found, episode: Sequence[int], inputs: bool) -> Iterator[RenderableType]:
