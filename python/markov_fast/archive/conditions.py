@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 Where: TypeAlias = "str | Expression | Sequence[str | Expression]"
 
-STARTED_AT = "started_at"
+STARTED_AT, ESTIMATE = "started_at", "estimated_cost_usd"
 _CONDITION = re.compile(r"([^=<>~]+?)(==|!=|>=|<=|!~|=|>|<|~)(.*)", re.DOTALL)
 # What stands between the names of fields when PyArrow prints an expression.
 _NOT_A_FIELD = re.compile(
@@ -73,6 +73,15 @@ class Filter:
     @property
     def columns(self) -> list[str]:
         return [column for condition in self.conditions for column in condition.columns]
+
+
+def letters(name: str) -> str:
+    """Case, spaces and punctuation make no difference to a column's name, as among headers."""
+    return "".join(filter(str.isalnum, name)).lower()
+
+
+def needs_prices(columns: Iterable[str]) -> bool:
+    return letters(ESTIMATE) in map(letters, columns)
 
 
 def encodable(text: str) -> str:

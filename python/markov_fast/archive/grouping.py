@@ -28,11 +28,10 @@ def regrouped(archive: Archive, by: By | None, event_columns: Sequence[str] = ()
         return derived(archive, archive._core.regrouped(checked_by(by)), by=by)
     from markov_fast.archive.run_columns import RunColumns
 
-    archive = derived(archive, _core.with_run_columns(archive._core, names))
-    columns = RunColumns(archive, event_columns or _core.own_event_columns(archive._core))
+    columns = RunColumns(archive, names, event_columns)
     words = list(_split(by, columns)) if isinstance(by, str) else names
     chosen = list(dict.fromkeys(columns.named(word, "by") for word in words))
-    core = archive._core
+    core = columns.archive._core
     core = _core.crossed(core, chosen) if len(chosen) > 1 else core.regrouped(chosen[0])
     return derived(archive, core, by=",".join(chosen))
 

@@ -7,11 +7,20 @@ from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from markov_fast import _core
 from markov_fast.archive.archive import Archive
-from markov_fast.archive.conditions import Filter, Where
+from markov_fast.archive.conditions import Filter, Where, needs_prices
 from markov_fast.archive.engines import Engine
 from markov_fast.archive.grouping import regrouped
 from markov_fast.archive.moments import When
-from markov_fast.archive.request import By, Columns, Request, checked_threads, log, provenance
+from markov_fast.archive.request import (
+    By,
+    Columns,
+    Request,
+    checked_grouping,
+    checked_threads,
+    crossed_names,
+    log,
+    provenance,
+)
 from markov_fast.archive.sources import Source
 from markov_fast.chain import Counts
 from markov_fast.errors import InputError
@@ -80,10 +89,7 @@ def load(
     """
     options = LoadOptions(runs=runs, taxonomy=taxonomy, columns=columns, threads=threads)
     options |= LoadOptions(where=where, since=since, until=until)
-    options |= LoadOptions(details=details, strict=strict, engine=engine)
-    # An archive keeps its grouping unless another is named.
-    if by != "variant":
-        options["by"] = by
+    options |= LoadOptions(details=details, strict=strict, engine=engine) | _grouping(by)
     if isinstance(source, Archive):
         return as_archive(source, **options)
     return _read(source, options, own_columns=True)
@@ -104,10 +110,12 @@ def count(
     engine: Engine | None = None,
 ) -> Counts:
     """Counts transitions, keeping no events while each run arrives in order. See `load`."""
-    if isinstance(source, Archive):
-        kept = load(source, by=by, where=where, since=since, until=until, threads=threads)
-        return load(kept, runs=runs, taxonomy=taxonomy, columns=columns, strict=strict).counts()
-    filter = Filter.of(where, since, until)
+    filter, by = Filter.of(where, since, until), checked_grouping(by)
+    # An estimate is made of a run's turns, which only a load keeps.
+    if isinstance(source, Archive) or needs_prices([*filter.columns, *crossed_names(by)]):
+        options = LoadOptions(runs=runs, taxonomy=taxonomy, columns=columns, threads=threads)
+        options |= LoadOptions(where=where, since=since, until=until, strict=strict, engine=engine)
+        return as_archive(source, **(options | _grouping(by))).counts()
     request = Request.of(source, runs, taxonomy, columns, by, threads, strict, filter.columns)
 
     def choose(
@@ -149,6 +157,11 @@ def as_archive(source: Source | Archive, **options: Unpack[LoadOptions]) -> Arch
 def kept_note(archive: Archive) -> str | None:
     """How many runs a filter kept, if one was applied."""
     return archive._reading.kept
+
+
+def _grouping(by: By | None) -> LoadOptions:
+    """An archive keeps its grouping unless another is named."""
+    return LoadOptions() if by == "variant" else LoadOptions(by=by)
 
 
 def _filter(options: LoadOptions) -> Filter:

@@ -14,7 +14,15 @@ from numpy.typing import NDArray
 from markov_fast import _core
 from markov_fast._sanitize import masked, shortened
 from markov_fast.archive.archive import Archive
-from markov_fast.archive.conditions import STARTED_AT, Condition, Formula
+from markov_fast.archive.conditions import (
+    ESTIMATE,
+    STARTED_AT,
+    Condition,
+    Formula,
+    letters,
+    needs_prices,
+)
+from markov_fast.archive.derived import derived
 from markov_fast.archive.moments import Moment, moment, written
 from markov_fast.errors import InputError
 
@@ -41,11 +49,21 @@ class Tested(NamedTuple):
 
 
 class RunColumns:
-    def __init__(self, archive: Archive, event_columns: Sequence[str] = ()) -> None:
-        """`event_columns` are those that could have been asked for, to list beside the others."""
-        self._archive, self._table = archive, archive.runs()
+    def __init__(
+        self, archive: Archive, asked: Sequence[str], event_columns: Sequence[str]
+    ) -> None:
+        """Those of the `asked` names that are columns of the events become columns of the runs.
+
+        `event_columns` are any that the reading could have taken too, to list beside the others.
+        """
+        self.archive = archive = derived(archive, _core.with_run_columns(archive._core, [*asked]))
+        # Pricing every turn is work that only one column needs.
+        self._table = (
+            archive.runs() if needs_prices(asked) else pa.table(archive._core.runs_table())
+        )
         self._names: list[str] = self._table.column_names
-        self._known = list(dict.fromkeys([*self._names, *event_columns]))
+        others = event_columns or _core.own_event_columns(archive._core)
+        self._known = list(dict.fromkeys([*self._names, ESTIMATE, *others]))
         self._ours = {theirs: ours for ours, theirs in archive._reading.columns.items()}
 
     def __len__(self) -> int:
@@ -56,8 +74,7 @@ class RunColumns:
         return next((it for it in (name, self._ours.get(name)) if it in self._names), None)
 
     def loosely(self, name: str) -> str | None:
-        """Case, spaces and punctuation make no difference, as among headers."""
-        alike = (it for it in (*self._names, *self._ours) if _letters(it) == _letters(name))
+        alike = (it for it in (*self._names, *self._ours) if letters(it) == letters(name))
         return next(filter(None, map(self.exactly, (name, *alike))), None)
 
     def named(self, name: str, option: str) -> str:
@@ -113,7 +130,7 @@ class RunColumns:
         return values.fill_null("default") if name == "variant" else values
 
     def _times(self, name: str) -> NDArray[np.int64]:
-        return _core.run_times(self._archive._core, name)
+        return _core.run_times(self.archive._core, name)
 
     def _compared(self, name: str, values: pa.Array, sign: str, condition: Condition) -> Tested:
         word, kind, every = condition.value, values.type, np.ones(len(self), bool)
@@ -160,10 +177,6 @@ class RunColumns:
         holds = np.zeros(len(self), bool)
         holds[rows] = True
         return holds
-
-
-def _letters(name: str) -> str:
-    return "".join(filter(str.isalnum, name)).lower()
 
 
 def _is_number(kind: pa.DataType) -> bool:

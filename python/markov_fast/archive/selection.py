@@ -34,8 +34,7 @@ def selected(
     archive: Archive, filter: Filter, event_columns: Sequence[str] = ()
 ) -> tuple[NDArray[np.uint32], Archive]:
     """The rows that are kept, and the archive of them, whose notes say how many they are."""
-    archive = derived(archive, _core.with_run_columns(archive._core, filter.columns))
-    columns = RunColumns(archive, event_columns or _core.own_event_columns(archive._core))
+    columns = RunColumns(archive, filter.columns, event_columns)
     tests = [(condition, columns.test(condition)) for condition in filter.conditions]
     is_kept = np.ones(len(columns), bool)
     for position, (condition, test) in enumerate(tests):
@@ -47,7 +46,7 @@ def selected(
     note = f"Kept {len(rows):,} of {len(columns):,} runs: {_listed(filter.conditions)}."
     note, reading = " ".join([note, *_without_values(tests)]), archive._reading
     origin = reading.origin.filtered(**filter.given)
-    core = _core.narrowed(archive._core, rows)
+    core = _core.narrowed(columns.archive._core, rows)
     return rows, derived(archive, core, notes=(*reading.notes, note), kept=note, origin=origin)
 
 
