@@ -36,5 +36,5 @@ def convert(paths: Sequence[str], out: str, loader: Loader, as_json: bool) -> No
     else:
         from markov_fast.report.terminal.input_screen import input_screen
 
-        show(input_screen(loaded))
+        show(input_screen(loaded, full=True))
         note(f"Wrote {folder / EVENTS}, {folder / RUNS} and {folder / TURNS}.")
