@@ -251,7 +251,7 @@ def test_commands_say_how_many_runs_they_kept(folders, tmp_path, command):
     late = [it for it in RUNS if it["start"].day >= 15]
     kept = sum(it["project"] is not None for it in late)
     result = run(*words)
-    assert f"Kept {kept} of 60 runs" in result.stdout
+    assert f"Kept {kept} of 60 runs" in result.stderr
     loaded = json.loads(run(*words, "--json").stdout)["input"]
     assert loaded["runs"] == kept
     assert loaded["notes"][-1].endswith(f"Left out {len(late) - kept} with no value of project.")

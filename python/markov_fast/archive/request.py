@@ -83,6 +83,8 @@ class Reading:
     origin: Origin = field(default_factory=Origin)
     kept: str | None = None
     """The last of the notes that say how many runs a filter kept."""
+    filtered_from: int | None = None
+    """How many runs there were before any filter."""
 
     def require_whole(self) -> None:
         if self.skipped:

@@ -47,7 +47,8 @@ def selected(
     note, reading = " ".join([note, *_without_values(tests)]), archive._reading
     origin = reading.origin.filtered(**filter.given)
     core = _core.narrowed(columns.archive._core, rows)
-    return rows, derived(archive, core, notes=(*reading.notes, note), kept=note, origin=origin)
+    before, notes = reading.filtered_from or len(columns), (*reading.notes, note)
+    return rows, derived(archive, core, notes=notes, kept=note, filtered_from=before, origin=origin)
 
 
 def _listed(conditions: Sequence[Condition | Formula]) -> str:

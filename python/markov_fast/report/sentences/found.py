@@ -44,7 +44,8 @@ class Found:
 
     @property
     def headline(self) -> str:
-        runs = counted(self.view.rows.size, "run")
+        runs, before = counted(self.view.rows.size, "run"), self.view.reading.filtered_from
+        runs += f", filtered from {before:,}" if before else ""
         if self.are_runs:
             return runs
         if not self.matches.runs.size:
