@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from markov_fast import _core
+from markov_fast.archive.prices import Prices
 from markov_fast.archive.request import Reading, checked_by, provenance
 from markov_fast.chain import Counts
 from markov_fast.chain.naming import ENDS
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     import numpy as np
     import pyarrow as pa
     from numpy.typing import NDArray
+
+_ESTIMATE = "estimated_cost_usd"
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,8 @@ class RunArrays:
     exit_status: NDArray[np.uint32]
     score: NDArray[np.float64]
     cost_usd: NDArray[np.float64]
+    """Recorded, or else estimated."""
+    cost_is_estimate: NDArray[np.bool_]
     input_tokens: NDArray[np.float64]
     output_tokens: NDArray[np.float64]
 
@@ -60,11 +65,13 @@ class Archive:
         taxonomy: Taxonomy | None,
         reading: Reading,
         threads: int | None = None,
+        prices: Prices | None = None,
     ) -> None:
         self._core = core
         self._taxonomy = taxonomy
         self._reading = reading
         self._threads = threads
+        self._prices = prices or Prices()
 
     @cached_property
     def states(self) -> tuple[str, ...]:
@@ -102,7 +109,13 @@ class Archive:
         """A row for each run."""
         import pyarrow as pa
 
-        return pa.table(self._core.runs_table())
+        table = pa.table(self._core.runs_table())
+        if _ESTIMATE in table.column_names:
+            return table
+        if not self._has_usage:
+            return table.append_column(_ESTIMATE, pa.nulls(table.num_rows, pa.float64()))
+        estimates = pa.array(self._ledger.figure("estimate_usd"), from_pandas=True)
+        return table.append_column(_ESTIMATE, estimates)
 
     def counts(self) -> Counts:
         """The main agents' transitions."""
@@ -115,7 +128,28 @@ class Archive:
 
     @cached_property
     def _runs(self) -> RunArrays:
-        return RunArrays(**self._core.run_arrays())
+        import numpy as np
+
+        arrays = self._core.run_arrays()
+        cost, is_estimate = arrays["cost_usd"], np.zeros(arrays["cost_usd"].shape, bool)
+        if self._has_usage:
+            priced = self._ledger.figure("cost_usd")
+            is_estimate = np.isnan(cost) & ~np.isnan(priced)
+            cost[is_estimate] = priced[is_estimate]
+        return RunArrays(**arrays, cost_is_estimate=is_estimate)
+
+    @cached_property
+    def _has_usage(self) -> bool:
+        """Without it, no price is looked up and no ledger is made, unless `cost` asks for one."""
+        return _core.Ledger.can_add_to(self._core)
+
+    @cached_property
+    def _ledger(self) -> _core.Ledger:
+        look_up = self._prices.tiers if self._has_usage else lambda wanted: [[] for _ in wanted]
+        return _core.Ledger(self._core, look_up, self._threads)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "_ledger"}
 
     def _events(self) -> _core.Table:
         # A call's program and path are the same under any taxonomy.
@@ -123,4 +157,4 @@ class Archive:
 
     def _regrouped(self, by: str | None) -> Archive:
         core = self._core.regrouped(checked_by(by))
-        return Archive(core, self._taxonomy, self._reading, self._threads)
+        return Archive(core, self._taxonomy, self._reading, self._threads, self._prices)

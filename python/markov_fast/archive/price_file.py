@@ -57,9 +57,8 @@ def _checked(models: object, name: str) -> dict[str, dict[str, float]]:
     for model, prices in models.items():
         key = str(model).strip().lower()
         if not key or key in checked:
-            raise InputError(
-                f"{name}: the model {model!r} {'is given twice' if key else 'has no name'}."
-            )
+            problem = "is given twice" if key else "has no name"
+            raise InputError(f"{name}: the model {model!r} {problem}.")
         checked[key] = _of_model(prices, f"{name}: model {model!r}")
     return checked
 
