@@ -22,6 +22,7 @@ REPLICATES = 2000
 # More tasks than this are dealt at random into this many blocks, which then stand for them.
 MOST_UNITS = 2048
 _NO_RUNS = Undefined("no run has this figure")
+ALWAYS_ZERO = Undefined("it is zero in every run")
 _ONE_UNIT = Undefined("an interval needs at least two tasks, or two runs of the only task")
 
 
@@ -150,6 +151,11 @@ class Resampler:
     def mean(self, values: Values) -> Estimate:
         """Over the runs whose value is not NaN."""
         return self.ratio(values, ~np.isnan(values))
+
+    def amount(self, values: Values) -> Estimate:
+        """As `mean`, for what has no smallest unit by which an unseen run could differ from zero."""
+        found = self.mean(values)
+        return Estimate(0.0, ALWAYS_ZERO, ALWAYS_ZERO) if found.value == 0 else found
 
     def ratio(self, numerators: Values, denominators: Values) -> Estimate:
         """One sum over another. A NaN numerator counts as zero."""

@@ -7,7 +7,14 @@ from typing import Literal, Self, TypeAlias
 import numpy as np
 
 from markov_fast.analysis.comparison.design import Design, Paired, Pooling, Sums
-from markov_fast.analysis.intervals import Estimate, Floats, Values, bounds, count_varied
+from markov_fast.analysis.intervals import (
+    ALWAYS_ZERO,
+    Estimate,
+    Floats,
+    Values,
+    bounds,
+    count_varied,
+)
 from markov_fast.analysis.plain_data import Figure, Undefined
 from markov_fast.analysis.significance import is_significant, normal_quantile, side_of_zero
 
@@ -76,8 +83,10 @@ def difference(
     level: float,
     missing: Undefined,
     most: float = math.inf,
+    unit: float = 1,
 ) -> Difference:
-    """Of one sum over another, not yet judged. `most` is the largest that a change can be."""
+    """Of one sum over another, not yet judged. `most` is the largest that a change can be, and
+    `unit` the least by which runs can differ: one for a count, and zero for dollars."""
 
     def features(pooling: Pooling) -> Floats:
         return pooling.sum(numerators, denominators)
@@ -87,7 +96,9 @@ def difference(
     if np.isnan([first[0], second[0]]).any():
         return Difference.unavailable(missing)
     baseline, candidate = float(first[0]), float(second[0])
-    varied, unseen = _variety(design, sums, 0, 1)
+    if not (unit or baseline or candidate):
+        return replace(Difference.unavailable(ALWAYS_ZERO), baseline=0.0, candidate=0.0, delta=0.0)
+    varied, unseen = _variety(design, sums, 0, 1, unit)
     absolute, error = estimate(design, second - first, varied, unseen, level)
     absolute = absolute.within(-most, most)
     relative = Estimate.undefined(Undefined("the baseline is not above zero"))
@@ -115,10 +126,12 @@ def difference(
     return replace(found, p_value=p_value, verdict="undecided", more_needed=needed)
 
 
-def change(design: Design, sums: Sums, above: int, below: int, level: float) -> Change:
+def change(
+    design: Design, sums: Sums, above: int, below: int, level: float, unit: float = 1
+) -> Change:
     """Of the sum in one column over the sum in another, with no test."""
     first, second = (quotients(side[:, above], side[:, below]) for side in sums.drawn)
-    found = estimate(design, second - first, *_variety(design, sums, above, below), level)[0]
+    found = estimate(design, second - first, *_variety(design, sums, above, below, unit), level)[0]
     return Change(float(first[0]), float(second[0]), found.value, found.low, found.high)
 
 
@@ -135,12 +148,12 @@ def estimate(
     return Estimate(value, low, high), error
 
 
-def _variety(design: Design, sums: Sums, above: int, below: int) -> tuple[int, float]:
+def _variety(design: Design, sums: Sums, above: int, below: int, unit: float) -> tuple[int, float]:
     """How many units differ from the usual one, and the error to allow where none does."""
     ratios = [quotients(side[:, above], side[:, below]) for side in sums.by_unit]
     # An unseen task could differ by the whole figure, or by one count.
     scale = max(
-        max(abs(side[0, above]), float(pooling.weights.sum())) / side[0, below]
+        max(abs(side[0, above]), unit * float(pooling.weights.sum())) / side[0, below]
         for side, pooling in zip(sums.drawn, design.poolings, strict=True)
     )
     if isinstance(design, Paired):

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from markov_fast.analysis.comparison.against_baseline import ComparisonFacts
 from markov_fast.analysis.comparison.matchup import METRICS
+from markov_fast.analysis.intervals import ALWAYS_ZERO
 from markov_fast.analysis.plain_data import Undefined
 from markov_fast.errors import InputError
 
@@ -54,6 +55,8 @@ class Gate:
         found = (comparison.clusters | comparison.metrics)[self.figure]
         if found.verdict == "too few runs":
             return GateFacts("too few runs")
+        if found.low is ALWAYS_ZERO:
+            return self._judged(0.0, 0.0)
         change = found.relative if self.is_relative else found
         low, high = change.low, change.high
         if isinstance(low, Undefined) or isinstance(high, Undefined):
@@ -61,5 +64,8 @@ class Gate:
             raise InputError(
                 f"the gate {self.rule!r} cannot be applied to {comparison.candidate!r}: {reason}."
             )
+        return self._judged(low, high)
+
+    def _judged(self, low: float, high: float) -> GateFacts:
         is_failed = low > self.bound if self.is_upper else high < self.bound
         return GateFacts("failed" if is_failed else "passed", low, high)

@@ -83,7 +83,7 @@ class Matchup:
         return {
             "success": self._mean(self._judged, runs.passed, "a verdict", 1),
             "steps": self._mean(self.design, runs.steps, "steps"),
-            "cost": self._mean(self._priced, runs.cost_usd, "a cost"),
+            "cost": self._mean(self._priced, runs.cost_usd, "a cost", unit=0),
             "score": self._mean(self._design_where(~np.isnan(runs.score)), runs.score, "a score"),
             "thrash_score": difference(self.design, rounds, rounds > 0, self._level, no_rounds),
             "limit_share": self._mean(self.design, runs.limited, "an end", 1),
@@ -192,9 +192,14 @@ class Matchup:
         return design_for(self._view, (first, second), self._seed)
 
     def _mean(
-        self, design: Design | None, values: Values, what: str, most: float = np.inf
+        self,
+        design: Design | None,
+        values: Values,
+        what: str,
+        most: float = np.inf,
+        unit: float = 1,
     ) -> Difference:
         missing = Undefined(f"at least one side has no run with {what}")
         if design is None:
             return Difference.unavailable(missing)
-        return difference(design, values, self._ones, self._level, missing, most)
+        return difference(design, values, self._ones, self._level, missing, most, unit)
