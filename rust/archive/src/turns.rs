@@ -100,6 +100,11 @@ impl<'a> TurnRef<'a> {
         self.number_in::<Int64Type>(self.turns.table.column_by_name(column))
     }
 
+    /// In nanoseconds since 1970.
+    pub fn instant(self, column: &str) -> Option<i64> {
+        self.number_in::<TimestampNanosecondType>(self.turns.table.column_by_name(column))
+    }
+
     pub fn is_main(self) -> bool {
         self.text_in(self.often(Often::Agent)).is_none()
     }
