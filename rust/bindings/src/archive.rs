@@ -41,7 +41,7 @@ impl PyArchive {
 
     #[getter]
     fn size(&self) -> (usize, usize) {
-        (self.0.runs.len(), self.0.events.states.len())
+        (self.0.runs.len(), self.0.runs.steps())
     }
 
     #[getter]
