@@ -25,6 +25,8 @@ pub struct TraceOptions {
     pub outputs: bool,
     /// Whether to keep turns, sizes, outcomes, and the text and place of each call.
     pub details: bool,
+    /// Whether to keep the text of prompts, replies and outputs too. It needs the other two.
+    pub words: bool,
 }
 
 /// Ids at least this long are taken to be random, and so to mean the same thing in any file.
@@ -242,6 +244,7 @@ impl Run {
                 prompt_chars,
                 follows_compaction: is_compacted,
                 keeps_details,
+                words: filling.options.words.then(Box::default),
                 ..Turn::default()
             });
         }
@@ -267,12 +270,16 @@ impl Run {
         time: Option<i64>,
         text: impl Into<Output<'a>>,
     ) {
+        let text = text.into();
         if self.keeps_details() {
             let chars = &mut self.filling.leads.entry(agent.cloned()).or_default().prompt_chars;
-            *chars = Some(chars.unwrap_or(0).saturating_add(text.into().chars()));
+            *chars = Some(chars.unwrap_or(0).saturating_add(text.chars()));
         }
         if agent.is_none() {
             self.filling.prompt = Some(self.moment(Happening::Prompt, id, time));
+            if let Some(prompt) = self.moments.last_mut().filter(|_| self.filling.options.words) {
+                prompt.text = Some(text.decoded().into());
+            }
         }
     }
 
@@ -295,7 +302,7 @@ impl Run {
     fn moment(&mut self, what: Happening, id: &[u8], timestamp: Option<i64>) -> u64 {
         let key =
             if id.is_empty() { self.moments.len() as u64 } else { hash(&[id, &[what as u8]]) };
-        self.moments.push(Moment { what, key, timestamp });
+        self.moments.push(Moment { what, key, timestamp, text: None });
         key
     }
 
@@ -333,13 +340,14 @@ impl Run {
         self.filling.text.extend_from_slice(tool.as_bytes());
         self.filling.text.extend_from_slice(with.input.as_bytes());
         let turn = self.filling.turn.and_then(|turn| self.turns.get(turn));
+        let TraceOptions { outputs, words, .. } = self.filling.options;
         self.calls.push(Call {
             key: xxh3_64_with_seed(&self.filling.text, id),
             origin: None,
             mark: None,
             text: self.filling.text.split().freeze(),
             tool_bytes: tool.len(),
-            arguments: self.filling.options.outputs.then(|| with.digest()),
+            arguments: outputs.then(|| with.digest().keeping_text(words)),
             agent: turn.and_then(|turn| turn.agent.clone()),
             file: self.file.clone(),
             place,

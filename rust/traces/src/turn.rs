@@ -54,21 +54,37 @@ pub struct Turn {
     pub follows_compaction: bool,
     #[serde(skip)]
     pub(crate) keeps_details: bool,
+    #[serde(skip)]
+    pub(crate) words: Option<Box<Words>>,
+}
+
+/// Kept only when one run is read to be shown.
+#[derive(Default)]
+pub(crate) struct Words {
+    /// Each piece of text, of reasoning and of arguments.
+    pub reply: Vec<String>,
+    pub complaint: String,
 }
 
 impl Turn {
     pub fn add_to_reply<'a>(&mut self, part: impl Into<Output<'a>>) {
+        let part = part.into();
         if self.keeps_details {
-            self.reply_chars =
-                Some(self.reply_chars.unwrap_or(0).saturating_add(part.into().chars()));
+            self.reply_chars = Some(self.reply_chars.unwrap_or(0).saturating_add(part.chars()));
+        }
+        if let Some(words) = &mut self.words {
+            words.reply.push(part.decoded().into());
         }
     }
 
     pub fn reject<'a>(&mut self, complaint: impl Into<Output<'a>>) {
         self.kind = TurnKind::Rejected;
+        let complaint = complaint.into();
+        if let Some(words) = &mut self.words {
+            words.complaint = complaint.decoded().into();
+        }
         if self.keeps_details {
-            self.rejection =
-                Signs::of_file_tool(0, complaint.into(), true).signature.map(Into::into);
+            self.rejection = Signs::of_file_tool(0, complaint, true).signature.map(Into::into);
         }
     }
 }
@@ -87,6 +103,9 @@ pub struct Moment {
     /// Equal in every copy of one session.
     pub key: u64,
     pub timestamp: Option<i64>,
+    /// A prompt's, kept only when one run is read to be shown.
+    #[serde(skip)]
+    pub text: Option<Box<str>>,
 }
 
 /// What an agent's next turn will follow.
