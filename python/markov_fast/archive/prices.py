@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import cache, lru_cache
+from os import fspath
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from markov_fast.archive.price_file import KINDS, PriceList, own_prices
@@ -36,10 +37,13 @@ class Tier(NamedTuple):
 @dataclass(frozen=True)
 class Prices:
     own: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    file: str | None = None
 
     @classmethod
     def of(cls, given: PriceList | None) -> Self:
-        return cls() if given is None else cls(own_prices(given))
+        if given is None:
+            return cls()
+        return cls(own_prices(given), None if isinstance(given, Mapping) else fspath(given))
 
     def tiers(self, wanted: Sequence[tuple[str, int | None]]) -> list[tuple[Tier, ...]]:
         """For each model and day since 1970; none for an unknown model. No day means today."""
