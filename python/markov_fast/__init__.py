@@ -21,6 +21,7 @@ _HOMES = {
     "analysis.state_intervals": ["state_intervals"],
     "api.analyze": ["Analysis", "analyze"],
     "api.compare": ["Comparison", "Comparisons", "compare"],
+    "api.find": ["find"],
     "api.monitor": ["Monitor"],
     "archive": ["Archive", "build_absorbing_chain_from_traces", "count", "load"],
     "archive.convert": ["convert"],
@@ -53,6 +54,7 @@ __all__ = [
     "compare",
     "convert",
     "count",
+    "find",
     "load",
     "state_intervals",
 ]
@@ -61,6 +63,7 @@ if TYPE_CHECKING:
     from markov_fast.analysis.state_intervals import state_intervals
     from markov_fast.api.analyze import Analysis, analyze
     from markov_fast.api.compare import Comparison, Comparisons, compare
+    from markov_fast.api.find import find
     from markov_fast.api.monitor import Monitor
     from markov_fast.archive import Archive, build_absorbing_chain_from_traces, count, load
     from markov_fast.archive.convert import convert

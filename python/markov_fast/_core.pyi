@@ -24,18 +24,30 @@ __all__ = [
     "classify_rows",
     "conversion_note",
     "count",
+    "crossed",
     "decode",
     "distinct_rows",
     "duplicates",
     "endings",
+    "find_calls",
+    "find_loops",
+    "find_pattern",
+    "grouped",
     "journal_runs",
     "load",
     "manglings",
     "model_identity",
+    "narrowed",
+    "own_event_columns",
+    "program_names",
+    "quoted_call",
     "read_table",
+    "run_names",
+    "run_times",
     "shuffled",
     "stated_labels",
     "stated_numbers",
+    "with_run_columns",
     "work",
 ]
 
@@ -69,6 +81,7 @@ class _Account(TypedDict):
     unknown: list[str]
     losses: list[str | None]
     mismatches: _Mismatches
+    event_columns: list[str]
 
 @type_check_only
 class _JournalRun(TypedDict):
@@ -97,7 +110,23 @@ def journal_runs(
     runs: list[list[str]], format: str, target_keys: list[str]
 ) -> list[_JournalRun]: ...
 def load(request: object, details: bool, own_columns: bool) -> tuple[Archive, _Account]: ...
-def count(request: object) -> tuple[_Counts, _Account]: ...
+def count(
+    request: object, choose: Callable[[Archive, _Account], tuple[_Indices, Archive]] | None
+) -> tuple[_Counts, _Account]: ...
+def narrowed(archive: Archive, rows: _Indices) -> Archive: ...
+def grouped(archive: Archive, names: list[str], of_run: _Indices) -> Archive: ...
+def crossed(archive: Archive, columns: list[str]) -> Archive: ...
+def run_names(archive: Archive, rows: _Indices) -> Table: ...
+def own_event_columns(archive: Archive) -> list[str]: ...
+def with_run_columns(archive: Archive, names: list[str]) -> Archive: ...
+def run_times(archive: Archive, column: str) -> NDArray[np.int64]: ...
+def find_pattern(view: View, pattern: str) -> tuple[_Indices, _Indices, _Indices]: ...
+def find_loops(view: View, kind: str) -> tuple[_Indices, _Indices, _Indices]: ...
+def find_calls(
+    view: View, program: str | None, input: str | None, error: str | None
+) -> tuple[_Indices, _Indices, _Indices]: ...
+def program_names(view: View) -> list[str]: ...
+def quoted_call(view: View, run: int, step: int) -> tuple[str, str, str] | None: ...
 def work(task: bytes, classifier: Classifier, store: object) -> bytes: ...
 def read_table(path: str | PathLike[str], store: object = None) -> tuple[Table, list[str]]: ...
 def conversion_note(path: str | PathLike[str], store: object = None) -> str | None: ...

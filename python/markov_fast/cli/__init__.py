@@ -12,6 +12,7 @@ from markov_fast.cli.classify import classify
 from markov_fast.cli.compare import compare
 from markov_fast.cli.convert import convert
 from markov_fast.cli.demo import demo
+from markov_fast.cli.find import find
 from markov_fast.cli.output import fail, warn
 from markov_fast.cli.route import route
 from markov_fast.cli.team import team
@@ -48,6 +49,7 @@ def main() -> None:
 
 main.add_command(analyze)
 main.add_command(compare)
+main.add_command(find)
 main.add_command(classify)
 main.add_command(convert)
 main.add_command(demo)
