@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Unpack, cast, overload
 from markov_fast.analysis.comparison.advice import advise
 from markov_fast.analysis.comparison.against_baseline import choose_candidates, compare_candidates
 from markov_fast.analysis.comparison.gate import Gate
+from markov_fast.analysis.comparison.soundness import soundness
 from markov_fast.analysis.diagnosis.examiner import Examiner
 from markov_fast.analysis.diagnosis.tuning import Globs, Tuning
 from markov_fast.analysis.intervals import checked_seed
@@ -23,6 +24,7 @@ from markov_fast.archive.view import View
 from markov_fast.chain.counts import choose_variant
 from markov_fast.report.sentences.analysed import word_input
 from markov_fast.report.sentences.compared import WordedComparison, summary, word_advice, word_gate
+from markov_fast.report.sentences.undermined import caveat, with_soundness
 from markov_fast.report.subject import Subject
 
 if TYPE_CHECKING:
@@ -128,7 +130,9 @@ def compare(
     results = tuple(
         Comparison(
             **vars(found),
-            summary=summary(found),
+            summary=with_soundness(summary(found), sound, found),
+            caveat=caveat(sound, found),
+            without_infrastructure=sound.without_infrastructure,
             advice=tuple(map(word_advice, advise(examiner, found))),
             gates=tuple(word_gate(gate, gate.check(found)) for gate in gates),
             input=loaded,
@@ -136,5 +140,6 @@ def compare(
             _knowledge=tuning.knowledge,
         )
         for found in compare_candidates(view, examiner.tables, baseline, candidates, seed)
+        for sound in [soundness(view, loaded.flaws, found)]
     )
     return results[0] if len(results) == 1 else Comparisons(results)

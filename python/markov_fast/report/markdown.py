@@ -49,6 +49,9 @@ def _blocks(subject: Subject) -> Iterator[str]:
     yield f"## {_text(headline)}"
     if sentences:
         yield " ".join(map(_text, sentences))
+    if audit := subject.loaded.audit:
+        lines = (f"> - {_text(entry.sentence)}" for entry in audit)
+        yield "\n".join(["> **Check the experiment first.**", *lines])
     for each in subject.comparisons:
         for gate in each.gates:
             words = f"{gate.rule} on {each.candidate}: {gate.reason}."

@@ -65,10 +65,10 @@ def points(subject: Subject) -> list[Highlight]:
 def verdict(subject: Subject) -> tuple[str, list[str]]:
     """A headline, and the sentences that support it."""
     comparisons, variants = subject.comparisons, subject.variants
-    if len(comparisons) == 1:
-        return pair_verdict(comparisons[0]), []
     if comparisons:
-        return _of_candidates(subject), []
+        result = pair_verdict(comparisons[0]) if len(comparisons) == 1 else _of_candidates(subject)
+        caveat = next(filter(None, (each.caveat for each in comparisons)), None)
+        return (caveat, [result]) if caveat else (result, [])
     if not variants:
         return "There are no runs.", []
     if len(variants) == 1:

@@ -14,6 +14,7 @@ from markov_fast.analysis.loaded import Loaded
 from markov_fast.analysis.metrics import Metrics
 from markov_fast.analysis.plain_data import Figure, Undefined
 from markov_fast.report.sentences import answers
+from markov_fast.report.sentences.audited import word_audit
 from markov_fast.report.sentences.phrases import DOUBTS, LOOP_PHRASES, NEEDS, SIGNAL_PHRASES
 from markov_fast.report.wording import between, counted, listed, whole_percent
 
@@ -100,6 +101,7 @@ class WordedAnalysis:
 
 
 def word_input(loaded: Loaded) -> Loaded:
+    loaded = word_audit(loaded)
     if not loaded.is_misclassified:
         return loaded
     warning = (

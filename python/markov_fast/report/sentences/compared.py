@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from markov_fast.analysis.comparison.advice import AdviceFacts
 from markov_fast.analysis.comparison.against_baseline import ComparisonFacts
 from markov_fast.analysis.comparison.gate import Gate, GateFacts, GateStatus
+from markov_fast.analysis.comparison.soundness import WithoutInfrastructure
 from markov_fast.analysis.diagnosis.rule import Remedy
 from markov_fast.analysis.loaded import Loaded
 from markov_fast.analysis.plain_data import Undefined
@@ -56,6 +57,9 @@ class _Opening:
 
 @dataclass(frozen=True)
 class WordedComparison(ComparisonFacts, _Opening):
+    caveat: str | None
+    """If a flaw of the experiment undermines the comparison, the first sentence of `summary`."""
+    without_infrastructure: WithoutInfrastructure | None
     advice: tuple[Advice, ...]
     gates: tuple[GateResult, ...]
     input: Loaded
