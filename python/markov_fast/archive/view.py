@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from markov_fast import _core
 from markov_fast.archive.archive import Archive, RunArrays
+from markov_fast.archive.prices import Prices
 from markov_fast.archive.request import provenance
 from markov_fast.chain import Counts
 from markov_fast.taxonomy import resolve
@@ -44,6 +45,10 @@ class View:
         # A call's program and path are the same under any taxonomy.
         namer = resolve("coding")._classifier if self.has_details and not core else None
         self.core = core or _core.View(archive._core, self.roles, self.threads, namer)
+        self.has_usage = archive._has_usage
+        """Whether there are tokens to price."""
+        if self.is_whole and self.has_usage:
+            self.ledger.serve(self.core)
 
     def narrowed(self, runs: NDArray[np.integer[Any]]) -> View:
         """The runs at these positions, in this order."""
@@ -90,6 +95,15 @@ class View:
     def cluster_steps(self) -> dict[str, NDArray[np.uint32]]:
         clusters = self.taxonomy.clusters if self.taxonomy else {}
         return {name: self.steps_in(states) for name, states in clusters.items()}
+
+    @property
+    def ledger(self) -> _core.Ledger:
+        """What each of the archive's runs cost, and what the money bought."""
+        return self.archive._ledger
+
+    @property
+    def prices(self) -> Prices:
+        return self.archive._prices
 
     @property
     def exit_statuses(self) -> list[str]:
