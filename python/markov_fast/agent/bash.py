@@ -14,13 +14,15 @@ from pathlib import Path
 
 from markov_fast.agent.providers import is_secret, redact
 from markov_fast.agent.runtime import Stopped, clip
-from markov_fast.agent.sandbox import confinement, find_bubblewrap
+from markov_fast.agent.sandbox import confinement, find_bubblewrap, git_paths
 from markov_fast.agent.user_settings import UserSettings
 from markov_fast.errors import InputError
 
 _KEPT_BYTES = 1 << 16
 _OUTPUT_CHARS = 9_000
 _POLL_SECONDS = 0.02
+_SHOW_SECONDS = 0.1
+_SANDBOX_FAILED = "not run: the sandbox failed"
 _UNATTENDED = {
     "PAGER": "cat",
     "GIT_PAGER": "cat",
@@ -58,9 +60,17 @@ class Execution:
         heading = self.note or f"exit code {self.exit_code}"
         return f"[{heading}]\n{self.output}".rstrip()
 
+    def require_sandbox(self) -> None:
+        """Raises if it was the sandbox that failed, and not the command."""
+        if self.note == _SANDBOX_FAILED:
+            raise Stopped("sandbox_error", f"The sandbox failed: {self.output.strip()}")
+
 
 class Shell:
-    """Bash in one folder. `approve` is asked about each command if the policy says so."""
+    """Bash in one folder. `approve` is asked about each command if the policy says so.
+
+    `on_output` is given a running command's output so far, whenever that has grown.
+    """
 
     def __init__(
         self, folder: Path, settings: UserSettings, policy: Policy, approve: Callable[[str], bool]
@@ -79,6 +89,9 @@ class Shell:
         self.is_sandboxed = self._bubblewrap is not None
         self.confirms = not self.is_sandboxed if policy.confirm is None else policy.confirm
         self.approve = approve
+        self.on_output: Callable[[str], None] | None = None
+        # Settled now, so that no command can widen what later ones may write.
+        self._git_paths = git_paths(self.folder) if self.is_sandboxed else []
         self._scratch = tempfile.TemporaryDirectory(prefix="markov-", ignore_cleanup_errors=True)
 
     def close(self) -> None:
@@ -99,16 +112,38 @@ class Shell:
     def redact(self, text: str) -> str:
         return redact(text, self._settings.secrets())
 
+    def keep(self, name: str, text: str) -> Path:
+        """Put `text` in a temporary file, and return the path at which commands find it."""
+        file = Path(self._scratch.name, name)
+        file.write_text(self.redact(text), encoding="utf-8")
+        return Path("/tmp", name) if self.is_sandboxed else file
+
     def run(self, command: str, checkpoint: Callable[[], None] = lambda: None) -> Execution:
         if self.confirms and not self.approve(command):
             return Execution(note="not run: the user declined this command", ran=False)
-        started = time.monotonic()
+        result = self._execute(command, checkpoint)
+        # Bubblewrap's own faults exit as a command's do, so one that cannot fail is tried.
+        is_suspect = result.output.startswith("bwrap:") if result.ran else "bwrap" in result.note
+        if self.is_sandboxed and result.exit_code != 0 and is_suspect:
+            trial = self.try_out()
+            return result if trial.exit_code == 0 else trial
+        return result
+
+    def try_out(self) -> Execution:
+        """Run a command that fails only if the sandbox does."""
+        trial = self._execute("true", lambda: None)
+        if trial.exit_code == 0:
+            return trial
+        return Execution(trial.output or trial.observation, note=_SANDBOX_FAILED, ran=False)
+
+    def _execute(self, command: str, checkpoint: Callable[[], None]) -> Execution:
+        started = shown_at = time.monotonic()
         try:
             checkpoint()
             process = self._start(command)
         except (OSError, ValueError, Stopped) as error:
             return Execution(note=f"not run: {error}", ran=False)
-        output, note = _Ends(), ""
+        output, note, shown = _Ends(), "", 0
         with process:
             assert process.stdout
             pipe = process.stdout.fileno()
@@ -120,6 +155,10 @@ class Shell:
                     if output.read(pipe, _POLL_SECONDS) == b"":
                         with suppress(subprocess.TimeoutExpired):
                             process.wait(_POLL_SECONDS)
+                    is_due = output.size > shown and time.monotonic() - shown_at > _SHOW_SECONDS
+                    if self.on_output and is_due:
+                        shown, shown_at = output.size, time.monotonic()
+                        self.on_output(self._presentable(output))
             except Stopped as stop:
                 note = f"killed: {stop}"
             finally:
@@ -129,9 +168,11 @@ class Shell:
             for _ in range(32):
                 if not output.read(pipe, 0):
                     break
-        text = clip(self.redact(output.text()), _OUTPUT_CHARS)
-        code = None if note else process.returncode
+        text, code = self._presentable(output), None if note else process.returncode
         return Execution(text, code, note, seconds=round(time.monotonic() - started, 3))
+
+    def _presentable(self, output: "_Ends") -> str:
+        return clip(self.redact(output.text()), _OUTPUT_CHARS)
 
     def _start(self, command: str) -> "subprocess.Popen[bytes]":
         arguments = [self._bash, "-c", command]
@@ -143,6 +184,7 @@ class Shell:
                 hidden=[file.parent.resolve(), file.resolve()],
                 write=self._policy.write,
                 network=self._policy.network,
+                shared=self._git_paths,
             )
             arguments = [self._bubblewrap, *limits, *arguments]
         saved = self._settings.keys
@@ -167,6 +209,7 @@ class _Ends:
 
     def __init__(self) -> None:
         self._kept = bytearray()
+        self.size = 0
 
     def read(self, pipe: int, seconds: float) -> bytes | None:
         """The bytes read: empty at the end of the stream, None if there are none yet."""
@@ -174,6 +217,7 @@ class _Ends:
             return None
         chunk = os.read(pipe, _KEPT_BYTES)
         self._kept += chunk
+        self.size += len(chunk)
         del self._kept[_KEPT_BYTES:-_KEPT_BYTES]
         return chunk
 

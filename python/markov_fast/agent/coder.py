@@ -1,13 +1,14 @@
 """The coding agent: the runtime, a shell, a monitor and a trace."""
 
-from collections import Counter
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from pydantic import BaseModel, Field
 
-from markov_fast.agent.bash import Execution, Shell
+from markov_fast.agent.bash import Shell
+from markov_fast.agent.project_notes import project_notes
+from markov_fast.agent.repetition import Repetition
 from markov_fast.agent.runtime import (
     Budget,
     Completion,
@@ -20,12 +21,9 @@ from markov_fast.agent.runtime import (
     run,
 )
 from markov_fast.agent.trace import Asked, Decided, Ended, ModelCall, Observed, Step, Trace
-from markov_fast.api.monitor import Loop, Monitor
 from markov_fast.errors import InputError
 
 _ADMISSION = "I ran nothing"
-# How often one loop is pointed out before the turn is stopped. Long reading is often sound work.
-_WARNINGS = {"degenerate": 3, "failure": 4, "friction": 10}
 
 _INSTRUCTIONS = f"""\
 You are a software engineer, working in the user's project folder. Each action is one bash \
@@ -127,13 +125,12 @@ class _TurnLoop:
     def __init__(self, agent: CodingAgent, budget: Budget) -> None:
         self._agent, self._trace, self._budget = agent, agent.trace, budget
         self._was_challenged = False
-        self._monitor = Monitor()
-        self._warnings = Counter[tuple[str, int]]()
         earlier = self._trace.unanswered or []
-        self._steps_before = len(self._trace.steps) - len(earlier)
+        self._repetition = Repetition(len(self._trace.steps) - len(earlier))
         for step in earlier:
             if step.command and step.result:
-                self._watch(step.command, step.result)
+                self._repetition.observe(step.command, step.result)
+        self._repetition.forgive()
 
     def work(self, state: CodingState | None) -> str:
         agent, trace = self._agent, self._trace
@@ -143,10 +140,12 @@ class _TurnLoop:
             state = state or CodingState.model_validate(last.state if last else {})
         except ValueError as error:
             raise InputError(f"{trace.path} holds an unusable state: {explain(error)}") from None
+        notes = agent.shell.redact(project_notes(agent.shell.folder))
+        instructions = [_INSTRUCTIONS, f"Shell: {agent.shell.mode}.", notes, agent.instructions]
         for _ in run(
             Recorded(agent.model, trace),
             state,
-            instructions=f"{_INSTRUCTIONS}\n\nShell: {agent.shell.mode}.\n\n{agent.instructions}",
+            instructions="\n\n".join(filter(None, instructions)),
             request=trace.request.text,
             act=self._act,
             budget=self._budget,
@@ -173,19 +172,8 @@ class _TurnLoop:
 
     def _act(self, command: str) -> str:
         result = self._agent.shell.run(command, self._budget.checkpoint)
-        loop = self._watch(command, result)
-        self._trace.add(Observed(result=result, warning=loop.message if loop else ""))
+        self._trace.add(Observed(result=result, warning=self._repetition.observe(command, result)))
         self._agent.on_step(step := self._trace.steps[-1])
-        if loop:
-            self._warnings[loop.type, loop.first_step] += 1
-            if self._warnings[loop.type, loop.first_step] > _WARNINGS[loop.type]:
-                where = f"a {loop.type} loop since step {loop.first_step}"
-                raise Stopped("stuck", f"Stopped: the agent has stayed in {where}.")
+        result.require_sandbox()
+        self._repetition.stop_if_stuck()
         return step.observation
-
-    def _watch(self, command: str, result: Execution) -> Loop | None:
-        failed, shift = result.exit_code != 0, self._steps_before
-        loop = self._monitor.observe("bash", command, failed, result.output or result.note)
-        if loop is None:
-            return None
-        return replace(loop, first_step=loop.first_step + shift, last_step=loop.last_step + shift)

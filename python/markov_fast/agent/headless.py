@@ -1,4 +1,4 @@
-"""What `markov -p` and `markov-fast team` share: options, progress, questions and exit codes."""
+"""What the commands without an app share: options, progress, questions and exit codes."""
 
 import signal
 import sys
@@ -9,23 +9,45 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from markov_fast.agent.readout import UNPRICED, inert
+from markov_fast._sanitize import printable
+from markov_fast.agent.readout import UNPRICED, changed_files, inert
 from markov_fast.agent.requirements import require_extra
 from markov_fast.errors import MarkovError
 
 if TYPE_CHECKING:
+    from markov_fast.agent.changes import Change
+    from markov_fast.agent.runtime import Limits
+    from markov_fast.agent.standard_input import StandardInput
     from markov_fast.agent.trace import Step
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 _SHOWN_CHARS = 600
+_SHOWN_FILES = 30
 
-_OPTIONS = [
-    click.option(
-        "--model",
-        metavar="PROVIDER:ID",
-        help="Such as anthropic:claude-sonnet-5-5, or local:NAME@http://localhost:8080/v1.",
-    ),
+_POSITIVE = click.FloatRange(min=0, min_open=True)
+
+
+def _options(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def add(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return add
+
+
+model_option = click.option(
+    "--model",
+    metavar="PROVIDER:ID",
+    help="Such as anthropic:claude-sonnet-5-5, or local:NAME@http://localhost:8080/v1.",
+)
+sandbox_option = click.option(
+    "--no-sandbox", is_flag=True, help="Do not confine commands with bubblewrap."
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the outcome as JSON.")
+shared_options = _options(
+    model_option,
     click.option(
         "--working-dir",
         type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
@@ -36,15 +58,29 @@ _OPTIONS = [
         default=None,
         help="Ask before each command.  [default: only without a sandbox]",
     ),
-    click.option("--no-sandbox", is_flag=True, help="Do not confine commands with bubblewrap."),
-    click.option("--json", "as_json", is_flag=True, help="Print the outcome as JSON."),
-]
+    sandbox_option,
+    json_option,
+)
+bound_options = _options(
+    click.option("--network", is_flag=True, help="Let sandboxed commands use the network."),
+    click.option("--max-steps", type=click.IntRange(min=1), metavar="N", help="[default: 100]"),
+    click.option("--max-cost", type=_POSITIVE, metavar="USD", help="[default: 3]"),
+    click.option("--max-time", type=_POSITIVE, metavar="SECONDS", help="[default: 3600]"),
+    click.option("--command-timeout", type=_POSITIVE, metavar="SECONDS", help="[default: 120]"),
+)
 
 
-def shared_options(command: Command) -> Command:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
+def limits_of(steps: int | None, cost_usd: float | None, seconds: float | None) -> "Limits":
+    from markov_fast.agent.runtime import Limits
+
+    try:
+        return Limits(
+            steps=steps or Limits.steps,
+            cost_usd=cost_usd or Limits.cost_usd,
+            seconds=seconds or Limits.seconds,
+        )
+    except ValueError as error:
+        raise click.UsageError(str(error)) from None
 
 
 @contextmanager
@@ -73,26 +109,40 @@ def guarded() -> Iterator[None]:
 
 
 def exit_code(status: str) -> int:
-    return {"replied": 0, "model_error": 2, "unconfirmed": 2, "cancelled": 130}.get(status, 1)
+    faults = dict.fromkeys(("model_error", "sandbox_error", "unconfirmed"), 2)
+    return {"replied": 0, "cancelled": 130, **faults}.get(status, 1)
 
 
 def say(text: str, **style: Any) -> None:
     click.secho(inert(text), err=True, **style)
 
 
-def approve(_command: str) -> bool:
-    """Ask about the command that `StepPrinter` has just shown."""
+def approver(
+    source: "StandardInput", checkpoint: Callable[[], None] = lambda: None
+) -> Callable[[str], bool]:
+    """Asks about the command that `StepPrinter` has just shown."""
     from markov_fast.agent.runtime import Stopped
 
-    click.echo("    Run it? [y/N] ", nl=False, err=True)
-    if not (answer := sys.stdin.readline()):
-        click.echo(err=True)
-        raise Stopped(
-            "unconfirmed",
-            "Commands need confirming, but there is no input to read. Install bubblewrap for a "
-            "sandbox, or waive confirmation with --no-confirm.",
-        )
-    return answer.strip().lower() in ("y", "yes")
+    def approve(_command: str) -> bool:
+        click.echo("    Run it? [y/N] ", nl=False, err=True)
+        if not (answer := source.answer(checkpoint)):
+            click.echo(err=True)
+            raise Stopped(
+                "unconfirmed",
+                "Commands need confirming, but there is no input to read. Install bubblewrap for "
+                "a sandbox, or waive confirmation with --no-confirm.",
+            )
+        return answer.strip().lower() in ("y", "yes")
+
+    return approve
+
+
+def say_changes(changes: "list[Change]", *, is_partial: bool) -> None:
+    say(changed_files(len(changes), is_partial=is_partial) + (":" if changes else "."))
+    for change in changes[:_SHOWN_FILES]:
+        say(f"  {printable(str(change))}")
+    if len(changes) > _SHOWN_FILES:
+        say(f"  and {len(changes) - _SHOWN_FILES:,} more, which --json lists")
 
 
 class StepPrinter:

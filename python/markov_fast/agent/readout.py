@@ -15,6 +15,11 @@ def inert(text: str) -> str:
     return "\n".join(printable(line.expandtabs(4)) for line in text.split("\n"))
 
 
+def changed_files(count: int, *, is_partial: bool) -> str:
+    files = f"{count:,} file{'s' * (count != 1)} changed" if count else "No files changed"
+    return f"{files}, of those watched (the folder has too many for all)" if is_partial else files
+
+
 def cost(usage: "Usage") -> str:
     return "cost unknown" if usage.cost_usd is None else f"${usage.cost_usd:.4f}"
 

@@ -6,6 +6,8 @@ import subprocess
 from functools import cache
 from pathlib import Path
 
+from markov_fast.agent.repository import Repository, git
+
 _ISOLATED = (
     *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
     *("--unshare-pid", "--unshare-ipc", "--die-with-parent", "--new-session", "--cap-drop", "ALL"),
@@ -27,13 +29,21 @@ def find_bubblewrap() -> str | None:
 
 
 def confinement(
-    folder: Path, *, scratch: Path, hidden: list[Path], write: bool, network: bool
+    folder: Path,
+    *,
+    scratch: Path,
+    hidden: list[Path],
+    write: bool,
+    network: bool,
+    shared: list[tuple[Path, bool]],
 ) -> list[str]:
-    """Bubblewrap's arguments. Later mounts cover earlier ones."""
+    """Bubblewrap's arguments. Later mounts cover earlier ones. `shared` is from `git_paths`."""
     # A socket in /run, such as Docker's, would write on a command's behalf.
     arguments: list[str | Path] = [*_ISOLATED, "--bind", scratch, _TMP, "--tmpfs", _RUN]
     for path in _still_needed():
         arguments += ["--ro-bind-try", path, path]
+    for path, is_writable in shared:
+        arguments += ["--bind-try" if write and is_writable else "--ro-bind-try", path, path]
     arguments += ["--bind" if write else "--ro-bind", folder, folder]
     for path in hidden:
         for parent in reversed(path.parents):
@@ -47,6 +57,31 @@ def confinement(
             arguments += ["--ro-bind", os.devnull, path]
     arguments += ["--chdir", folder, "--setenv", "TMPDIR", _TMP]
     return [*map(str, arguments), *([] if network else ["--unshare-net"])]
+
+
+def git_paths(folder: Path) -> list[tuple[Path, bool]]:
+    """What git needs outside `folder`, and whether it writes there."""
+    repository = Repository.around(folder)
+    if repository is None:
+        return []
+    # A folder that the repository ignores is no part of it.
+    writes = repository.is_own and (
+        folder == repository.top or not git(folder, "check-ignore", ".")
+    )
+    paths = [
+        (repository.top, False),
+        (repository.common, writes),
+        # Other working trees may be out of sight, and git would prune their records.
+        (repository.common / "worktrees", False),
+        (repository.private, writes),
+    ]
+    if repository.private == repository.common:
+        paths.pop()
+    return [
+        (path, is_writable)
+        for path, is_writable in paths
+        if not path.is_relative_to(folder) and path not in (_TMP, _RUN, _TMP.parent)
+    ]
 
 
 def _still_needed() -> list[Path]:

@@ -92,9 +92,11 @@ class Step:
 class Trace:
     """The steps of one run, and the file that keeps them. It is made at the first record."""
 
-    def __init__(self, working_dir: Path, *, team: str | None = None) -> None:
+    def __init__(
+        self, working_dir: Path, *, team: str | None = None, folder: Path | None = None
+    ) -> None:
         name = f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
-        self.path = private_folder("runs") / f"{name}.jsonl"
+        self.path = (folder or private_folder("runs")) / f"{name}.jsonl"
         self.working_dir, self._team = working_dir, team
         self.steps: list[Step] = []
         self.request: Asked | None = None

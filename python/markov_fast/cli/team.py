@@ -39,6 +39,7 @@ def team(
     """
     with headless.guarded():
         from markov_fast.agent.bash import Policy
+        from markov_fast.agent.standard_input import StandardInput
         from markov_fast.agent.team import Team
         from markov_fast.agent.team_file import TeamFile
         from markov_fast.agent.trace import Trace
@@ -55,7 +56,7 @@ def team(
                 policy=Policy(sandbox=not no_sandbox, confirm=confirm),
                 log=log,
                 model=model,
-                approve=headless.approve,
+                approve=headless.approver(StandardInput()),
                 on_step=headless.StepPrinter(),
                 say=headless.say,
             ) as members,

@@ -1,5 +1,6 @@
 """The app: runs turns on a thread, and shows any step of the trace."""
 
+import asyncio
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from functools import partial
@@ -16,13 +17,15 @@ from textual.theme import Theme
 from textual.widgets import DataTable, Footer, Static
 
 from markov_fast.agent.bash import Shell
+from markov_fast.agent.changes import Snapshot
 from markov_fast.agent.client import ModelClient
 from markov_fast.agent.coder import CodingAgent, check_request
 from markov_fast.agent.providers import ModelId
-from markov_fast.agent.readout import UNPRICED, inert
+from markov_fast.agent.readout import UNPRICED, changed_files, inert
 from markov_fast.agent.runtime import Budget, Limits
 from markov_fast.agent.trace import Step, Trace
 from markov_fast.agent.tui.dialogs import ConfirmDialog, SettingsDialog
+from markov_fast.agent.tui.diff import DiffScreen
 from markov_fast.agent.tui.panes import StatePane, StepPane, TaskInput, Timeline
 from markov_fast.agent.user_settings import UserSettings
 from markov_fast.errors import MarkovError
@@ -47,6 +50,8 @@ class MarkovApp(App[None]):
         Binding("escape", "cancel", "Cancel"),
         Binding("pageup", "scrub(-1)", "Earlier", priority=True),
         Binding("pagedown", "scrub(1)", "Later", priority=True),
+        Binding("ctrl+d", "diff", "Diff", priority=True),
+        Binding("ctrl+n", "new_session", "New"),
         Binding("ctrl+s", "settings", "Settings"),
         Binding("ctrl+q", "quit", "Quit", priority=True),
     ]
@@ -56,11 +61,13 @@ class MarkovApp(App[None]):
     ) -> None:
         super().__init__()
         self.model = model
-        self._settings, self._shell, self._trace, self._limits = settings, shell, trace, limits
+        self._settings, self._shell, self.trace, self._limits = settings, shell, trace, limits
         self._steps = list(trace.steps)
         self._budget: Budget | None = None
         self._turn: Thread | None = None
-        shell.approve = self._approve
+        self._before: Snapshot | None = None
+        self._so_far = ""
+        shell.approve, shell.on_output = self._approve, partial(self._post, self._add_output)
         self._model_label, self._status = Static(id="model"), Static(id="status")
         self._state_pane, self._step_pane, self._timeline = StatePane(), StepPane(), Timeline()
         self._input = TaskInput()
@@ -87,7 +94,7 @@ class MarkovApp(App[None]):
         self._timeline.lay_out()
         for step in self._steps:
             self._timeline.put(step)
-        self._timeline.total(self._trace.usage)
+        self._timeline.total(self.trace.usage)
         self._timeline.move_cursor(row=len(self._steps) - 1)
         self._show(len(self._steps) - 1)
         self._show_idle()
@@ -98,9 +105,10 @@ class MarkovApp(App[None]):
             self._turn.join(_STOP_SECONDS)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        if action in ("cancel", "scrub", "settings") and len(self.screen_stack) > 1:
+        needs_rest = action in ("settings", "new_session")
+        if (needs_rest or action in ("cancel", "scrub", "diff")) and len(self.screen_stack) > 1:
             return False
-        if action == "settings" and self.is_working:
+        if needs_rest and self.is_working:
             return None
         return self.is_working if action == "cancel" else True
 
@@ -119,6 +127,27 @@ class MarkovApp(App[None]):
 
         self.push_screen(SettingsDialog(self._settings, self.model), adopt)
 
+    async def action_diff(self) -> None:
+        before = self._before
+        changes = await asyncio.to_thread(before.changes) if before else []
+        files = changed_files(len(changes), is_partial=bool(before and before.is_partial))
+        heading = f"{files} in this session"
+        if changes:
+            self.push_screen(DiffScreen(heading, changes, self._shell.redact))
+        else:
+            self.notify(f"{heading}.", timeout=3)
+
+    def action_new_session(self) -> None:
+        last, self.trace = self.trace, Trace(self._shell.folder)
+        last.close()
+        self._steps, self._before = [], None
+        self._timeline.clear()
+        self._timeline.total(self.trace.usage)
+        self._show(-1)
+        self._show_idle()
+        if last.request:
+            self._say(f"New session. To go back to the last: markov --resume {last.path.stem}")
+
     @on(DataTable.RowHighlighted)
     def _follow_cursor(self) -> None:
         self._show(self._timeline.cursor_row)
@@ -130,7 +159,7 @@ class MarkovApp(App[None]):
     @on(TaskInput.Submitted)
     def _start(self) -> None:
         request, budget = self._input.text.strip(), Budget(self._limits)
-        if self.is_working or (not request and self._trace.unanswered is None):
+        if self.is_working or (not request and self.trace.unanswered is None):
             return
         try:
             check_request(request, budget)
@@ -138,7 +167,7 @@ class MarkovApp(App[None]):
         except MarkovError as error:
             self._say(str(error), "error")
             return
-        agent = CodingAgent(client, self._shell, self._trace, partial(self._post, self._add))
+        agent = CodingAgent(client, self._shell, self.trace, partial(self._post, self._add))
         self._budget = budget
         self._input.clear()
         self._timeline.move_cursor(row=len(self._steps) - 1)
@@ -149,6 +178,7 @@ class MarkovApp(App[None]):
 
     def _work(self, agent: CodingAgent, request: str, budget: Budget) -> None:
         try:
+            self._before = self._before or Snapshot(self._shell.folder)
             outcome = agent.turn(request, budget)
             fault = "" if outcome.replied else outcome.message
         except Exception as error:  # The state outlives whatever went wrong.
@@ -171,11 +201,17 @@ class MarkovApp(App[None]):
             self._budget.cancel()
         return bool(answer.result())
 
+    def _add_output(self, so_far: str) -> None:
+        self._so_far = so_far
+        if self._timeline.cursor_row == len(self._steps) - 1:
+            self._step_pane.show(self._steps[-1], len(self._steps), self._shell.folder, so_far)
+
     def _add(self, step: Step) -> None:
+        self._so_far = ""
         is_following = self._timeline.cursor_row >= len(self._steps) - 1
         self._steps[step.number - 1 :] = [step]
         self._timeline.put(step)
-        self._timeline.total(self._trace.usage)
+        self._timeline.total(self.trace.usage)
         if is_following:
             self._timeline.move_cursor(row=step.number - 1)
             self._show(step.number - 1)
@@ -185,9 +221,9 @@ class MarkovApp(App[None]):
     def _finish(self, fault: str, steps: int) -> None:
         if isinstance(self.screen, ConfirmDialog):
             self.pop_screen()
-        if self._trace.steps:
-            self._add(self._trace.steps[-1])
-        self._timeline.total(self._trace.usage)
+        if self.trace.steps:
+            self._add(self.trace.steps[-1])
+        self._timeline.total(self.trace.usage)
         self._budget = None
         self.refresh_bindings()
         if fault:
@@ -199,7 +235,7 @@ class MarkovApp(App[None]):
         step = self._steps[index] if self._steps else None
         before = self._steps[index - 1].state if index > 0 else {}
         self._state_pane.show(before, step.state if step else {})
-        self._step_pane.show(step, len(self._steps), self._shell.folder)
+        self._step_pane.show(step, len(self._steps), self._shell.folder, self._so_far)
 
     def _show_idle(self) -> None:
         try:
@@ -210,7 +246,7 @@ class MarkovApp(App[None]):
         self._model_label.update(Content(inert(f"{label} in {self._shell.folder.name}")))
         if advice:
             self._say(advice, "error")
-        elif self._trace.unanswered is not None:
+        elif self.trace.unanswered is not None:
             self._say("The last task is unfinished: Enter carries on, or type a new task.")
         else:
             self._say("Ready.")

@@ -13,6 +13,7 @@ from textual.message import Message
 from textual.widgets import DataTable, Static, TextArea
 
 from markov_fast.agent.coder import CodingState
+from markov_fast.agent.project_notes import describe_notes
 from markov_fast.agent.readout import cost, inert, spending
 from markov_fast.agent.runtime import Usage
 from markov_fast.agent.trace import Step
@@ -78,12 +79,17 @@ def _entries(value: Any) -> list[str]:
 class StepPane(_Pane):
     """The request, and the step's command with its output, or its reply."""
 
-    def show(self, step: Step | None, steps: int, folder: Path) -> None:
+    _live: int | None = None
+    """The step whose running command is shown."""
+
+    def show(self, step: Step | None, steps: int, folder: Path, so_far: str = "") -> None:
+        """`so_far` is the output of the command that is running."""
         if step is None:
             self.border_title = "markov"
             welcome = f"Type a task below. Commands run in\n{folder}\n\n"
             welcome += "The model sees no history, only the state on the left and its last result."
-            self._write([(welcome, "dim")])
+            self._write([(f"{welcome}\n\n{describe_notes(folder)}".rstrip(), "dim")])
+            self.scroll_home(animate=False)
             return
         self.border_title = f"Step {step.number} of {steps}"
         request = step.request.text
@@ -97,13 +103,26 @@ class StepPane(_Pane):
         if result := step.result:
             ending = result.note or f"exit code {result.exit_code} in {result.seconds:.1f} s"
             lines.append((ending, "$text-success" if result.exit_code == 0 else "$text-error"))
-            lines.append((result.output.replace("\r\n", "\n").rstrip(), ""))
+            lines.append((_as_on_a_terminal(result.output), ""))
+        elif so_far and step.command:
+            lines += [("running…", "$text-warning"), (_as_on_a_terminal(so_far), "")]
+        was_live, self._live = self._live, step.number if so_far and not step.result else None
+        is_at_end = self.scroll_y >= self.max_scroll_y
         self._write(lines)
+        if step.number not in (self._live, was_live):
+            self.scroll_home(animate=False)
+        elif is_at_end or was_live != step.number:
+            # Follow the output, unless the user has scrolled back in it.
+            self.scroll_end(animate=False)
 
     def _write(self, lines: list[tuple[str, str]]) -> None:
         styled = (Content.styled(inert(text), style) for text, style in lines)
         self._body.update(Content("\n").join(styled))
-        self.scroll_home(animate=False)
+
+
+def _as_on_a_terminal(output: str) -> str:
+    """Of a line that was redrawn, such as a progress bar, only its last form."""
+    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in output.split("\n")).rstrip()
 
 
 class Timeline(DataTable[Text]):
