@@ -1,5 +1,6 @@
 import importlib.util
 import os
+import subprocess
 import sys
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -59,6 +60,22 @@ def project(tmp_path):
     (folder / "calc.py").write_text("def add(a, b):\n    return a - b\n")
     (folder / "test_calc.py").write_text("from calc import add\n\nassert add(2, 3) == 5\n")
     return folder
+
+
+@pytest.fixture
+def git(home):
+    (home / ".gitconfig").write_text("[user]\nname = Tester\nemail = tester@example.com\n")
+    return lambda folder, *words: subprocess.check_output(["git", *words], cwd=folder, text=True)
+
+
+@pytest.fixture
+def repository(project, git):
+    """The project, committed, with a subfolder."""
+    (project / "part").mkdir()
+    (project / "part" / "notes").write_text("one\n")
+    for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "First"]):
+        git(project, *words)
+    return project
 
 
 @pytest.fixture

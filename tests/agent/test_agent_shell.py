@@ -106,6 +106,50 @@ class TestSandbox:
         assert make_shell(sandbox=True, network=True).run(knock).exit_code == 0
 
 
+@pytest.mark.usefixtures("sandbox")
+class TestGitInTheSandbox:
+    COMMIT = (
+        "echo two >> notes; git add . && git -c user.name=A -c user.email=a@b commit -qm Second"
+    )
+
+    @pytest.fixture(params=["subfolder", "worktree", "worktree's subfolder", "submodule"])
+    def folder(self, request, repository, git, tmp_path):
+        if request.param == "subfolder":
+            return repository / "part"
+        if request.param == "submodule":
+            git(tmp_path, "init", "-q", "outer")
+            local = ["-c", "protocol.file.allow=always"]
+            git(tmp_path / "outer", *local, "submodule", "add", repository, "inner")
+            return tmp_path / "outer" / "inner"
+        git(repository, "worktree", "add", tmp_path / "tree")
+        return tmp_path / ("tree" if request.param == "worktree" else "tree/part")
+
+    def test_it_commits_and_writes_no_other_files(self, make_shell, folder, repository, git):
+        shell = make_shell(folder, sandbox=True)
+        assert shell.run(f"{self.COMMIT} && git status --short").observation == "[exit code 0]"
+        assert git(folder, "log", "--format=%s") == "Second\nFirst\n"
+        shell.run(f"touch ../beside {repository}/beside")
+        assert not any((place / "beside").exists() for place in (folder.parent, repository))
+
+    def test_read_only_stays_so(self, make_shell, folder):
+        shell = make_shell(folder, sandbox=True, write=False)
+        assert shell.run("git log --format=%s").output == "First\n"
+        assert "Read-only" in shell.run("git branch new").output
+
+    def test_worktrees_out_of_sight_are_not_pruned(self, make_shell, repository, git, tmp_path):
+        git(repository, "worktree", "add", tmp_path / "tree")
+        make_shell(repository / "part", sandbox=True).run("git worktree prune")
+        assert git(tmp_path / "tree", "log", "--format=%s") == "First\n"
+
+    def test_a_repository_that_disowns_the_folder_is_not_written(self, make_shell, repository):
+        (repository / ".gitignore").write_text("ignored\n")
+        for folder in (repository / "ignored", stranger := repository.with_name("stranger")):
+            folder.mkdir()
+        (stranger / ".git").write_text(f"gitdir: {repository}/.git\n")
+        for folder in (repository / "ignored", stranger):
+            assert "Read-only" in make_shell(folder, sandbox=True).run("git branch new").output
+
+
 def test_without_bubblewrap_each_command_is_confirmed(make_shell, project, monkeypatch):
     monkeypatch.setattr(shell_module, "find_bubblewrap", lambda: None)
     shell = make_shell(sandbox=True, confirm=None, approve=lambda command: "yes" in command)

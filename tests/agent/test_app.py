@@ -88,6 +88,30 @@ async def test_cancel_keeps_the_state_and_settings_wait_for_the_turn(make_app, s
 
 
 @piloted
+async def test_live_output_the_diff_and_a_new_session(make_app, server, project, home):
+    command = r"sed -i s/-/+/ calc.py; printf '1%%\r2%%'; until [ -e go ]; do sleep .05; done"
+    server.script = [act(command, task="mend"), reply("Done."), reply("I ran nothing.")]
+    async with (app := make_app()).run_test() as pilot:
+        await send(pilot, "Mend")
+        await until(pilot, lambda: shown(app, "StepPane Static").endswith("running…\n2%"))
+        await pilot.press("ctrl+n", "ctrl+d")
+        await until(
+            pilot, lambda: "-    return a - b\n+    return a + b" in shown(app, "#diff Static")
+        )
+        await pilot.press("escape")
+        assert (app.is_working, len(app.trace.steps)) == (True, 1)
+        (project / "go").touch()
+        await until(pilot, lambda: not app.is_working)
+        await pilot.press("ctrl+n", "ctrl+d")
+        assert (app.query_one("Timeline").row_count, len(app.screen_stack)) == (0, 1)
+        await send(pilot, "Hello")
+        await until(pilot, lambda: "Replied" in shown(app, "#status"))
+    app.trace.close()
+    assert "mend" not in server.seen[2].text
+    assert len(list((home / ".markov" / "runs").iterdir())) == 2
+
+
+@piloted
 async def test_commands_wait_for_confirmation(make_app, server, project):
     server.script = [act("touch a"), act("touch b"), act("touch c")]
     async with (app := make_app(confirm=True)).run_test() as pilot:

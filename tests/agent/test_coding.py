@@ -126,6 +126,48 @@ def test_an_agent_that_takes_the_hint_goes_on(make_shell, trace):
     assert CodingAgent(model, make_shell(), trace).turn("Read", Budget()).replied
 
 
+@pytest.mark.parametrize(
+    "lap",
+    [
+        ["grep -n word{0} file{0}", "cat file{0}"],
+        ["grep -r absent{0} .", "cat calc.py"],
+        ["ls", "cat file{0}"],
+    ],
+)
+def test_a_long_audit_is_not_stuck(make_shell, trace, project, lap):
+    for number in range(20):
+        (project / f"file{number}").write_text(f"word{number}\n")
+    commands = [command.format(number) for number in range(20) for command in lap]
+    model = Scripted(*map(act, commands), reply("Audited."))
+    assert CodingAgent(model, make_shell(), trace).turn("Audit", Budget()).replied
+    assert not any("without trying anything" in prompt.user for prompt in model.prompts)
+
+
+def test_a_long_round_that_brings_nothing_new_is_stuck(make_shell, trace):
+    model = Scripted(*[act(f"echo {number}") for number in range(20)] * 3)
+    outcome = CodingAgent(model, make_shell(), trace).turn("Read", Budget())
+    assert (outcome.status, outcome.steps) == ("stuck", 20 + 24)
+    assert ["[monitor]" in prompt.user for prompt in model.prompts].index(True) == 20 + 12
+
+
+def test_the_projects_instructions_are_followed_within_a_bound(make_shell, trace, repository):
+    def system():
+        model = Scripted(reply("I ran nothing."))
+        CodingAgent(model, make_shell(repository / "part"), trace).turn("Hi", Budget())
+        return model.prompts[0].system
+
+    bare = system()
+    (repository.parent / "AGENTS.md").write_text("Not of this project.")
+    (repository / "part" / "AGENTS.md").symlink_to(repository.parent / "AGENTS.md")
+    assert system() == bare
+    (repository / "part" / "AGENTS.md").unlink()
+    (repository / "AGENTS.md").write_text(f"Use tabs. {'x' * 100_000} Run make.")
+    (repository / "part" / "AGENTS.md").write_text("Here, spaces.")
+    full = system()
+    assert full.index("Use tabs.") < full.index("Run make.") < full.index("Here, spaces.")
+    assert 7_900 < len(full) - len(bare) < 8_200
+
+
 def test_saved_runs_are_analysed(make_shell, trace):
     commands = ["cat calc.py", "python test_calc.py", "sed -i 's/-/+/' calc.py"]
     model = Scripted("not JSON", *map(act, commands))

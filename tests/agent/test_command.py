@@ -48,6 +48,33 @@ def test_commands_are_confirmed_and_silence_is_no_consent(markov, server, projec
     assert "--no-confirm" in result.stderr
 
 
+def test_it_ends_with_the_files_changed(markov, server):
+    server.script = [act("sed -i s/-/+/ calc.py; rm test_calc.py"), reply("Done.")]
+    result = markov("--no-confirm", "--json", "-p", "Fix")
+    listed = "2 files changed:\n  modified calc.py (+1 -1)\n  deleted  test_calc.py (+0 -3)\n"
+    assert result.stderr.endswith(listed)
+    first = {"path": "calc.py", "change": "modified", "lines_added": 1, "lines_removed": 1}
+    assert json.loads(result.stdout)["files_changed"][0] == first
+
+
+@pytest.mark.parametrize("mode", ["--confirm", "--no-confirm"])
+def test_piped_input_goes_with_the_task(markov, server, mode):
+    server.script = [reply("I ran nothing.")]
+    result = markov(mode, "-p", "Review this", input="diff --git a b\n+added\n")
+    assert "<input>\ndiff --git a b\n+added\n</input>" in server.seen[0].text
+    assert result.stderr.endswith("No files changed.\n")
+
+
+def test_long_piped_input_loses_its_middle_to_a_file(markov, server, home):
+    server.script = [reply("I ran nothing.")]
+    result = markov("-p", "Review", input="first\n" + "filler\n" * 9_000 + "last\n")
+    assert "has 63,010 characters, and the limit is 20,000" in result.stderr
+    (saved,) = (home / ".markov" / "runs").iterdir()
+    request = json.loads(saved.read_text().splitlines()[1])["text"]
+    assert 19_900 < len(request) <= 20_000
+    assert all(words in request for words in ("first", "last", "piped-input.txt"))
+
+
 @pytest.mark.parametrize(
     ("arguments", "status", "code"),
     [

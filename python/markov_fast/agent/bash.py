@@ -102,8 +102,9 @@ class Shell:
         """The protection in force, in words."""
         if not self.is_sandboxed:
             return "no sandbox: you confirm each command" if self.confirms else "UNCONFINED"
+        git = " and .git" if any(is_writable for _, is_writable in self._git_paths) else ""
         parts = [
-            "writes in folder only" if self._policy.write else "read-only",
+            f"writes in folder{git} only" if self._policy.write else "read-only",
             "network on" if self._policy.network else "no network",
             *(["you confirm"] if self.confirms else []),
         ]

@@ -35,7 +35,11 @@ class Change:
 
     def to_dict(self) -> dict[str, Any]:
         lines = {"lines_added": self.count("+"), "lines_removed": self.count("-")}
-        return {"path": self.path, "change": self.kind, **lines}
+        return {
+            "path": os.fsencode(self.path).decode(errors="replace"),
+            "change": self.kind,
+            **lines,
+        }
 
 
 class _Stamp(NamedTuple):

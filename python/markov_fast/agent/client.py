@@ -5,7 +5,7 @@ import random
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
-from threading import Event
+from threading import Event, Lock
 from typing import TYPE_CHECKING, Any
 
 from markov_fast.agent.providers import ModelId, redact, secrets
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 _POLL_SECONDS = 0.05
 _LONGEST_WAIT_SECONDS = 60.0
+# The SDKs' modules import each other, which two threads cannot safely begin at once.
+_CONNECTING = Lock()
 
 
 class ModelClient:
@@ -73,7 +75,9 @@ class ModelClient:
         return await task
 
     async def _persist(self, prompt: Prompt) -> Completion:
-        async with _connect(self._id, self._key) as model:
+        with _CONNECTING:
+            connection = _connect(self._id, self._key)
+        async with connection as model:
             attempt = 0
             while True:
                 attempt += 1

@@ -8,10 +8,15 @@ import click
 
 from markov_fast import __version__
 from markov_fast.agent import headless
+from markov_fast.agent.batch.command import batch
 from markov_fast.errors import InputError
 
 
-@click.command(context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    invoke_without_command=True,
+    subcommand_metavar="[batch ...]",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.option(
     "-p",
     "--print",
@@ -51,6 +56,11 @@ def main(
 
     Limits apply to each task. Runs are saved in ~/.markov/runs, which `markov-fast analyze` reads.
     """
+    context = click.get_current_context()
+    if context.invoked_subcommand:
+        if any(value not in (None, False) for value in context.params.values()) or confirm is False:
+            raise click.UsageError(f"give the options after `{context.invoked_subcommand}`")
+        return
     if task is not None and not task.strip() and resume is None:
         raise click.UsageError("-p needs a task, or --resume")
     if as_json and task is None:
@@ -86,3 +96,6 @@ def main(
                 app.trace.close()
             if app.trace.steps:
                 headless.say(f"To carry on: markov --resume {app.trace.path.stem}")
+
+
+main.add_command(batch)

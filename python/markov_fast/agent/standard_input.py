@@ -7,12 +7,14 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from markov_fast._files import decoded
 
 _FIRST_SECONDS, _PAUSE_SECONDS, _ALL_SECONDS = 3.0, 10.0, 60.0
 _POLL_SECONDS = 0.1
 _MOST_BYTES = 8 << 20
+_TERMINAL = "/dev/tty"
 _ANSWERS = {b"y", b"yes", b"n", b"no"}
 
 
@@ -60,7 +62,7 @@ class StandardInput:
         """The next line, or nothing if there is nobody to ask."""
         if self._was_material:
             # No line of a diff or a log may count as consent.
-            with suppress(OSError), open("/dev/tty", errors="replace") as terminal:  # noqa: PTH123
+            with suppress(OSError), Path(_TERMINAL).open(errors="replace") as terminal:
                 return terminal.readline()
             return ""
         while b"\n" not in self._unread and (chunk := _read(_POLL_SECONDS)) != b"":
@@ -71,7 +73,7 @@ class StandardInput:
 
 
 def _begins_with_answer(data: bytearray) -> bool:
-    """An empty line is one too: it declines."""
+    """Endless empty lines are answers too: they decline."""
     first = bytes(data[:999]).lstrip().partition(b"\n")[0].strip().lower()
     return first in _ANSWERS or (not first and len(data) > 999)
 

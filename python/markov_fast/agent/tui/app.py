@@ -48,8 +48,8 @@ class MarkovApp(App[None]):
     AUTO_FOCUS = "TaskInput"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "cancel", "Cancel"),
-        Binding("pageup", "scrub(-1)", "Earlier", priority=True),
-        Binding("pagedown", "scrub(1)", "Later", priority=True),
+        Binding("pageup", "scrub(-1)", "Prev", priority=True),
+        Binding("pagedown", "scrub(1)", "Next", priority=True),
         Binding("ctrl+d", "diff", "Diff", priority=True),
         Binding("ctrl+n", "new_session", "New"),
         Binding("ctrl+s", "settings", "Settings"),

@@ -19,6 +19,7 @@ from markov_fast.agent.runtime import Usage
 from markov_fast.agent.trace import Step
 
 _HEADING = "bold $text-primary"
+_LIVE_LINES = 200
 
 
 class _Pane(VerticalScroll):
@@ -105,7 +106,8 @@ class StepPane(_Pane):
             lines.append((ending, "$text-success" if result.exit_code == 0 else "$text-error"))
             lines.append((_as_on_a_terminal(result.output), ""))
         elif so_far and step.command:
-            lines += [("running…", "$text-warning"), (_as_on_a_terminal(so_far), "")]
+            latest = _as_on_a_terminal(so_far).split("\n")[-_LIVE_LINES:]
+            lines += [("running…", "$text-warning"), ("\n".join(latest), "")]
         was_live, self._live = self._live, step.number if so_far and not step.result else None
         is_at_end = self.scroll_y >= self.max_scroll_y
         self._write(lines)
