@@ -50,6 +50,7 @@ class Loaded:
     audit: tuple[AuditEntry, ...] = ()
     """The flaws of the experiment itself, once they are put into words."""
     flaws: tuple[Flaw, ...] = field(default=(), repr=False, compare=False)
+    filtered_from: int | None = field(default=None, repr=False)
 
     @property
     def is_misclassified(self) -> bool:
@@ -89,6 +90,7 @@ def describe(view: View, most_calls: int = 10) -> Loaded:
         notes=reading.notes,
         warnings=reading.warnings,
         flaws=audit(view),
+        filtered_from=reading.filtered_from,
     )
 
 
