@@ -19,6 +19,7 @@ mod merge;
 mod models;
 mod name_words;
 mod read;
+pub mod reread;
 mod run;
 mod running;
 pub mod signs;
