@@ -29,7 +29,10 @@ class Loop:
 
 
 class Monitor:
-    """Watches one run, a call at a time, for the loops that `analyze` says to step in on."""
+    """Watches one run, a call at a time, for the loops that `analyze` says to step in on.
+
+    A user's prompt ends every loop, so start a new monitor at each.
+    """
 
     def __init__(self, taxonomy: TaxonomyLike = "coding") -> None:
         self._taxonomy = resolve(taxonomy)

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use markov_calls::{Member, hash, normal_form};
 use markov_json::{Document, Json};
 
-use super::signs::{Output, Signs};
+use super::signs::{Output, Signs, scripts};
 
 /// Arguments in which the model explains itself. They do not make two calls different.
 const NARRATION: &[&str] = &["description", "thought", "summary", "security_risk", "justification"];
@@ -17,11 +17,13 @@ pub struct Arguments<'a> {
     pub hash: Option<u64>,
     /// The tool reads, searches or edits files, so its output is no report of a check.
     pub on_file: bool,
+    /// What `input` leaves out prints something for debugging.
+    pub is_probe: bool,
 }
 
 impl<'a> Arguments<'a> {
     pub fn command(text: impl Into<String>) -> Self {
-        Self { input: Cow::Owned(text.into()), hash: None, on_file: false }
+        Self { input: Cow::Owned(text.into()), hash: None, on_file: false, is_probe: false }
     }
 
     /// `arguments` is an object, JSON inside a string, or plain text.
@@ -31,19 +33,24 @@ impl<'a> Arguments<'a> {
         }
         let normal = normal_form(tool, |keys| member(arguments.any(keys)));
         let (input, on_file) = normal.unwrap_or_else(|| (arguments.string(), false));
-        Self { input, hash: hashed.then(|| hash_all(arguments)), on_file }
+        let is_probe = hashed && on_file && scripts::prints_for_debugging(arguments.raw());
+        Self { input, hash: hashed.then(|| hash_all(arguments)), on_file, is_probe }
     }
 
     /// `text` is plain, or arguments as JSON.
     pub fn of_text(tool: &str, text: &str, hashed: bool) -> Self {
         let Some(inner) = Document::parse(text.as_bytes()) else { return Self::command(text) };
-        let Arguments { input, hash, on_file } = Arguments::of(tool, inner.root(), hashed);
-        Self { input: input.into_owned().into(), hash, on_file }
+        let Arguments { input, hash, on_file, is_probe } =
+            Arguments::of(tool, inner.root(), hashed);
+        Self { input: input.into_owned().into(), hash, on_file, is_probe }
     }
 
     pub fn digest(&self) -> Digest {
         let hash = self.hash.unwrap_or_else(|| hash(&[self.input.as_bytes()]));
-        Digest { hash, on_file: self.on_file, keeps_text: false }
+        let is_script = !self.on_file && scripts::is_run_by(&self.input);
+        let is_probe =
+            self.is_probe || !is_script && scripts::prints_for_debugging(self.input.as_bytes());
+        Digest { hash, on_file: self.on_file, is_script, is_probe, keeps_text: false }
     }
 }
 
@@ -52,6 +59,8 @@ impl<'a> Arguments<'a> {
 pub struct Digest {
     pub hash: u64,
     on_file: bool,
+    is_script: bool,
+    is_probe: bool,
     keeps_text: bool,
 }
 
@@ -65,6 +74,10 @@ impl Digest {
             true => Signs::of_file_tool(self.hash, output, is_error),
             false => Signs::of_call(self.hash, output, is_error, exit_code),
         };
+        let mut signs = signs.marked(output, self.is_script && !is_error);
+        if self.is_probe {
+            signs.set_aside();
+        }
         Signs { text: self.keeps_text.then(|| output.decoded().into()), ..signs }
     }
 }

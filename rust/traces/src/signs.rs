@@ -2,12 +2,14 @@
 
 mod mask;
 mod patterns;
+pub(super) mod scripts;
 mod telling;
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use markov_calls::Outcome;
+use markov_calls::outputs::{ASIDE, NOTHING, OPEN_ENDED, marked};
 use markov_json::Json;
 use regex_automata::meta::Regex;
 use serde::{Deserialize, Serialize};
@@ -24,7 +26,8 @@ pub struct Signs {
     /// The line that says what went wrong, without what varies. `None` if nothing failed, or no
     /// line tells this failure from others.
     pub signature: Option<String>,
-    /// Of the arguments and the output, with timings, addresses and the like left out.
+    /// Of the arguments and the output, with timings, addresses and the like left out. It may
+    /// bear one of the marks of [`markov_calls::outputs`].
     pub hash: u64,
     /// The output itself, kept only when one run is read to be shown.
     #[serde(skip)]
@@ -71,7 +74,7 @@ impl<'a> Output<'a> {
     pub fn shows_nothing(self) -> bool {
         let written = self.as_written();
         let may_be = written.first().is_none_or(|first| b"[({\\ \t\r\neEfFnN".contains(first));
-        may_be && written.len() < 400 && NOTHING.is_match(&*self.decoded())
+        may_be && written.len() < 400 && NONE_FOUND.is_match(&*self.decoded())
     }
 
     /// Whether it starts as the answer of a tool that fails without raising a flag.
@@ -88,7 +91,7 @@ impl<'a> Output<'a> {
     }
 }
 
-static NOTHING: LazyLock<Regex> = LazyLock::new(|| {
+static NONE_FOUND: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?i-u)^\s*(exit code 1\s*)?((\[\]|\{\}|\(.*no (output|content)\))?\s*$|(found 0|no) (matches|files|results|matching)\b)";
     compile(&[pattern])
 });
@@ -136,6 +139,22 @@ impl Signs {
         Self { check_failed: false, signature, hash, text: None }
     }
 
+    /// Marks the hash of an output that is empty, or is a script's and gives no verdict.
+    pub(super) fn marked(mut self, output: Output<'_>, is_script: bool) -> Self {
+        if output.shows_nothing() {
+            self.hash = marked(self.hash, NOTHING);
+        } else if is_script && !self.check_failed && !scripts::reports_success(output.as_written())
+        {
+            self.hash = marked(self.hash, OPEN_ENDED);
+        }
+        self
+    }
+
+    /// Marks the answer to an edit that leaves the program's work alone.
+    pub(super) fn set_aside(&mut self) {
+        self.hash = marked(self.hash, ASIDE);
+    }
+
     /// Takes in how the call ended, where a format knows more than its error flag says.
     pub(super) fn conclude(&mut self, outcome: Outcome, output: Output<'_>) {
         let complaint = || telling::of_complaint(&output.decoded());
@@ -143,7 +162,10 @@ impl Signs {
             Outcome::Timeout => Some(telling::TIMED_OUT.into()),
             Outcome::Refused | Outcome::Cancelled => complaint(),
             Outcome::Failed => self.signature.take().or_else(complaint),
-            Outcome::Empty => None,
+            Outcome::Empty => {
+                self.hash = marked(self.hash, NOTHING);
+                None
+            }
             Outcome::Ok | Outcome::Unanswered => return,
         };
     }

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from markov_fast.analysis.diagnosis.cohort import Cohort, Locator, Need
@@ -9,6 +10,8 @@ from markov_fast.analysis.intervals import Estimate, Values
 
 # With outputs or signatures for a smaller share of calls than this, a count is approximate.
 LEAST_KNOWN = 0.9
+# Waste in a smaller share of the steps than this is no finding.
+LEAST_SHARE = 0.01
 
 Doubt: TypeAlias = Literal["no_outputs", "unjudged_checks", "no_signatures"]
 """Why a count of loops is approximate."""
@@ -40,6 +43,16 @@ class Measurement:
     """The runs whose results are compared with the others', if not the affected ones."""
 
 
+class Waste(NamedTuple):
+    """The part of what a rule counts that is shown to be waste."""
+
+    steps: Values
+    """Of each run."""
+    locate: Locator
+    facts: Mapping[str, Any] = MappingProxyType({})
+    """For the sentence of a signal."""
+
+
 class SignalRule(NamedTuple):
     """A figure that fires above a threshold."""
 
@@ -53,6 +66,8 @@ class SignalRule(NamedTuple):
     """Otherwise it is an amplification."""
     is_proven: bool = False
     """Of its cases that were read against their transcripts, 80% or more were real waste."""
+    evidence: Callable[[Cohort], Waste] | None = None
+    """For a rule that also counts ordinary work. Only this part can be a finding."""
 
 
 class LoopRule(NamedTuple):
@@ -62,13 +77,14 @@ class LoopRule(NamedTuple):
     remedy: Remedy | None = None
     """None for a loop that is best left alone."""
     roles: tuple[str, ...] = ()
-    threshold: float = 0.01
+    threshold: float = LEAST_SHARE
     """The share of the steps from which it is a finding."""
     repeats_a_call: bool = False
     vet: Callable[[Cohort], Need | Doubt | None] = lambda _: None
     """Whether the runs show loops of this type truly."""
     is_proven: bool = False
-    """As for a signal."""
+    evidence: Callable[[Cohort], Waste] | None = None
+    """These two are as for a signal."""
 
 
 def doubt_of_checks(cohort: Cohort) -> Doubt | None:

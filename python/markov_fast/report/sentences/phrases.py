@@ -20,11 +20,17 @@ SIGNAL_PHRASES = {
         "no change follows a failed check",
     ),
     "search_loop": Phrase(
-        lambda steps: f"Once it starts searching, it goes on for {steps:.1f} steps",
+        lambda steps, misses=0: (
+            f"{misses:,} searches come in series that find nothing. " * bool(misses)
+            + f"Once it starts searching, it goes on for {steps:.1f} steps"
+        ),
         "no run does any searching",
     ),
     "explore_loop": Phrase(
-        lambda steps: f"Once it starts exploring, it goes on for {steps:.1f} steps",
+        lambda steps, misses=0: (
+            f"{misses:,} reads come in series that fail. " * bool(misses)
+            + f"Once it starts exploring, it goes on for {steps:.1f} steps"
+        ),
         "no run does any exploring",
     ),
     "never_verified": Phrase(

@@ -1,9 +1,11 @@
 //! Where in one run its loops and signals show, for examples and reports.
 
+use super::evidence::is_waste;
+use super::misses::{MissSeries, Misses};
 use super::profile::Profiler;
-use crate::loops::Episode;
 use crate::loops::bits::each;
 use crate::loops::stretch::{StepColumns, Stretch};
+use crate::loops::{Episode, LoopKind};
 use crate::view::RunRef;
 
 /// More than is shown, so that a key which the cut splits can still be masked.
@@ -18,16 +20,32 @@ impl RunRef<'_> {
         self.loops().into_iter().map(|it| (it, self.quoted(it.last as usize))).collect()
     }
 
-    /// Those that it has of: the longest series of fix laps, of searches and of explorations, and
+    /// Those that it has of: the longest series of fix laps, of searches, of explorations,
+    /// of searches in vain and of reads in vain; the longest loops that are shown to be waste; and
     /// from the first failed call to the last.
     pub fn spans(self) -> impl Iterator<Item = (&'static str, StepRange)> {
-        let mut profiler = Profiler::default();
-        self.walk(&mut StepColumns::default(), |steps| profiler.observe(steps));
-        let (_, fixes) = profiler.finish();
+        let (mut profiler, mut misses) = (Profiler::default(), Misses::default());
+        self.walk(&mut StepColumns::default(), |steps| {
+            profiler.observe(steps);
+            misses.observe(steps);
+        });
+        let ((_, fixes), misses) = (profiler.finish(), misses.finish());
+        let worst = |count: fn(&&MissSeries) -> u32| {
+            misses.iter().rev().max_by_key(count).map(|series| (series.first, series.last))
+        };
+        let loops = self.loops();
+        let wasted = |kind| {
+            let found = loops.iter().rev().filter(|it| it.kind == kind && is_waste(it, &misses));
+            found.max_by_key(|it| (it.laps, it.last - it.first)).map(|it| (it.first, it.last))
+        };
         let spans = [
+            ("wasted_friction", wasted(LoopKind::Friction)),
+            ("wasted_degenerate", wasted(LoopKind::Degenerate)),
             ("fixing", (fixes.laps > 0).then_some((fixes.first, fixes.last))),
             ("searching", longest_series(&self.steps_that(|steps| steps.searches))),
             ("exploring", longest_series(&self.steps_that(|steps| steps.explores))),
+            ("missed_searches", worst(|it| it.searches)),
+            ("missed_reads", worst(|it| it.reads)),
             ("failing", ends(&self.failed_steps())),
         ];
         spans.into_iter().filter_map(|(name, span)| Some((name, span?)))

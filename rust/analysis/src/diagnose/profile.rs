@@ -81,7 +81,8 @@ impl Profiler {
     #[inline]
     pub fn observe(&mut self, steps: &Stretch<'_>) {
         let (profile, [searched, explored]) = (&mut self.profile, self.previous);
-        let entries = |set: u64, previous: u64| (set & !(set << 1 | previous)).count_ones();
+        let entries =
+            |set: u64, previous: u64| (set & (steps.prompts | !(set << 1 | previous))).count_ones();
         self.previous = [steps.searches >> (steps.len - 1), steps.explores >> (steps.len - 1)];
         profile.search_steps += steps.searches.count_ones();
         profile.search_entries += entries(steps.searches, searched);
@@ -96,7 +97,24 @@ impl Profiler {
             profile.steps_before_change += steps.changes.trailing_zeros().min(steps.len);
         }
         self.steps += steps.len;
+        steps.each_part(|part, is_prompted| {
+            if is_prompted {
+                self.end_series();
+            }
+            self.follow_rounds(part);
+        });
+    }
 
+    /// Changes that the user asks for answer no check.
+    fn end_series(&mut self) {
+        if self.round_ends.is_waiting {
+            self.end_round();
+        }
+        (self.failed_before, self.is_failing, self.chain.laps) = (None, false, 0);
+    }
+
+    #[inline]
+    fn follow_rounds(&mut self, steps: &Stretch<'_>) {
         let stops = steps.checks | steps.changes;
         let round_ends = self.round_ends.follow(steps.checks, stops) & steps.changes;
         if (steps.checks & steps.failed != 0) | self.is_failing | (self.chain.laps > 0) {

@@ -5,6 +5,8 @@ use std::ops::Range;
 use markov_base::memory::filled;
 use markov_base::{Result, Workers};
 
+use super::evidence::Evidence;
+use super::misses::Misses;
 use super::profile::{Profile, Profiler, counts};
 use crate::loops::bits::each;
 use crate::loops::episodes::KINDS;
@@ -42,7 +44,8 @@ impl SurveyTotals {
         self.steps_with_output += u64::from(steps.with_output.count_ones());
         for place in each(steps.failed & steps.checks) {
             self.failed_checks += 1;
-            self.signed_failed_checks += u64::from(steps.of.signatures[place as usize] != 0);
+            let (of, at) = (steps.of, place as usize);
+            self.signed_failed_checks += u64::from(of.signatures[at] | of.outputs[at] != 0);
         }
     }
 }
@@ -52,7 +55,7 @@ type ThreadSums = (SurveyTotals, [i128; KINDS]);
 impl View {
     pub fn survey(&self, workers: &Workers<'_>) -> Result<LoopSurvey> {
         let of_loops = |what| LoopKind::NAMES.map(|kind| format!("{kind}_{what}"));
-        let own = Profile::NAMES.iter().map(|&name| name.to_owned());
+        let own = Profile::NAMES.iter().chain(Evidence::NAMES).map(|&name| name.to_owned());
         let names: Vec<_> = own.chain(of_loops("loops")).chain(of_loops("steps")).collect();
 
         let mut columns = filled(0, names.len() * self.rows().len());
@@ -84,11 +87,12 @@ impl View {
             if let Some(ahead) = self.run(first_row + row + RUNS_AHEAD) {
                 ahead.fetch_steps();
             }
-            let mut profiler = Profiler::default();
+            let (mut profiler, mut misses) = (Profiler::default(), Misses::default());
             finder.restart();
             run.walk(&mut calls, |steps| {
                 finder.observe(steps);
                 profiler.observe(steps);
+                misses.observe(steps);
                 sums.0.add(steps);
                 for place in each(steps.failed) {
                     errors.push(((first_row + row) as u32, steps.of.states[place as usize]));
@@ -102,7 +106,15 @@ impl View {
                 (0..KINDS).for_each(|kind| steps[kind] += marks[kind].count_ones());
             }
             add_costs(run, costs.map_or(&[], |costs| &costs[run.span()]), &finder, steps, sums);
-            let (own, of_loops) = columns.split_at_mut(Profile::NAMES.len());
+            let (own, others) = columns.split_at_mut(Profile::NAMES.len());
+            let (of_evidence, of_loops) = others.split_at_mut(Evidence::NAMES.len());
+            let evidence = Evidence::of(&misses.finish(), &finder.record);
+            // The columns start as zeros, and most runs have nothing to add.
+            for (column, value) in
+                of_evidence.iter_mut().zip(evidence.values()).filter(|it| it.1 > 0)
+            {
+                column[row] = value;
+            }
             for (column, &value) in own.iter_mut().zip(&profiler.finish().0.values()) {
                 column[row] = value;
             }

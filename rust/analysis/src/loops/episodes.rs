@@ -64,9 +64,18 @@ impl LoopRecord {
         episode.last = episode.last.max(last);
         episode.laps = episode.laps.max(laps);
         for word in first / 64..last / 64 + 1 {
-            let steps = before(last + 1 - word * 64) & !before(first.saturating_sub(word * 64));
-            self.marks[word as usize][episode.kind as usize] |= steps;
+            self.marks[word as usize][episode.kind as usize] |= within(word, (first, last));
         }
+    }
+
+    /// How many of the steps in an episode's range count towards its kind.
+    pub fn steps_in(&self, &Episode { kind, first, last, .. }: &Episode) -> u32 {
+        let of_word = |word: u32| {
+            let (marks, kind) = (self.marks[word as usize], kind as usize);
+            let own = marks[kind + 1..].iter().fold(marks[kind], |own, greater| own & !greater);
+            (own & within(word, (first, last))).count_ones()
+        };
+        (first / 64..last / 64 + 1).map(of_word).sum()
     }
 
     /// For each 64 steps, those that count towards each kind. No step counts twice.
@@ -80,4 +89,10 @@ impl LoopRecord {
             marks
         })
     }
+}
+
+/// Of the 64 steps of a word, those from `first` to `last`.
+#[inline(always)]
+fn within(word: u32, (first, last): (u32, u32)) -> u64 {
+    before(last + 1 - word * 64) & !before(first.saturating_sub(word * 64))
 }

@@ -19,9 +19,16 @@ impl Finder {
     /// Takes a run's next steps.
     pub fn observe(&mut self, steps: &Stretch<'_>) {
         self.record.reach(steps.first + steps.len);
-        self.repairs.observe(steps, &mut self.record);
         self.repeats.observe(steps, &mut self.record);
-        self.friction.observe(steps, &mut self.record);
+        steps.each_part(|part, is_prompted| {
+            // What the user says ends every episode: the work that follows has another aim.
+            if is_prompted {
+                self.finish();
+                (self.repairs, self.friction) = Default::default();
+            }
+            self.repairs.observe(part, &mut self.record);
+            self.friction.observe(part, &mut self.record);
+        });
     }
 
     /// Ends the run. Only now is it known what kind its last repair lap was.

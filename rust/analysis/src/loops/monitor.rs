@@ -2,8 +2,8 @@
 
 use hashbrown::HashMap;
 use markov_archive::flags;
-use markov_calls::{call_hash, known_hash};
-use markov_traces::Arguments;
+use markov_calls::{Outcome, call_hash, known_hash, outputs};
+use markov_traces::{Arguments, outcome_in};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::episodes::{Episode, LoopKind};
@@ -49,7 +49,10 @@ impl Monitor {
         if let Some(output) = output {
             let outcome = digest.signs(output.into(), is_error == Some(true), None);
             call.flags[0] |= answer(flags::CHECK_KNOWN, flags::CHECK_FAILED, outcome.check_failed);
-            call.outputs[0] = known_hash(outcome.hash);
+            call.outputs[0] = outputs::key(outcome.hash.to_string().as_bytes());
+            let ending = outcome_in(output).filter(|_| is_error == Some(true));
+            let is_excused = matches!(ending, Some(Outcome::Refused | Outcome::Cancelled));
+            call.flags[0] |= answer(0, flags::EXCUSED, is_excused);
             call.signatures[0] =
                 outcome.signature.map_or(0, |it| known_hash(xxh3_64(it.as_bytes())));
         }

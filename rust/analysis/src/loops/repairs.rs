@@ -19,6 +19,9 @@ struct Round {
     is_judged: bool,
     /// Where laps meet: the last failed check while any failure stands, else the last check.
     anchor: u32,
+    checks: u32,
+    /// The output of its last check if that is open-ended, else zero; and that check's step.
+    last_words: (u32, u32),
 }
 
 impl Round {
@@ -92,20 +95,44 @@ impl Repairs {
             return;
         }
         self.read_until = self.read_until(steps, checks.trailing_zeros());
-        let round = self.current.get_or_insert_default();
+        if checks & steps.open_ended != 0 {
+            self.compare_words(steps, checks, record);
+        }
+        let (round, last) = (self.current.get_or_insert_default(), checks.ilog2());
+        let is_open_ended = (steps.open_ended >> last & 1) as u32;
+        round.last_words = (is_open_ended * steps.of.outputs[last as usize], steps.first + last);
+        round.checks += checks.count_ones();
         round.is_judged |= checks & steps.judged != 0;
         if (checks & steps.failed == 0) & !round.has_failed() {
-            round.anchor = steps.first + checks.ilog2();
+            round.anchor = steps.first + last;
         } else {
             each(checks).for_each(|place| self.add_check(steps, place, record));
         }
     }
 
+    /// The agent read a script's output, changed something, and went straight back to the script,
+    /// which says the same. One that is run again later, among others, guards against regressions.
+    fn compare_words(&mut self, steps: &Stretch<'_>, checks: u64, record: &mut LoopRecord) {
+        let Some(Round { last_words: (words, from), checks: count, .. }) = self.before else {
+            return;
+        };
+        let earlier = self.current.map_or(0, |round| round.checks);
+        for (place, number) in each(checks).zip(earlier + 1..) {
+            let is_same =
+                steps.open_ended >> place & 1 != 0 && steps.of.outputs[place as usize] == words;
+            if is_same && (number == 1 || number == count) {
+                self.before = None;
+                return self.add_lap(LoopKind::Failure, from, steps.first + place, record);
+            }
+        }
+    }
+
     fn add_check(&mut self, steps: &Stretch<'_>, place: u32, record: &mut LoopRecord) {
         let (of, at) = (steps.of, place as usize);
-        // Lacking a signature the call stands in for it, and lacking that the state.
+        // Lacking a signature the output stands in for it, then the call, and then the state.
         let call = if of.calls[at] == 0 { u32::from(of.states[at]) + 1 } else { of.calls[at] };
-        let signature = if of.signatures[at] == 0 { call } else { of.signatures[at] };
+        let signature =
+            [of.signatures[at], of.outputs[at]].into_iter().find(|&it| it != 0).unwrap_or(call);
         let error = (steps.failed >> place & 1 != 0).then_some(signature);
         let (is_judged, step) = (steps.judged >> place & 1 != 0, steps.first + place);
         self.current.get_or_insert_default().add(call, error, is_judged, step);

@@ -25,7 +25,7 @@ pub struct Repeats {
     keys: [u32; WINDOW + LONGEST],
     /// The run's repeats so far, in order.
     repeats: Vec<Repeat>,
-    /// Waits and new changes. Calls before one are forgotten, since the world may have changed.
+    /// Waits, prompts and new changes. Calls before one are forgotten, since the world may have changed.
     news: Latest,
     pub latest: Option<usize>,
 }
@@ -46,9 +46,10 @@ impl Repeats {
     #[inline]
     pub fn observe(&mut self, steps: &Stretch<'_>, record: &mut LoopRecord) {
         let alters = steps.attempts & !steps.failed;
-        let mut news = steps.polls | alters;
+        let mut news = steps.polls | alters | steps.prompts;
         // The input of an edit is often just the path, so only its output can show a repeat.
-        let candidates = (steps.with_output | (steps.with_call & !alters)) & !steps.polls;
+        let candidates = (steps.with_output | (steps.with_call & !alters))
+            & !(steps.polls | steps.prompts | steps.excused);
         self.write_keys(steps);
         let alike = match steps.with_output {
             0 => self.alike::<BLIND_WINDOW>(),
@@ -72,7 +73,9 @@ impl Repeats {
     fn write_keys(&mut self, steps: &Stretch<'_>) {
         let of = steps.of;
         for (at, key) in self.keys[WINDOW..].iter_mut().enumerate() {
-            let failure = u32::from(of.flags[at] & (flags::ERROR | flags::CHECK_FAILED)) << 16;
+            let failure =
+                u32::from(of.flags[at] & (flags::ERROR | flags::CHECK_FAILED | flags::EXCUSED))
+                    << 16;
             let result = of.outputs[at].rotate_left(7) ^ of.signatures[at].rotate_left(19);
             *key = of.calls[at] ^ u32::from(of.states[at]) ^ failure ^ result;
         }

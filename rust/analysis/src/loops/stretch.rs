@@ -1,8 +1,9 @@
 //! Some successive steps of a run: one from a live agent, up to 64 from an archive.
 
 use markov_archive::flags;
+use markov_calls::outputs::{NOTHING, OPEN_ENDED};
 
-use super::bits::before;
+use super::bits::{before, each};
 use super::roles::role;
 
 pub const LONGEST: usize = 64;
@@ -31,7 +32,9 @@ impl Default for StepColumns {
 }
 
 /// The steps with each quality, as bits. Which kind of step comes next cannot be predicted, so a
-/// branch for each step would cost more than all the rest.
+/// branch for each step would cost more than all the rest. A call that was refused or
+/// cancelled never ran, so it has no role and has not failed.
+#[derive(Clone, Copy)]
 pub struct Stretch<'a> {
     pub of: &'a StepColumns,
     /// The number in the run of the first step.
@@ -43,10 +46,19 @@ pub struct Stretch<'a> {
     pub checks: u64,
     /// Every step with the role `change`.
     pub attempts: u64,
-    /// Those that changed the work: a rejected edit does not, nor does tidying up.
+    /// Those that changed the work: a rejected edit does not, nor does tidying up, prose or a
+    /// line for debugging.
     pub changes: u64,
     pub polls: u64,
+    /// A search that finds nothing has not, whatever its exit code.
     pub failed: u64,
+    /// Searches and explorations that failed or found nothing.
+    pub misses: u64,
+    /// Scripts that printed something, and neither passed nor failed.
+    pub open_ended: u64,
+    /// The first steps after the user has written.
+    pub prompts: u64,
+    pub excused: u64,
     /// Those of which it is known whether they failed.
     pub judged: u64,
     pub with_call: u64,
@@ -57,25 +69,63 @@ impl<'a> Stretch<'a> {
     #[inline]
     pub fn new(of: &'a StepColumns, first: u32, len: u32) -> Self {
         let all = before(len);
-        let (checks, attempts) =
-            (plane(&of.roles, role::CHECK) & all, plane(&of.roles, role::CHANGE) & all);
-        let errors = plane(&of.flags, flags::ERROR) & all;
+        let flag = |bit| plane(&of.flags, bit) & all;
+        let made = all & !flag(flags::EXCUSED);
+        let of_role = |bit| plane(&of.roles, bit) & made;
+        let (explores, searches) = (of_role(role::EXPLORE), of_role(role::SEARCH));
+        let (checks, attempts) = (of_role(role::CHECK), of_role(role::CHANGE));
+        let with_output = places(|at| of.outputs[at] != 0) & all;
+        let marks = if with_output == 0 { [0; LONGEST] } else { of.outputs.map(|it| it as u8) };
+        let looks = (explores | searches) & !(checks | attempts);
+        // The two bits of a mark are both set for an aside.
+        let [low, high] = [OPEN_ENDED, NOTHING].map(|bit| plane(&marks, bit as u8));
+        let (errors, empty) = (flag(flags::ERROR) & made, looks & high & !low);
+        let failed = (errors & !empty) | (checks & flag(flags::CHECK_FAILED));
         Self {
             of,
             first,
             len,
-            explores: plane(&of.roles, role::EXPLORE) & all,
-            searches: plane(&of.roles, role::SEARCH) & all,
-            consults: plane(&of.roles, role::KNOWLEDGE) & all,
+            explores,
+            searches,
+            consults: of_role(role::KNOWLEDGE),
             checks,
             attempts,
-            changes: attempts & !errors & !plane(&of.flags, flags::HOUSEKEEPING),
-            polls: plane(&of.flags, flags::POLLING) & all,
-            failed: errors | (checks & plane(&of.flags, flags::CHECK_FAILED)),
-            judged: (plane(&of.flags, flags::ERROR_KNOWN) & all)
-                | (checks & plane(&of.flags, flags::CHECK_KNOWN)),
+            changes: attempts & !errors & !flag(flags::HOUSEKEEPING) & !(low & high),
+            polls: flag(flags::POLLING) & made,
+            failed,
+            misses: (looks & failed) | (searches & empty),
+            open_ended: checks & !failed & low & !high,
+            prompts: flag(flags::AFTER_PROMPT),
+            excused: all & !made,
+            judged: flag(flags::ERROR_KNOWN) | (checks & flag(flags::CHECK_KNOWN)),
             with_call: places(|at| of.calls[at] != 0) & all,
-            with_output: places(|at| of.outputs[at] != 0) & all,
+            with_output,
+        }
+    }
+
+    /// Cuts it before each prompt. `visit` is told whether a part starts with one.
+    #[inline(always)]
+    pub fn each_part(&self, mut visit: impl FnMut(&Self, bool)) {
+        if self.prompts == 0 {
+            return visit(self, false);
+        }
+        let mut start = 0;
+        for end in each(self.prompts & !1).chain([self.len]) {
+            visit(&self.only(before(end) & !before(start)), self.prompts >> start & 1 != 0);
+            start = end;
+        }
+    }
+
+    /// The other steps lose their roles.
+    fn only(&self, kept: u64) -> Self {
+        Self {
+            explores: self.explores & kept,
+            searches: self.searches & kept,
+            consults: self.consults & kept,
+            checks: self.checks & kept,
+            attempts: self.attempts & kept,
+            changes: self.changes & kept,
+            ..*self
         }
     }
 }

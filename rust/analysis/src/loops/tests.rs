@@ -8,10 +8,17 @@ use super::*;
 
 /// A word is a role (read, search, edit, housekeeping, wait, meta, or else a check)
 /// and a name for the call; `!x` fails
-/// with signature x, and `=x` gives the output x.
+/// with signature x, and `=x` gives the output x, which is open-ended if it ends in `?`. A leading `>`
+/// follows a prompt, and a leading `-` was refused.
 fn write(word: &str, calls: &mut StepColumns, at: usize) {
     let hash = |text: &str| xxhash_rust::xxh3::xxh3_64(text.as_bytes()) as u32;
-    let (call, output) = word.split_once('=').map_or((word, 0), |(call, out)| (call, hash(out)));
+    let (word, circumstance) = match word.split_at(1) {
+        (">", word) => (word, flags::AFTER_PROMPT),
+        ("-", word) => (word, flags::EXCUSED),
+        _ => (word, 0),
+    };
+    let key = |output: &str| hash(output) << 2 | u32::from(output.ends_with('?'));
+    let (call, output) = word.split_once('=').map_or((word, 0), |(call, out)| (call, key(out)));
     let (call, error) = call.split_once('!').map_or((call, None), |(call, e)| (call, Some(e)));
     let (roles, traits) = match &call[..1] {
         "r" => (role::EXPLORE, 0),
@@ -23,7 +30,8 @@ fn write(word: &str, calls: &mut StepColumns, at: usize) {
         _ => (role::CHECK, 0),
     };
     (calls.states[at], calls.roles[at]) = (roles.into(), roles);
-    calls.flags[at] = traits | flags::ERROR_KNOWN | error.map_or(0, |_| flags::ERROR);
+    calls.flags[at] =
+        traits | circumstance | flags::ERROR_KNOWN | error.map_or(0, |_| flags::ERROR);
     (calls.calls[at], calls.outputs[at]) = (hash(call), output);
     calls.signatures[at] = error.filter(|error| !error.is_empty()).map_or(0, hash);
 }
@@ -56,8 +64,10 @@ fn episodes(run: &str) -> Episodes {
 
 #[test]
 fn stretches_of_any_length_give_the_same_loops() {
-    let words =
-        ["r", "r=a", "r1=b", "s", "s=a", "s1", "m", "t", "t!a", "b!b", "e", "e=a", "e!", "h", "w"];
+    let words = [
+        "r", "r=a", "r1=b", "s", "s=a", "s1", "m", "t", "t!a", "b!b", "e", "e=a", "e!", "h", "w",
+        "t=c?", ">r", ">t!a", ">e", "-t!a",
+    ];
     let mut random = Pcg64::seed_from_u64(0);
     for case in 0..400 {
         // Leaving the later words out makes for long loops.
@@ -103,6 +113,28 @@ fn repeats_need_the_same_call_and_output() {
     assert_eq!(episodes("e=a r=b e=a r=b e=a"), [(Degenerate, 0, 4, 3)]);
     assert_eq!(episodes("r=a r=b r=c"), []);
     assert_eq!(episodes("r=a r=a e=b r=a"), []);
+}
+
+#[test]
+fn a_prompt_ends_every_episode() {
+    assert_eq!(episodes("t!a e t!a >e t!a e t!a"), [(Failure, 0, 2, 1), (Failure, 4, 6, 1)]);
+    assert_eq!(episodes("r=a r=a >r=a r=a"), []);
+    assert_eq!(episodes("r=a >r=a r=a r=a"), [(Degenerate, 1, 3, 3)]);
+    assert_eq!(episodes("s1 r1 s2 r2 >s3 r3"), []);
+}
+
+#[test]
+fn a_refused_call_never_ran() {
+    assert_eq!(episodes("-t!a e -t!a"), []);
+    assert_eq!(episodes("-r!a -r!a -r!a"), []);
+}
+
+#[test]
+fn a_script_that_says_the_same_after_a_change_has_failed() {
+    assert_eq!(episodes("t=a? e t=a? e t=a? e t=b?"), [(Failure, 0, 4, 2), (Productive, 4, 6, 1)]);
+    assert_eq!(episodes("b t=a? e b t=a?"), [(Failure, 1, 4, 1)]);
+    assert_eq!(episodes("t=a e t=a"), [(Productive, 0, 2, 1)]);
+    assert_eq!(episodes("t=a? t2 e t=a?"), [(Productive, 1, 3, 1)]);
 }
 
 #[test]

@@ -53,7 +53,7 @@ pub fn settle(call: &mut Call, status: &str, text: &str) {
     }
     if is_shell && call.outcome == Some(Outcome::Ok) {
         if printed.starts_with("(empty)") && code <= Some(1) {
-            call.outcome = Some(Outcome::Empty);
+            call.conclude(Outcome::Empty, printed);
         } else if code.is_some_and(|code| code != 0) {
             call.outcome = Some(Outcome::Failed);
         }

@@ -224,7 +224,10 @@ fn result(run: &mut Run, message: Json<'_>, text: &str) -> Option<usize> {
         let tagged = || text.strip_suffix("</output>")?.split_once("<output>");
         if raw.is_text() { Some(Output::Json(raw)) } else { tagged().map(|it| Output::Text(it.1)) }
     };
-    if detailed && matches!(code, Some(0 | 1)) && printed().is_some_and(Output::shows_nothing) {
+    if call.wants_outcome()
+        && matches!(code, Some(0 | 1))
+        && printed().is_some_and(Output::shows_nothing)
+    {
         call.conclude(Outcome::Empty, output);
     }
     call.ended_at(saved_at(message));

@@ -42,6 +42,7 @@ mod trial_result;
 mod usage;
 pub mod verdict_file;
 
+pub use claude_text::ending as outcome_in;
 use markov_json::Json;
 
 use crate::format::Format;

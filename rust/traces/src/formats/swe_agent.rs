@@ -144,12 +144,12 @@ fn attempt(run: &mut Run, json: Json<'_>, place: &Place, retry: Option<(u64, usi
         } else if !tool.is_empty() {
             let on_file = VIEWERS.contains(&tool) || EDITORS.contains(&tool);
             let arguments = Arguments { on_file, ..Arguments::command(action.trim()) };
-            let (place, detailed) = (place.within("trajectory", index), run.keeps_details());
+            let place = place.within("trajectory", index);
             let call = run.call_with(id.as_bytes(), tool, arguments, place);
             call.origin = retry.map(|_| call.key);
             settle(call, tool, step, next);
             let observation = step.get("observation");
-            if detailed
+            if call.wants_outcome()
                 && call.is_error != Some(true)
                 && observation.exists()
                 && let Some(outcome) = outcome(tool, observation.raw())
@@ -224,7 +224,26 @@ fn settle(call: &mut Call, tool: &str, step: Json<'_>, next: Json<'_>) {
             REJECTIONS.iter().any(|start| text.trim_start().starts_with(start))
         };
         call.settle(EDITORS.contains(&tool).then(rejected), None, observation);
+        // These commands name no file, so only their answer tells what they edited.
+        if let Some(signs) = &mut call.signs
+            && matches!(tool, "edit" | "insert")
+            && shows_prose(observation.raw())
+        {
+            signs.set_aside();
+        }
     }
+}
+
+/// Whether the editor's window is on a document.
+fn shows_prose(written: &[u8]) -> bool {
+    let Some(at) = memchr::memmem::find(written, b"[File: ") else { return false };
+    let path = written[at..].split(|&byte| byte == b' ').nth(1).unwrap_or_default();
+    let name = path.rsplit(|&byte| byte == b'/').next().unwrap_or_default();
+    let is_in_docs = memchr::memmem::find(path, b"/doc").is_some();
+    name.ends_with(b".md")
+        || name.ends_with(b".rst")
+        || is_in_docs && name.ends_with(b".txt")
+        || name.iter().all(u8::is_ascii_uppercase)
 }
 
 /// No exit code is saved, so of a shell command only an abrupt end is known. `written` has JSON's

@@ -1,11 +1,13 @@
 """Finds one state that gives nearly all of the failed calls, and more than its share of them.
 
 The agent has one way to take that kind of step, and keeps to it although it does not work.
+If that state is a check, it is doing its job, and there is no finding.
 Example: `EDIT`, with 30% of the steps, gives 90% of the failed calls.
 """
 
 from markov_fast.analysis.diagnosis.cohort import Cohort, Need
-from markov_fast.analysis.diagnosis.rule import Measurement, Remedy, SignalRule
+from markov_fast.analysis.diagnosis.rule import Measurement, Remedy, SignalRule, Waste
+from markov_fast.analysis.diagnosis.rules.many_error_paths import failed_tools
 
 
 def measure(cohort: Cohort, threshold: float) -> Measurement | Need:
@@ -25,5 +27,9 @@ def measure(cohort: Cohort, threshold: float) -> Measurement | Need:
     )
 
 
+def evidence(cohort: Cohort) -> Waste:
+    return Waste(failed_tools(cohort)[0], cohort.where("failing"))
+
+
 REMEDY = Remedy(1, "Give it another strategy for that one kind of step.")
-RULE = SignalRule(8, measure, REMEDY, threshold=0.8)
+RULE = SignalRule(8, measure, REMEDY, threshold=0.8, evidence=evidence)

@@ -1,17 +1,23 @@
 """Finds long stretches of reading and looking around.
 
-All that is read fills the context, and is paid for again on every later turn.
+Reading file after file is work, unless the reads fail: only that is a finding.
 Example: `ORIENT READ READ READ READ EDIT` is a stretch of five, with three steps at stake.
 """
 
 from markov_fast.analysis.diagnosis.cohort import Cohort
-from markov_fast.analysis.diagnosis.rule import Measurement, Remedy, SignalRule
-from markov_fast.analysis.diagnosis.rules.search_loop import stretches
+from markov_fast.analysis.diagnosis.rule import Measurement, Remedy, SignalRule, Waste
+from markov_fast.analysis.diagnosis.rules.search_loop import misses, stretches
 
 
 def measure(cohort: Cohort, threshold: float) -> Measurement:
     return stretches(cohort, threshold, "explore", "exploring")
 
 
-REMEDY = Remedy(1, "Say where to start and when to stop reading, or supply a map of the project.")
-RULE = SignalRule(3, measure, REMEDY, threshold=2.0, roles=("explore",), is_share=False)
+def evidence(cohort: Cohort) -> Waste:
+    return misses(cohort, "missed_reads")
+
+
+REMEDY = Remedy(1, "Have it list a folder before it opens files there, or supply a map of them.")
+RULE = SignalRule(
+    3, measure, REMEDY, threshold=2.0, roles=("explore",), is_share=False, evidence=evidence
+)

@@ -1,4 +1,4 @@
-"""Finds a check that fails with the same error after a change.
+"""Finds a check that fails with the same error after a change, or a script that prints the same.
 
 The change missed the cause, and the next is likely to miss it too.
 Example: `TEST! EDIT TEST!`, with `KeyError: 'id'` both times.
@@ -6,5 +6,10 @@ Example: `TEST! EDIT TEST!`, with `KeyError: 'id'` both times.
 
 from markov_fast.analysis.diagnosis.rule import LoopRule, Remedy, vet_failed_checks
 
-REMEDY = Remedy(2, "Write down the cause of that error; have it diagnose before it edits again.")
+REMEDY = Remedy(
+    2,
+    'Add to the prompt: "If a check gives the same result after your change, stop editing. '
+    'Confirm that the changed code ran, and find the cause first." Write down the cause of each '
+    "error that the examples repeat.",
+)
 RULE = LoopRule(3, REMEDY, roles=("check", "change"), vet=vet_failed_checks, repeats_a_call=True)

@@ -1,10 +1,16 @@
 """Finds three laps or more of searching and then reading, with no change or check between.
 
-The agent cannot find what it needs, and tries nothing while it looks.
+A review or a question needs no change, so only a loop with a series of misses is a finding.
 Example: `SEARCH READ SEARCH READ SEARCH READ`.
 """
 
-from markov_fast.analysis.diagnosis.rule import LoopRule, Remedy
+from markov_fast.analysis.diagnosis.cohort import Cohort
+from markov_fast.analysis.diagnosis.rule import LoopRule, Remedy, Waste
+
+
+def evidence(cohort: Cohort) -> Waste:
+    return Waste(cohort.columns["wasted_friction_steps"], cohort.where("wasted_friction"))
+
 
 REMEDY = Remedy(2, "Write down where things are, or add a tool that finds them in one call.")
-RULE = LoopRule(2, REMEDY, roles=("search", "explore"))
+RULE = LoopRule(2, REMEDY, roles=("search", "explore"), evidence=evidence)

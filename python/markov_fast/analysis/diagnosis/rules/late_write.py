@@ -11,16 +11,18 @@ from markov_fast.analysis.diagnosis.rule import Measurement, Remedy, SignalRule
 
 
 def measure(cohort: Cohort, threshold: float) -> Measurement | Need:
-    before, has_steps = cohort.columns["steps_before_change"], cohort.steps > 0
-    if (before == cohort.steps).all():
+    before = cohort.columns["steps_before_change"]
+    # A run that changes nothing is a review or an answer, and is not late.
+    has_changed = before < cohort.steps
+    if not has_changed.any():
         return Need("changes")
     shares = before / np.maximum(cohort.steps, 1)
     return Measurement(
-        cohort.resampler.median_share(shares, has_steps),
-        assessed=has_steps,
-        affected=shares > threshold,
+        cohort.resampler.median_share(shares, has_changed),
+        assessed=has_changed,
+        affected=has_changed & (shares > threshold),
         steps=np.ceil(before - threshold * cohort.steps),
-        locate=lambda run: (0, min(before[run], cohort.steps[run] - 1)),
+        locate=lambda run: (0, before[run]),
     )
 
 

@@ -1,11 +1,15 @@
 """Finds failed calls that are spread over three states or more.
 
 When every kind of step fails, the cause is seldom the prompt, and tuning that will not help.
+A check that fails is doing its job, so a finding needs failures in two other states of a run.
 Example: `READ`, `BUILD` and `TEST` each give a fifth of the failed calls.
 """
 
+import numpy as np
+
 from markov_fast.analysis.diagnosis.cohort import Cohort, Need
-from markov_fast.analysis.diagnosis.rule import Measurement, Remedy, SignalRule
+from markov_fast.analysis.diagnosis.rule import Measurement, Remedy, SignalRule, Waste
+from markov_fast.analysis.intervals import Values
 
 
 def measure(cohort: Cohort, threshold: float) -> Measurement | Need:
@@ -22,5 +26,18 @@ def measure(cohort: Cohort, threshold: float) -> Measurement | Need:
     )
 
 
+def failed_tools(cohort: Cohort) -> list[Values]:
+    """For each of the states that fail most, unless it is a check, each run's failures in it."""
+    paths, view = cohort.error_paths, cohort.view
+    assert not isinstance(paths, Need)
+    checks = view.codes(view.roles.get("check", ()))
+    return [runs * (code not in checks) for code, runs in paths]
+
+
+def evidence(cohort: Cohort) -> Waste:
+    failures = np.array(failed_tools(cohort))
+    return Waste(failures.sum(0) * (np.count_nonzero(failures, 0) > 1), cohort.where("failing"))
+
+
 REMEDY = Remedy(3, "Repair the environment and the tools before you tune the prompt.")
-RULE = SignalRule(7, measure, REMEDY, threshold=0.1)
+RULE = SignalRule(7, measure, REMEDY, threshold=0.1, evidence=evidence)

@@ -11,11 +11,16 @@ from markov_fast.analysis.diagnosis.rule import Measurement, Remedy, SignalRule
 def measure(cohort: Cohort, threshold: float) -> Measurement | Need:
     if not cohort.columns["checks"].any():
         return Need("checks")
-    has_changed = cohort.columns["steps_before_change"] < cohort.steps
-    steps = cohort.columns["unverified_steps"]
+    # A run that a limit stopped did not choose to end there.
+    has_changed = (cohort.columns["steps_before_change"] < cohort.steps) & ~cohort.ended_in("LIMIT")
+    steps = cohort.columns["unverified_steps"] * has_changed
     share = cohort.resampler.share(steps > 0, has_changed)
     return Measurement(share, has_changed, steps > 0, steps, cohort.last(steps))
 
 
-REMEDY = Remedy(1, "Require a check after the last change, and name it.")
+REMEDY = Remedy(
+    1,
+    'Add to the prompt, with your own command: "After your last edit, run the tests and read the '
+    'result before you finish." Or have the harness run them and hand back any failure.',
+)
 RULE = SignalRule(4, measure, REMEDY, threshold=0.2, roles=("check", "change"))

@@ -1,13 +1,13 @@
 """Finds long stretches of searching.
 
-A search that follows a search means that the first did not find what the agent wanted.
+Those are work, unless search after search fails or finds nothing: only that is a finding.
 Example: `SEARCH SEARCH SEARCH SEARCH READ` is a stretch of four, with two steps at stake.
 """
 
 import numpy as np
 
 from markov_fast.analysis.diagnosis.cohort import Cohort
-from markov_fast.analysis.diagnosis.rule import Measurement, Remedy, SignalRule
+from markov_fast.analysis.diagnosis.rule import Measurement, Remedy, SignalRule, Waste
 
 
 def stretches(cohort: Cohort, threshold: float, role: str, doing: str) -> Measurement:
@@ -22,5 +22,16 @@ def measure(cohort: Cohort, threshold: float) -> Measurement:
     return stretches(cohort, threshold, "search", "searching")
 
 
-REMEDY = Remedy(2, "Write down what it keeps looking for, and say where that is.")
-RULE = SignalRule(2, measure, REMEDY, threshold=2.0, roles=("search",), is_share=False)
+def misses(cohort: Cohort, name: str) -> Waste:
+    steps = cohort.columns[name]
+    return Waste(steps, cohort.where(name), {"misses": int(steps.sum())})
+
+
+def evidence(cohort: Cohort) -> Waste:
+    return misses(cohort, "missed_searches")
+
+
+REMEDY = Remedy(2, "It guesses at names. Put the places that the examples look for in the prompt.")
+RULE = SignalRule(
+    2, measure, REMEDY, threshold=2.0, roles=("search",), is_share=False, evidence=evidence
+)
