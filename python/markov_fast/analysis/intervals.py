@@ -153,7 +153,7 @@ class Resampler:
         return self.ratio(values, ~np.isnan(values))
 
     def amount(self, values: Values) -> Estimate:
-        """As `mean`, for what has no smallest unit by which an unseen run could differ from zero."""
+        """As `mean`, for what has no least unit by which an unseen run could differ from zero."""
         found = self.mean(values)
         return Estimate(0.0, ALWAYS_ZERO, ALWAYS_ZERO) if found.value == 0 else found
 

@@ -5,6 +5,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
+from markov_fast.analysis.comparison.cost_gap import CostGap, cost_gap
 from markov_fast.analysis.comparison.design import Design, design_for
 from markov_fast.analysis.comparison.difference import Change, Difference, difference
 from markov_fast.analysis.intervals import Values, greatest
@@ -107,6 +108,9 @@ class Matchup:
         return CostParts(
             float(np.diff(steps)[0] * price.mean()), float(np.diff(price)[0] * steps.mean())
         )
+
+    def cost_gap(self) -> CostGap | None:
+        return cost_gap(self._view, self._priced, self._level)
 
     def unmatched_tasks(self) -> Both[Unmatched]:
         found = []

@@ -1,0 +1,1 @@
+"""What runs cost, what the money bought, and what could be saved."""
