@@ -42,7 +42,8 @@ class Matches(NamedTuple):
 
 
 def _places(runs: Numbers, steps: Numbers) -> NDArray[np.int64]:
-    return runs.astype(np.int64) << 32 | steps.astype(np.int64)
+    places: NDArray[np.int64] = runs.astype(np.int64) << 32 | steps.astype(np.int64)
+    return places
 
 
 def merged(parts: Sequence[Sequence[Numbers]]) -> Matches:
