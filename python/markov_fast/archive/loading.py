@@ -8,9 +8,12 @@ from typing import TYPE_CHECKING, TypedDict, Unpack
 from markov_fast import _core
 from markov_fast.archive.archive import Archive
 from markov_fast.archive.conditions import Filter, Where, needs_prices
+from markov_fast.archive.derived import priced
 from markov_fast.archive.engines import Engine
 from markov_fast.archive.grouping import regrouped
 from markov_fast.archive.moments import When
+from markov_fast.archive.price_file import PriceList
+from markov_fast.archive.prices import Prices
 from markov_fast.archive.request import (
     By,
     Columns,
@@ -41,6 +44,7 @@ class LoadOptions(TypedDict, total=False):
     where: Where | None
     since: When | None
     until: When | None
+    prices: PriceList | None
     details: bool
     threads: int | None
     strict: bool
@@ -57,6 +61,7 @@ def load(
     where: Where | None = None,
     since: When | None = None,
     until: When | None = None,
+    prices: PriceList | None = None,
     details: bool = True,
     threads: int | None = None,
     strict: bool = False,
@@ -81,6 +86,8 @@ def load(
         since: Keeps the runs that started on or after a date or time, or within a span back from
             now, such as `"7d"`.
         until: Likewise, on or before. A date includes its day, in UTC.
+        prices: A TOML or JSON file, or a dict, with dollars for a million tokens, as in
+            `{"my-model": {"input": 3, "output": 15}}`. They win over the bundled prices.
         details: Whether to keep call text, source positions and your own columns of events.
         threads: How many to use. The default is every core.
         strict: Whether a file or row that has to be skipped is an error, and not a warning.
@@ -88,7 +95,7 @@ def load(
             the files. The result is the same.
     """
     options = LoadOptions(runs=runs, taxonomy=taxonomy, columns=columns, threads=threads)
-    options |= LoadOptions(where=where, since=since, until=until)
+    options |= LoadOptions(where=where, since=since, until=until, prices=prices)
     options |= LoadOptions(details=details, strict=strict, engine=engine) | _grouping(by)
     if isinstance(source, Archive):
         return as_archive(source, **options)
@@ -135,7 +142,7 @@ def count(
 def as_archive(source: Source | Archive, **options: Unpack[LoadOptions]) -> Archive:
     """Loads a source for analysis, which has no use for the user's own columns of events.
 
-    Of an archive, only the runs, the grouping and the thread count can be changed.
+    Of an archive, only the runs, the grouping, the prices and the thread count can be changed.
     """
     if unknown := sorted(options.keys() - LoadOptions.__annotations__.keys()):
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
@@ -146,12 +153,14 @@ def as_archive(source: Source | Archive, **options: Unpack[LoadOptions]) -> Arch
             raise InputError(f"{option}= cannot change an archive. Give it to load() instead.")
     if options.get("strict"):
         source._reading.require_whole()
+    if (prices := options.get("prices")) is not None:
+        source = priced(source, Prices.of(prices))
     archive = regrouped(source, options["by"]) if "by" in options else source
     _, archive = _chosen(archive, None, _filter(options))
     threads = checked_threads(options.get("threads"))
     if threads is None:
         return archive
-    return Archive(archive._core, archive._taxonomy, archive._reading, threads)
+    return Archive(archive._core, archive._taxonomy, archive._reading, threads, archive._prices)
 
 
 def kept_note(archive: Archive) -> str | None:
@@ -169,7 +178,7 @@ def _filter(options: LoadOptions) -> Filter:
 
 
 def _read(source: Source, options: LoadOptions, *, own_columns: bool) -> Archive:
-    filter = _filter(options)
+    filter, prices = _filter(options), Prices.of(options.get("prices"))
     request = Request.of(
         source,
         options.get("runs"),
@@ -183,7 +192,7 @@ def _read(source: Source, options: LoadOptions, *, own_columns: bool) -> Archive
     core, account = _core.load(request, bool(options.get("details", True)), own_columns)
     reading = request.reading(account, core.states, core.variants)
     whole = Archive(core, request.taxonomy_of(core.states, reading), reading, request.threads)
-    return _chosen(whole, request.crossing, filter, account["event_columns"])[1]
+    return _chosen(priced(whole, prices), request.crossing, filter, account["event_columns"])[1]
 
 
 def _chosen(

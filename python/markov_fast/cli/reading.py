@@ -76,6 +76,9 @@ _OPTIONS = (
         multiple=True,
         help="Your name for a column, as in run_id=trace. OURS= leaves it unread.",
     ),
+    click.option(
+        "--prices", metavar="FILE", help="Models' prices as TOML or JSON, for estimates of cost."
+    ),
     click.option("--threads", type=click.IntRange(1), metavar="N", help="Default: every core."),
     click.option("--strict", is_flag=True, help="Stop if any file or row has to be skipped."),
     click.option(
@@ -100,6 +103,7 @@ class Loader:
     until: str | None
     projects: Sequence[str]
     columns: Sequence[str]
+    prices: str | None
     threads: int | None
     strict: bool
     details: bool
@@ -138,6 +142,7 @@ class Loader:
                 where=self.conditions,
                 since=self.since,
                 until=self.until,
+                prices=self.prices,
                 details=self.details,
                 threads=self.threads,
                 strict=self.strict,
