@@ -1,6 +1,8 @@
-"""How often `compare` is wrong, on real runs: `python -m benches.calibration ARCHIVES`.
+"""How often `compare` and `trend` are wrong, on real runs.
 
-ARCHIVES is a folder that holds `swebench_verified` and `tau_airline`.
+`python -m benches.calibration ARCHIVES` is for `compare`. ARCHIVES is a folder that holds
+`swebench_verified` and `tau_airline`. `python -m benches.calibration --trend SOURCE...` is for
+`trend`, on any sources of runs.
 """
 
 from __future__ import annotations
@@ -142,11 +144,50 @@ def coverage(first: list[Run], second: list[Run], tasks: int, repeats: int) -> d
     return {name: float(np.mean(found)) for name, found in hits.items()}
 
 
+def redated(archive: mf.Archive) -> Callable[[Random], mf.Archive]:
+    """Deals the runs' dates out afresh. Runs without any get a time in one month."""
+    events, runs = archive.events(), archive.runs()
+    times = runs["started_at"].combine_chunks()
+    if times.null_count:
+        seconds = np.random.default_rng(0).integers(30 * 86_400, size=len(runs))
+        times = pa.array(np.datetime64("2026-01-01", "s") + seconds)
+    # Tables keep no turns, so estimates of cost go along as costs.
+    runs = runs.drop_columns(["started_at", "cost_usd"])
+    runs = runs.append_column("cost_usd", pa.array(View(archive).runs.cost_usd, from_pandas=True))
+
+    def dealt(random: Random) -> mf.Archive:
+        dated = runs.append_column("started_at", times.take(random.permutation(len(times))))
+        with warnings.catch_warnings(action="ignore", category=mf.MarkovWarning):
+            return mf.load(events, runs=dated)
+
+    return dealt
+
+
+def false_changes(archive: mf.Archive, repeats: int) -> float:
+    """The share of archives with shuffled dates in which `trend` reports any change."""
+    random, dealt = np.random.default_rng(0), redated(archive)
+    return float(np.mean([bool(mf.trend(dealt(random), seed=n).changes) for n in range(repeats)]))
+
+
+def print_trend_table(sources: list[Path], repeats: int) -> None:
+    print("| Source | Runs | Series | Shuffles | With any change |\n|---|--:|--:|--:|--:|")
+    for source in sources:
+        archive = mf.load(source)
+        one = mf.trend(redated(archive)(np.random.default_rng(0)))
+        sizes = f"{one.runs:,} | {one.series_searched} | {repeats:,}"
+        print(f"| `{source.name}` | {sizes} | {false_changes(archive, repeats):.1%} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("archives", type=Path)
+    study = parser.add_mutually_exclusive_group(required=True)
+    study.add_argument("archives", type=Path, nargs="?")
+    study.add_argument("--trend", type=Path, nargs="+", metavar="SOURCE")
     parser.add_argument("--repeats", type=int, default=2000)
     options = parser.parse_args()
+    if options.trend:
+        print_trend_table(options.trend, options.repeats)
+        return
     repeats, fewer = options.repeats, options.repeats // 5
     swebench = read(options.archives / "swebench_verified", "coding")
     (airline,) = read(options.archives / "tau_airline", "tools").values()

@@ -96,6 +96,10 @@ class Displayed(Paged):
         raise NotImplementedError
 
 
+def screen_of(result: Paged, full: bool) -> RenderableType:
+    return result._screen(full)  # noqa: SLF001
+
+
 def _delivered(text: str, path: Path | None) -> str | None:
     if path is None:
         return text

@@ -28,6 +28,7 @@ def demo(html: str | None, seed: int, full: bool, as_json: bool) -> None:
     from markov_fast._files import write_text
     from markov_fast.api.analyze import analyze
     from markov_fast.api.compare import compare, each_of
+    from markov_fast.api.result import screen_of
     from markov_fast.archive.view import View
     from markov_fast.demo import KNOWLEDGE, archive
     from markov_fast.report.html.page import page
@@ -41,7 +42,7 @@ def demo(html: str | None, seed: int, full: bool, as_json: bool) -> None:
         show_json(analysis.to_dict())
     else:
         show(text(_ABOUT, "italic"))
-        show(analysis._screen(full=True) if full else analysis)
+        show(screen_of(analysis, full))
     if html or not as_json:
         pairs = each_of(compare(runs, "baseline", knowledge=KNOWLEDGE, seed=seed))
         path = Path(html or Path(mkdtemp(prefix="markov-fast-"), "demo.html")).expanduser()

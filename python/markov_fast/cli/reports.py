@@ -83,6 +83,7 @@ class Reporter:
             raise click.UsageError("--json and --markdown cannot both print. Give --markdown FILE.")
 
     def report(self, result: Displayed) -> None:
+        from markov_fast.api.result import screen_of
         from markov_fast.report.privacy import without_inputs
 
         inputs = not self.no_inputs
@@ -97,7 +98,7 @@ class Reporter:
         elif self.markdown == _STANDARD_OUTPUT:
             print_text(result.to_markdown(inputs=inputs).rstrip())
         else:
-            show(shown._screen(full=True) if self.full else shown)
+            show(screen_of(shown, self.full))
         for path in (self.html, self.markdown):
             if path and path != _STANDARD_OUTPUT:
                 note(f"Wrote {path}")

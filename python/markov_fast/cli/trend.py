@@ -1,0 +1,36 @@
+"""`markov-fast trend`."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import click
+
+from markov_fast.cli.reading import Loader, reading_options, seed_option
+from markov_fast.cli.reports import PageReporter, page_options
+
+
+@click.command()
+@click.argument("paths", metavar="[PATH | NAME=PATH]...", nargs=-1)
+@click.option(
+    "--per",
+    type=click.Choice(["day", "week"]),
+    help="The period of the series. Default: days for up to two months.",
+)
+@reading_options
+@seed_option
+@page_options("trend.html")
+def trend(
+    paths: Sequence[str],
+    per: Literal["day", "week"] | None,
+    loader: Loader,
+    seed: int,
+    reporter: PageReporter,
+) -> None:
+    """Find the dates at which behaviour changed, and what else moved then.
+
+    \b
+      markov-fast trend ~/.claude/projects --since 60d --html
+    """
+    from markov_fast.api.trend import trend
+
+    reporter.report(trend(loader.load(paths), seed=seed, per=per))

@@ -1,0 +1,61 @@
+"""A trend: its changes by date, and then its series."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.text import Text
+
+from markov_fast.analysis.trend.changes import Series
+from markov_fast.report.sentences import trended
+from markov_fast.report.sentences.trended import Change, WordedTrend, amount
+from markov_fast.report.terminal.console import bullets, section, table, text
+from markov_fast.report.wording import counted
+
+_MOST_CHANGES, _MOST_PERIODS, _MOST_STATES = 6, 14, 4
+_HEADERS = {"steps": "steps", "cost": "cost", "success": "passed", "failed": "calls failed"}
+
+
+def trend_screen(trend: WordedTrend, read: Sequence[str], full: bool) -> Group:
+    """`read` are the notes made in reading."""
+    parts: list[RenderableType] = [text(trended.extent(trend), "bold")]
+    parts.append(bullets([*read, *trend.notes]))
+    stories = trended.stories(trend, None if full else _MOST_CHANGES)
+    for date, changes in stories.items():
+        if full:
+            changes = [it for it in trend.changes if it.date == date]
+        parts.append(section(trended.day(date), *_of_one_date(trend, changes)))
+    if not stories:
+        parts += [Text(), text(trend.headline, "bold")]
+    if hidden := sum(change.date not in stories for change in trend.changes):
+        parts += [Text(), text(f"--full has {counted(hidden, 'weaker change')} more.", "dim")]
+    return Group(*parts, _series(trend, full))
+
+
+def _of_one_date(trend: WordedTrend, changes: list[Change]) -> Iterator[RenderableType]:
+    for change in changes:
+        line = text(change.sentence, "bold")
+        line.append_text(text(f" ({trended.evidence(change)})", "not bold dim"))
+        words = "".join(f" {it}" for it in trended.verdicts_of(change))
+        yield bullets([line.append_text(text(words, "not bold"))])
+    shifts = max((it.also_moved for it in changes), key=len)
+    others = trended.other_series(trend, changes[0], but=changes)
+    for words in filter(None, (trended.shifted(shifts, trend.columns_checked), others)):
+        yield Padding(text(words), (0, 0, 0, 2))
+
+
+def _series(trend: WordedTrend, full: bool) -> RenderableType:
+    states = [it for it in trend.series if it.kind == "state"][:_MOST_STATES]
+    shown = [it for kind in _HEADERS for it in trend.series if it.kind == kind] + states
+    grid = table([trend.per, "runs", *(_header(trend, it) for it in shown)])
+    first = 0 if full else max(0, len(trend.dates) - _MOST_PERIODS)
+    for at, date in enumerate(trend.dates[first:], first):
+        values = (amount(it.unit, it.values[at]) for it in shown)
+        grid.add_row(date, f"{shown[0].runs[at]:,}", *values)
+    note = "means of runs" + f"; --full has {first:,} earlier" * bool(first)
+    return section(f"By {trend.per}", grid, note=note)
+
+
+def _header(trend: WordedTrend, series: Series) -> str:
+    is_estimate = series.kind == "cost" and trend.cost_is_estimate
+    return "estimated " * is_estimate + _HEADERS.get(series.kind, series.subject)
