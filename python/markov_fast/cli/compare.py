@@ -1,9 +1,12 @@
 """`markov-fast compare`."""
 
+from __future__ import annotations
+
 import glob
 import os
 import sys
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import click
 
@@ -12,12 +15,20 @@ from markov_fast.cli.output import note, warn, warn_of_input
 from markov_fast.cli.reading import Loader, knowledge_option, reading_options, seed_option, sources
 from markov_fast.cli.reports import Reporter, report_options
 
+if TYPE_CHECKING:
+    from markov_fast.api.compare import Comparison, Comparisons
+
 
 @click.command()
 @click.argument("words", metavar="[PATH | NAME=PATH]... [BASELINE [CANDIDATE]...]", nargs=-1)
 @click.option("--baseline", "-b", metavar="NAME", help="Default: the first variant.")
 @click.option(
     "--candidate", "-c", "candidates", metavar="NAME", multiple=True, help="Default: all others."
+)
+@click.option(
+    "--split",
+    metavar="DATE",
+    help="Compare the runs from this date or time on with those before. 7d is a week ago.",
 )
 @click.option(
     "--fail-if",
@@ -33,6 +44,7 @@ def compare(
     words: Sequence[str],
     baseline: str | None,
     candidates: Sequence[str],
+    split: str | None,
     fail_if: Sequence[str],
     loader: Loader,
     knowledge: Sequence[str],
@@ -44,8 +56,43 @@ def compare(
     \b
       markov-fast compare runs/ --baseline v1 --candidate v2
       markov-fast compare old=runs/monday new=runs/tuesday --fail-if 'steps>+10%'
+      markov-fast compare ~/.claude/projects --split 2026-01-15
     """
-    from markov_fast.api.compare import compare, each_of
+    from markov_fast.api.compare import each_of
+
+    if split is None:
+        result = _of_variants(words, baseline, candidates, fail_if, loader, knowledge, seed)
+    elif baseline is not None or candidates:
+        raise click.UsageError(
+            "--split makes its own baseline and candidate. To look at one variant, add "
+            "--where variant=NAME."
+        )
+    else:
+        from markov_fast.api.split import compare_at
+        from markov_fast.archive.moments import moment
+
+        time = moment(split, "--split").first
+        result = compare_at(loader.load(words), time, seed, fail_if, knowledge)
+    reporter.report(result)
+    warn_of_input(each_of(result)[0].input)
+    for comparison in each_of(result):
+        for gate in comparison.gates:
+            if gate.status == "too few runs":
+                warn(f"{gate.rule} was not applied to {comparison.candidate}: too few runs.")
+    if result.failed:
+        sys.exit(1)
+
+
+def _of_variants(
+    words: Sequence[str],
+    baseline: str | None,
+    candidates: Sequence[str],
+    fail_if: Sequence[str],
+    loader: Loader,
+    knowledge: Sequence[str],
+    seed: int,
+) -> Comparison | Comparisons:
+    from markov_fast.api.compare import compare
 
     paths, names = (words, []) if baseline is not None else _split(words)
     archive = loader.load(paths)
@@ -56,7 +103,7 @@ def compare(
         if len(archive.variants) > 1 and not any(given):
             note(f"The baseline is {names[0]}. Choose another with --baseline.")
     chosen = [*names[1:], *candidates] or None
-    result = compare(
+    return compare(
         archive,
         "".join(names[:1]) if baseline is None else baseline,
         chosen,
@@ -64,14 +111,6 @@ def compare(
         fail_if=fail_if,
         knowledge=knowledge,
     )
-    reporter.report(result)
-    warn_of_input(each_of(result)[0].input)
-    for comparison in each_of(result):
-        for gate in comparison.gates:
-            if gate.status == "too few runs":
-                warn(f"{gate.rule} was not applied to {comparison.candidate}: too few runs.")
-    if result.failed:
-        sys.exit(1)
 
 
 def _split(words: Sequence[str]) -> tuple[list[str], list[str]]:
