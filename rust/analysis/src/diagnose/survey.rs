@@ -12,7 +12,8 @@ use crate::loops::bits::each;
 use crate::loops::episodes::KINDS;
 use crate::loops::stretch::{StepColumns, Stretch};
 use crate::loops::{Finder, LoopKind};
-use crate::view::{RUNS_A_TASK, RUNS_AHEAD, RunRef, View};
+use crate::prices::StepPrices;
+use crate::view::{RUNS_A_TASK, RUNS_AHEAD, View};
 
 pub struct LoopSurvey {
     pub names: Vec<String>,
@@ -82,7 +83,7 @@ impl View {
         sums: &mut ThreadSums,
     ) -> Vec<(u32, u16)> {
         let (mut finder, mut calls) = (Finder::default(), StepColumns::default());
-        let (first_row, costs, mut errors) = (part.start, self.call_costs(), Vec::new());
+        let (first_row, mut errors) = (part.start, Vec::new());
         for (row, run) in self.runs_in(part).enumerate() {
             if let Some(ahead) = self.run(first_row + row + RUNS_AHEAD) {
                 ahead.fetch_steps();
@@ -105,7 +106,7 @@ impl View {
             for marks in finder.record.steps() {
                 (0..KINDS).for_each(|kind| steps[kind] += marks[kind].count_ones());
             }
-            add_costs(run, costs.map_or(&[], |costs| &costs[run.span()]), &finder, steps, sums);
+            add_costs(self.step_prices(run), &finder, steps, sums);
             let (own, others) = columns.split_at_mut(Profile::NAMES.len());
             let (of_evidence, of_loops) = others.split_at_mut(Evidence::NAMES.len());
             let evidence = Evidence::of(&misses.finish(), &finder.record);
@@ -127,29 +128,23 @@ impl View {
 }
 
 #[inline]
-fn add_costs(
-    run: RunRef<'_>,
-    of_calls: &[f64],
-    finder: &Finder,
-    steps: [u32; KINDS],
-    sums: &mut ThreadSums,
-) {
-    let ((totals, picodollars), mut dollars) = (sums, [0.0; KINDS]);
-    if of_calls.iter().any(|cost| cost.is_finite()) {
-        for (marks, costs) in finder.record.steps().zip(of_calls.chunks(64)) {
-            for (sum, marks) in dollars.iter_mut().zip(marks) {
-                let costs = each(marks).map(|place| costs[place as usize]);
-                *sum += costs.filter(|cost| cost.is_finite()).sum::<f64>();
-            }
-        }
-        totals.runs_with_call_costs += 1;
-    } else if run.cost().is_finite() {
-        let a_step = run.cost() / run.span().len().max(1) as f64;
-        (0..KINDS).for_each(|kind| dollars[kind] = f64::from(steps[kind]) * a_step);
-        totals.runs_with_spread_cost += 1;
-    } else {
+fn add_costs(prices: StepPrices<'_>, finder: &Finder, steps: [u32; KINDS], sums: &mut ThreadSums) {
+    if !prices.is_known() {
         return;
     }
+    let (totals, picodollars) = sums;
+    let dollars: [f64; KINDS] = if prices.is_spread() {
+        totals.runs_with_spread_cost += 1;
+        steps.map(|steps| f64::from(steps) * prices.of(0))
+    } else {
+        totals.runs_with_call_costs += 1;
+        std::array::from_fn(|kind| {
+            let marks = finder.record.steps().zip((0..).step_by(64));
+            prices.of_steps(
+                marks.flat_map(|(it, first)| each(it[kind]).map(move |at| first + at as usize)),
+            )
+        })
+    };
     for (sum, dollars) in picodollars.iter_mut().zip(dollars) {
         *sum += i128::from((dollars * 1e12 + 0.5) as i64);
     }
