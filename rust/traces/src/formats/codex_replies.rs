@@ -8,6 +8,15 @@ use hashbrown::HashSet;
 use crate::format::*;
 use crate::turn::{Turn, TurnKind};
 
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the running total of tokens goes backwards. It is left out where the reply states its own \
+     usage, and is otherwise taken to start anew"
+)]
+pub struct TotalFell;
+
+impl Facts for TotalFell {}
+
 #[derive(Default)]
 pub struct Replies {
     pub model: Option<Box<str>>,
@@ -15,7 +24,10 @@ pub struct Replies {
     pub task: Option<u64>,
     /// The file goes on from another, whose last running total it may start by repeating.
     pub follows_a_file: bool,
+    /// The last total fell, and not by starting anew. The reader takes this to report it.
+    pub fault: Option<TotalFell>,
     total: Option<Tokens>,
+    has_fallen: bool,
     responses: HashSet<u64>,
     compaction: Option<u64>,
     /// Of the run's last turn.
@@ -79,17 +91,22 @@ impl Replies {
     pub fn count(&mut self, run: &mut Run, info: Json<'_>, time: Json<'_>) {
         let total = tokens_of(info.get("total_token_usage"));
         let Some((input, output)) = total.input.zip(total.output) else { return };
-        let tokens = match self.total.replace(total) {
-            Some(before) if before.input <= total.input && before.output <= total.output => {
-                total.minus(before)
-            }
+        let (before, own) = (self.total.replace(total), tokens_of(info.get("last_token_usage")));
+        let falls = before.is_some_and(|it| it.input > total.input || it.output > total.output);
+        let tokens = match before {
+            Some(before) if before == total => return,
+            // A total that fell may have been wrong, and so is no base for the next.
+            Some(before) if !falls && self.has_fallen => own.or(total.minus(before)),
+            Some(before) if !falls => total.minus(before),
             None if self.follows_a_file && self.last.is_none() => return,
             // A sub-agent's total starts from its parent's, and a resumed session's may start anew.
-            _ => tokens_of(info.get("last_token_usage")).or(total),
+            _ => own.or(total),
         };
+        self.has_fallen = falls;
         if (tokens.input, tokens.output) == (Some(0), Some(0)) {
             return;
         }
+        self.fault = (falls && own.input != total.input).then_some(TotalFell);
         let task = self.task;
         let fits =
             self.last.as_ref().is_some_and(|last| !last.is_counted && last.fits(run, tokens));

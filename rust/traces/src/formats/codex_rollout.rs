@@ -63,6 +63,9 @@ impl Format for Rollout {
             }
             _ => thread.item(payload, time, &record.place),
         }
+        if let Some(fault) = thread.replies.fault.take() {
+            found.skip(Some(&record.place), fault);
+        }
     }
 
     fn finish(&mut self, found: &mut Found) {
