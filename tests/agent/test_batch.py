@@ -178,6 +178,17 @@ def test_another_agent_gets_its_prompt_as_one_argument(batch, write_tasks, runs,
     ]
 
 
+@pytest.mark.parametrize("command", ["./agent.sh", "sh agent.sh"])
+def test_its_script_may_be_relative(batch, write_tasks, runs, tmp_path, monkeypatch, command):
+    write_tasks("one")
+    monkeypatch.chdir(tmp_path)
+    Path("notes").write_text("Be brief.")
+    Path("agent.sh").write_text(f'#!/bin/sh\nprintf %s "$1" > "$0.prompt"; cat {STREAM}')
+    Path("agent.sh").chmod(0o755)
+    batch("--command", command, "--instructions", "notes")
+    assert (Path("agent.sh.prompt").read_text(), runs("steps")) == ("Be brief.\n\nFix add", [(2,)])
+
+
 def test_tasks_may_be_any_table(batch, server, runs, tmp_path, project):
     (tmp_path / "tasks.csv").write_text(f"Task ID;Prompt;Folder;Check\n07;Go;{project.name};true\n")
     server.script = list(GIVE_UP)

@@ -122,8 +122,9 @@ class OtherAgent:
             words = shlex.split(template)
         except ValueError as error:
             raise InputError(f"--command cannot be split into words: {error}") from None
-        if not words or not (program := shutil.which(Path(words[0]).expanduser())):
-            raise InputError(f"--command names no program that can be run: {words[:1]}")
+        first = os.path.expanduser(words[0]) if words else ""  # noqa: PTH111 (Path would drop ./)
+        if not (program := shutil.which(first)):
+            raise InputError(f"--command names no program that can be run: {first!r}")
         if operators := {"|", "||", "&&", ";", "<", ">", ">>", "2>&1"}.intersection(words):
             raise InputError(
                 f"--command is not run by a shell, so {min(operators)} does nothing. "
@@ -185,7 +186,8 @@ class OtherAgent:
             "task_id": task.id,
             "folder": str(folder),
         }
-        filled = (_PLACEHOLDER.sub(lambda found: values[found[1]], word) for word in self._words)
+        words = (_located(word, folder) for word in self._words)
+        filled = (_PLACEHOLDER.sub(lambda found: values[found[1]], word) for word in words)
         return [str(self._program), *filled]
 
     def _wait(self, process: "subprocess.Popen[bytes]", meter: Meter) -> int | None:
@@ -203,6 +205,14 @@ class OtherAgent:
                 with suppress(ProcessLookupError, PermissionError, subprocess.TimeoutExpired):
                     os.killpg(process.pid, ending)
                     process.wait(_GRACE_SECONDS)
+
+
+def _located(word: str, folder: Path) -> str:
+    """A file that is only where the user stands, such as the agent's script, by its whole path."""
+    with suppress(OSError):
+        if {".", "/"} & set(word) and Path(word).is_file() and not (folder / word).exists():
+            return str(Path(word).absolute())
+    return word
 
 
 def _read_back(file: Path) -> Attempt | None:
