@@ -31,6 +31,8 @@ PROGRAMS = {
         r'& "C:\Program Files\Python312\Scripts\pytest.exe" -q',
     ],
     "git diff": ["git diff", "git -C app --no-pager diff HEAD~1", "git status && git diff main"],
+    "git commit": ["git add -A && git commit -m Fix"],
+    "tmux send-keys": ["tmux send-keys -t a q", "tmux send-keys -t a ':wq' Enter"],
     "git push": ["git push origin main"],
     "git stash": ["git stash list", "git stash pop"],
     "git": ["git", "git --version", "git 3fa9c21"],
@@ -60,7 +62,7 @@ PROGRAMS = {
     "build": [r"powershell -NoProfile -File .\build.ps1"],
     "tar": ["tar tzf a.tgz", "tar xzf a.tgz"],
     "frobnicate": ["frobnicate all", "sudo frobnicate", "rtk frobnicate", "npx frobnicate"],
-    "cat": ["cd a && cat > b.py <<E\npytest\nE", "{ cat a; } > b"],
+    "cat": ["cd a && cat > b.py <<E\npytest\nE", "{ cat a; } > b", "mkdir a; cat > a/b.py"],
     "cd": ["cd a"],
     "Bash": ["", "A=1", "> a.txt", "'what (now)?'"],
 }

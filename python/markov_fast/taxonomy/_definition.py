@@ -122,7 +122,8 @@ class Definition:
         return spec | {
             "actions": actions,
             "paths": [_translated(path) for path in (*self.paths, *knowledge["paths"])],
-            "shell": {key: knowledge[key] for key in ("inquiries", "naming")}
+            "prose": knowledge["prose"],
+            "shell": {key: knowledge[key] for key in ("inquiries", "usual_tasks", "naming")}
             | {"programs": programs},
         }
 

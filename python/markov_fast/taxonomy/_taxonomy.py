@@ -106,7 +106,8 @@ class Taxonomy:
 
     def _compile(self, definition: Definition, function: Function | None = None) -> None:
         known = knowledge() if definition.actions else {}
-        spec = json.dumps(definition.spec(known), default=str)
+        is_coding = definition.name == "coding" and definition == read_definition("coding")
+        spec = json.dumps(definition.spec(known) | {"names_programs": is_coding}, default=str)
         assign = partial(object.__setattr__, self)
         assign("_classifier", _core.Classifier(spec, function))
         assign("_definition", definition)

@@ -49,6 +49,8 @@ pub struct CallPrograms {
     pub names: Vec<String>,
     /// Positions in `names`, by position among the events.
     pub codes: Vec<u32>,
+    /// The code that rare programs share, where there are too many to tell all apart.
+    pub pooled: Option<u32>,
 }
 
 /// Where a stretch of events came from.

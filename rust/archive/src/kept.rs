@@ -9,6 +9,9 @@ use markov_tables::packed;
 use markov_tables::text_column::TextColumn;
 use serde::{Deserialize, Serialize};
 
+/// The column in which the classifier leaves programs. It is never shown.
+pub const PROGRAMS: &str = "\0programs";
+
 /// One batch's columns, each with the type that its table declared.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Piece {
@@ -80,7 +83,7 @@ impl Kept {
     pub fn names(&self) -> Vec<&str> {
         let mut names = Vec::new();
         for KeptColumn(name, ..) in self.pieces.iter().flat_map(|piece| &piece.columns) {
-            if !names.contains(&name.as_str()) {
+            if name != PROGRAMS && !names.contains(&name.as_str()) {
                 names.push(name);
             }
         }

@@ -5,53 +5,40 @@ use std::sync::Arc;
 use arrow_array::builder::LargeStringBuilder;
 use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, StringArray};
-use hashbrown::HashMap;
 use markov_base::{Result, Workers};
 use markov_calls::Outcome;
-use markov_classify::{Classifier, Scratch};
+use markov_classify::{Classifier, Scratch, Target};
 use markov_tables::columns::Column;
 use markov_tables::text_column::TextColumn;
 
-use crate::details::{CallPrograms, Details};
+use crate::call_columns::CallTexts;
+use crate::details::Details;
 use crate::kept::{Kept, Piece};
 
+/// Reads single calls, at about half a microsecond each.
+pub struct CallTargets<'a> {
+    classifier: &'a Classifier,
+    tools: CallTexts<'a>,
+    inputs: CallTexts<'a>,
+}
+
+/// Keep one for each thread: its first use takes milliseconds.
+#[derive(Default)]
+pub struct TargetScratch(Scratch, Vec<u8>, Vec<u8>);
+
+impl CallTargets<'_> {
+    pub fn of(&self, position: usize, scratch: &mut TargetScratch) -> Target {
+        let TargetScratch(scratch, tool, input) = scratch;
+        let (tool, input) = (self.tools.get(position, tool), self.inputs.get(position, input));
+        self.classifier.target(tool, input, scratch)
+    }
+}
+
 impl Details {
-    /// `classifier` is the built-in `coding`, since a program is the same under any taxonomy.
-    pub fn programs(
-        &self,
-        classifier: &Classifier,
-        workers: &Workers<'_>,
-    ) -> Result<&CallPrograms> {
-        if let Some(known) = self.typed.programs.get() {
-            return Ok(known);
-        }
-        let (pieces, _) =
-            workers.map_with(self.kept.pieces(), Scratch::default, |scratch, piece| {
-                let text = |column: Column| TextColumn::new(piece.column(column.name())?).ok();
-                let (tools, inputs) = (text(Column::ToolName), text(Column::ToolInput));
-                let (mut names, mut spares) = (HashMap::new(), (Vec::new(), Vec::new()));
-                let codes = (0..piece.rows()).map(|row| {
-                    let tool = tools.as_ref().and_then(|it| it.get(row, &mut spares.0));
-                    let input = inputs.as_ref().and_then(|it| it.get(row, &mut spares.1));
-                    let (tool, input) = (tool.unwrap_or_default(), input.unwrap_or_default());
-                    let next = names.len() as u32;
-                    *names.entry(classifier.target(tool, input, scratch).program).or_insert(next)
-                });
-                Ok((codes.collect::<Vec<_>>(), names))
-            })?;
-        let mut names: Vec<_> = pieces.iter().flat_map(|it| it.1.keys().cloned()).collect();
-        names.push(String::new());
-        names.sort_unstable();
-        names.dedup();
-        let mut codes = Vec::with_capacity(self.kept.rows() as usize);
-        for (own_codes, own_names) in pieces {
-            let mut shared = vec![0; own_names.len()];
-            for (name, code) in own_names {
-                shared[code as usize] = names.partition_point(|known| *known < name) as u32;
-            }
-            codes.extend(own_codes.into_iter().map(|code| shared[code as usize]));
-        }
-        Ok(self.typed.programs.get_or_init(|| CallPrograms { names, codes: self.in_order(codes) }))
+    /// `classifier` is as for [`Self::programs`].
+    pub fn targets<'a>(&'a self, classifier: &'a Classifier) -> CallTargets<'a> {
+        let (tools, inputs) = (self.text_of(Column::ToolName), self.text_of(Column::ToolInput));
+        CallTargets { classifier, tools, inputs }
     }
 
     /// How each call ended, where traces say so. `classifier` is as for [`Self::programs`].
@@ -66,15 +53,10 @@ impl Details {
                 flags.extend(array.as_boolean_opt().into_iter().flatten());
             };
             let errors = self.by_position(Column::IsError.name(), None, true, read_flags);
-            let mut scratch = Scratch::default();
-            for (position, outcome) in outcomes.iter_mut().enumerate() {
-                if *outcome == Some(Outcome::Empty) {
-                    let call = self.call(position);
-                    let (tool, input) = (call.tool.as_bytes(), call.input.as_bytes());
-                    if !classifier.target(tool, input, &mut scratch).is_search {
-                        *outcome =
-                            errors.as_ref().and_then(|it| it[position]).map(Outcome::of_error);
-                    }
+            let (targets, mut scratch) = (self.targets(classifier), TargetScratch::default());
+            for (at, outcome) in outcomes.iter_mut().enumerate() {
+                if *outcome == Some(Outcome::Empty) && !targets.of(at, &mut scratch).is_search {
+                    *outcome = errors.as_ref().and_then(|it| it[at]).map(Outcome::of_error);
                 }
             }
             Some(outcomes)

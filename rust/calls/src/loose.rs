@@ -41,16 +41,23 @@ pub fn has_members(input: &[u8]) -> bool {
 
 /// The first path among the arguments, at any depth.
 pub fn path(arguments: &[u8]) -> Option<Vec<u8>> {
+    let mut path = Vec::new();
+    unescape(escaped_paths(arguments).next()?, &mut path);
+    Some(path)
+}
+
+/// Every such path, as it is written between its quotes.
+pub fn escaped_paths(arguments: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut reader = Reader(arguments);
-    while let Some(key) = reader.next_key() {
-        let is_path = PATH_KEYS.iter().chain(RARER_PATH_KEYS).any(|known| known.as_bytes() == key);
-        if is_path && let Some(text) = reader.string() {
-            let mut path = Vec::new();
-            unescape(text, &mut path);
-            return Some(path);
+    std::iter::from_fn(move || {
+        loop {
+            let key = reader.next_key()?;
+            let is_path = PATH_KEYS.iter().chain(RARER_PATH_KEYS).any(|it| it.as_bytes() == key);
+            if is_path && let Some(text) = reader.string() {
+                return Some(text);
+            }
         }
-    }
-    None
+    })
 }
 
 /// The object in code like `await tools.run({cmd: "ls"})`.

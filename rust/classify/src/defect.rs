@@ -20,7 +20,7 @@ pub enum Defect {
     Unexpected { wanted: &'static str, found: serde_json::Value },
     #[error(
         "unknown key. Use does, bare, stdin, cut, unknown, like, skip, filter, clusters, any_case, \
-         valued, unskips, version, commands, targets, options."
+         valued, unskips, version, commands, targets, options, tasks, minor, housekeeping."
     )]
     ProgramKey,
 }

@@ -8,7 +8,7 @@ use markov_base::Result;
 use markov_base::parallel::lock;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
-use crate::Calls;
+use crate::call_batch::Calls;
 use crate::vocabulary::Vocabulary;
 
 pub trait Function: Send + Sync {

@@ -7,6 +7,7 @@ use markov_base::{Fault, Result};
 
 use crate::defect::Defect;
 use crate::matcher::{Matcher, Pattern};
+use crate::prose::Prose;
 use crate::spec::Spec;
 use crate::traits;
 
@@ -77,6 +78,7 @@ pub struct Meanings {
     states: HashMap<String, Meaning>,
     actions: Vec<Action>,
     fallback: Meaning,
+    prose: Prose,
 }
 
 /// One thread's automata for the paths of each action.
@@ -95,7 +97,8 @@ impl Meanings {
         }
         let fallback = states.get(&spec.fallback).copied();
         let fallback = fallback.ok_or_else(|| Defect::Fallback(spec.fallback.clone()))?;
-        let mut meanings = Self { states, actions: Vec::new(), fallback };
+        let mut meanings =
+            Self { states, actions: Vec::new(), fallback, prose: Prose::new(&spec.prose) };
         for (action, code) in spec.actions.iter().zip(0..NO_ACTION) {
             let meaning = Meaning {
                 action: code,
@@ -167,7 +170,32 @@ impl Meanings {
 
     fn look_at(&self, meaning: Meaning, path: &[u8], matchers: &mut PathMatchers) -> Meaning {
         let (matcher, becomes) = self.paths_of(meaning, matchers);
-        becomes[matcher.first_match(path)]
+        self.refined(meaning, becomes[matcher.first_match(path)], path)
+    }
+
+    /// `found` is what the patterns of `meaning` make of `subject`, a path or an inline script.
+    #[inline]
+    pub fn refined(&self, meaning: Meaning, mut found: Meaning, subject: &[u8]) -> Meaning {
+        found.traits |= meaning.traits;
+        let is_script = self.needs_check(found) && !self.is_change(meaning);
+        found.with_traits(is_script && self.prose.is_written_by(subject), false)
+    }
+
+    #[inline]
+    pub fn is_change(&self, meaning: Meaning) -> bool {
+        self.concern(meaning) == Concern::Changing
+    }
+
+    /// Whether it is a change, and not yet known to be housekeeping.
+    #[inline]
+    pub fn needs_check(&self, meaning: Meaning) -> bool {
+        self.is_change(meaning) && meaning.traits & traits::HOUSEKEEPING == 0
+    }
+
+    /// Makes housekeeping of a change that `is_prose`.
+    #[inline]
+    pub fn excuse(&self, meaning: Meaning, is_prose: impl FnOnce(&Prose) -> bool) -> Meaning {
+        meaning.with_traits(self.needs_check(meaning) && is_prose(&self.prose), false)
     }
 
     /// The automaton for the paths of an action, and the meaning of each answer it can give.

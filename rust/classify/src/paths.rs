@@ -79,18 +79,35 @@ pub fn after_pattern(input: &[u8], is_glob: bool) -> Option<&[u8]> {
     (is_glob || is_likely && last.iter().all(is_plain)).then_some(last)
 }
 
-/// The first file of a patch, which may lie escaped inside a string.
-pub fn first_patched(text: &[u8]) -> Option<&[u8]> {
-    let headers: [&[u8]; 3] = [b"Update File: ", b"Add File: ", b"Delete File: "];
-    let named = memmem::find_iter(text, b"*** ").find_map(|at| {
-        headers.iter().find_map(|header| text[at + 4..].strip_prefix(*header)).map(|it| (at, it))
-    });
-    let unified = || memmem::find(text, b"+++ b/").map(|at| (at, &text[at + 6..]));
-    let (at, rest) = named.or_else(unified)?;
-    let rest = &rest[..rest.len().min(MAX_PATH)];
-    let end = match text[..at].ends_with(b"\\n") {
-        true => memmem::find(rest, b"\\n"),
-        false => memchr::memchr2(b'\n', b'\t', rest),
+/// The files of a patch, which may lie escaped inside a string.
+pub fn patched(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    const HEADERS: [&[u8]; 4] =
+        [b"*** Update File: ", b"*** Add File: ", b"*** Delete File: ", b"*** Move to: "];
+    let after = move |first: u8, headers: &'static [&'static [u8]]| {
+        memchr::memchr_iter(first, text).filter_map(move |at| {
+            let rest = headers.iter().find_map(|header| text[at..].strip_prefix(*header))?;
+            let rest = &rest[..rest.len().min(MAX_PATH)];
+            let end = match text[..at].ends_with(b"\\n") {
+                true => memmem::find(rest, b"\\n"),
+                false => memchr::memchr2(b'\n', b'\t', rest),
+            };
+            Some(rest[..end.unwrap_or(rest.len())].trim_ascii())
+        })
     };
-    Some(rest[..end.unwrap_or(rest.len())].trim_ascii())
+    after(b'*', &HEADERS).chain(after(b'+', &[b"+++ b/"]))
+}
+
+/// The folder, with its closing slash, and the file.
+pub fn split_path(path: &[u8]) -> (&[u8], &[u8]) {
+    path.split_at(memchr::memrchr2(b'/', b'\\', path).map_or(0, |slash| slash + 1))
+}
+
+/// The words of a name in snake case, kebab case or camel case.
+pub fn name_words(name: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let joined = |a: &u8, b: &u8| {
+        a.is_ascii_alphanumeric()
+            && b.is_ascii_alphanumeric()
+            && !(a.is_ascii_lowercase() && b.is_ascii_uppercase())
+    };
+    name.chunk_by(joined).filter(|word| word[0].is_ascii_alphanumeric())
 }

@@ -16,6 +16,21 @@ pub struct Spec {
     pub rules: Vec<RuleSpec>,
     pub paths: Vec<PathSpec>,
     pub shell: Option<ShellSpec>,
+    pub prose: ProseSpec,
+    /// Whether this is the taxonomy by which programs are named.
+    pub names_programs: bool,
+}
+
+/// Words in lower case, parted by spaces. actions.toml describes each field.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ProseSpec {
+    pub extensions: String,
+    pub names: String,
+    pub folders: String,
+    pub settings: String,
+    pub test_data: String,
+    pub patches: String,
 }
 
 #[derive(Deserialize)]
@@ -56,6 +71,9 @@ pub struct ShellSpec {
     pub inquiries: Vec<String>,
     /// The built-in table, then each one that extends it.
     pub programs: Vec<ProgramTable>,
+    /// First operands that are tasks even of an unknown program, parted by spaces.
+    #[serde(default)]
+    pub usual_tasks: String,
     #[serde(default)]
     pub naming: NamingSpec,
 }
@@ -68,6 +86,8 @@ pub struct NamingSpec {
     pub targets: String,
     pub modes: String,
     pub shells: String,
+    pub typists: String,
+    pub namesakes: String,
     pub finders: String,
     pub first_path: String,
     pub last_path: String,

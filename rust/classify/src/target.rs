@@ -3,7 +3,7 @@
 use markov_calls::{loose, without_editor_verb};
 
 use crate::meanings::Concern;
-use crate::paths::{after_pattern, first_patched, is_file_name, is_path};
+use crate::paths::{after_pattern, is_file_name, is_path, name_words, patched};
 use crate::shell::Sighting;
 
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -27,7 +27,7 @@ fn path_text(path: &[u8]) -> Option<String> {
 impl Target {
     pub(crate) fn of_command(tool: &[u8], input: &[u8], seen: &Sighting) -> Self {
         let is_patch = matches!(&*seen.program, b"apply_patch" | b"applypatch");
-        let path = if is_patch { first_patched(input) } else { Some(&*seen.path) };
+        let path = if is_patch { patched(input).next() } else { Some(&*seen.path) };
         Self {
             program: text(if seen.program.is_empty() { tool } else { &seen.program }),
             path: path.and_then(path_text),
@@ -58,7 +58,7 @@ impl Target {
 }
 
 fn tool_path(tool: &[u8], input: &[u8], concern: Concern) -> Option<String> {
-    let patched = || first_patched(input).filter(|_| concern == Concern::Changing);
+    let patched = || patched(input).next().filter(|_| concern == Concern::Changing);
     if loose::has_members(input) {
         return loose::path(input).as_deref().or_else(patched).and_then(path_text);
     }
@@ -86,11 +86,7 @@ fn is_named_as_search(tool: &[u8]) -> bool {
 
 /// Whether a name in snake case or camel case has one of these words.
 fn has_word(name: &[u8], words: &[&str]) -> bool {
-    let joined = |a: &u8, b: &u8| {
-        a.is_ascii_alphabetic()
-            && b.is_ascii_alphabetic()
-            && !(a.is_ascii_lowercase() && b.is_ascii_uppercase())
-    };
-    name.chunk_by(joined)
-        .any(|part| words.iter().any(|word| part.eq_ignore_ascii_case(word.as_bytes())))
+    let is_among =
+        |part: &[u8]| words.iter().any(|word| part.eq_ignore_ascii_case(word.as_bytes()));
+    name_words(name).flat_map(|word| word.split(u8::is_ascii_digit)).any(is_among)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hashbrown::{HashMap, HashSet};
 use markov_base::Result;
 
-use crate::Calls;
+use crate::call_batch::Calls;
 use crate::matcher::{Matcher, Pattern};
 use crate::meanings::{Meaning, Meanings};
 use crate::spec::{RuleSpec, Spec};

@@ -24,7 +24,7 @@ use super::refusal::BadLabel;
 use super::segment::{Segment, are_mixed};
 use crate::count::Transition;
 use crate::events::Events;
-use crate::kept::Piece;
+use crate::kept::{PROGRAMS, Piece};
 use crate::starts::instants;
 
 /// A part larger than this is entered in several chunks, which makes other threads wait.
@@ -154,7 +154,9 @@ impl Chunk {
             self.decoder.decode(&rows, how, &mut self.events)?;
         }
         if keep >= Keep::Events && (keep >= Keep::Details || !feed.input.holds.is_events()) {
-            self.kept.push(rows.piece());
+            let mut piece = rows.piece();
+            self.decoder.programs.take().into_iter().for_each(|it| piece.add(PROGRAMS, it));
+            self.kept.push(piece);
         }
         self.rows += batch.rows;
         Ok(())

@@ -18,6 +18,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::feed::{Aim, Keep, Rows};
 use crate::events::{Events, flags};
+use crate::programs;
 
 /// What every chunk of one reading is decoded with.
 #[derive(Clone, Copy)]
@@ -37,6 +38,9 @@ pub struct EventDecoder {
     labels: Vec<u32>,
     flags: Vec<u8>,
     scratch: Scratch,
+    program_codes: Vec<u32>,
+    /// Of the batch decoded last, if classifying it named them.
+    pub programs: Option<ArrayRef>,
 }
 
 impl EventDecoder {
@@ -48,6 +52,7 @@ impl EventDecoder {
     ) -> Result<()> {
         let first = events.states.len();
         events.states.resize(first + rows.batch.rows, 0);
+        self.programs = None;
         self.flags.clear();
         self.flags.resize(rows.batch.rows, 0);
         if !rows.feed.classifies {
@@ -152,7 +157,15 @@ impl EventDecoder {
         if rows.feed.classifies {
             let calls = Calls { tool_names: &tool_names, tools: &self.labels, inputs: &inputs };
             let states = &mut events.states[first..];
-            how.classification.classify(&calls, &mut self.scratch, states, &mut self.flags)?;
+            let Self { scratch, flags, program_codes: codes, .. } = self;
+            let classification = how.classification;
+            if how.aim.keep >= Keep::Details && classification.classifier().names_programs() {
+                let known =
+                    classification.classify_and_name(&calls, scratch, states, flags, codes)?;
+                self.programs = programs::block(codes, known);
+            } else {
+                classification.classify(&calls, scratch, states, flags)?;
+            }
         }
         if how.aim.keep >= Keep::Events && text.is_some() {
             let hashes: Vec<_> = tool_names.iter().map(|name| call_hash(name)).collect();

@@ -1,9 +1,9 @@
 //! Reads the options of one program.
 
-use super::names::Key;
-use super::programs::{Does, Program};
+use super::program::{Does, Program};
 use super::syntax::Word;
 use crate::meanings::Meaning;
+use crate::names::Key;
 
 /// What the arguments of one program have shown so far.
 pub struct Invocation<'p> {

@@ -1,13 +1,16 @@
 //! Says what a shell command does: `syntax` splits it, and `judge` looks each part up in `programs`.
 
+mod compiler;
 mod invocation;
 mod judge;
-mod names;
+mod program;
 mod program_name;
 mod programs;
 mod recent;
+mod recorder;
 mod special;
 mod syntax;
+mod tasks;
 mod windows;
 mod windows_shells;
 mod witness;
@@ -15,11 +18,12 @@ mod witness;
 use judge::{Judge, Whereabouts};
 pub use programs::Programs;
 use recent::Recent;
+pub use recorder::Sighting;
+use recorder::{Recorder, Testimony};
 use syntax::Level;
-pub use witness::Sighting;
-use witness::{Recorder, Testimony};
 
 use crate::meanings::{Meaning, Meanings, PathMatchers};
+use crate::program_codes::ProgramCodes;
 
 /// Commands nested deeper than this, by `$(...)` or `sh -c`, are not read.
 const MAX_DEPTH: usize = 6;
@@ -28,9 +32,21 @@ const MAX_DEPTH: usize = 6;
 pub struct ShellBuffers {
     command: Vec<u8>,
     paths: Whereabouts,
-    recent: Recent,
+    recent: Recent<Meaning>,
+    /// With the code of the program, if the command names one.
+    recent_named: Recent<(Meaning, Option<u32>)>,
+    pub codes: ProgramCodes,
     testimony: Testimony,
     levels: [Level; MAX_DEPTH],
+}
+
+impl ShellBuffers {
+    /// Codes last at least until this is called again.
+    pub fn limit_codes(&mut self) {
+        if self.codes.is_full() {
+            (self.codes, self.recent_named) = Default::default();
+        }
+    }
 }
 
 /// The meaning of the strongest part of `input`.
@@ -49,6 +65,24 @@ pub fn judge(
     })
 }
 
+/// As [`judge`], with the code of that part's program.
+pub fn judge_and_name(
+    input: &[u8],
+    programs: &Programs,
+    meanings: &Meanings,
+    matchers: &mut PathMatchers,
+    buffers: &mut ShellBuffers,
+) -> (Meaning, Option<u32>) {
+    let ShellBuffers { command, paths, recent_named, codes, levels, testimony, .. } = buffers;
+    recent_named.get_or(input, || {
+        let recorder = Recorder::<false>::new(programs, meanings, testimony);
+        let mut judge = Judge::new(programs, meanings, matchers, paths, recorder);
+        syntax::read(markov_calls::loose::command(input, command), levels, &mut judge);
+        let (meaning, name) = (judge.verdict(), &testimony.deciding.program);
+        (meaning, (!name.is_empty()).then(|| codes.code(name)))
+    })
+}
+
 /// As [`judge`], and says which part that is.
 pub fn witness<'b>(
     input: &[u8],
@@ -58,7 +92,7 @@ pub fn witness<'b>(
     buffers: &'b mut ShellBuffers,
 ) -> (Meaning, &'b Testimony) {
     let ShellBuffers { command, paths, levels, testimony, .. } = buffers;
-    let recorder = Recorder::new(programs, meanings, testimony);
+    let recorder = Recorder::<true>::new(programs, meanings, testimony);
     let mut judge = Judge::new(programs, meanings, matchers, paths, recorder);
     syntax::read(markov_calls::loose::command(input, command), levels, &mut judge);
     (judge.verdict(), testimony)

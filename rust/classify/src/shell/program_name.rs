@@ -1,7 +1,7 @@
 //! Which words of a command make up its program's name, and which is its path.
 
-use super::names::{Key, Names};
 use super::windows;
+use crate::names::{Key, Names};
 use crate::spec::NamingSpec;
 
 const MAX_NAME: usize = 64;
@@ -17,13 +17,23 @@ pub enum Operand {
     Unknown,
 }
 
+/// Which lists of the `[naming]` table a name is in.
+#[derive(Clone, Copy, Default)]
+pub struct Manner {
+    /// The next operand continues the name, even if the table does not know it.
+    pub takes_task: bool,
+    pub has_targets: bool,
+    pub has_modes: bool,
+    pub is_shell: bool,
+    pub types_keys: bool,
+    pub has_namesake: bool,
+    pub is_finder: bool,
+}
+
 /// The `[naming]` table of programs.toml, which describes each field.
 pub struct Naming {
-    tasks: Names<()>,
-    targets: Names<()>,
-    modes: Names<()>,
-    shells: Names<()>,
-    finders: Names<()>,
+    /// Has every installed program whose name needs no tidying, so most take one lookup.
+    manners: Names<Manner>,
     paths: Names<Operand>,
 }
 
@@ -37,44 +47,43 @@ impl Naming {
         ] {
             names.split_whitespace().for_each(|name| paths.insert(&name.to_lowercase(), operand));
         }
-        Self {
-            tasks: spec.tasks.split_whitespace().map(|name| name.replace('/', " ")).collect(),
-            targets: spec.targets.split_whitespace().collect(),
-            modes: spec.modes.split_whitespace().collect(),
-            shells: spec.shells.split_whitespace().collect(),
-            finders: spec.finders.split_whitespace().collect(),
-            paths,
+        let mut manners = Names::<Manner>::default();
+        let mut mark = |names: &str, set: fn(&mut Manner)| {
+            for name in names.split_whitespace().map(|name| name.replace('/', " ")) {
+                let mut manner =
+                    manners.exact(Key::new(name.as_bytes())).copied().unwrap_or_default();
+                set(&mut manner);
+                manners.insert(&name, manner);
+            }
+        };
+        mark(&spec.tasks, |it| it.takes_task = true);
+        mark(&spec.targets, |it| it.has_targets = true);
+        mark(&spec.modes, |it| it.has_modes = true);
+        mark(&spec.shells, |it| it.is_shell = true);
+        mark(&spec.typists, |it| it.types_keys = true);
+        mark(&spec.namesakes, |it| it.has_namesake = true);
+        mark(&spec.finders, |it| it.is_finder = true);
+        Self { manners, paths }
+    }
+
+    pub fn learn(&mut self, program: &str) {
+        let name = program.as_bytes();
+        let is_tidy = is_plain_name(name)
+            && plain_program(name) == name
+            && !name.iter().any(u8::is_ascii_uppercase);
+        if is_tidy && self.manner(Key::new(name)).is_none() {
+            self.manners.insert(program, Manner::default());
         }
     }
 
-    /// Whether the next operand continues `name`, even if the table does not know it.
-    pub fn takes_task(&self, name: &[u8]) -> bool {
-        has(&self.tasks, name)
-    }
-
-    pub fn has_targets(&self, program: &[u8]) -> bool {
-        has(&self.targets, program)
-    }
-
-    pub fn has_modes(&self, program: &[u8]) -> bool {
-        has(&self.modes, program)
-    }
-
-    pub fn is_shell(&self, program: &[u8]) -> bool {
-        has(&self.shells, program)
-    }
-
-    pub fn is_finder(&self, program: &[u8]) -> bool {
-        has(&self.finders, program)
+    #[inline(always)]
+    pub fn manner(&self, name: Key<'_>) -> Option<Manner> {
+        self.manners.exact(name).copied()
     }
 
     pub fn path_operand(&self, program: &[u8], spare: &mut Vec<u8>) -> Operand {
         self.paths.exact(Key::new(folded(program, spare))).copied().unwrap_or(Operand::Unknown)
     }
-}
-
-fn has(names: &Names<()>, name: &[u8]) -> bool {
-    names.get(Key::new(name)).is_some()
 }
 
 fn folded<'s>(name: &[u8], spare: &'s mut Vec<u8>) -> &'s [u8] {
@@ -101,7 +110,7 @@ pub fn is_plain_name(name: &[u8]) -> bool {
 
 /// Whether an operand can be a subcommand or a task: no file name, id or free text.
 pub fn is_word(operand: &[u8]) -> bool {
-    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_:".contains(byte);
+    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b':');
     operand.len() <= MAX_WORD
         && operand.first().is_some_and(|&first| first.is_ascii_alphabetic() || first == b':')
         && operand.iter().all(is_plain)

@@ -2,66 +2,23 @@
 
 use std::sync::Arc;
 
-use markov_base::{Fault, Result};
-use memchr::{memmem, memrchr2};
-use serde_json::{Map, Value};
+use markov_base::Result;
+use memchr::memmem;
 
-use super::names::{Key, Names, is_assignment};
+use super::compiler::{Compiler, entries};
+use super::program::{Does, Program, ProgramNames};
 use super::program_name::Naming;
+use super::tasks::Tasks;
 use super::windows;
-use crate::defect::Defect;
 use crate::meanings::{Meaning, Meanings};
+use crate::names::{Key, Names, is_assignment};
+use crate::paths::split_path;
 use crate::spec::ShellSpec;
 
-#[derive(Clone, Copy)]
-pub enum Does {
-    Meaning(Meaning),
-    /// Counts only if nothing else does.
-    Setup,
-    /// As `Setup`, and later relative paths start from its operand.
-    Cd,
-    /// Runs the command that follows.
-    Wrapper,
-    /// As `Wrapper`, but what came before counts too.
-    Exec,
-    /// Runs the file that follows.
-    Script,
-    /// Takes a command or a script as PowerShell does.
-    PowerShell,
-    /// Takes a command as `cmd.exe` does.
-    Cmd,
-}
-
+/// The entry whose subcommands are the words that the names of tasks are made of.
+const TASK_WORDS: &str = "_words";
 /// What starts the name of a program that differs inside PowerShell and `cmd.exe`.
 const ON_WINDOWS: &[u8] = b"windows:";
-
-pub type ProgramNames = Names<Arc<Program>>;
-
-/// A program, a subcommand, a target or an option. The manual describes each field.
-#[derive(Clone, Default)]
-pub struct Program {
-    pub does: Option<Does>,
-    pub bare: Option<Does>,
-    pub stdin: Option<Does>,
-    pub cut: Option<Does>,
-    pub unknown: Option<Does>,
-    pub skip: usize,
-    pub filter: bool,
-    pub clusters: bool,
-    pub any_case: bool,
-    /// Of an option: the next word is its value.
-    pub valued: bool,
-    /// Of an option: its value takes the place of the operands that `skip` passes over.
-    pub unskips: bool,
-    pub version: Names<()>,
-    pub commands: ProgramNames,
-    pub targets: ProgramNames,
-    pub options: ProgramNames,
-    /// Whether any operand can be a subcommand or a target.
-    pub knows_operands: bool,
-    /// Whether no argument can make it more than a filter.
-    pub only_filters: bool,
-}
 
 pub struct Programs {
     installed: ProgramNames,
@@ -70,6 +27,7 @@ pub struct Programs {
     /// The installed programs again, in lower case.
     folded: ProgramNames,
     pub naming: Naming,
+    pub tasks: Tasks,
     pub inquiries: Names<()>,
     pub orient: Meaning,
     pub run: Meaning,
@@ -90,6 +48,7 @@ impl Programs {
             local: ProgramNames::default(),
             folded: ProgramNames::default(),
             naming: Naming::new(&spec.naming),
+            tasks: Tasks::default(),
             inquiries: spec.inquiries.iter().collect(),
             orient: action("orient")?,
             run,
@@ -104,18 +63,23 @@ impl Programs {
                 let place = format!("{}.{names}", table.place);
                 let mut fresh = None;
                 for name in names.split_whitespace() {
-                    let compiler = Compiler { programs: &programs, meanings, extending: layer > 0 };
+                    let named = &|name: &str| programs.named(name).cloned();
+                    let compiler = Compiler { named, meanings, extending: layer > 0 };
                     let program =
                         compiler.entry(programs.named(name), &mut fresh, value, &place)?;
                     match name.strip_prefix("./") {
                         Some(file) => programs.local.insert(file, program),
                         None => {
+                            programs.naming.learn(name);
                             programs.folded.insert(&name.to_lowercase(), Arc::clone(&program));
                             programs.installed.insert(name, program);
                         }
                     }
                 }
             }
+        }
+        if let Some(words) = programs.named(TASK_WORDS) {
+            programs.tasks = Tasks::new(Program::clone(words), &spec.usual_tasks);
         }
         Ok(programs)
     }
@@ -151,7 +115,8 @@ impl Programs {
     }
 
     /// A file with a Windows ending, which makes no difference to what it does.
-    fn find_by_stem(&self, folder: &[u8], name: &[u8], stem: &[u8]) -> Option<&Program> {
+    fn find_by_stem(&self, path: &[u8], stem: &[u8]) -> Option<&Program> {
+        let (folder, name) = split_path(path);
         let local = || self.find_local(name);
         let is_installed = folder.is_empty() || windows::is_installed_in(folder);
         let installed = || is_installed.then(|| self.find_in_any_case(stem))?;
@@ -159,7 +124,7 @@ impl Programs {
             true => local().or_else(installed),
             false => installed().or_else(local),
         };
-        found.or((!folder.is_empty()).then_some(&self.any_local))
+        found.or_else(|| (!folder.is_empty()).then(|| self.unlisted(path)))
     }
 
     /// Also as `build.bat` for `build.sh`, or `gradlew.bat` for `gradlew`.
@@ -178,7 +143,7 @@ impl Programs {
         }
         let (folder, name) = split_path(word);
         if let Some(stem) = windows::stem(name) {
-            return self.find_by_stem(folder, name, stem);
+            return self.find_by_stem(word, stem);
         }
         if let [b'$', variable @ ..] = word
             && folder.is_empty()
@@ -232,151 +197,15 @@ impl Programs {
                 .iter()
                 .any(|it| memmem::find(folder, it).is_some());
         let packaged = || self.find_installed(name.strip_suffix(b".js").unwrap_or(name));
-        let local = || self.find_local(name).unwrap_or(&self.any_local);
+        let local = || self.find_local(name).unwrap_or_else(|| self.unlisted(path));
         is_packaged.then(packaged).flatten().unwrap_or_else(local)
+    }
+
+    fn unlisted(&self, path: &[u8]) -> &Program {
+        self.tasks.of_script(path).unwrap_or(&self.any_local)
     }
 
     pub fn is_any_local(&self, program: &Program) -> bool {
         std::ptr::eq(program, &self.any_local)
-    }
-}
-
-fn split_path(path: &[u8]) -> (&[u8], &[u8]) {
-    path.split_at(memrchr2(b'/', b'\\', path).map_or(0, |slash| slash + 1))
-}
-
-fn expected(place: &str, wanted: &'static str, found: &Value) -> Fault {
-    Defect::Unexpected { wanted, found: found.clone() }.at(place)
-}
-
-fn entries<'v>(value: &'v Value, place: &str) -> Result<&'v Map<String, Value>> {
-    value.as_object().ok_or_else(|| expected(place, "a table", value))
-}
-
-fn words<'v>(value: &'v Value, place: &str) -> Result<Vec<&'v str>> {
-    let words = match value {
-        Value::String(words) => Some(words.split_whitespace().collect()),
-        Value::Array(words) => words.iter().map(Value::as_str).collect(),
-        _ => None,
-    };
-    words.ok_or_else(|| expected(place, "words", value))
-}
-
-struct Compiler<'a> {
-    programs: &'a Programs,
-    meanings: &'a Meanings,
-    /// The built-in table speaks only of actions, whatever a user's states are called.
-    extending: bool,
-}
-
-impl Compiler<'_> {
-    /// A table adds to what is `known` and a word replaces it. The new names of a key share `fresh`.
-    fn entry(
-        &self,
-        known: Option<&Arc<Program>>,
-        fresh: &mut Option<Arc<Program>>,
-        value: &Value,
-        place: &str,
-    ) -> Result<Arc<Program>> {
-        match (known.filter(|_| value.is_object()), &fresh) {
-            (Some(known), _) => self.program(Program::clone(known), value, place).map(Arc::new),
-            (None, Some(shared)) => Ok(Arc::clone(shared)),
-            (None, None) => {
-                let program = self.program(Program::default(), value, place)?;
-                Ok(Arc::clone(fresh.insert(Arc::new(program))))
-            }
-        }
-    }
-
-    fn program(&self, mut program: Program, value: &Value, place: &str) -> Result<Program> {
-        let Value::Object(fields) = value else {
-            return Ok(Program { does: Some(self.does(value, place)?), ..program });
-        };
-        let field = |key| fields.iter().find(|it| it.0.eq_ignore_ascii_case(key)).map(|it| it.1);
-        if let Some(like) = field("like") {
-            let model = like.as_str().and_then(|name| self.programs.named(name));
-            let error = || expected(&format!("{place}.like"), "a program named earlier", like);
-            program = Program::clone(model.ok_or_else(error)?);
-        }
-        for (key, value) in fields {
-            let place = &format!("{place}.{key}");
-            let flag = || value.as_bool().ok_or_else(|| expected(place, "true or false", value));
-            match key.to_ascii_lowercase().as_str() {
-                "like" | "valued" | "unskips" => {}
-                "does" => program.does = Some(self.does(value, place)?),
-                "bare" => program.bare = Some(self.does(value, place)?),
-                "stdin" => program.stdin = Some(self.does(value, place)?),
-                "cut" => program.cut = Some(self.does(value, place)?),
-                "unknown" => program.unknown = Some(self.does(value, place)?),
-                "skip" => {
-                    let count = value.as_u64().ok_or_else(|| expected(place, "a count", value))?;
-                    program.skip = count as usize;
-                }
-                "filter" => program.filter = flag()?,
-                "clusters" => program.clusters = flag()?,
-                "any_case" => program.any_case = flag()?,
-                "version" => {
-                    program.version = words(value, place)?.into_iter().collect();
-                }
-                "commands" => self.fill(&mut program.commands, value, place)?,
-                "targets" => self.fill(&mut program.targets, value, place)?,
-                "options" => self.fill(&mut program.options, value, place)?,
-                _ => {
-                    return Err(Defect::ProgramKey.at(place));
-                }
-            }
-        }
-        for (key, unskips) in [("valued", false), ("unskips", true)] {
-            let Some(value) = field(key) else { continue };
-            let plain = Arc::new(Program { valued: true, unskips, ..Program::default() });
-            for name in words(value, &format!("{place}.{key}"))? {
-                let option = program.options.exact(Key::new(name.as_bytes())).map_or_else(
-                    || Arc::clone(&plain),
-                    |known| Arc::new(Program { valued: true, unskips, ..Program::clone(known) }),
-                );
-                program.options.insert(name, option);
-            }
-        }
-        program.knows_operands = !(program.commands.is_empty() && program.targets.is_empty());
-        program.only_filters = program.filter
-            && matches!(program.does, Some(Does::Meaning(_)))
-            && !program.knows_operands
-            && program.stdin.is_none()
-            && program
-                .options
-                .values()
-                .all(|option| option.does.is_none() && !option.knows_operands);
-        Ok(program)
-    }
-
-    fn fill(&self, table: &mut ProgramNames, value: &Value, place: &str) -> Result<()> {
-        for (names, value) in entries(value, place)? {
-            let place = format!("{place}.{names}");
-            let mut fresh = None;
-            for name in names.split_whitespace() {
-                let entry =
-                    self.entry(table.exact(Key::new(name.as_bytes())), &mut fresh, value, &place)?;
-                table.insert(name, entry);
-            }
-        }
-        Ok(())
-    }
-
-    fn does(&self, value: &Value, place: &str) -> Result<Does> {
-        let name = value.as_str().ok_or_else(|| expected(place, "a state or an action", value))?;
-        let state = self.meanings.state(name).filter(|_| self.extending);
-        let lower = name.to_ascii_lowercase();
-        let loosely = || self.meanings.state_in_any_case(name).filter(|_| self.extending);
-        match (state.or_else(|| self.meanings.action(&lower)), lower.as_str()) {
-            (Some(meaning), _) => Ok(Does::Meaning(meaning)),
-            (None, "setup") => Ok(Does::Setup),
-            (None, "cd") => Ok(Does::Cd),
-            (None, "wrapper") => Ok(Does::Wrapper),
-            (None, "exec") => Ok(Does::Exec),
-            (None, "script") => Ok(Does::Script),
-            (None, "powershell") => Ok(Does::PowerShell),
-            (None, "cmd") => Ok(Does::Cmd),
-            _ => loosely().map(Does::Meaning).ok_or_else(|| self.meanings.unknown(place, name)),
-        }
     }
 }

@@ -3,9 +3,9 @@
 
 use memchr::{memchr, memchr2, memchr3, memmem};
 
-use super::names::Key;
-use super::programs::Does;
+use super::program::Does;
 use super::special::Specials;
+use crate::names::Key;
 
 #[derive(Clone, Copy)]
 pub struct Word {

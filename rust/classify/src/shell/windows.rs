@@ -2,7 +2,7 @@
 
 const ENDINGS: [&[u8]; 5] = [b".exe", b".com", b".cmd", b".bat", b".ps1"];
 /// Folders that hold what a project built, which may be called as any installed program is.
-const OUTPUT_FOLDERS: [&[u8]; 6] = [b"build", b"target", b"out", b"dist", b"debug", b"release"];
+pub const OUTPUT_FOLDERS: [&[u8]; 6] = [b"build", b"target", b"out", b"dist", b"debug", b"release"];
 
 /// A file's name without its Windows ending, if it has one.
 pub fn stem(name: &[u8]) -> Option<&[u8]> {

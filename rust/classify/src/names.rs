@@ -155,6 +155,17 @@ impl<T> Names<T> {
         if possible == 0 { None } else { self.wildcard(key.text) }
     }
 
+    /// As `get`, in a table of lower-case names.
+    pub fn in_any_case(&self, word: &[u8]) -> Option<&T> {
+        if !word.iter().any(u8::is_ascii_uppercase) {
+            return self.get(Key::new(word));
+        }
+        let mut buffer = [0; 64];
+        let lower = buffer.get_mut(..word.len())?;
+        lower.iter_mut().zip(word).for_each(|(to, from)| *to = from.to_ascii_lowercase());
+        self.get(Key::new(lower))
+    }
+
     fn wildcard(&self, word: &[u8]) -> Option<&T> {
         // Comparing one byte first saves most calls to memcmp.
         let fits = |name: &[u8]| match name {

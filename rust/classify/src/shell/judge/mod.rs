@@ -1,13 +1,15 @@
 //! Finds what each simple command does, and keeps the strongest.
 
-use super::invocation::{Invocation, stronger};
-use super::names::is_assignment;
-use super::programs::{Does, Program, Programs};
+mod arguments;
+
+use super::program::{Does, Program};
+use super::programs::Programs;
 use super::syntax::{self, Command, Level, Listener, Word};
+use super::tasks::may_run_tasks;
 use super::windows;
-use super::windows_shells::{Handed, handed_to_cmd, handed_to_powershell};
 use super::witness::{Known, Witness};
 use crate::meanings::{Meaning, Meanings, PathMatchers};
+use crate::names::{Key, is_assignment};
 use crate::traits;
 
 /// A longer folder is not remembered, since every later path would be read through it.
@@ -32,6 +34,8 @@ pub struct Judge<'a, W> {
     /// 0 until a part is seen, 1 for set-up, and more for whatever counts.
     strength: u32,
     polling: u8,
+    /// Whether the program at hand gives way to any other that does as much.
+    is_minor: bool,
 }
 
 /// What is left to do once a program's own arguments are read.
@@ -60,169 +64,23 @@ impl<'a, W: Witness> Judge<'a, W> {
         // An empty command is how some agents ask a running one for more output.
         let best = programs.wait;
         let (on_windows, strength, polling) = (false, 0, 0);
-        Self { programs, meanings, matchers, paths, witness, on_windows, best, strength, polling }
+        Self {
+            programs,
+            meanings,
+            matchers,
+            paths,
+            witness,
+            on_windows,
+            best,
+            strength,
+            polling,
+            is_minor: false,
+        }
     }
 
     pub fn verdict(mut self) -> Meaning {
         self.best.traits |= self.polling;
         self.best
-    }
-
-    fn arguments<'w>(
-        &mut self,
-        root: &'a Program,
-        words: &'w [Word],
-        fed: bool,
-        command: &Command<'_>,
-    ) -> Onward<'w> {
-        let source = command.source;
-        let mut invocation = Invocation::new(root);
-        self.paths.operands.clear();
-        let mut rest = words;
-        while let [word, after @ ..] = rest {
-            let (here, text) = (rest, word.text(source));
-            rest = after;
-            if root.any_case && (word.is_option(source) || windows::is_switch(text)) {
-                self.paths.operands.extend(invocation.read_in_any_case(text, &mut rest, source));
-                continue;
-            }
-            if !invocation.options_ended && word.is_option(source) {
-                let key = word.key(source);
-                invocation.options_ended = text == b"--" && invocation.option(key).is_none();
-                let Some(runner) = invocation.read_option(key, &mut rest, source) else { continue };
-                match runner.does {
-                    Some(Does::Script) => return Onward::Script(rest),
-                    Some(Does::Exec) => _ = self.conclude(&invocation, false, command),
-                    _ => {}
-                }
-                return match invocation.joined {
-                    0 => Onward::Command(rest, runner.unknown),
-                    length => Onward::Joined(word.last_bytes(length), rest, runner.unknown),
-                };
-            }
-            let program = invocation.program;
-            let key = program.knows_operands.then(|| word.key(source));
-            if self.paths.operands.is_empty()
-                && let Some(sub) = key.and_then(|key| program.commands.get(key))
-            {
-                self.witness.subcommand(text, matches!(program.does, Some(Does::Wrapper)));
-                (invocation.program, invocation.skip) = (sub, sub.skip);
-            } else if invocation.skip > 0 {
-                self.witness.operand(text, false);
-                invocation.skip -= 1;
-            } else if text == b"-" {
-                invocation.options_ended |= matches!(program.does, Some(Does::Script));
-                if invocation.options_ended {
-                    break;
-                }
-            } else {
-                match (invocation.by_option, program.does) {
-                    (None, Some(Does::Wrapper | Does::Exec)) => {
-                        self.witness.operand(text, false);
-                        return Onward::Command(here, program.unknown);
-                    }
-                    (None, Some(Does::Script)) => return Onward::Script(here),
-                    _ => self.paths.operands.push(*word),
-                }
-                let mut decides = false;
-                if let Some(Does::Meaning(target)) =
-                    key.and_then(|key| program.targets.get(key)?.does)
-                    && !is_assignment(text)
-                {
-                    decides =
-                        invocation.by_target.is_none_or(|it| it.strength() < target.strength());
-                    invocation.by_target = stronger(invocation.by_target, target);
-                }
-                self.witness.operand(text, decides);
-            }
-        }
-        if !invocation.options_ended && self.is_inquiry(Some(root), words, source) {
-            self.offer(self.programs.orient, command.part);
-            return Onward::Nothing;
-        }
-        self.conclude(&invocation, fed, command)
-    }
-
-    #[cold]
-    fn windows_shell<'w>(
-        &mut self,
-        shell: &Program,
-        words: &'w [Word],
-        command: &Command<'_>,
-    ) -> Onward<'w> {
-        self.on_windows = true;
-        let handed = match shell.does {
-            Some(Does::Cmd) => handed_to_cmd(words, command.source),
-            _ => handed_to_powershell(words, command.source),
-        };
-        match handed {
-            Handed::Command(words) => return Onward::Command(words, None),
-            Handed::Script(words) => return Onward::Script(words),
-            Handed::Text(text) => return Onward::Text(text),
-            Handed::Nothing if command.has_document => return Onward::HereDocument(Does::Wrapper),
-            Handed::Nothing if self.is_inquiry(Some(shell), words, command.source) => {
-                self.offer(self.programs.orient, command.part);
-            }
-            Handed::Nothing => self.offer(self.programs.run, command.part),
-        }
-        Onward::Nothing
-    }
-
-    /// Whether the arguments only ask for help or for the version.
-    #[inline(always)]
-    fn is_inquiry(&self, program: Option<&Program>, words: &[Word], source: &[u8]) -> bool {
-        let Some(last) = words.last().filter(|word| word.is_option(source)) else { return false };
-        let key = last.key(source);
-        self.programs.inquiries.exact(key).is_some()
-            || words.len() == 1 && program.is_some_and(|it| it.version.exact(key).is_some())
-    }
-
-    fn conclude(
-        &mut self,
-        invocation: &Invocation<'_>,
-        fed: bool,
-        command: &Command<'_>,
-    ) -> Onward<'static> {
-        let Command { source, part, .. } = *command;
-        let program = invocation.program;
-        let is_bare = self.paths.operands.is_empty();
-        let chosen = invocation.by_option.or(invocation.by_target).map(Does::Meaning);
-        if chosen.is_none() {
-            if let Some(reader) = program.stdin.filter(|_| command.has_document && is_bare) {
-                return Onward::HereDocument(reader);
-            }
-            if fed && program.filter {
-                self.filter(program, part);
-                return Onward::Nothing;
-            }
-        }
-        let by_shape = program.bare.filter(|_| is_bare).or(program.cut.filter(|_| command.is_cut));
-        let does = chosen.or(by_shape).or(program.does);
-        if let Some(Does::Meaning(meaning)) = does {
-            self.witness.acts(meaning, &self.paths.operands, invocation.options_ended, source);
-        }
-        match does {
-            Some(Does::Meaning(meaning)) if !meaning.depends_on_path => self.offer(meaning, part),
-            Some(Does::Meaning(meaning)) if is_bare => self.act_on(meaning, b"", part),
-            Some(Does::Meaning(meaning)) => {
-                // The operands after an inline script are its arguments.
-                let is_code = matches!(program.does, Some(Does::Script));
-                for at in 0..if is_code { 1 } else { self.paths.operands.len() } {
-                    self.act_on(meaning, self.paths.operands[at].text(source), part);
-                }
-            }
-            Some(Does::Cd) => {
-                let folder = self.paths.operands.first().map_or(&b"~"[..], |it| it.text(source));
-                self.enter(folder);
-                self.set_up(part);
-            }
-            Some(Does::Script | Does::PowerShell | Does::Cmd) => {
-                self.offer(self.programs.run, part)
-            }
-            Some(Does::Setup | Does::Wrapper | Does::Exec) => self.set_up(part),
-            None => self.offer(self.programs.other, part),
-        }
-        Onward::Nothing
     }
 
     fn enter(&mut self, path: &[u8]) {
@@ -265,7 +123,8 @@ impl<'a, W: Witness> Judge<'a, W> {
     fn offer(&mut self, meaning: Meaning, part: &[u8]) {
         self.witness.does(meaning);
         self.polling |= meaning.traits & traits::POLLING;
-        self.keep_if_stronger(meaning, 2 + meaning.strength(), part);
+        let is_major = !std::mem::take(&mut self.is_minor);
+        self.keep_if_stronger(meaning, 2 + 2 * meaning.strength() + u32::from(is_major), part);
     }
 
     #[inline]
@@ -281,7 +140,7 @@ impl<'a, W: Witness> Judge<'a, W> {
     fn follow(&mut self, command: Command<'_>) -> Option<Does> {
         let (mut words, mut fed, mut unknown) = (command.words, command.fed, None);
         let (mut is_script, mut joined) = (false, None);
-        loop {
+        'words: loop {
             let Some(first) = joined.take().or_else(|| words.split_off_first().copied()) else {
                 self.set_up(command.part);
                 return None;
@@ -316,9 +175,9 @@ impl<'a, W: Witness> Judge<'a, W> {
                     self.witness.script(name, !programs.is_any_local(program));
                 }
                 Some(Program { does: Some(Does::Setup), .. }) => {
-                    self.witness.program(name, Known::AsSetup);
+                    self.witness.program(key, Known::AsSetup);
                 }
-                Some(_) => self.witness.program(name, Known::Yes),
+                Some(_) => self.witness.program(key, Known::Yes),
                 None => {}
             }
             let program = match found {
@@ -326,8 +185,13 @@ impl<'a, W: Witness> Judge<'a, W> {
                     continue;
                 }
                 Some(program) if programs.is_any_local(program) => {
-                    self.offer(programs.run, command.part);
-                    return None;
+                    let is_runner = !words.is_empty() && may_run_tasks(name);
+                    let task = is_runner.then(|| self.guess_task(&mut words, command.source));
+                    let Some(task) = task.flatten() else {
+                        self.offer(programs.run, command.part);
+                        return None;
+                    };
+                    task
                 }
                 Some(program) if fed && program.only_filters => {
                     self.filter(program, command.part);
@@ -335,15 +199,22 @@ impl<'a, W: Witness> Judge<'a, W> {
                 }
                 Some(program) => program,
                 None if is_assignment(name) => continue,
-                None => {
+                None => 'unknown: {
                     let next = words.first().map(|word| word.text(command.source));
                     if let Some((before, skipped)) = windows::assignment(name, next) {
                         let value = name.len() - before;
                         joined = (value > 0 && !first.quoted).then(|| first.last_bytes(value));
                         (words, unknown) = (&words[skipped..], Some(Does::Setup));
-                        continue;
+                        continue 'words;
                     }
-                    self.witness.program(name, Known::No);
+                    self.witness.program(key, Known::No);
+                    // A line of prose, such as "Then test it", starts with a capital.
+                    if unknown.is_none()
+                        && name.first().is_some_and(u8::is_ascii_lowercase)
+                        && let Some(task) = self.guess_task(&mut words, command.source)
+                    {
+                        break 'unknown task;
+                    }
                     next.into_iter().for_each(|operand| self.witness.operand(operand, false));
                     let does = unknown.unwrap_or(Does::Meaning(programs.other));
                     if unknown.is_none() && self.is_inquiry(None, words, command.source) {
@@ -394,12 +265,13 @@ impl<W: Witness> Listener for Judge<'_, W> {
     }
 
     fn unreadable(&mut self, part: &[u8]) {
-        self.witness.program(b"", Known::No);
+        self.witness.program(Key::new(b""), Known::No);
         self.offer(self.programs.other, part);
     }
 
     fn output(&mut self, path: &[u8], appends: bool, part: &[u8]) {
         let meaning = if appends { self.programs.append } else { self.programs.redirect };
+        let meaning = self.meanings.excuse(meaning, |prose| prose.is_output(path));
         let before = self.strength;
         self.act_on(meaning, path, part);
         if self.strength > before {

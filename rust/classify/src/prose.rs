@@ -1,0 +1,103 @@
+//! Tells writing that is meant for people from a change that a check could find fault with.
+
+use markov_calls::{loose, without_editor_verb};
+use memchr::{memchr, memchr_iter, memrchr};
+
+use crate::names::Names;
+use crate::paths::{is_file_name, patched, split_path};
+use crate::spec::ProseSpec;
+
+/// The `[prose]` table of actions.toml, which describes each field.
+pub struct Prose {
+    extensions: Names<()>,
+    names: Names<()>,
+    folders: Names<()>,
+    settings: Names<()>,
+    test_data: Names<()>,
+    patches: Names<()>,
+}
+
+impl Prose {
+    pub fn new(spec: &ProseSpec) -> Self {
+        let names = |list: &String| list.split_whitespace().collect();
+        Self {
+            extensions: names(&spec.extensions),
+            names: names(&spec.names),
+            folders: names(&spec.folders),
+            settings: names(&spec.settings),
+            test_data: names(&spec.test_data),
+            patches: names(&spec.patches),
+        }
+    }
+
+    pub fn is_file(&self, path: &[u8]) -> bool {
+        let (folder, stem, extension) = parts(path);
+        let is_under = |folders: &Names<()>| {
+            folder.split(|byte| b"/\\".contains(byte)).any(|it| folders.in_any_case(it).is_some())
+        };
+        let is_named = || self.names.in_any_case(stem).is_some();
+        let is_prose = match extension {
+            // In lower case, `todo` or `notes` is as likely to be a program or a folder.
+            None => stem.first().is_some_and(|it| !it.is_ascii_lowercase()) && is_named(),
+            Some(b"txt") => {
+                self.settings.in_any_case(stem).is_none() && (is_named() || is_under(&self.folders))
+            }
+            Some(extension) => self.extensions.in_any_case(extension).is_some(),
+        };
+        is_prose && !is_under(&self.test_data)
+    }
+
+    /// As `is_file`, for one that is only written: a patch changes nothing until it is applied.
+    pub fn is_output(&self, path: &[u8]) -> bool {
+        let (_, stem, extension) = parts(path);
+        let kind = extension.map(|it| if it == b"txt" { stem } else { it });
+        kind.is_some_and(|kind| self.patches.in_any_case(kind).is_some()) || self.is_file(path)
+    }
+
+    /// `None` if `text` holds no patch.
+    pub fn is_patched(&self, text: &[u8]) -> Option<bool> {
+        every(patched(text), |path| self.is_file(path))
+    }
+
+    /// Whether a file tool is given nothing else.
+    pub fn is_input(&self, tool: &[u8], input: &[u8]) -> bool {
+        if loose::has_members(input) {
+            let named = every(loose::escaped_paths(input), |path| self.is_output(path));
+            return named.or_else(|| self.is_patched(input)).unwrap_or(false);
+        }
+        self.is_patched(input).unwrap_or_else(|| {
+            // Some tools are typed as commands, such as `editor create PATH --file_text TEXT`.
+            let line = &input[..memchr(b'\n', input).unwrap_or(input.len())];
+            let rest = line.strip_prefix(tool).and_then(|rest| rest.strip_prefix(b" "));
+            let rest = without_editor_verb(rest.unwrap_or(line));
+            let end = memchr_iter(b' ', rest).find(|&at| rest[at..].starts_with(b" --"));
+            let path = rest[..end.unwrap_or(rest.len())].trim_ascii();
+            path.last().is_some_and(u8::is_ascii_alphanumeric) && self.is_output(path)
+        })
+    }
+
+    /// Whether an inline script names no other file in quotes.
+    pub fn is_written_by(&self, script: &[u8]) -> bool {
+        let texts = script.split(|byte| b"'\"`".contains(byte));
+        let texts = texts.map(|text| text.strip_suffix(b"\\").unwrap_or(text));
+        let is_word = |text: &&[u8]| !text.iter().any(u8::is_ascii_whitespace);
+        let files = texts.filter(is_word).filter(|it| is_file_name(it) || self.is_file(it));
+        every(files, |path| self.is_file(path)).unwrap_or(false)
+    }
+}
+
+/// The folder, the stem and the extension.
+fn parts(path: &[u8]) -> (&[u8], &[u8], Option<&[u8]>) {
+    let (folder, file) = split_path(path);
+    match memrchr(b'.', file) {
+        None | Some(0) => (folder, file, None),
+        Some(dot) => (folder, &file[..dot], Some(&file[dot + 1..])),
+    }
+}
+
+/// `None` if there are no paths.
+fn every<'p>(paths: impl Iterator<Item = &'p [u8]>, holds: impl Fn(&[u8]) -> bool) -> Option<bool> {
+    let mut paths = paths.peekable();
+    paths.peek()?;
+    Some(paths.all(holds))
+}
