@@ -135,7 +135,8 @@ def scores(comparisons: Sequence[WordedComparison]) -> dict[str, list[Score]]:
 
 def extent(loaded: Loaded) -> str:
     words = f"{counted(loaded.runs, 'run')} of {counted(loaded.tasks, 'task')}"
-    return f"{words}, {counted(loaded.events, 'step')}"
+    filtered = f" (filtered from {loaded.filtered_from:,} runs)" if loaded.filtered_from else ""
+    return f"{words}, {counted(loaded.events, 'step')}{filtered}"
 
 
 def answers(variant: Variant, labels: dict[str, str]) -> Iterator[tuple[str, str, bool]]:
