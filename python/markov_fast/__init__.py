@@ -23,6 +23,7 @@ _HOMES = {
     "api.compare": ["Comparison", "Comparisons", "compare"],
     "api.find": ["find"],
     "api.monitor": ["Monitor"],
+    "api.trend": ["Trend", "trend"],
     "archive": ["Archive", "build_absorbing_chain_from_traces", "count", "load"],
     "archive.convert": ["convert"],
     "chain": ["Chain", "Counts", "bootstrap_chain"],
@@ -48,6 +49,7 @@ __all__ = [
     "SourceNotFoundError",
     "Taxonomy",
     "TaxonomyError",
+    "Trend",
     "analyze",
     "bootstrap_chain",
     "build_absorbing_chain_from_traces",
@@ -57,6 +59,7 @@ __all__ = [
     "find",
     "load",
     "state_intervals",
+    "trend",
 ]
 
 if TYPE_CHECKING:
@@ -65,6 +68,7 @@ if TYPE_CHECKING:
     from markov_fast.api.compare import Comparison, Comparisons, compare
     from markov_fast.api.find import find
     from markov_fast.api.monitor import Monitor
+    from markov_fast.api.trend import Trend, trend
     from markov_fast.archive import Archive, build_absorbing_chain_from_traces, count, load
     from markov_fast.archive.convert import convert
     from markov_fast.chain import Chain, Counts, bootstrap_chain

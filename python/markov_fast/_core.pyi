@@ -59,6 +59,9 @@ _Floats: TypeAlias = NDArray[np.float64]
 _Indices: TypeAlias = NDArray[np.uint32]
 _Codes: TypeAlias = NDArray[np.uint16]
 _Matrix: TypeAlias = _Floats | tuple[int, _Indices, _Indices, _Floats]
+_ProgramTime: TypeAlias = tuple[
+    str, int, int, int, int, int, int, int, tuple[int, int, int | None, str] | None
+]
 _Cells: TypeAlias = tuple[_Indices, _Indices, NDArray[np.uint64]]
 _Counts: TypeAlias = tuple[list[str], list[tuple[str, _Cells]]]
 
@@ -131,6 +134,17 @@ def work(task: bytes, classifier: Classifier, store: object) -> bytes: ...
 def read_table(path: str | PathLike[str], store: object = None) -> tuple[Table, list[str]]: ...
 def conversion_note(path: str | PathLike[str], store: object = None) -> str | None: ...
 def shuffled(count: int, seed: int) -> _Indices: ...
+def trend(
+    view: View,
+    days: list[int],
+    measures: list[tuple[str, _Floats, _Floats]],
+    sample: _Indices,
+    level: float,
+    seed: int,
+) -> tuple[
+    list[tuple[str, str, str, _Floats, _Floats, _Floats]], list[tuple[int, int, int, int, float]]
+]: ...
+def time_spent(view: View) -> tuple[list[int], int, list[_ProgramTime]] | None: ...
 
 @final
 class Table:

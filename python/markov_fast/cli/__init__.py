@@ -16,6 +16,7 @@ from markov_fast.cli.find import find
 from markov_fast.cli.output import fail, warn
 from markov_fast.cli.route import route
 from markov_fast.cli.team import team
+from markov_fast.cli.trend import trend
 from markov_fast.errors import MarkovError, MarkovWarning
 
 
@@ -50,6 +51,7 @@ def main() -> None:
 main.add_command(analyze)
 main.add_command(compare)
 main.add_command(find)
+main.add_command(trend)
 main.add_command(classify)
 main.add_command(convert)
 main.add_command(demo)
