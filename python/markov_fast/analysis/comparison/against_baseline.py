@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from markov_fast.analysis.comparison import behaviour, matchup
 from markov_fast.analysis.comparison.difference import Change, Difference
+from markov_fast.analysis.comparison.flips import Flips, flips
 from markov_fast.analysis.comparison.matchup import Both
 from markov_fast.analysis.plain_data import Undefined
 from markov_fast.analysis.pooling import StateGroups
@@ -41,6 +42,7 @@ class ComparisonFacts:
     steps_by_state: dict[str, Change]
     steps_by_transition: tuple[behaviour.TransitionSteps, ...]
     examples: tuple[matchup.TellingRun, ...]
+    flipped: Flips
 
 
 def compare_candidates(
@@ -73,6 +75,7 @@ def compare_candidates(
             steps_by_state=by_state,
             steps_by_transition=moves.steps_by_transition(),
             examples=pair.examples(by_state),
+            flipped=flips(view, baseline, candidate),
         )
 
     return _corrected(list(map(compared, candidates)))
