@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from markov_fast.analysis.comparison import behaviour, matchup
+from markov_fast.analysis.comparison.cost_gap import CostGap
 from markov_fast.analysis.comparison.difference import Change, Difference
 from markov_fast.analysis.comparison.flips import Flips, flips
 from markov_fast.analysis.comparison.matchup import Both
@@ -35,6 +36,7 @@ class ComparisonFacts:
     metrics: dict[str, Difference]
     clusters: dict[str, Difference]
     cost_parts: matchup.CostParts | None
+    cost_gap: CostGap | None
     tries: Both[tuple[Tries, ...]]
     success_by_budget: tuple[matchup.BudgetPair, ...]
     fingerprint: behaviour.FingerprintGap
@@ -68,6 +70,7 @@ def compare_candidates(
             metrics=pair.metrics(),
             clusters=pair.clusters(),
             cost_parts=pair.cost_parts(),
+            cost_gap=pair.cost_gap(),
             tries=pair.tries(),
             success_by_budget=pair.success_by_budget(),
             fingerprint=moves.fingerprint(),
