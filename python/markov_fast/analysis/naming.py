@@ -1,20 +1,18 @@
 """Runs by any part of their names, and the shortest part that names one."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
+from markov_fast import _core
 from markov_fast._sanitize import masked
-from markov_fast.archive import Archive
 from markov_fast.archive.view import View
 
 # A shorter part would say little to a reader, and would soon fit a new run too.
 _FEWEST_CHARACTERS, _FEWEST_OF_A_VARIANT = 8, 3
 # Each part that is tried costs a pass over the names.
-_MOST_RUNS_TO_SHORTEN, _MOST_TRIED = 20_000, 6
+_MOST_RUNS_TO_SHORTEN, _MOST_TRIED = 5000, 6
 _WORD = re.compile(r"[^\W_]+")
-_T = TypeVar("_T")
+_RANDOM_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}")
 
 
 class RunName(NamedTuple):
@@ -25,7 +23,7 @@ class RunName(NamedTuple):
 
 
 class Handle(NamedTuple):
-    """What `Names.find` takes."""
+    """Any part of a run's id or task, of its variant, and of its task."""
 
     run: str | None
     variant: str | None = None
@@ -33,66 +31,62 @@ class Handle(NamedTuple):
 
 
 class Names:
-    def __init__(self, archive: Archive) -> None:
-        self._view = View(archive)
-
-    @cached_property
-    def _all(self) -> list[RunName]:
-        view, variants = self._view, self._view.archive.variants
-        codes = enumerate(view.runs.variant.tolist())
-        return [RunName(row, *view.core.names_of(row), variants[code]) for row, code in codes]
+    def __init__(self, view: View) -> None:
+        """`view` is of the whole archive."""
+        self._view = view
 
     def of(self, row: int) -> RunName:
-        return self._all[row]
+        view = self._view
+        return RunName(row, *view.core.names_of(row), view.archive.variants[view.runs.variant[row]])
 
-    def find(self, handle: Handle) -> list[RunName]:
-        """The runs that fit. A whole name wins over a part of a longer one."""
-        runs = self._all
-        if handle.run is not None:
-            runs = _fitting(handle.run, runs, lambda run: run.id, lambda run: run.task)
-        if handle.task is not None:
-            runs = _fitting(handle.task, runs, lambda run: run.task)
-        if handle.variant is not None:
-            runs = _of_variant(handle.variant, runs)
-        return runs
+    def find(self, handle: Handle, *, with_groups: bool = True) -> list[int]:
+        """The rows that fit. A whole name wins over a part of a longer one."""
+        typed = (it and it.encode(errors="replace").decode() for it in handle)
+        rows: list[int] = _core.runs_named(self._view.core, Handle(*typed), with_groups).tolist()
+        return rows
+
+    def whole(self, row: int) -> Handle:
+        """Names this run and no other, whichever others there are."""
+        run_id, task = self._view.core.names_of(row)
+        variant = _core.own_variant(self._view.core, row)
+        return Handle(run_id, variant, None if task == run_id else task)
 
     def shortest(self, row: int) -> Handle:
-        """A short way to name this run and no other."""
-        run = self.of(row)
-        if self._view.reading.origin.is_filtered:
-            return Handle(run.id, run.variant)
-        is_small = self._view.rows.size <= _MOST_RUNS_TO_SHORTEN
-        parts = _parts(run.id, _FEWEST_CHARACTERS)[:_MOST_TRIED] if is_small else []
-        if not _is_plain(run.id) and not is_small:
-            parts = _parts(run.id, _FEWEST_CHARACTERS)[-1:]
-        handles = (it for part in (*parts, run.id) for it in self._handles(run, part))
-        return min(handles, key=_cost, default=Handle(run.id, run.variant, run.task))
+        """A short way to name this run and no other, without a filter and under any grouping."""
+        view, whole = self._view, self.whole(row)
+        run_id = whole.run or ""
+        if view.reading.origin.is_filtered:
+            return self._among_unseen(row, whole)
+        is_small = view.rows.size <= _MOST_RUNS_TO_SHORTEN
+        parts = _parts(run_id, _FEWEST_CHARACTERS)
+        parts = parts[:_MOST_TRIED] if is_small else [] if _is_plain(run_id) else parts[-1:]
+        handles = (self._least(row, whole._replace(run=part)) for part in (*parts, run_id))
+        return min(filter(None, handles), key=_cost, default=whole)
 
-    def _handles(self, run: RunName, part: str) -> Iterator[Handle]:
-        rivals = self.find(Handle(part))
-        if rivals == [run]:
-            yield Handle(part)
-            return
-        if run.task is not None and _fitting(run.task, rivals, lambda it: it.task) == [run]:
-            yield Handle(part, None, run.task)
-        for variant in (*_parts(run.variant, _FEWEST_OF_A_VARIANT), run.variant):
-            if _of_variant(variant, rivals) == [run]:
-                yield Handle(part, variant)
-                return
+    def _among_unseen(self, row: int, whole: Handle) -> Handle:
+        """The runs that a filter left out cannot be checked, so only what is sure is dropped."""
+        run_id = whole.run or ""
+        short = Handle(run_id[:_FEWEST_CHARACTERS])
+        if _RANDOM_ID.fullmatch(run_id) and self._is_only(row, short):
+            return short
+        # The traces of one source have an id each.
+        is_traced = bool(_core.turns_of(self._view.core, row))
+        is_one_source = len(self._view.reading.origin.sources or ()) == 1
+        return Handle(run_id) if is_traced and is_one_source else whole
 
+    def _least(self, row: int, whole: Handle) -> Handle | None:
+        """The first that names only this run: with neither, with its variant, or its task too."""
+        run, variant, task = whole
+        variants = (
+            [*_parts(variant, _FEWEST_OF_A_VARIANT)[:_MOST_TRIED], variant] if variant else []
+        )
+        if not self._is_only(row, whole):
+            return None
+        tried = [Handle(run), *(Handle(run, it) for it in variants), Handle(run, None, task)]
+        return next((handle for handle in tried if self._is_only(row, handle)), whole)
 
-def _fitting(part: str, among: Sequence[_T], *names: Callable[[_T], str | None]) -> list[_T]:
-    for name in names:
-        if whole := [it for it in among if name(it) == part]:
-            return whole
-    folded = part.lower()
-    return [it for it in among if any(folded in (name(it) or "").lower() for name in names)]
-
-
-def _of_variant(part: str, runs: Sequence[RunName]) -> list[RunName]:
-    """`swe` means `swe-agent`, though `mini-swe-agent` holds it too."""
-    fitting = _fitting(part, runs, lambda run: run.variant)
-    return [run for run in fitting if run.variant.startswith(part)] or fitting
+    def _is_only(self, row: int, handle: Handle) -> bool:
+        return self.find(handle, with_groups=False) == [row]
 
 
 def _parts(name: str, fewest: int) -> list[str]:

@@ -17,7 +17,8 @@ class Opener:
     """Writes `markov-fast show` commands for one archive. Making one costs nothing."""
 
     def __init__(self, archive: Archive) -> None:
-        self._names, self._origin = Names(archive), View(archive).reading.origin
+        self._view = View(archive)
+        self._names, self._origin = Names(self._view), self._view.reading.origin
 
     @property
     def caveat(self) -> str | None:
@@ -47,27 +48,32 @@ class Opener:
         sources = self._origin.shortest_sources() or (_PLACEHOLDER,)
         return [quoted(f"./{path}" if path.startswith("-") else path) for path in sources]
 
+    def side_by_side(self, task: str, *variants: str) -> str:
+        """Aligns a task's runs. The variants are named only where there may be others."""
+        by = self._view.reading.by or "variant"
+        has_others = len(self._view.archive.variants) > 2 or self._origin.is_filtered
+        options = [("by", by)] * (by != "variant") + [("task", task)]
+        options += [("variant", name) for name in variants if has_others]
+        return " ".join([self.start, *_options(options)])
+
+    def long_command(self, row: int, first: int, last: int) -> str:
+        """As `command`, without the pass over all names that it takes to shorten one."""
+        return f"{self.start} {_words_of(self._names.whole(row), first, last)}"
+
     def rest(self, row: int, first: int | None = None, last: int | None = None) -> str:
         """What follows `start`."""
-        steps = (
-            None if first is None else f"{first}" if last in (None, first) else f"{first}-{last}"
-        )
-        return words_of(self._names.shortest(row), steps)
+        return _words_of(self._names.shortest(row), first, last)
 
 
-def words_of(handle: Handle, steps: str | None = None) -> str:
-    run = handle.run
-    # As a bare word, such a name would be taken for an option or for one more source.
-    is_bare = bool(run) and not (run or "").startswith("-") and not is_source(run or "")
-    options = {"run": None if is_bare else run, "variant": handle.variant, "task": handle.task}
-    given = [(name, it) for name, it in (options | {"steps": steps}).items() if it is not None]
-    return " ".join([quoted(run or "")] * is_bare + _options(given))
-
-
-def is_source(word: str) -> bool:
-    paths = word, word.partition("=")[2]
-    is_there = any(os.path.lexists(os.path.expanduser(path)) for path in paths)  # noqa: PTH111
-    return is_there or "://" in word or any(mark in word for mark in "*?")
+def _words_of(handle: Handle, first: int | None, last: int | None) -> str:
+    steps = None if first is None else f"{first}" if last in (None, first) else f"{first}-{last}"
+    given = {"variant": handle.variant, "task": handle.task, "steps": steps}
+    options = _options((name, it) for name, it in given.items() if it is not None)
+    if handle.run is None:
+        return " ".join(options)
+    is_like_an_option = handle.run.startswith("-")
+    run = quoted(handle.run)
+    return " ".join([*options, "--", run] if is_like_an_option else [run, *options])
 
 
 def _options(options: Iterable[tuple[str, str]]) -> list[str]:

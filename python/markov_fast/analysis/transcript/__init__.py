@@ -1,0 +1,1 @@
+"""One run, call by call."""

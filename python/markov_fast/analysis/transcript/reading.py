@@ -1,0 +1,126 @@
+"""Gathers all that is known of one run."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from markov_fast import _core
+from markov_fast.analysis.diagnosis.cohort import Cohort, Need
+from markov_fast.analysis.diagnosis.rules import LOOPS
+from markov_fast.analysis.failure_causes import cause_names
+from markov_fast.analysis.intervals import Resampler
+from markov_fast.analysis.naming import Names
+from markov_fast.analysis.transcript.order import in_order
+from markov_fast.analysis.transcript.parts import Call, Loop, Reply, Summary, Transcript
+from markov_fast.analysis.transcript.rereading import read_again
+from markov_fast.archive.trace_files import TraceFiles
+from markov_fast.archive.view import View
+from markov_fast.chain.naming import ENDS
+
+_FACTS = ("model", "project", "exit_status", "source_file")
+_OF_A_REPLY = (
+    *("agent_id", "turn", "prompt", "timestamp", "kind", "rejection", "reply_chars"),
+    *("interrupted", "follows_compaction"),
+)
+
+
+def summaries(view: View, rows: Sequence[int]) -> list[Summary]:
+    """`view` is of the whole archive."""
+    chosen, names = view.narrowed(np.array(rows, dtype=np.uint32)), Names(view)
+    runs = chosen.runs
+    return [
+        Summary(
+            name=names.of(row),
+            end=ENDS[runs.end[at]],
+            cause=cause,
+            steps=int(runs.steps[at]),
+            subagent_steps=int(runs.subagent_steps[at]),
+            cost_usd=None if math.isnan(runs.cost_usd[at]) else float(runs.cost_usd[at]),
+            is_estimate=bool(runs.cost_is_estimate[at]),
+        )
+        for at, (row, cause) in enumerate(zip(rows, cause_names(chosen), strict=True))
+    ]
+
+
+class Transcriber:
+    def __init__(self, view: View, files: TraceFiles) -> None:
+        self._view, self._files = view, files
+
+    def transcript(self, row: int) -> Transcript:
+        (summary,), facts = summaries(self._view, [row]), self._facts(row)
+        calls = self._calls(row)
+        replies = self._replies(row, calls)
+        # In a table of the user's own, a run's `source_file` need not be a trace.
+        is_traced = bool(replies) or any(call.has_trace for call in calls)
+        file = facts.get("source_file") if is_traced or not calls else None
+        prompts, sources = read_again(summary.name.id, file, calls, replies, self._files)
+        starts = [it.time for it in (*calls, *replies, *prompts) if it.time is not None]
+        ends = [it.time + round((it.duration_ms or 0) * 1e6) for it in calls if it.time is not None]
+        return Transcript(
+            summary=summary,
+            facts=facts,
+            calls=[call for call in calls if call.agent is None],
+            parts=list(in_order(calls, replies, prompts)),
+            loops=self._loops(row, summary.name.variant),
+            span=(min(starts), max(starts + ends)) if starts else None,
+            sources=sources,
+        )
+
+    def _facts(self, row: int) -> dict[str, str]:
+        table = self._view.archive.runs()
+        cells = {name: table[name][row].as_py() for name in _FACTS if name in table.column_names}
+        return {name: it for name, it in cells.items() if it and isinstance(it, str)}
+
+    def _calls(self, row: int) -> list[Call]:
+        core = self._view.core
+        calls = [Call(**fields) for fields in _core.calls_of(core, row)]
+        for call in calls:
+            call.has_failed = call.outcome in ("failed", "timeout")
+        for step in core.failed_steps(row):
+            calls[step].has_failed = True
+        for call, price in zip(calls, _core.step_costs(core, row), strict=False):
+            call.cost_usd, call.carried_usd = price
+        return calls
+
+    def _replies(self, row: int, calls: list[Call]) -> list[Reply]:
+        priced = _core.turns_of(self._view.core, row)
+        if not priced:
+            return []
+        turns = self._turns.take([at for at, _ in priced])
+        columns: list[Any] = [turns[name] for name in _OF_A_REPLY]
+        columns = [it.cast(pa.int64()) if pa.types.is_timestamp(it.type) else it for it in columns]
+        rows = zip(*(it.to_pylist() for it in columns), (it for _, it in priced), strict=True)
+        replies, made = [Reply(*it) for it in rows], defaultdict(list)
+        for call in calls:
+            made[call.agent, call.turn].append(call)
+        for reply in replies:
+            own = made[reply.agent, reply.turn]
+            reply.has_calls = bool(own)
+            # The ledger prices the main agent's steps. A sub-agent's share their reply's price.
+            for call in own if reply.agent is not None and reply.cost_usd is not None else ():
+                call.cost_usd = (reply.cost_usd or 0) / len(own)
+        return replies
+
+    @cached_property
+    def _turns(self) -> pa.Table:
+        return self._view.archive.turns()
+
+    def _loops(self, row: int, variant: str) -> list[Loop]:
+        """Only of the types that `analyze` can tell for the run's variant."""
+        episodes = self._view.core.episodes(row)
+        if not episodes:
+            return []
+        view = self._view.of_variant(variant)
+        tasks = Resampler(view.runs.task, keys=lambda: view.keys, seed=0, threads=view.threads)
+        cohort = Cohort(view, view.counts().to_dict()[variant], tasks, [])
+        doubts = {kind: cohort.lacks(it.roles) or it.vet(cohort) for kind, it in LOOPS.items()}
+        return [
+            Loop(kind, first + 1, last + 1, laps)
+            for kind, first, last, laps, _ in episodes
+            if not isinstance(doubts[kind], Need)
+        ]

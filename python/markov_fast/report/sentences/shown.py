@@ -1,0 +1,101 @@
+"""One run, or two, in sentences."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+
+from markov_fast.analysis.transcript.pairing import Pairing
+from markov_fast.analysis.transcript.parts import Call, Loop, Reply, Summary, Transcript
+from markov_fast.report.sentences.causes import PHRASES
+from markov_fast.report.wording import counted, dollars
+
+_ENDS = {"SUCCESS": "passed", "FAILURE": "failed", "LIMIT": "hit a limit", "UNKNOWN": "no verdict"}
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+# What a harness puts before or after the user's own words.
+_CONTEXT = re.compile(
+    r"<(system-reminder|ide_opened_file|ide_selection)>.{0,20000}?</\1>", re.DOTALL
+)
+
+
+def verdict(run: Summary) -> str:
+    if run.cause in (None, "limit"):
+        return _ENDS["LIMIT" if run.cause else run.end]
+    return f"failed: {PHRASES[run.cause or '']}"
+
+
+def extent(run: Summary) -> list[str]:
+    steps = counted(run.steps, "step")
+    steps += f" and {run.subagent_steps:,} of sub-agents" * bool(run.subagent_steps)
+    if run.cost_usd is None:
+        return [steps]
+    return [steps, dollars(run.cost_usd) + " (estimated)" * run.is_estimate]
+
+
+def moment(time: int, style: str = "%Y-%m-%d %H:%M UTC") -> str:
+    return (_EPOCH + timedelta(microseconds=time // 1000)).strftime(style)
+
+
+def duration(seconds: float) -> str:
+    if seconds < 59.95:
+        return f"{seconds:.1f}s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes}m {rest:02}s" if minutes < 60 else f"{minutes // 60}h {minutes % 60:02}m"
+
+
+def outcome(call: Call) -> str:
+    """A check can fail though the command that ran it succeeds."""
+    return (
+        "check failed" if call.has_failed and call.outcome in (None, "ok") else call.outcome or ""
+    )
+
+
+def call_text(call: Call) -> str:
+    # Some recordings name a shell call after its first word.
+    return call.input if call.input.startswith(call.tool) else f"{call.tool} {call.input}".strip()
+
+
+def own_words(prompt: str) -> str:
+    return _CONTEXT.sub("", prompt).strip() or prompt
+
+
+def steps(first: int, last: int) -> str:
+    return f"step {first}" if first == last else f"steps {first}-{last}"
+
+
+def loop_title(loop: Loop) -> str:
+    return f"{loop.kind} loop: {steps(loop.first, loop.last)}, {counted(loop.laps, 'lap')}"
+
+
+def reply_title(reply: Reply) -> str | None:
+    """None for one that its calls stand for."""
+    if reply.kind == "rejected":
+        return "reply refused" + f": {reply.rejection}" * bool(reply.rejection)
+    if reply.kind == "compaction":
+        return "summary of the context"
+    return None if reply.has_calls else "advisor" if reply.kind == "advisor" else "reply"
+
+
+def source_notes(run: Transcript) -> Iterator[str]:
+    for name in run.sources.gone:
+        yield f"{name} is gone (no longer there), so its prompts and outputs cannot be shown."
+    for name in run.sources.remote:
+        yield f"{name} is in a store. To see its prompts and outputs, give its URL as the source."
+    for name in run.sources.changed:
+        yield (
+            f"{name} has changed since these tables were made, or another version of markov_fast "
+            "made them. The calls that differ are marked."
+        )
+
+
+def parting(pairing: Pairing) -> str:
+    at, rows = pairing.parting, pairing.rows
+    same = next((at for at, row in enumerate(rows) if row.likeness != "call"), len(rows))
+    if at is None:
+        if same == len(rows):
+            return "They never part: they make the same calls."
+        return f"They take the same states throughout, but their calls differ from step {same + 1}."
+    shared = "the same calls" if same >= at else "the same states"
+    sentence = (
+        f"They part at step {at + 1}" + f", after {counted(at, 'step')} with {shared}" * bool(at)
+    )
+    return sentence + f". Their calls differ from step {same + 1}" * (0 < same < at) + "."

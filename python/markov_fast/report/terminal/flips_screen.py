@@ -1,0 +1,37 @@
+"""The tasks that a candidate gained and lost."""
+
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+
+from markov_fast.analysis.comparison.against_baseline import ComparisonFacts
+from markov_fast.report.opening import Opener
+from markov_fast.report.sentences.flipped import directions, noise, some_tasks, tally
+from markov_fast.report.terminal.console import bullets, command, section, text
+
+_FEW_ENOUGH_FOR_ALL, _MOST_OF_A_CAUSE = 12, 2
+
+
+def flips_section(
+    comparison: ComparisonFacts, opener: Opener, full: bool = False
+) -> Iterator[RenderableType]:
+    found = comparison.flipped
+    if not found.causes and not found.reruns:
+        return
+    most = None if full or len(found.causes) <= _FEW_ENOUGH_FOR_ALL else _MOST_OF_A_CAUSE
+    parts: list[RenderableType] = []
+    ways = list(directions(comparison))
+    for way in ways:
+        causes = way.by_cause.items()
+        lines = (f"{cause} ({len(it):,}): {some_tasks(it, most)}" for cause, it in causes)
+        parts += [text(way.title), bullets(lines)]
+    if found.reruns or full:
+        parts.append(text(noise(found)))
+    if ways:
+        is_cut = most and any(len(it) > most for way in ways for it in way.by_cause.values())
+        task = next(iter(ways[0].by_cause.values()))[0].task
+        parts.append(
+            text("--full lists them all. " * bool(is_cut) + "To see both runs of one:", "dim")
+        )
+        parts.append(command(opener.side_by_side(task, comparison.baseline, comparison.candidate)))
+    yield section("Tasks that flipped", *parts, note=tally(found))
