@@ -21,6 +21,8 @@ __all__ = [
     "Table",
     "TaskSample",
     "View",
+    "aligned",
+    "calls_of",
     "classify_rows",
     "conversion_note",
     "count",
@@ -36,17 +38,23 @@ __all__ = [
     "journal_runs",
     "load",
     "manglings",
+    "mishaps",
     "model_identity",
     "narrowed",
     "own_event_columns",
+    "own_variant",
     "program_names",
     "quoted_call",
     "read_table",
+    "reread",
     "run_names",
     "run_times",
+    "runs_named",
     "shuffled",
     "stated_labels",
     "stated_numbers",
+    "step_costs",
+    "turns_of",
     "with_run_columns",
     "work",
 ]
@@ -435,6 +443,44 @@ class View:
     def calls(self, run: int, most: int, width: int) -> list[tuple[str, str, str, str]] | None:
         """Tool, input, source file and position in it. None without details."""
 
+@type_check_only
+class _CallWords(TypedDict):
+    file: str
+    place: str
+    tool: str
+    input: str
+    prompt: int | None
+    output: str | None
+    output_chars: int | None
+    output_hash: str | None
+
+@type_check_only
+class _TurnWords(TypedDict):
+    is_main: bool
+    time: int | None
+    prompt: int | None
+    reply_chars: int | None
+    reply: list[str]
+    complaint: str
+
+@type_check_only
+class _Reread(TypedDict):
+    calls: list[_CallWords]
+    turns: list[_TurnWords]
+    prompts: list[tuple[int | None, str]]
+
+def reread(
+    files: Sequence[tuple[str, object]], id: str, places: list[tuple[str, str]]
+) -> _Reread: ...
+def runs_named(
+    view: View, parts: tuple[str | None, str | None, str | None], with_groups: bool
+) -> _Indices: ...
+def own_variant(view: View, run: int) -> str | None: ...
+def calls_of(view: View, run: int) -> list[dict[str, Any]]: ...
+def mishaps(view: View, run: int, most: int) -> list[tuple[int, str, str]]: ...
+def turns_of(view: View, run: int) -> list[tuple[int, float | None]]: ...
+def step_costs(view: View, run: int) -> list[tuple[float, float | None]]: ...
+def aligned(view: View, runs: tuple[int, int]) -> list[tuple[int, int]]: ...
 def endings(view: View) -> tuple[NDArray[np.uint8], NDArray[np.uint32]]: ...
 def manglings(view: View) -> list[tuple[int, str, bool, int, int, int]]: ...
 def duplicates(view: View) -> list[list[int]]: ...

@@ -15,6 +15,7 @@ from markov_fast.cli.demo import demo
 from markov_fast.cli.find import find
 from markov_fast.cli.output import fail, warn
 from markov_fast.cli.route import route
+from markov_fast.cli.show import show
 from markov_fast.cli.team import team
 from markov_fast.cli.trend import trend
 from markov_fast.errors import MarkovError, MarkovWarning
@@ -51,6 +52,7 @@ def main() -> None:
 main.add_command(analyze)
 main.add_command(compare)
 main.add_command(find)
+main.add_command(show)
 main.add_command(trend)
 main.add_command(classify)
 main.add_command(convert)
