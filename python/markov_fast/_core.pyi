@@ -24,6 +24,7 @@ __all__ = [
     "aligned",
     "calls_of",
     "classify_rows",
+    "common_topics",
     "conversion_note",
     "count",
     "crossed",
@@ -41,6 +42,7 @@ __all__ = [
     "mishaps",
     "model_identity",
     "narrowed",
+    "occurrences",
     "own_event_columns",
     "own_variant",
     "program_names",
@@ -54,6 +56,7 @@ __all__ = [
     "stated_labels",
     "stated_numbers",
     "step_costs",
+    "subjects",
     "turns_of",
     "with_run_columns",
     "work",
@@ -487,3 +490,16 @@ def duplicates(view: View) -> list[list[int]]: ...
 def stated_numbers(archive: Archive, name: str) -> NDArray[np.float64] | None: ...
 def stated_labels(archive: Archive, name: str) -> tuple[list[str], NDArray[np.uint32]] | None: ...
 def model_identity(model: str) -> str: ...
+
+@type_check_only
+class _Subjects(TypedDict):
+    tools: list[dict[str, Any]]
+    named: list[dict[str, Any]]
+    episodes: list[tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.uint32]]]
+    has_errors: bool
+    claimed: NDArray[np.uint32]
+    claimed_in_loops: dict[str, NDArray[np.uint32]]
+
+def subjects(view: View) -> _Subjects: ...
+def common_topics(view: View) -> list[dict[str, Any]]: ...
+def occurrences(view: View, topic: dict[str, Any]) -> NDArray[np.uint32]: ...

@@ -17,7 +17,12 @@ from markov_fast.archive.loading import LoadOptions, as_archive
 from markov_fast.archive.sources import Source
 from markov_fast.archive.view import StateCodes, View
 from markov_fast.chain.counts import Counts, choose_variant
-from markov_fast.report.sentences.analysed import WordedAnalysis, word_input, word_variant
+from markov_fast.report.sentences.analysed import (
+    WordedAnalysis,
+    with_limits,
+    word_input,
+    word_variant,
+)
 from markov_fast.report.sentences.answers import WhatIf, word_what_if
 from markov_fast.report.subject import Subject
 
@@ -69,9 +74,10 @@ class Analysis(WordedAnalysis, Displayed):
         return Subject(View(self._archive), self, (), inputs)
 
     def _screen(self, full: bool = False) -> RenderableType:
+        from markov_fast.report.opening import Opener
         from markov_fast.report.terminal.analysis_screen import analysis_screen
 
-        return analysis_screen(self)
+        return analysis_screen(self, Opener(self._archive), full)
 
     def __repr__(self) -> str:
         return f"<Analysis of {self.input.runs:,} runs in {len(self.variants):,} variant(s)>"
@@ -97,8 +103,9 @@ def analyze(
     view = View(as_archive(source_or_archive, **options))
     require_few_variants(view)
     examiner = Examiner(view, tuning, seed)
-    variants, unknowns = {}, {}
+    variants, unknowns, has_outputs = {}, {}, False
     for name, metrics, diagnosis in examiner.every_variant():
         variants[name], unknowns[name] = word_variant(metrics, diagnosis), diagnosis.unknowns
-    loaded = word_input(describe(view))
+        has_outputs |= diagnosis.has_outputs
+    loaded = with_limits(word_input(describe(view)), has_outputs)
     return Analysis(seed, loaded, variants, view.archive, examiner.counts, unknowns)

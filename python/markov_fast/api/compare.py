@@ -8,7 +8,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Unpack, cast, overload
 
 from markov_fast.analysis.comparison.advice import advise
-from markov_fast.analysis.comparison.against_baseline import choose_candidates, compare_candidates
+from markov_fast.analysis.comparison.against_baseline import (
+    ComparisonFacts,
+    choose_candidates,
+    compare_candidates,
+)
+from markov_fast.analysis.comparison.changed_findings import changed_findings
 from markov_fast.analysis.comparison.gate import Gate
 from markov_fast.analysis.comparison.soundness import soundness
 from markov_fast.analysis.diagnosis.examiner import Examiner
@@ -23,7 +28,13 @@ from markov_fast.archive.sources import Source
 from markov_fast.archive.view import View
 from markov_fast.chain.counts import choose_variant
 from markov_fast.report.sentences.analysed import word_input
-from markov_fast.report.sentences.compared import WordedComparison, summary, word_advice, word_gate
+from markov_fast.report.sentences.compared import (
+    WordedComparison,
+    summary,
+    word_advice,
+    word_change,
+    word_gate,
+)
 from markov_fast.report.sentences.undermined import caveat, with_soundness
 from markov_fast.report.subject import Subject
 
@@ -44,7 +55,7 @@ class _Compared(Displayed):
     def _screen(self, full: bool = False) -> RenderableType:
         from markov_fast.report.terminal.comparison_screen import comparison_screen
 
-        return comparison_screen(each_of(self))
+        return comparison_screen(each_of(self), full)
 
 
 @dataclass(frozen=True, repr=False)
@@ -127,19 +138,23 @@ def compare(
     rules = [fail_if] if isinstance(fail_if, str) else fail_if
     gates = [Gate(rule, view.cluster_steps) for rule in rules]
     examiner, loaded = Examiner(view, tuning, seed), word_input(describe(view))
-    results = tuple(
-        Comparison(
+
+    def worded(found: ComparisonFacts) -> Comparison:
+        changes = changed_findings(view, examiner, found, len(candidates))
+        sound = soundness(view, loaded.flaws, found)
+        return Comparison(
             **vars(found),
             summary=with_soundness(summary(found), sound, found),
             caveat=caveat(sound, found),
             without_infrastructure=sound.without_infrastructure,
-            advice=tuple(map(word_advice, advise(examiner, found))),
+            findings=tuple(map(word_change, changes)),
+            advice=tuple(map(word_advice, advise(examiner, found, changes))),
             gates=tuple(word_gate(gate, gate.check(found)) for gate in gates),
             input=loaded,
             _archive=view.archive,
             _knowledge=tuning.knowledge,
         )
-        for found in compare_candidates(view, examiner.tables, baseline, candidates, seed)
-        for sound in [soundness(view, loaded.flaws, found)]
-    )
+
+    found = compare_candidates(view, examiner.tables, baseline, candidates, seed)
+    results = tuple(map(worded, found))
     return results[0] if len(results) == 1 else Comparisons(results)

@@ -8,6 +8,7 @@ from markov_fast.chain.naming import ENDS
 from markov_fast.report import memo, tabulation
 from markov_fast.report.plots.diagram import MOST_STATES, main_moves
 from markov_fast.report.privacy import safe
+from markov_fast.report.sentences.analysed import NO_OUTPUTS
 from markov_fast.report.sentences.compared import WordedComparison
 from markov_fast.report.subject import Subject
 from markov_fast.report.wording import counted, percent
@@ -90,7 +91,7 @@ def _scoreboard(comparisons: Sequence[WordedComparison]) -> str:
 def _point(point: memo.Highlight) -> str:
     finding = point.finding
     return (
-        f"**{finding.title} in {_text(point.variant, 80)}**: {_text(point.stake)}. "
+        f"**{_text(finding.title, 240)} in {_text(point.variant, 80)}**: {_text(point.stake)}. "
         f"{_text(finding.sentence)} "
         f"**{point.lever}** {_text(finding.remedy.text)}"
     )
@@ -101,9 +102,20 @@ def _comparison(comparison: WordedComparison) -> str:
     parts = (
         "\n".join(f"- {_text(sentence)}" for sentence in comparison.summary),
         _table(("Figure", *tabulation.CHANGE_HEADINGS), rows),
+        _changed_findings(comparison),
         _text(memo.matching(comparison)),
     )
-    return "\n\n".join(parts)
+    return "\n\n".join(filter(None, parts))
+
+
+def _changed_findings(comparison: WordedComparison) -> str:
+    rows = [
+        (it.title, percent(it.runs.baseline, 0), percent(it.runs.candidate, 0), it.status)
+        for it in tabulation.changed_findings(comparison)
+    ]
+    return _table(("Runs that meet a finding", "Baseline", "Candidate", "Change"), rows) * bool(
+        rows
+    )
 
 
 def _variants(subject: Subject) -> Iterator[str]:
@@ -142,6 +154,8 @@ def _input(subject: Subject) -> Iterator[str]:
     yield from (f"> {_text(warning, 400)}" for warning in loaded.warnings[:_MOST_WARNINGS])
     if len(loaded.warnings) > _MOST_WARNINGS:
         yield f"> And {counted(len(loaded.warnings) - _MOST_WARNINGS, 'more warning')}."
+    if NO_OUTPUTS in loaded.notes:
+        yield NO_OUTPUTS
     unclassified = percent(loaded.unclassified_share)
     yield _text(
         f"Made by markov_fast from {tabulation.extent(loaded)}; {unclassified} unclassified."

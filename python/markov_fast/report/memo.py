@@ -1,20 +1,17 @@
 """The opening of a report: the verdict, and the findings that matter most."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
 
 from markov_fast.analysis.metrics import leader
 from markov_fast.analysis.plain_data import Undefined
 from markov_fast.analysis.pooling import busiest_states, commonest_change
-from markov_fast.report.privacy import safe
-from markov_fast.report.sentences.analysed import Finding, Variant
+from markov_fast.report.highlights import LONGEST_NAME, Highlight, highlights, short_name
+from markov_fast.report.sentences.analysed import Variant
 from markov_fast.report.sentences.compared import WordedComparison
 from markov_fast.report.subject import Subject
 from markov_fast.report.wording import counted, listed, number, percent
 
-_MOST_FINDINGS, _MOST_NAMED = 3, 3
-_LONGEST_NAME = 80
-_LEVERS = {1: "Change the prompt.", 2: "Add knowledge.", 3: "Change the tools."}
+_MOST_NAMED = 3
 # For a figure and its verdict: whether that is good, and the words for one candidate and for many.
 _WAYS = {
     ("steps", "lower"): (True, "takes fewer steps", "take fewer steps"),
@@ -24,42 +21,8 @@ _WAYS = {
 }
 
 
-class Highlight(NamedTuple):
-    variant: str
-    finding: Finding
-    other: tuple[str, float] | None = None
-    """The variant that it was compared with, and the steps a run at stake there."""
-
-    @property
-    def stake(self) -> str:
-        stake = f"{number(self.finding.steps_per_run)} steps a run at stake"
-        if self.other:
-            stake += f", against {number(self.other[1])} in {short_name(self.other[0])}"
-        return stake
-
-    @property
-    def lever(self) -> str:
-        return _LEVERS[self.finding.remedy.lever]
-
-
 def points(subject: Subject) -> list[Highlight]:
-    """First what sets compared variants apart, then what costs most steps. No kind comes twice."""
-    apart = [
-        Highlight(advice.variant, finding, (other, advice.other_steps))
-        for each in subject.comparisons
-        for advice in each.advice
-        for other in {each.baseline, each.candidate} - {advice.variant}
-        for finding in subject.variants[advice.variant].findings
-        if finding.name == advice.name
-    ]
-    apart.sort(key=lambda it: (it.other[1] if it.other else 0) - it.finding.steps_per_run)
-    others = [
-        Highlight(name, found) for name, it in subject.variants.items() for found in it.findings
-    ]
-    chosen: dict[str, Highlight] = {}
-    for point in (*apart, *sorted(others, key=lambda it: -it.finding.steps)):
-        chosen.setdefault(point.finding.name, point)
-    return list(chosen.values())[:_MOST_FINDINGS]
+    return highlights(subject.variants, subject.comparisons)
 
 
 def verdict(subject: Subject) -> tuple[str, list[str]]:
@@ -104,10 +67,6 @@ def matching(comparison: WordedComparison) -> str:
     return f"{words}. Intervals are {comparison.level * 100:.4g}%."
 
 
-def short_name(variant: str) -> str:
-    return safe(variant, _LONGEST_NAME)
-
-
 def _of_candidates(subject: Subject) -> str:
     """A few candidates are taken one by one. Many are counted."""
     comparisons, said = subject.comparisons, []
@@ -115,7 +74,7 @@ def _of_candidates(subject: Subject) -> str:
     if all(it.too_few_runs for it in comparisons):
         return f"Too few runs to tell any candidate from {baseline}."
     is_few = len(comparisons) <= _MOST_NAMED
-    if is_few and sum(len(it.candidate) for it in comparisons) <= _LONGEST_NAME:
+    if is_few and sum(len(it.candidate) for it in comparisons) <= LONGEST_NAME:
         for it in comparisons:
             ways = [way for (key, to), way in _WAYS.items() if it.metrics[key].verdict == to]
             link = " and " if len({is_good for is_good, _, _ in ways}) == 1 else " but "

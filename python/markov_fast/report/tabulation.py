@@ -8,12 +8,12 @@ from markov_fast.analysis.loaded import Loaded
 from markov_fast.analysis.metrics import Metrics
 from markov_fast.analysis.plain_data import Figure, Undefined
 from markov_fast.report.sentences.analysed import Variant
-from markov_fast.report.sentences.compared import WordedComparison
+from markov_fast.report.sentences.compared import ChangedFinding, WordedComparison
 from markov_fast.report.units import shown, shown_change, shown_interval, shown_p
 from markov_fast.report.wording import UNKNOWN, counted, dollars, number, percent
 
 CHANGE_HEADINGS = ("Baseline", "Candidate", "Change", "Interval", "p", "Verdict")
-_MOST_TELLING = 4
+_MOST_TELLING, _MOST_CHANGED = 4, 8
 _LABELS = {
     "success": "Success",
     "steps": "Steps a run",
@@ -71,8 +71,13 @@ def readouts(variants: dict[str, Variant]) -> dict[str, list[Readout]]:
     return {
         label: column
         for label, column in columns.items()
-        if not all(isinstance(readout.value, Undefined) for readout in column)
+        if any(readout.value or _counts_at_zero(label, readout) for readout in column)
     }
+
+
+def _counts_at_zero(label: str, readout: Readout) -> bool:
+    is_main = label in (_LABELS["success"], _LABELS["steps"], _LABELS["score"])
+    return is_main and not isinstance(readout.value, Undefined)
 
 
 def most_telling(variants: dict[str, Variant]) -> dict[str, list[Readout]]:
@@ -93,11 +98,20 @@ def changes(
     figures = [(key, label_of(key), found) for key, found in comparison.metrics.items()]
     figures += [("share", f"{name} steps", found) for name, found in comparison.clusters.items()]
     for key, label, found in figures:
-        if found.verdict != "not available":
+        is_blank = key not in ("success", "steps") and found.baseline == found.candidate == 0
+        if found.verdict != "not available" and not is_blank:
             sides = shown(key, found.baseline), shown(key, found.candidate)
             change = shown_change(key, found.delta, " pp")
             interval = shown_interval(key, found.low, found.high)
             yield label, found, (*sides, change, interval, shown_p(found.p_adjusted), found.verdict)
+
+
+def changed_findings(comparison: WordedComparison, full: bool = False) -> list[ChangedFinding]:
+    """Unless `full`, only the clearest of those that changed beyond noise."""
+    if full:
+        return list(comparison.findings)
+    clear = (it for it in comparison.findings if it.status != "undecided" and it.finding.is_proven)
+    return list(clear)[:_MOST_CHANGED]
 
 
 class Score(NamedTuple):

@@ -203,7 +203,7 @@ impl<'a> RunRef<'a> {
         self.whole.archive.runs.numbers(Column::CostUsd)[self.row]
     }
 
-    fn label(self, column: Column) -> Option<&'a [u8]> {
+    pub(crate) fn label(self, column: Column) -> Option<&'a [u8]> {
         self.whole.archive.runs.labels(column).get(self.row)
     }
 
@@ -263,7 +263,7 @@ impl<'a> RunRef<'a> {
 }
 
 #[inline]
-fn fetch<T>(column: &[T], start: usize) {
+pub(crate) fn fetch<T>(column: &[T], start: usize) {
     if let Some(values) = column.get(start..start + LONGEST + 1) {
         for line in 0..size_of::<T>() + 1 {
             prefetch(values, line * LONGEST / size_of::<T>());

@@ -1,10 +1,13 @@
 """What to change: the findings that cost one side more steps than the other."""
 
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from markov_fast.analysis.comparison.against_baseline import ComparisonFacts
+from markov_fast.analysis.comparison.changed_findings import FindingChange
 from markov_fast.analysis.diagnosis.examiner import Examiner
-from markov_fast.analysis.diagnosis.findings import LoopFacts, SignalFacts
+from markov_fast.analysis.diagnosis.ranking import Ranked
+from markov_fast.analysis.diagnosis.subjects import SubjectFacts
 
 _MOST_ADVICE = 3
 # A finding is advice if it takes half as many steps again as on the other side, and half a step.
@@ -13,19 +16,33 @@ _LEAST_RATIO, _LEAST_STEPS = 1.5, 0.5
 
 class AdviceFacts(NamedTuple):
     variant: str
-    finding: SignalFacts | LoopFacts
+    finding: Ranked
+    steps: float
     other_steps: float
-    """At stake in a run of the other side."""
+    """At stake in a run of each side."""
 
 
-def advise(examiner: Examiner, comparison: ComparisonFacts) -> list[AdviceFacts]:
+def advise(
+    examiner: Examiner, comparison: ComparisonFacts, changes: Sequence[FindingChange]
+) -> list[AdviceFacts]:
     if comparison.too_few_runs:
         return []
-    baseline, candidate, advice = comparison.baseline, comparison.candidate, []
+    named = [
+        AdviceFacts(it.variant, it.finding, it.finding.facts.steps_per_run, it.other_steps)
+        for it in changes
+        if it.is_worse_here and it.finding.is_proven and isinstance(it.finding.facts, SubjectFacts)
+    ]
+    kinds = named, list(_of_rules(examiner, comparison.baseline, comparison.candidate))
+    ranked = (it for kind in kinds for it in sorted(kind, key=lambda it: it.other_steps - it.steps))
+    return list(ranked)[:_MOST_ADVICE]
+
+
+def _of_rules(examiner: Examiner, baseline: str, candidate: str) -> Iterator[AdviceFacts]:
     for variant, other in ((candidate, baseline), (baseline, candidate)):
         theirs = {it.name: it.steps_per_run for it in examiner.diagnosis(other).assessed}
         for found in examiner.diagnosis(variant).findings:
-            ours, others = found.steps_per_run, theirs.get(found.name)
-            if others is not None and ours >= max(_LEAST_RATIO * others, others + _LEAST_STEPS):
-                advice.append(AdviceFacts(variant, found, others))
-    return sorted(advice, key=lambda it: it.other_steps - it.finding.steps_per_run)[:_MOST_ADVICE]
+            ours, others = found.facts.steps_per_run, theirs.get(found.facts.name)
+            if others is None or not found.is_proven:
+                continue
+            if ours >= max(_LEAST_RATIO * others, others + _LEAST_STEPS):
+                yield AdviceFacts(variant, found, ours, others)

@@ -10,9 +10,12 @@ from markov_fast.analysis.diagnosis.early import predict_early
 from markov_fast.analysis.diagnosis.failed_runs import contrast_outcomes
 from markov_fast.analysis.diagnosis.findings import assess, sum_up
 from markov_fast.analysis.diagnosis.model_fit import assess_fit
+from markov_fast.analysis.diagnosis.ranking import rank
 from markov_fast.analysis.diagnosis.rules import LOOPS
+from markov_fast.analysis.diagnosis.subjects import Subjects
 from markov_fast.analysis.diagnosis.tuning import Tuning
 from markov_fast.analysis.diagnosis.what_if import suggest
+from markov_fast.analysis.failure_causes import why_failed
 from markov_fast.analysis.intervals import Estimate, Resampler
 from markov_fast.analysis.metrics import Metrics, measure
 from markov_fast.archive.view import View
@@ -23,7 +26,9 @@ MOST_VARIANTS = 1000
 
 
 class DiagnosisFacts:
-    def __init__(self, cohort: Cohort, chain: Chain, thresholds: dict[str, float]) -> None:
+    def __init__(
+        self, cohort: Cohort, variant: str, chain: Chain, thresholds: dict[str, float]
+    ) -> None:
         self.runs_with_calls, self.thresholds = int(np.count_nonzero(cohort.steps)), thresholds
         self.signals = {name: assess(cohort, name, bar) for name, bar in thresholds.items()}
         self.loops = {name: sum_up(cohort, name) for name in LOOPS}
@@ -36,9 +41,11 @@ class DiagnosisFacts:
 
         every = (*self.signals.values(), *self.loops.values())
         self.assessed = [found for found in every if not isinstance(found, Need)]
-        ranked = sorted(self.assessed, key=lambda found: -found.steps)
-        self.findings = [found for found in ranked if found.association]
-        """The signals that fired and the loops to step in on, most steps at stake first."""
+        subjects, self.causes = Subjects(cohort), why_failed(cohort.view)
+        self.has_outputs = subjects.has_errors or cohort.totals["steps_with_output"] > 0
+        self.tools = subjects.tools
+        fired = [found for found in self.assessed if found.association]
+        self.findings = rank(cohort, variant, subjects, fired, list(self.causes.values()))
         parts = {**self.loops, "wasted_repair_share": self.wasted_repair_share}
         self.unknowns = {name for name, found in parts.items() if isinstance(found, Need)}
         """The measurements of single runs that would mislead."""
@@ -67,7 +74,9 @@ class Examiner:
         view, seed, tuning = self._view.of_variant(variant), self._seed, self._tuning
         tasks = Resampler(view.runs.task, keys=lambda: view.keys, seed=seed, threads=view.threads)
         cohort = Cohort(view, self.tables[variant], tasks, tuning.knowledge)
-        return cohort, DiagnosisFacts(cohort, self.counts.chain(variant), tuning.thresholds)
+        return cohort, DiagnosisFacts(
+            cohort, variant, self.counts.chain(variant), tuning.thresholds
+        )
 
 
 def require_few_variants(view: View) -> None:

@@ -41,6 +41,8 @@ class SignalFacts(RuleFacts):
     assessed: int
     """The runs that the estimate rests on."""
     facts: Mapping[str, Any]
+    at_stake: Values
+    """The steps of each run."""
 
 
 @dataclass(frozen=True)
@@ -60,18 +62,20 @@ def assess(cohort: Cohort, name: str, threshold: float) -> SignalFacts | Need:
     assessed = int(np.count_nonzero(found.assessed))
     status = _status(cohort, found, assessed, threshold)
     compared = found.affected if found.compared is None else found.compared
+    at_stake = found.steps * found.affected
     return SignalFacts(
         name,
         runs=int(np.count_nonzero(found.affected)),
-        steps=int((found.steps * found.affected).sum()),
+        steps=int(at_stake.sum()),
         all_runs=cohort.size,
         examples=cohort.examples(found.affected, found.steps, found.locate),
-        association=_against_the_rest(cohort, compared) if status == "fired" else None,
+        association=against_the_rest(cohort, compared) if status == "fired" else None,
         status=status,
         threshold=threshold,
         estimate=found.estimate,
         assessed=assessed,
         facts=found.facts,
+        at_stake=at_stake,
     )
 
 
@@ -109,7 +113,7 @@ def sum_up(cohort: Cohort, name: str) -> LoopFacts | Need:
         steps=total,
         all_runs=cohort.size,
         examples=cohort.examples(episodes > 0, steps, longest),
-        association=_against_the_rest(cohort, episodes > 0) if is_finding else None,
+        association=against_the_rest(cohort, episodes > 0) if is_finding else None,
         episodes=int(episodes.sum()),
         step_share=total / cohort.total_steps,
         cost_usd=totals["picodollars"][name] / 1e12 if has_cost else Undefined("no run has a cost"),
@@ -118,5 +122,5 @@ def sum_up(cohort: Cohort, name: str) -> LoopFacts | Need:
     )
 
 
-def _against_the_rest(cohort: Cohort, affected: Values) -> AssociationFacts:
+def against_the_rest(cohort: Cohort, affected: Values) -> AssociationFacts:
     return associate(cohort, affected, ~affected & (cohort.steps > 0))

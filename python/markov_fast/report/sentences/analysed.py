@@ -1,25 +1,33 @@
 """An analysis in sentences."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Literal, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self, TypeVar
 
+from markov_fast.analysis.diagnosis.behind import Behind
 from markov_fast.analysis.diagnosis.cohort import FEWEST_RUNS, Excerpt, Need
 from markov_fast.analysis.diagnosis.examiner import DiagnosisFacts
 from markov_fast.analysis.diagnosis.findings import LoopFacts, SignalFacts, SignalStatus
+from markov_fast.analysis.diagnosis.ranking import FailedFacts, Ranked
 from markov_fast.analysis.diagnosis.rule import Remedy
 from markov_fast.analysis.diagnosis.rules import LOOPS, SIGNALS
+from markov_fast.analysis.diagnosis.subjects import LEFT_OUT, SubjectFacts, ToolUse
 from markov_fast.analysis.intervals import Estimate
 from markov_fast.analysis.loaded import Loaded
 from markov_fast.analysis.metrics import Metrics
 from markov_fast.analysis.plain_data import Figure, Undefined
-from markov_fast.report.sentences import answers
+from markov_fast.report.sentences import answers, causes
 from markov_fast.report.sentences.audited import word_audit
+from markov_fast.report.sentences.named import Words, word_subject
 from markov_fast.report.sentences.phrases import DOUBTS, LOOP_PHRASES, NEEDS, SIGNAL_PHRASES
 from markov_fast.report.wording import between, counted, listed, whole_percent
 
 F = TypeVar("F")
 W = TypeVar("W")
+
+NO_OUTPUTS = (
+    "No outputs here: raw traces would also name errors, empty searches and refused replies."
+)
 
 
 @dataclass(frozen=True)
@@ -63,18 +71,35 @@ class Loops:
 
 @dataclass(frozen=True)
 class Finding:
-    kind: Literal["signal", "loop"]
+    kind: Literal["signal", "loop", "subject", "failure"]
     name: str
     title: str
     sentence: str
     runs: int
     steps: int
-    """At stake. Findings can share steps."""
+    """At stake. No step counts towards two findings."""
     steps_per_run: float
     """Over all the variant's runs."""
     association: answers.Association
     remedy: Remedy
     examples: tuple[Excerpt, ...]
+    subject: str | None
+    """The error, path or programs that it is about, in the trace's own words."""
+    cost_usd: Figure
+    """Of its steps."""
+    cost_is_estimate: bool
+    is_proven: bool = field(repr=False)
+    """Whether its kind is right often enough to be shown without being asked for."""
+    topic: str | None = field(repr=False, compare=False)
+    """Tells subjects apart without quoting them."""
+    behind: Behind = field(repr=False, compare=False)
+    plain_words: Words = field(repr=False)
+    """With nothing from a call or its output."""
+
+    def unquoted(self) -> Self:
+        examples = tuple(replace(example, call=None) for example in self.examples)
+        subject = self.subject and LEFT_OUT
+        return replace(self, **self.plain_words._asdict(), examples=examples, subject=subject)
 
 
 @dataclass(frozen=True)
@@ -91,6 +116,10 @@ class Variant(Metrics):
     what_ifs: tuple[answers.WhatIf, ...]
     early_prediction: answers.EarlyPrediction | Undefined
     model_fit: answers.ModelFit | Undefined
+    tools: tuple[ToolUse, ...]
+    failure_causes: dict[str, int]
+    why_failed: str = field(repr=False)
+    """Those in a sentence; empty if no run failed."""
 
 
 @dataclass(frozen=True)
@@ -112,13 +141,22 @@ def word_input(loaded: Loaded) -> Loaded:
     return replace(loaded, warnings=(*loaded.warnings, warning))
 
 
+def with_limits(loaded: Loaded, has_outputs: bool) -> Loaded:
+    return (
+        loaded
+        if has_outputs or not loaded.events
+        else replace(loaded, notes=(*loaded.notes, NO_OUTPUTS))
+    )
+
+
 def word_variant(metrics: Metrics, found: DiagnosisFacts) -> Variant:
-    findings, wasted = tuple(map(word_finding, found.findings)), found.wasted_repair_share
+    findings = tuple(map(word_finding, found.findings))
+    wasted = found.wasted_repair_share
     if isinstance(wasted, Need):
         wasted = Estimate.undefined(_need(wasted)[1])
     return Variant(
         **vars(metrics),
-        summary=_summary(found, [finding.title.lower() for finding in findings]),
+        summary=_summary(found, [it.plain_words.title.lower() for it in findings if it.is_proven]),
         findings=findings,
         signals=tuple(
             _signal(name, it, found.thresholds[name]) for name, it in found.signals.items()
@@ -130,6 +168,9 @@ def word_variant(metrics: Metrics, found: DiagnosisFacts) -> Variant:
         what_ifs=tuple(map(answers.word_what_if, found.what_ifs)),
         early_prediction=_if_known(answers.word_early, found.early_prediction),
         model_fit=_if_known(answers.word_fit, found.model_fit),
+        tools=found.tools,
+        failure_causes={cause: facts.runs for cause, facts in found.causes.items()},
+        why_failed=causes.causes_line(found.causes) if found.causes else "",
     )
 
 
@@ -143,8 +184,9 @@ def _summary(found: DiagnosisFacts, titles: list[str]) -> str:
         return "No run made a call."
     summary = "Nothing to step in on was found."
     if titles:
-        link = "; most steps are at stake in" if len(titles) > 3 else ":"
-        summary = f"{counted(len(titles), 'finding')}{link} {listed(titles[:3])}."
+        kinds = list(dict.fromkeys(titles))
+        link = "; most is at stake in" if len(kinds) > 3 else ":"
+        summary = f"{counted(len(titles), 'finding')}{link} {listed(kinds[:3])}."
     if runs < FEWEST_RUNS:
         summary += f" Too few runs for signals: {runs}, and they need {FEWEST_RUNS}."
     elif 2 * blind > len(found.signals):
@@ -198,19 +240,43 @@ def _loops(name: str, found: LoopFacts | Need) -> Loops:
     return Loops(advice, sentence, *figures, remedy, is_spread, bool(found.doubt), found.examples)
 
 
-def word_finding(found: SignalFacts | LoopFacts) -> Finding:
-    name, title = found.name, found.name.replace("_", " ").capitalize()
-    source: Signal | Loops
-    if isinstance(found, LoopFacts):
-        source, runs, title = _loops(name, found), "These runs", f"{title} loops"
+def word_finding(ranked: Ranked) -> Finding:
+    found, runs = ranked.facts, "These runs"
+    kind: Literal["signal", "loop", "subject", "failure"]
+    if isinstance(found, SubjectFacts):
+        kind, words, plain = "subject", word_subject(found), word_subject(found, quotes=False)
+    elif isinstance(found, FailedFacts):
+        kind, cause = "failure", found.cause
+        words = plain = Words(
+            causes.TITLES[cause.cause], causes.cause_sentence(cause), causes.cause_remedy(cause)
+        )
     else:
-        source, runs = _signal(name, found, found.threshold), SIGNAL_PHRASES[name].compared
+        kind, words = _of_rule(found)
+        plain = words
+        runs = SIGNAL_PHRASES[found.name].compared if kind == "signal" else runs
     assert found.association
-    assert source.remedy
     return Finding(
-        "loop" if isinstance(found, LoopFacts) else "signal",
-        *(name, title, source.sentence, found.runs, found.steps, found.steps_per_run),
-        answers.word_association(found.association, runs),
-        source.remedy,
-        found.examples,
+        *(kind, found.name, words.title, words.sentence, found.runs),
+        steps=ranked.steps,
+        steps_per_run=ranked.steps / found.all_runs,
+        association=answers.word_association(found.association, runs),
+        remedy=words.remedy,
+        examples=found.examples,
+        subject=found.subject if isinstance(found, SubjectFacts) else None,
+        cost_usd=ranked.cost_usd,
+        cost_is_estimate=ranked.cost_is_estimate,
+        is_proven=ranked.is_proven,
+        topic=str(found.topic) if isinstance(found, SubjectFacts) else None,
+        behind=ranked.behind,
+        plain_words=plain,
     )
+
+
+def _of_rule(found: SignalFacts | LoopFacts) -> tuple[Literal["signal", "loop"], Words]:
+    name, title = found.name, found.name.replace("_", " ").capitalize()
+    if isinstance(found, SignalFacts):
+        signal = _signal(name, found, found.threshold)
+        return "signal", Words(title, signal.sentence, signal.remedy)
+    loops = _loops(name, found)
+    assert loops.remedy
+    return "loop", Words(f"{title} loops", loops.sentence, loops.remedy)

@@ -1,17 +1,20 @@
 """A comparison in sentences."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 from markov_fast.analysis.comparison.advice import AdviceFacts
 from markov_fast.analysis.comparison.against_baseline import ComparisonFacts
+from markov_fast.analysis.comparison.changed_findings import FindingChange, Status
+from markov_fast.analysis.comparison.difference import Difference
 from markov_fast.analysis.comparison.gate import Gate, GateFacts, GateStatus
 from markov_fast.analysis.comparison.soundness import WithoutInfrastructure
 from markov_fast.analysis.diagnosis.rule import Remedy
 from markov_fast.analysis.loaded import Loaded
 from markov_fast.analysis.plain_data import Undefined
 from markov_fast.analysis.significance import is_significant, largest_shifts
-from markov_fast.report.sentences.analysed import word_finding
+from markov_fast.report.sentences.analysed import Finding, word_finding
 from markov_fast.report.units import shown, shown_change, shown_interval, shown_p
 from markov_fast.report.wording import counted, dollars, listed, number, percent
 
@@ -36,6 +39,33 @@ class Advice:
     steps: float
     other_steps: float
     remedy: Remedy
+    subject: str | None
+    finding: Finding = field(repr=False)
+
+    @classmethod
+    def of(cls, variant: str, it: Finding, steps: float, other_steps: float) -> Self:
+        words = it.name, it.title, it.sentence
+        return cls(variant, *words, steps, other_steps, it.remedy, it.subject, it)
+
+    def unquoted(self) -> Self:
+        return self.of(self.variant, self.finding.unquoted(), self.steps, self.other_steps)
+
+
+@dataclass(frozen=True)
+class ChangedFinding:
+    """A finding with a subject, or a cause of failure, on both sides."""
+
+    name: str
+    subject: str | None
+    title: str
+    status: Status
+    runs: Difference
+    """In the share of runs that meet it. Its p and its interval allow for all that were tested."""
+    finding: Finding = field(repr=False)
+
+    def unquoted(self) -> Self:
+        plain = self.finding.unquoted()
+        return replace(self, subject=plain.subject, title=plain.title, finding=plain)
 
 
 @dataclass(frozen=True)
@@ -60,15 +90,19 @@ class WordedComparison(ComparisonFacts, _Opening):
     caveat: str | None
     """If a flaw of the experiment undermines the comparison, the first sentence of `summary`."""
     without_infrastructure: WithoutInfrastructure | None
+    findings: tuple[ChangedFinding, ...]
     advice: tuple[Advice, ...]
     gates: tuple[GateResult, ...]
     input: Loaded
 
 
 def word_advice(found: AdviceFacts) -> Advice:
-    it = word_finding(found.finding)
-    steps = it.steps_per_run, found.other_steps
-    return Advice(found.variant, it.name, it.title, it.sentence, *steps, it.remedy)
+    return Advice.of(found.variant, word_finding(found.finding), found.steps, found.other_steps)
+
+
+def word_change(change: FindingChange) -> ChangedFinding:
+    it = word_finding(change.finding)
+    return ChangedFinding(it.name, it.subject, it.title, change.status, change.runs, it)
 
 
 def word_gate(gate: Gate, found: GateFacts) -> GateResult:

@@ -7,27 +7,74 @@ from rich.text import Text
 
 from markov_fast.analysis.metrics import Amount, Metrics
 from markov_fast.analysis.plain_data import Figure
-from markov_fast.report.sentences.analysed import WordedAnalysis
+from markov_fast.report.highlights import highlights
+from markov_fast.report.opening import Opener
+from markov_fast.report.sentences.analysed import NO_OUTPUTS, Variant, WordedAnalysis
 from markov_fast.report.tabulation import Readout, precise
-from markov_fast.report.terminal.console import section, table, text
+from markov_fast.report.terminal.console import as_text, section, table, text
 from markov_fast.report.terminal.diagnosis_screen import diagnosis_screen
+from markov_fast.report.terminal.findings_screen import findings
 from markov_fast.report.terminal.input_screen import input_screen
 from markov_fast.report.terminal.matrix_screen import MatrixScreen
-from markov_fast.report.wording import UNKNOWN, compact, dollars, listed, number, percent
+from markov_fast.report.wording import UNKNOWN, compact, counted, dollars, listed, number, percent
 
 _MOST_MATRICES, _SIDE_BY_SIDE = 6, 3
+# For two variants. Each further one may add a line.
+_MOST_LINES = 60
+_NONE = "0"
+_MAIN = ("runs / tasks", "expected steps", "P(success)", "stopped by a limit", "cost a run")
 
 
-def analysis_screen(analysis: WordedAnalysis) -> Group:
+def analysis_screen(analysis: WordedAnalysis, opener: Opener, full: bool = False) -> Group:
     variants = analysis.variants
-    parts: list[RenderableType] = [input_screen(analysis.input)]
+    parts: list[RenderableType] = [input_screen(analysis.input, full=full)]
     if not variants:
         return Group(*parts)
-    parts.append(section("Variants", _variants(variants), note="with 95% intervals"))
+    parts.append(section("Variants", _variants(variants, full), note="with 95% intervals"))
     if alone := [name for name, m in variants.items() if m.resampled == "runs" and m.runs > 1]:
         caveat = f"One task only for {listed(alone)}: runs were resampled, so the intervals hold "
         parts.append(text(caveat + "for that task only.", "yellow"))
-    parts.append(diagnosis_screen(variants))
+    if full or len(variants) <= _SIDE_BY_SIDE:
+        for name, variant in variants.items():
+            if variant.why_failed:
+                parts.append(text(f"{name}: " * (len(variants) > 1) + variant.why_failed))
+    caveats = [text(words, "dim") for words in _caveats(analysis, opener, full)]
+    if full:
+        return Group(*parts, diagnosis_screen(variants, opener), *caveats, *_matrices(variants))
+    return _shortest(parts, variants, opener, caveats)
+
+
+def _caveats(analysis: WordedAnalysis, opener: Opener, full: bool) -> Iterator[str]:
+    if NO_OUTPUTS in analysis.input.notes and not full:
+        yield NO_OUTPUTS
+    if opener.caveat and any(it.findings for it in analysis.variants.values()):
+        yield opener.caveat
+
+
+def _shortest(
+    opening: list[RenderableType],
+    variants: Mapping[str, Variant],
+    opener: Opener,
+    caveats: list[Text],
+) -> Group:
+    """With as many examples as fit on the screen."""
+    points = highlights(variants)
+    count = sum(len(it.findings) for it in variants.values())
+    rest = counted(count - len(points), "more finding") + ", " if count > len(points) else ""
+    more = text(f"--full shows {rest}the tools, signals, loops and transitions.", "dim")
+    nothing = min((it.summary for it in variants.values()), key=len)
+    room = _MOST_LINES + max(len(variants) - 2, 0)
+    for examples, most in (*((n, len(points)) for n in (3, 2, 1)), (1, 4), (1, 3)):
+        listing = findings(points[:most], opener, examples, len(variants) > 1, full=False)
+        found = section("Findings", *(listing if points else [text(nothing)]))
+        screen = Group(*opening, found, Text(), *caveats, more)
+        if as_text(screen).count("\n") < room:
+            break
+    return screen
+
+
+def _matrices(variants: Mapping[str, Variant]) -> list[RenderableType]:
+    parts: list[RenderableType] = []
     largest = set(sorted(variants, key=lambda name: -variants[name].events)[:_MOST_MATRICES])
     for name, metrics in variants.items():
         if name in largest:
@@ -35,46 +82,52 @@ def analysis_screen(analysis: WordedAnalysis) -> Group:
             parts.append(section(f"Fingerprint of {name}", MatrixScreen(metrics), note=note))
     if others := len(variants) - len(largest):
         parts.append(text(f"--json has the other {others:,} matrices.", "dim"))
-    return Group(*parts)
+    return parts
 
 
-def _variants(variants: Mapping[str, Metrics]) -> RenderableType:
+def _variants(variants: Mapping[str, Metrics], full: bool) -> RenderableType:
     """A few variants get a column each, with every figure. Many get a row each, with fewer."""
-    if len(variants) > 2 * _SIDE_BY_SIDE:
+    if len(variants) > (2 if full else 1) * _SIDE_BY_SIDE:
         return _overview(variants)
     names = list(variants)
     width = 2 if len(names) == 4 else _SIDE_BY_SIDE
     parts: list[RenderableType] = []
     for first in range(0, len(names), width):
         chosen = {name: variants[name] for name in names[first : first + width]}
-        parts += [Text(), _side_by_side(chosen)]
+        parts += [Text(), _side_by_side(chosen, full)]
     return Group(*parts[1:])
 
 
-def _side_by_side(variants: Mapping[str, Metrics]) -> RenderableType:
+def _side_by_side(variants: Mapping[str, Metrics], full: bool) -> RenderableType:
     grid = table(["", *variants], left=1 + len(variants))
     grid.columns[0].no_wrap = True
     columns = [dict(_figures(metrics)) for metrics in variants.values()]
     for label in columns[0]:
         cells = [column[label] for column in columns]
-        if label == "P(success)" or any(cell.plain != UNKNOWN for cell in cells):
+        if (full or label in _MAIN) and any(cell.plain not in (UNKNOWN, _NONE) for cell in cells):
             grid.add_row(text(label), *cells)
     return grid
 
 
 def _overview(variants: Mapping[str, Metrics]) -> RenderableType:
-    labels = ["expected steps", "P(success)", "thrash score"]
+    rows = {name: dict(_figures(metrics)) for name, metrics in variants.items()}
+    labels = [
+        label
+        for label in ("expected steps", "P(success)", "cost a run")
+        if any(figures[label].plain not in (UNKNOWN, _NONE) for figures in rows.values())
+    ]
     grid = table(["variant", "runs", *labels], left=5)
     for column in grid.columns[1:]:
         column.no_wrap = True
     for name, metrics in variants.items():
-        figures = dict(_figures(metrics))
-        grid.add_row(text(name), f"{metrics.runs:,}", *(figures[label] for label in labels))
+        grid.add_row(text(name), f"{metrics.runs:,}", *(rows[name][label] for label in labels))
     return grid
 
 
 def _figures(metrics: Metrics) -> Iterator[tuple[str, Text]]:
     def estimate(key: str, value: Figure, show: Callable[[Figure], str]) -> Text:
+        if value == 0 and key not in ("expected_steps", "p_success", "score"):
+            return Text(_NONE)
         return Text(show(value)).append(Readout.of(metrics, key, value, show).bracketed, "dim")
 
     def amount(key: str, show: Callable[[Figure], str]) -> Text:

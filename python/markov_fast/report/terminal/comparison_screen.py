@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from markov_fast._sanitize import shortened
 from markov_fast.report.memo import matching
-from markov_fast.report.sentences.compared import WordedComparison
-from markov_fast.report.tabulation import changes
+from markov_fast.report.sentences.compared import ChangedFinding, WordedComparison
+from markov_fast.report.tabulation import changed_findings, changes
 from markov_fast.report.terminal.console import bullets, section, table, text
 from markov_fast.report.terminal.input_screen import input_screen
 from markov_fast.report.units import shown_interval, shown_p
@@ -16,18 +17,18 @@ from markov_fast.report.wording import number, percent
 _MOST_STATES = 12
 _MOST_TRANSITIONS = 6
 _BUDGETS_SHOWN = 6
-_BAR = 14
+_BAR, _LONGEST_TITLE = 14, 120
 _GATE_STYLES = {"failed": "bold red", "passed": "green", "too few runs": "yellow"}
 
 
-def comparison_screen(comparisons: Sequence[WordedComparison]) -> Group:
-    parts: list[RenderableType] = [input_screen(comparisons[0].input, most_calls=0)]
+def comparison_screen(comparisons: Sequence[WordedComparison], full: bool = False) -> Group:
+    parts: list[RenderableType] = [input_screen(comparisons[0].input, most_calls=0, full=full)]
     if len(comparisons) > 1:
         level = f"{comparisons[0].level * 100:.4g}%"
         correction = f"{len(comparisons)} candidates: p is corrected, and intervals are {level}."
         parts.append(bullets([correction]))
     for comparison in comparisons:
-        parts.extend(_sections(comparison))
+        parts.extend(_sections(comparison, full))
     if gates := [(each.candidate, gate) for each in comparisons for gate in each.gates]:
         lines = (
             text(f"{gate.rule} on {name}: {gate.reason}.", _GATE_STYLES[gate.status])
@@ -37,7 +38,7 @@ def comparison_screen(comparisons: Sequence[WordedComparison]) -> Group:
     return Group(*parts)
 
 
-def _sections(comparison: WordedComparison) -> Iterator[RenderableType]:
+def _sections(comparison: WordedComparison, full: bool) -> Iterator[RenderableType]:
     title = f"{comparison.candidate} against {comparison.baseline}"
     yield section(title, text(matching(comparison), "dim"), Text(), bullets(comparison.summary))
     yield Text()
@@ -48,6 +49,10 @@ def _sections(comparison: WordedComparison) -> Iterator[RenderableType]:
         return
     if comparison.metrics["steps"].verdict != "undecided" and comparison.examples:
         yield section("Runs that show it", bullets(_examples(comparison)))
+    if found := changed_findings(comparison, full):
+        yield section(
+            "Findings that changed", _findings(found), note="share of runs that meet each"
+        )
     if comparison.advice:
         yield section("What to change", bullets(_advice(comparison)))
     if any(transition.changed for transition in comparison.transitions):
@@ -101,9 +106,20 @@ def _examples(comparison: WordedComparison) -> Iterator[str]:
         yield line
 
 
+def _findings(found: Sequence[ChangedFinding]) -> RenderableType:
+    grid = table(["", "finding", "baseline", "candidate", "p"], left=2)
+    for column in (grid.columns[0], *grid.columns[2:]):
+        column.no_wrap = True
+    for it in found:
+        shares = percent(it.runs.baseline, 0), percent(it.runs.candidate, 0)
+        title = text(shortened(it.title, _LONGEST_TITLE))
+        grid.add_row(it.status, title, *shares, shown_p(it.runs.p_adjusted))
+    return grid
+
+
 def _advice(comparison: WordedComparison) -> Iterator[Text]:
     for advice in comparison.advice:
-        stake = f"{number(advice.steps)} steps a run against {number(advice.other_steps)}"
+        stake = f"{number(advice.steps)} steps per run against {number(advice.other_steps)}"
         line = text(f"{advice.title} in {advice.variant}: {stake}. ", "bold")
         yield line.append_text(text(advice.remedy.text, "not bold"))
 

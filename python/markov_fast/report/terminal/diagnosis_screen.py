@@ -1,4 +1,4 @@
-"""What to change: the findings first, then the tables behind them, then the other answers."""
+"""The whole diagnosis: every finding first, then the tables behind them, then the other answers."""
 
 from collections.abc import Iterator, Mapping
 
@@ -6,19 +6,17 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from markov_fast._sanitize import shortened
-from markov_fast.analysis.diagnosis.cohort import Excerpt
 from markov_fast.analysis.diagnosis.rules import LOOPS, SIGNALS
 from markov_fast.analysis.plain_data import Undefined
-from markov_fast.report.sentences.analysed import Finding, Loops, Signal, Variant
+from markov_fast.report.opening import Opener
+from markov_fast.report.sentences.analysed import Loops, Signal, Variant
 from markov_fast.report.tabulation import answers
 from markov_fast.report.terminal.console import section, table, text
+from markov_fast.report.terminal.findings_screen import every_finding
 from markov_fast.report.wording import UNKNOWN, counted, listed, number, percent
 
-_MOST_FINDINGS = 3
 # With more variants than this, each gets one line.
 _MOST_IN_FULL = 6
-_LEVERS = {1: "prompt", 2: "knowledge", 3: "tool"}
 _ANSWERS = {
     "outcomes": "failures",
     "thrashing": "thrashing",
@@ -29,17 +27,14 @@ _ANSWERS = {
 _STATUS_STYLES = {"fired": "bold red", "clear": "", "undecided": "yellow"}
 
 
-def diagnosis_screen(variants: Mapping[str, Variant]) -> Group:
+def diagnosis_screen(variants: Mapping[str, Variant], opener: Opener) -> Group:
     variants = {name: variant for name, variant in variants.items() if variant.events}
     if not variants:
         return Group()
     if len(variants) > _MOST_IN_FULL:
         lines = _labelled({name: text(it.summary) for name, it in variants.items()})
         return section("Findings", lines, note="--json has each variant's whole diagnosis")
-    parts: list[RenderableType] = [
-        section(f"Findings for {name}", *_findings(variant)) for name, variant in variants.items()
-    ]
-    parts += _signals_and_loops(variants)
+    parts = [*every_finding(variants, opener), *_signals_and_loops(variants)]
     for name, variant in variants.items():
         more = {
             label: text(it, "dim" * is_unknown)
@@ -55,41 +50,6 @@ def _labelled(lines: Mapping[str, RenderableType]) -> Table:
     for label, line in lines.items():
         grid.add_row(text(label), line)
     return grid
-
-
-def _findings(variant: Variant) -> Iterator[RenderableType]:
-    shown, rest = variant.findings[:_MOST_FINDINGS], variant.findings[_MOST_FINDINGS:]
-    grid = Table.grid(padding=(0, 1))
-    for rank, finding in enumerate(shown, 1):
-        grid.add_row(Text(f"{rank}.", "bold"), Group(*_finding(finding)))
-    yield grid if shown else text(variant.summary)
-    if rest:
-        yield text(f"Also: {listed(list(map(_mention, rest)))}.", "dim")
-
-
-def _mention(finding: Finding) -> str:
-    warning = ", and these runs do worse" * (finding.association.verdict == "worse")
-    return f"{finding.title.lower()} ({number(finding.steps_per_run)}{warning})"
-
-
-def _finding(finding: Finding) -> Iterator[RenderableType]:
-    title = text(finding.title, "bold")
-    yield title.append(f": {number(finding.steps_per_run)} steps a run at stake", "not bold")
-    yield text(finding.sentence)
-    if finding.association.verdict != "not_assessable":
-        yield text(finding.association.sentence)
-    yield text(f"Change ({_LEVERS[finding.remedy.lever]}): {finding.remedy.text}", "green")
-    yield from (text(line, "dim") for line in _examples(finding.examples))
-
-
-def _examples(examples: tuple[Excerpt, ...]) -> list[str]:
-    places = [f"{it.run_id} steps {it.first_step}–{it.last_step}" for it in examples]
-    lines = [f"See {', '.join(places)}"]
-    if len(lines[0]) > 96:
-        lines = [f"{'See' if at == 0 else '   '} {place}" for at, place in enumerate(places)]
-    if examples and examples[0].call:
-        lines.append(shortened(f"The first repeats: {examples[0].call}", 96))
-    return lines
 
 
 def _signals_and_loops(variants: Mapping[str, Variant]) -> Iterator[RenderableType]:

@@ -1,0 +1,79 @@
+"""The few findings that every short report opens with."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from markov_fast.report.privacy import safe
+from markov_fast.report.sentences.analysed import Finding, Variant
+from markov_fast.report.sentences.compared import WordedComparison
+from markov_fast.report.wording import dollars, number
+
+MOST_FINDINGS, LONGEST_NAME = 5, 80
+_LEVERS = {1: "Change the prompt.", 2: "Add knowledge.", 3: "Change the tools."}
+
+
+def short_name(variant: str) -> str:
+    return safe(variant, LONGEST_NAME)
+
+
+class Highlight(NamedTuple):
+    variant: str
+    finding: Finding
+    other: tuple[str, float, float] | None = None
+    """The variant that it was compared with, and the steps per run at stake here and there."""
+    also: tuple[str, ...] = ()
+    """The other variants that have this finding."""
+
+    @property
+    def stake(self) -> str:
+        found = self.finding
+        unit = "replies" if found.name == "refused_reply" else "steps"
+        steps = self.other[1] if self.other else found.steps_per_run
+        stake = f"{number(steps, 1 if steps >= 0.095 else 2)} {unit} per run"
+        if self.other:
+            return f"{stake}, against {number(self.other[2])} in {short_name(self.other[0])}"
+        if found.cost_usd:
+            estimated = "an estimated " * found.cost_is_estimate
+            stake += f" and {estimated}{dollars(found.cost_usd)} in all"
+        return f"{stake} at stake"
+
+    @property
+    def lever(self) -> str:
+        return _LEVERS[self.finding.remedy.lever]
+
+
+def _kind(finding: Finding) -> tuple[str, object]:
+    """What makes two variants' findings the same, also where subjects are left out."""
+    return finding.name, finding.topic
+
+
+def highlights(
+    variants: Mapping[str, Variant], comparisons: Sequence[WordedComparison] = ()
+) -> list[Highlight]:
+    """First what sets compared variants apart. Then the variants take turns, each with its best,
+    and findings with a subject go first. Nothing comes twice."""
+    apart = [
+        Highlight(advice.variant, finding, (other, advice.steps, advice.other_steps))
+        for each in comparisons
+        for advice in each.advice
+        for other in {each.baseline, each.candidate} - {advice.variant}
+        for finding in variants[advice.variant].findings
+        if _kind(finding) == _kind(advice.finding)
+    ]
+    apart.sort(
+        key=lambda it: (not it.finding.subject, it.other[2] - it.other[1] if it.other else 0)
+    )
+    # A variant with few of the steps waits longer for its turn.
+    most_steps = max((it.events for it in variants.values()), default=0)
+    turns = [
+        ((not found.subject, place + (4 * it.events < most_steps), -found.steps), name, found)
+        for name, it in variants.items()
+        for place, found in enumerate(found for found in it.findings if found.is_proven)
+    ]
+    turns.sort(key=lambda turn: turn[0])
+    chosen: dict[object, Highlight] = {}
+    for point in (*apart, *(Highlight(name, found) for _, name, found in turns)):
+        first = chosen.setdefault(_kind(point.finding), point)
+        if point.variant not in (first.variant, *first.also):
+            chosen[_kind(point.finding)] = first._replace(also=(*first.also, point.variant))
+    return list(chosen.values())[:MOST_FINDINGS]

@@ -1,0 +1,167 @@
+"""The words for findings that have a subject."""
+
+from typing import NamedTuple
+
+from markov_fast._sanitize import shortened
+from markov_fast.analysis.diagnosis.rule import Remedy
+from markov_fast.analysis.diagnosis.subjects import Recovery, SubjectFacts
+from markov_fast.report.wording import counted, listed, number, whole_percent
+
+KINDS = {
+    "refused_reply": "Refused replies",
+    "recurring_error": "Recurring error",
+    "stale_instruction": "Stale path or command",
+    "failing_tool": "Failing tool",
+    "empty_tool": "Empty searches",
+    "routine": "Routine",
+}
+# A longer call is no example of anything.
+_LONGEST_CALL = 70
+# A recovery is passed on as advice if it ended so many episodes, and such a share of them.
+_FEWEST_TIMES, _LEAST_SHARE = 2, 0.25
+
+
+class Words(NamedTuple):
+    title: str
+    sentence: str
+    remedy: Remedy
+
+
+def word_subject(found: SubjectFacts, quotes: bool = True) -> Words:
+    """Without `quotes`, nothing in them comes from a call or its output."""
+    words = _Wording(found, quotes)
+    title = KINDS[found.name] + f": {found.subject}" * (
+        quotes and found.subject != "refused replies"
+    )
+    if found.name == "refused_reply":
+        return Words(title, *words.of_replies())
+    if found.name == "routine":
+        return Words(title, *words.of_routine())
+    sentence = words.of_tool() if found.out_of else words.of_error()
+    return Words(title, f"{sentence} {words.recovery()}", words.remedy())
+
+
+class _Wording:
+    def __init__(self, found: SubjectFacts, quotes: bool) -> None:
+        self._found, self._quotes = found, quotes
+        self._runs = f"in {found.runs:,} of {counted(found.all_runs, 'run')}"
+        self._program = self._code(next(iter(found.programs), None), "the call")
+        usual = found.recovery
+        is_usual = usual and usual.times >= max(_FEWEST_TIMES, _LEAST_SHARE * usual.out_of)
+        self._usual = usual if is_usual else None
+
+    def _code(self, text: str | None, otherwise: str) -> str:
+        return f"`{text.replace('`', chr(39))}`" if text and self._quotes else otherwise
+
+    def _as_in(self, recovery: Recovery) -> str:
+        call = recovery.working_call
+        is_telling = self._quotes and len(call) <= _LONGEST_CALL and call != recovery.program
+        return f", as in {self._code(call, '')}" if call and is_telling else ""
+
+    def of_replies(self) -> tuple[str, Remedy]:
+        replies = counted(self._found.times, "reply", "replies")
+        sentence = (
+            f"The harness refused {replies}, {self._runs}. Each was paid for and did nothing."
+        )
+        advice = "Show this rule in the prompt with a wrong and a right reply, or have the harness "
+        return sentence, Remedy(1, advice + "accept such replies.")
+
+    def of_routine(self) -> tuple[str, Remedy]:
+        found = self._found
+        first, second, *rest = (self._code(it, "another") for it in found.programs)
+        first = self._code(found.programs[0], "one program")
+        sentence = (
+            f"After {first} works, the next turn is {second} in {found.times:,} of "
+            f"{counted(found.out_of or 0, 'case')}{f', often then {listed(rest)}' * bool(rest)}, "
+            f"{self._runs}. One call for them all would save {counted(found.steps, 'turn')}."
+        )
+        others = listed([second, *rest]) if self._quotes else "what follows"
+        return sentence, Remedy(3, f"Have {first} also do the work of {others}, in the same call.")
+
+    def of_tool(self) -> str:
+        found = self._found
+        verb = "found nothing" if found.name == "empty_tool" else "failed"
+        share = whole_percent(found.times / (found.out_of or 1))
+        sentence = (
+            f"{self._code(found.programs[0], 'It')} {verb} in {found.times:,} of "
+            f"{counted(found.out_of or 0, 'call')} ({share}), {self._runs}"
+        )
+        if found.error and self._quotes:
+            sentence += f", most often with {self._code(shortened(found.error, 90), '')}"
+        return sentence + "."
+
+    def of_error(self) -> str:
+        found = self._found
+        by = f", mostly from {self._program}" * bool(self._quotes and found.programs)
+        if found.path:
+            return f"It was tried {counted(found.times, 'time')}, {self._runs}."
+        return f"It came {counted(found.times, 'time')}, {self._runs}{by}."
+
+    def recovery(self) -> str:
+        usual = self._found.recovery
+        if usual is None:
+            return "No later call nearby did the same job."
+        other = self._code(usual.program, "another program")
+        way = {
+            "instead": f"{other} instead",
+            "after": f"{other} first",
+            "reworded": "another input",
+            "again": "the same call again",
+            "rewritten": "correcting its script",
+        }[usual.way]
+        return (
+            f"Recovery took {number(usual.mean_steps)} steps, most often by {way} "
+            f"({usual.times:,} of {usual.out_of:,})."
+        )
+
+    def remedy(self) -> Remedy:
+        found, usual = self._found, self._usual
+        if found.name == "empty_tool":
+            return self._for_empty()
+        if found.missing in ("module", "command"):
+            return self._for_absent()
+        if found.name == "stale_instruction":
+            where = f"; it then finds its way{self._as_in(usual)}" if usual else ""
+            where *= bool(usual and self._as_in(usual))
+            return Remedy(2, f"Give the right path in its instructions, or add the file{where}.")
+        if usual is None:
+            return self._for_a_tool()
+        other, example = self._code(usual.program, "the other program"), self._as_in(usual)
+        return {
+            "instead": Remedy(2, f"Tell it to use {other} for this{example}."),
+            "after": Remedy(1, f"Tell it to use {other} before {self._program}."),
+            "reworded": self._for_a_tool(usual),
+            "again": Remedy(3, f"Retry inside {self._program}, so that no turn is spent on it."),
+            "rewritten": Remedy(2, "Give it a script to start from that has this set-up right."),
+        }[usual.way]
+
+    def _for_absent(self) -> Remedy:
+        usual, install = self._usual, "Install it where the agent runs"
+        if usual and usual.way == "after":
+            helper = self._code(usual.program, "another program")
+            return Remedy(2, f"Set this up beforehand: it now needs {helper}{self._as_in(usual)}.")
+        if usual and usual.way == "rewritten":
+            return Remedy(2, "Give it a script to start from that finds this, or install it.")
+        if usual and usual.way in ("instead", "reworded"):
+            other = self._code(usual.program, "what works")
+            return Remedy(2, f"{install}, or tell it to use {other}{self._as_in(usual)}.")
+        return Remedy(2, f"{install}, or say in its instructions that it is not there.")
+
+    def _for_a_tool(self, usual: Recovery | None = None) -> Remedy:
+        calls = (usual.failed_call, usual.working_call) if usual and self._quotes else ()
+        if calls and all(0 < len(call) <= _LONGEST_CALL for call in calls):
+            failed, working = (self._code(call, "") for call in calls)
+            return Remedy(2, f"Tell it the form that works: {working}, not {failed}.")
+        program = self._program
+        return Remedy(
+            3, f"Have {program} correct such input itself, or state the rule in its description."
+        )
+
+    def _for_empty(self) -> Remedy:
+        usual, program = self._usual, self._program
+        if usual and usual.way == "instead":
+            other = self._code(usual.program, "the search that then works")
+            return Remedy(3, f"Have {program} fall back on {other} when it finds nothing.")
+        return Remedy(
+            3, f"Have {program} widen its search, or name near matches, when it finds none."
+        )

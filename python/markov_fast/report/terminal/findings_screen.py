@@ -1,0 +1,70 @@
+"""Findings, each with what to change and the commands that open its examples."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from markov_fast._sanitize import shortened
+from markov_fast.report.highlights import Highlight, short_name
+from markov_fast.report.opening import Opener
+from markov_fast.report.sentences.analysed import Variant
+from markov_fast.report.terminal.console import WIDTH, command, section, table, text
+from markov_fast.report.wording import counted, listed, percent
+
+LEVERS = {1: "prompt", 2: "knowledge", 3: "tool"}
+_MOST_TOOLS, _MOST_ALSO = 12, 2
+
+
+def findings(
+    points: Sequence[Highlight], opener: Opener, examples: int, names_variants: bool, full: bool
+) -> Iterator[RenderableType]:
+    """`examples` is how many commands to print for each."""
+    for rank, point in enumerate(points, 1):
+        mark, grid = f"{rank}.", Table.grid(padding=(0, 1))
+        grid.add_row(Text(mark, "bold"), Group(*_account(point, names_variants, full)))
+        yield grid
+        for it in point.finding.examples[:examples]:
+            yield command(opener.command(it.row, it.first_step, it.last_step), len(mark) + 1)
+
+
+def _account(point: Highlight, names_variants: bool, full: bool) -> Iterator[RenderableType]:
+    found = point.finding
+    yield text(found.title if full else shortened(found.title, WIDTH - 4), "bold")
+    stake = point.stake
+    if names_variants:
+        also = [short_name(name) for name in point.also]
+        others = listed(also) if len(also) <= _MOST_ALSO else counted(len(also), "other")
+        stake = f"In {short_name(point.variant)}{f' (also {others})' * bool(also)}: {stake}"
+    line = text(f"{stake}. ", "yellow").append_text(text(found.sentence, "default"))
+    # That runs which failed do worse is no news.
+    if found.kind != "failure" and found.association.verdict in ("worse", full and "better"):
+        line.append_text(text(f" {found.association.sentence}", "default"))
+    yield line
+    if full and found.examples and found.examples[0].call:
+        yield text(shortened(f"The first example repeats: {found.examples[0].call}", 96), "dim")
+    if not found.is_proven:
+        yield text("Findings of this kind are often no waste: read the examples first.", "dim")
+    yield text(f"Change ({LEVERS[found.remedy.lever]}): {found.remedy.text}", "green")
+
+
+def every_finding(variants: Mapping[str, Variant], opener: Opener) -> Iterator[RenderableType]:
+    for name, variant in variants.items():
+        points = [Highlight(name, found) for found in variant.findings]
+        listing = findings(points, opener, examples=3, names_variants=False, full=True)
+        yield section(f"Findings for {name}", *(listing if points else [text(variant.summary)]))
+        if variant.tools:
+            yield section(f"Tools of {name}", _tools(variant))
+
+
+def _tools(variant: Variant) -> RenderableType:
+    shown = variant.tools[:_MOST_TOOLS]
+    ends = [end for end in ("failed", "empty", "refused") if any(getattr(it, end) for it in shown)]
+    grid = table(["program", "calls", "runs", *ends])
+    for tool in shown:
+        shares = (percent(getattr(tool, end) / tool.calls, 0) for end in ends)
+        grid.add_row(text(tool.program), f"{tool.calls:,}", f"{tool.runs:,}", *shares)
+    if others := len(variant.tools) - len(shown):
+        return Group(grid, text(f"--json has the other {others:,}.", "dim"))
+    return grid

@@ -1,0 +1,148 @@
+//! The first pass: how each program fares, and which errors may be common.
+
+use std::cmp::Reverse;
+
+use hashbrown::HashMap;
+use markov_archive::flags;
+use markov_base::{Result, Workers};
+use markov_calls::Outcome;
+use serde::Serialize;
+
+use super::calls::Calls;
+use super::topic::FEWEST_RUNS;
+use crate::loops::role;
+
+const MOST_TOOLS: usize = 1000;
+/// Errors are counted by bucket, so that memory does not grow with the number of different ones.
+const BUCKETS: usize = 1 << 16;
+const MOST_BUCKETS: usize = 256;
+
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Tally {
+    pub calls: u64,
+    pub runs: u64,
+    pub failed: u64,
+    pub empty: u64,
+    pub refused: u64,
+    /// The failed ones that are checks, and those that are changes.
+    #[serde(skip)]
+    pub failed_checks: u64,
+    #[serde(skip)]
+    pub failed_changes: u64,
+    /// One past the latest run that was counted.
+    #[serde(skip)]
+    latest_run: usize,
+}
+
+impl Tally {
+    fn add(&mut self, other: &Self) {
+        self.calls += other.calls;
+        self.runs += other.runs;
+        self.failed += other.failed;
+        self.empty += other.empty;
+        self.refused += other.refused;
+        self.failed_checks += other.failed_checks;
+        self.failed_changes += other.failed_changes;
+    }
+
+    pub fn succeeded(&self) -> u64 {
+        self.calls - self.failed - self.empty - self.refused
+    }
+}
+
+#[derive(Serialize)]
+pub struct ToolUse {
+    program: String,
+    #[serde(flatten)]
+    tally: Tally,
+}
+
+pub struct Census {
+    /// Each with its code, the busiest first.
+    pub programs: Vec<(u32, Tally)>,
+    /// By bucket; empty if no call has a signature.
+    is_common: Vec<bool>,
+}
+
+/// One thread's counts.
+struct Sums {
+    /// By code, one past the program's place in `programs`.
+    places: Vec<u32>,
+    programs: Vec<(u32, Tally)>,
+    /// The runs in each bucket, and one past the latest of them.
+    buckets: Vec<[u32; 2]>,
+}
+
+impl Sums {
+    #[inline]
+    fn add(&mut self, calls: &Calls<'_>, run: usize, at: usize) {
+        let program = calls.program(at);
+        let place = &mut self.places[program as usize];
+        if *place == 0 {
+            self.programs.push((program, Tally::default()));
+            *place = self.programs.len() as u32;
+        }
+        let tally = &mut self.programs[*place as usize - 1].1;
+        tally.calls += 1;
+        tally.runs += u64::from(std::mem::replace(&mut tally.latest_run, run + 1) != run + 1);
+        if !calls.is_amiss(at) {
+            return;
+        }
+        let outcome = calls.outcome(at);
+        let is_excused = outcome.is_none() && calls.has_flag(at, flags::EXCUSED);
+        tally.refused += u64::from(outcome == Some(Outcome::Refused) || is_excused);
+        tally.empty += u64::from(calls.is_empty(at));
+        if calls.has_failed(at) {
+            tally.failed += 1;
+            tally.failed_checks += u64::from(calls.has_role(at, role::CHECK));
+            tally.failed_changes += u64::from(calls.has_role(at, role::CHANGE));
+            if calls.signature(at) != 0 {
+                let [runs, latest] = &mut self.buckets[calls.signature(at) as usize % BUCKETS];
+                *runs += u32::from(std::mem::replace(latest, run as u32 + 1) != run as u32 + 1);
+            }
+        }
+    }
+}
+
+impl Census {
+    pub fn of(calls: &Calls<'_>, workers: &Workers<'_>) -> Result<Self> {
+        let buckets = if calls.has_signatures() { BUCKETS } else { 0 };
+        let start = || Sums {
+            places: vec![0; calls.program_names.len()],
+            programs: Vec::new(),
+            buckets: vec![[0; 2]; buckets],
+        };
+        let (_, sums) = workers.map_with(calls.view.parts(), start, |sums, part| {
+            for (run, span) in calls.spans(part) {
+                span.for_each(|at| sums.add(calls, run, at));
+            }
+            Ok(())
+        })?;
+
+        let mut programs = HashMap::<u32, Tally>::new();
+        for (program, tally) in sums.iter().flat_map(|it| &it.programs).filter(|it| it.0 != 0) {
+            programs.entry(*program).or_default().add(tally);
+        }
+        let mut programs: Vec<_> = programs.into_iter().collect();
+        programs.sort_unstable_by_key(|(program, tally)| (Reverse(tally.calls), *program));
+        programs.truncate(MOST_TOOLS);
+
+        let runs_in = |bucket: usize| sums.iter().map(|it| it.buckets[bucket][0] as usize).sum();
+        let counted = (0..buckets).map(|bucket| (Reverse(runs_in(bucket)), bucket));
+        let mut common: Vec<_> = counted.filter(|it| it.0 <= Reverse(FEWEST_RUNS)).collect();
+        common.sort_unstable();
+        let mut is_common = vec![false; buckets];
+        common.iter().take(MOST_BUCKETS).for_each(|it| is_common[it.1] = true);
+        Ok(Self { programs, is_common })
+    }
+
+    #[inline]
+    pub fn may_recur(&self, signature: u32) -> bool {
+        signature != 0 && self.is_common[signature as usize % BUCKETS]
+    }
+
+    pub fn table(&self, calls: &Calls<'_>) -> Vec<ToolUse> {
+        let row = |&(program, tally)| ToolUse { program: calls.name(program), tally };
+        self.programs.iter().map(row).collect()
+    }
+}
