@@ -65,9 +65,12 @@ class Recovery:
 class SubjectFacts(RuleFacts):
     topic: Topic
     error: str | None
+    error_share: float | None
+    """For a tool, the share of its episodes that begin with `error`."""
     path: str | None
     missing: Literal["module", "command", "path"] | None
     programs: tuple[str, ...]
+    is_change: bool
     times: int
     out_of: int | None
     """The calls in which it could have happened."""
@@ -129,6 +132,8 @@ def _facts(
         association=against_the_rest(cohort, times > 0),
         topic=named["topic"],
         error=story["error"],
+        error_share=story["error_share"],
+        is_change=story["is_change"],
         path=story["path"],
         missing=story["missing"],
         programs=tuple(map(_quoted, story["programs"])),

@@ -1,5 +1,6 @@
 """The words for findings that have a subject."""
 
+import re
 from typing import NamedTuple
 
 from markov_fast._sanitize import shortened
@@ -19,6 +20,8 @@ KINDS = {
 _LONGEST_CALL = 70
 # A recovery is passed on as advice if it ended so many episodes, and such a share of them.
 _FEWEST_TIMES, _LEAST_SHARE = 2, 0.25
+_TIMEOUT = re.compile(r"timed out|\btimeout\b", re.IGNORECASE)
+_INSTALL = re.compile(r"\b(install|(npm|pnpm|yarn|cargo|uv|poetry) add|go get)\b")
 
 
 class Words(NamedTuple):
@@ -87,7 +90,8 @@ class _Wording:
             f"{counted(found.out_of or 0, 'call')} ({share}), {self._runs}"
         )
         if found.error and self._quotes:
-            sentence += f", most often with {self._code(shortened(found.error, 90), '')}"
+            error = self._code(shortened(found.error, 90), "")
+            sentence += f"; {whole_percent(found.error_share or 0)} of the time with {error}"
         return sentence + "."
 
     def of_error(self) -> str:
@@ -121,41 +125,51 @@ class _Wording:
         if found.missing in ("module", "command"):
             return self._for_absent()
         if found.name == "stale_instruction":
-            where = f"; it then finds its way{self._as_in(usual)}" if usual else ""
-            where *= bool(usual and self._as_in(usual))
-            return Remedy(2, f"Give the right path in its instructions, or add the file{where}.")
-        if usual is None:
-            return self._for_a_tool()
+            example = self._as_in(usual) if usual else ""
+            then = f" It now has to look for the right one{example}." * bool(example)
+            return Remedy(
+                2, f"Take it out of its prompt and examples, or name the real path.{then}"
+            )
+        if _TIMEOUT.search(found.error or ""):
+            return Remedy(
+                2, "Tell it the time limit and which commands pass it, or raise the limit."
+            )
+        if usual is None or usual.way == "reworded":
+            return self._for_bad_input(usual)
         other, example = self._code(usual.program, "the other program"), self._as_in(usual)
         return {
             "instead": Remedy(2, f"Tell it to use {other} for this{example}."),
             "after": Remedy(1, f"Tell it to use {other} before {self._program}."),
-            "reworded": self._for_a_tool(usual),
             "again": Remedy(3, f"Retry inside {self._program}, so that no turn is spent on it."),
-            "rewritten": Remedy(2, "Give it a script to start from that has this set-up right."),
+            "rewritten": Remedy(
+                2, "Give it a working script to start from, which avoids this error."
+            ),
         }[usual.way]
 
     def _for_absent(self) -> Remedy:
         usual, install = self._usual, "Install it where the agent runs"
-        if usual and usual.way == "after":
-            helper = self._code(usual.program, "another program")
-            return Remedy(2, f"Set this up beforehand: it now needs {helper}{self._as_in(usual)}.")
-        if usual and usual.way == "rewritten":
-            return Remedy(2, "Give it a script to start from that finds this, or install it.")
-        if usual and usual.way in ("instead", "reworded"):
-            other = self._code(usual.program, "what works")
-            return Remedy(2, f"{install}, or tell it to use {other}{self._as_in(usual)}.")
-        return Remedy(2, f"{install}, or say in its instructions that it is not there.")
+        if usual is None:
+            return Remedy(2, f"{install}, or say in its instructions what to use in its place.")
+        other, example = self._code(usual.program, "what works"), self._as_in(usual)
+        if _INSTALL.search(usual.working_call):
+            return Remedy(2, f"Install it beforehand. The agent now does so itself{example}.")
+        if usual.way == "after":
+            return Remedy(2, f"{install}, or tell it what it now finds out by {other}.")
+        if usual.way == "rewritten":
+            return Remedy(2, "Give it a working script to start from, which avoids this error.")
+        return Remedy(2, f"{install}, or tell it to use {other}{example}.")
 
-    def _for_a_tool(self, usual: Recovery | None = None) -> Remedy:
-        calls = (usual.failed_call, usual.working_call) if usual and self._quotes else ()
-        if calls and all(0 < len(call) <= _LONGEST_CALL for call in calls):
-            failed, working = (self._code(call, "") for call in calls)
-            return Remedy(2, f"Tell it the form that works: {working}, not {failed}.")
-        program = self._program
-        return Remedy(
-            3, f"Have {program} correct such input itself, or state the rule in its description."
-        )
+    def _for_bad_input(self, usual: Recovery | None) -> Remedy:
+        found, program = self._found, self._program
+        if usual is None and not found.is_change and found.name == "recurring_error":
+            return Remedy(2, "No one way out is usual: remove the cause, or write down its cure.")
+        advice = f"Show it the right way to call {program} in its instructions"
+        calls = {usual.failed_call, usual.working_call} if usual else set()
+        is_telling = len(calls) == 2 and all(0 < len(call) <= _LONGEST_CALL for call in calls)
+        if usual and is_telling and self._quotes and not found.is_change:
+            failed, working = self._code(usual.failed_call, ""), self._code(usual.working_call, "")
+            return Remedy(2, f"{advice}: {failed} failed, and {working} worked.")
+        return Remedy(3, f"{advice}, or have the tool mend or accept such input.")
 
     def _for_empty(self) -> Remedy:
         usual, program = self._usual, self._program

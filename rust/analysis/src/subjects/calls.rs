@@ -113,11 +113,15 @@ impl<'a> Calls<'a> {
             )
     }
 
-    /// Whether it changed the work, as tidying up and a rejected edit do not.
+    /// Whether it set out to change the work, as tidying up does not.
+    #[inline]
+    pub fn is_edit(&self, at: usize) -> bool {
+        self.has_role(at, role::CHANGE) && !self.has_flag(at, flags::HOUSEKEEPING)
+    }
+
     #[inline]
     pub fn has_changed(&self, at: usize) -> bool {
-        self.has_role(at, role::CHANGE)
-            && !self.has_flag(at, flags::HOUSEKEEPING | flags::ERROR | flags::EXCUSED)
+        self.is_edit(at) && !self.is_amiss(at)
     }
 
     pub fn has_signatures(&self) -> bool {

@@ -95,7 +95,7 @@ impl Sums {
         if calls.has_failed(at) {
             tally.failed += 1;
             tally.failed_checks += u64::from(calls.has_role(at, role::CHECK));
-            tally.failed_changes += u64::from(calls.has_role(at, role::CHANGE));
+            tally.failed_changes += u64::from(calls.is_edit(at));
             if calls.signature(at) != 0 {
                 let [runs, latest] = &mut self.buckets[calls.signature(at) as usize % BUCKETS];
                 *runs += u32::from(std::mem::replace(latest, run as u32 + 1) != run as u32 + 1);

@@ -43,20 +43,24 @@ impl<'a> Claims<'a> {
 
     /// `None` if earlier findings have most of its steps, so that it would only repeat them.
     pub fn settle(&mut self, calls: &Calls<'_>, candidate: Candidate) -> Option<Named> {
-        let (view, wanted) = (self.view, candidate.wasted());
-        let Candidate { topic, story, mut episodes, reply_prices } = candidate;
+        let view = self.view;
+        let Candidate { topic, story, mut episodes, fewest_steps, reply_prices } = candidate;
         if let Some(prices) = reply_prices {
             let (steps, cost_usd) = (prices.len() as u64, total(prices.into_iter()));
             return Some(Named { topic, story, steps, cost_usd, episodes });
         }
-        let mut steps = 0;
+        // A routine has no failures, and is its saved steps.
+        let core = |it: &Episode| if it.failures == 0 { it.wasted } else { it.failures };
+        let (mut steps, mut wanted, mut left) = (0, 0, 0);
         for episode in &mut episodes {
-            let start = episode.position(view);
+            let (start, own) = (episode.position(view), core(episode));
             let taken = each(episode.wasted).filter(|&place| self.is_taken(start + place as usize));
             episode.wasted = taken.fold(episode.wasted, |left, place| left & !(1 << place));
             steps += u64::from(episode.wasted.count_ones());
+            wanted += u64::from(own.count_ones());
+            left += u64::from((own & episode.wasted).count_ones());
         }
-        if 2 * steps <= wanted {
+        if 2 * left <= wanted || steps < fewest_steps {
             return None;
         }
         let mut own = Vec::new();

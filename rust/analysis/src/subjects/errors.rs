@@ -44,7 +44,7 @@ fn candidates(
         Ok(match topic {
             _ if !recur(calls.view, &episodes) => Vec::new(),
             Topic::Error(signature) => of_error(calls, signature, episodes),
-            _ => vec![of_tool(calls, topic, tools[&topic], episodes)],
+            _ => of_tool(calls, topic, tools[&topic], episodes).into_iter().collect(),
         })
     })?;
     Ok(found.into_iter().flatten().collect())
@@ -56,7 +56,9 @@ fn precedence(calls: &Calls<'_>, candidate: &Candidate) -> u8 {
         Topic::Path(..) => 0,
         Topic::Error(_) if candidate.story.missing.is_some() => 1,
         Topic::Failing(_) => {
-            let usual = usual_error(calls, &candidate.episodes).map_or(0, |it| it.1);
+            let signatures =
+                candidate.episodes.iter().map(|it| calls.signature(it.position(calls.view)));
+            let usual = topic::commonest(signatures.filter(|&it| it != 0)).map_or(0, |it| it.1);
             if 2 * usual < candidate.episodes.len() { 2 } else { 4 }
         }
         Topic::Error(_) => 3,
@@ -146,31 +148,38 @@ fn of_error(calls: &Calls<'_>, signature: u32, mut episodes: Vec<Episode>) -> Ve
     if error.is_empty() || (missing.is_none() && is_test_verdict(&error)) {
         return Vec::new();
     }
-    let (met, is_own_script) = (episodes.len(), recovery::is_own_script(calls, &episodes));
-    episodes.retain_mut(|episode| {
-        let Way::Changed { step, is_tried_again } = episode.way else { return true };
-        if is_own_script {
-            episode.wasted |= 1 << (step - episode.first);
-            episode.way = if is_tried_again { Way::Rewritten } else { Way::Nothing };
+    if recovery::is_own_script(calls, &episodes) {
+        for episode in &mut episodes {
+            if let Way::Changed { step, is_tried_again: true } = episode.way {
+                episode.wasted |= 1 << (step - episode.first);
+                episode.way = Way::Rewritten;
+            }
         }
-        // No change to the work brings a command that is not there.
-        is_own_script || (missing.is_some() && !is_tried_again)
-    });
-    // As a rule a change to the work cures it, so the check did its job.
-    if 5 * episodes.len() < 3 * met {
+    }
+    if !drop_cures(&mut episodes, missing.is_some()) {
         return Vec::new();
     }
+    // What the agent deletes twice is not a path that it was told of.
+    let is_change = is_change(calls, &episodes);
     let candidate = |topic, path: Option<String>, episodes: Vec<Episode>| {
         let programs = episodes.iter().map(|it| calls.program(it.position(calls.view)));
         let programs = topic::commonest(programs).map(|it| calls.name(it.0)).into_iter().collect();
-        let is_named = path.is_some() || names_a_path(&error);
+        let is_named = !is_change && (path.is_some() || names_a_path(&error));
         let (error, recovery) = (Some(error.clone()), recovery::sum_up(calls, &episodes));
-        let story =
-            Story { error, path, missing, is_named, programs, recovery, ..Story::default() };
+        let story = Story {
+            error,
+            path,
+            missing,
+            is_named,
+            programs,
+            is_change,
+            recovery,
+            ..Story::default()
+        };
         Candidate::new(topic, story, episodes)
     };
     let mut found = Vec::new();
-    if missing == Some(Missing::Path) {
+    if missing == Some(Missing::Path) && !is_change {
         for (path, episodes) in take_paths(calls, &mut episodes) {
             let topic = Topic::Path(signature, topic::key(&path));
             found.push(candidate(topic, Some(path), episodes));
@@ -180,6 +189,22 @@ fn of_error(calls: &Calls<'_>, signature: u32, mut episodes: Vec<Episode>) -> Ve
         found.push(candidate(Topic::Error(signature), None, episodes));
     }
     found
+}
+
+/// Takes out the episodes in which a check did its job, and says whether that is the exception.
+/// A change after which the call is not tried again tells nothing, unless something is missing.
+fn drop_cures(episodes: &mut Vec<Episode>, is_missing: bool) -> bool {
+    let met = episodes.len();
+    episodes.retain(|it| !it.way.is_cure());
+    let is_telling = |it: &&Episode| is_missing || !matches!(it.way, Way::Changed { .. });
+    let uncured = episodes.iter().filter(is_telling).count();
+    uncured >= topic::FEWEST_RUNS && 2 * uncured >= 3 * (met - episodes.len())
+}
+
+fn is_change(calls: &Calls<'_>, episodes: &[Episode]) -> bool {
+    let changes =
+        episodes.iter().filter(|it| calls.has_role(it.position(calls.view), role::CHANGE));
+    2 * changes.count() > episodes.len()
 }
 
 /// Takes out the episodes of each path that recurs.
@@ -200,22 +225,33 @@ fn take_paths(calls: &Calls<'_>, episodes: &mut Vec<Episode>) -> Vec<(String, Ve
     recurring
 }
 
-fn of_tool(calls: &Calls<'_>, topic: Topic, all_calls: u64, episodes: Vec<Episode>) -> Candidate {
-    let usual = usual_error(calls, &episodes).filter(|it| it.1 >= topic::FEWEST_RUNS);
+fn of_tool(
+    calls: &Calls<'_>,
+    topic: Topic,
+    all_calls: u64,
+    mut episodes: Vec<Episode>,
+) -> Option<Candidate> {
+    let times = episodes.iter().map(|it| u64::from(it.failures.count_ones())).sum();
+    drop_cures(&mut episodes, false).then_some(())?;
+    let errors = topic::sample(calls.view, episodes.iter().copied(), recovery::SAMPLE);
+    let errors: Vec<_> = errors.iter().map(|it| calls.error(it.position(calls.view))).collect();
+    let usual = topic::commonest(errors.iter().map(|it| gist(it)).filter(|it| !it.is_empty()));
+    let usual = usual.filter(|it| it.1 >= topic::FEWEST_RUNS);
     let story = Story {
-        error: usual.map(|it| calls.error(it.0)).filter(|error| !error.is_empty()),
+        error: usual.map(|it| it.0.to_owned()),
+        error_share: usual.map(|it| it.1 as f64 / errors.len() as f64),
         programs: vec![calls.name(calls.program(episodes[0].position(calls.view)))],
+        is_change: is_change(calls, &episodes),
         out_of: Some(all_calls),
         recovery: recovery::sum_up(calls, &episodes),
         ..Story::default()
     };
-    Candidate::new(topic, story, episodes)
+    let mut candidate = Candidate::new(topic, story, episodes);
+    candidate.story.times = times;
+    Some(candidate)
 }
 
-/// Where the commonest error shows, and how many episodes begin with it.
-fn usual_error(calls: &Calls<'_>, episodes: &[Episode]) -> Option<(usize, usize)> {
-    let mut starts = episodes.iter().map(|it| it.position(calls.view));
-    let signatures = starts.clone().map(|at| calls.signature(at)).filter(|&it| it != 0);
-    let (usual, count) = topic::commonest(signatures)?;
-    Some((starts.find(|&at| calls.signature(at) == usual)?, count))
+/// A tool's own sentence, without the details that it goes on to give.
+fn gist(error: &str) -> &str {
+    error.split_once(": ").map(|it| it.0).filter(|it| it.matches(' ').count() >= 3).unwrap_or(error)
 }

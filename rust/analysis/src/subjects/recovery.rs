@@ -5,7 +5,8 @@ use serde::Serialize;
 use super::calls::Calls;
 use super::topic::{Episode, commonest, sample};
 
-const SAMPLE: usize = 200;
+pub const SAMPLE: usize = 200;
+const LOOK_BACK: usize = 4;
 
 /// How one episode ended. Programs are given by their codes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,6 +44,11 @@ pub struct Recovery {
 }
 
 impl Way {
+    /// The error went with a change to the work, which is what a check is for.
+    pub fn is_cure(self) -> bool {
+        matches!(self, Self::Changed { is_tried_again: true, .. })
+    }
+
     fn name(self) -> Option<&'static str> {
         Some(match self {
             Self::Instead(_) => "instead",
@@ -90,14 +96,16 @@ pub fn sum_up(calls: &Calls<'_>, episodes: &[Episode]) -> Option<Recovery> {
 /// Whether the change that follows is as a rule to the very script that failed. Then the script
 /// was at fault, and not the work that it was to check.
 pub fn is_own_script(calls: &Calls<'_>, episodes: &[Episode]) -> bool {
-    let changed = episodes.iter().copied().filter(|it| matches!(it.way, Way::Changed { .. }));
-    let changed = sample(calls.view, changed, SAMPLE);
+    let changed =
+        sample(calls.view, episodes.iter().copied().filter(|it| it.way.is_cure()), SAMPLE);
     let is_rewritten = |episode: &&Episode| {
         let Way::Changed { step, .. } = episode.way else { return false };
-        let failed = episode.position(calls.view);
-        let path = calls.path(failed + (step - episode.first) as usize).unwrap_or_default();
+        // Some editors act on the file that was opened last.
+        let start = episode.in_view(calls.view).span().start;
+        let mut latest = (start..=start + step as usize).rev().take(LOOK_BACK);
+        let path = latest.find_map(|at| calls.path(at)).unwrap_or_default();
         let file = path.rsplit(['/', '\\']).next().unwrap_or_default();
-        !file.is_empty() && calls.input(failed).contains(file)
+        !file.is_empty() && calls.input(episode.position(calls.view)).contains(file)
     };
     5 * changed.iter().filter(is_rewritten).count() > 3 * changed.len()
 }

@@ -61,5 +61,5 @@ fn episode(calls: &Calls<'_>, at: usize, run: RunRef<'_>, turn: TurnRef<'_>) -> 
     let earlier = run.span().take_while(|&at| calls.turn(at).map(i64::from) < number).count();
     let (first, last) = (earlier.saturating_sub(1), earlier.min(run.span().len().max(1) - 1));
     let (run, first, last) = (at as u32, first as u32, last as u32);
-    Episode { run, first, last, wasted: 0, times: 1, way: Way::Nothing }
+    Episode { run, first, last, failures: 0, wasted: 0, way: Way::Nothing }
 }

@@ -11,7 +11,6 @@ use super::errors::most;
 use super::recovery::Way;
 use super::topic::{Candidate, Episode, Story, Topic, recur};
 use crate::loops::bits::before;
-use crate::loops::role;
 
 /// Pairs are counted among so many of the busiest programs, and one more place stands for the rest.
 const BUSIEST: usize = 127;
@@ -20,6 +19,8 @@ const FEWEST_TIMES: u64 = 10;
 const LEAST_SHARE: f64 = 0.6;
 /// That share over the second's share of all steps, or it is only the commonest thing to do.
 const LEAST_LIFT: f64 = 1.5;
+/// Of all steps. A new tool is not worth building for less.
+const LEAST_SAVED: f64 = 0.01;
 const LONGEST: usize = 4;
 const TESTED: usize = 12;
 
@@ -31,11 +32,10 @@ pub fn leads_on(calls: &Calls<'_>, at: usize, end: usize) -> bool {
     if next + 1 >= end || calls.is_amiss(at) || calls.has_flag(next, flags::AFTER_PROMPT) {
         return false;
     }
-    let changes = |at| calls.has_role(at, role::CHANGE) && !calls.has_flag(at, flags::HOUSEKEEPING);
     let is_own_turn = !calls.share_a_turn(at, next)
         && (!calls.share_a_turn(next, next + 1) || calls.program(next) == calls.program(next + 1));
     // Between looking and changing, and between changing and checking, lies a decision.
-    is_own_turn && changes(at) == changes(next) && !calls.has_flag(next, flags::POLLING)
+    is_own_turn && calls.is_edit(at) == calls.is_edit(next) && !calls.has_flag(next, flags::POLLING)
 }
 
 /// How often each pair of different programs is met, by their places in the census.
@@ -74,11 +74,12 @@ pub fn commonest(calls: &Calls<'_>, census: &Census, workers: &Workers<'_>) -> R
 
 pub fn find(calls: &Calls<'_>, census: &Census, workers: &Workers<'_>) -> Result<Vec<Candidate>> {
     let steps: u64 = census.programs.iter().map(|it| it.1.calls).sum();
+    let fewest_steps = (LEAST_SAVED * steps as f64).ceil() as u64;
     let mut fixed = pairs(calls, census, workers)?;
     fixed.retain(|&(times, first, second)| {
         let share = times as f64 / census.programs[first].1.succeeded() as f64;
         let usual = census.programs[second].1.calls as f64 / steps as f64;
-        share >= LEAST_SHARE && share >= LEAST_LIFT * usual
+        times >= fewest_steps && share >= LEAST_SHARE && share >= LEAST_LIFT * usual
     });
     fixed.sort_unstable_by_key(|&(times, first, _)| (Reverse(times), first));
     let chains = fixed.iter().map(|&(_, first, second)| {
@@ -101,7 +102,8 @@ pub fn find(calls: &Calls<'_>, census: &Census, workers: &Workers<'_>) -> Result
             ..Story::default()
         };
         if recur(calls.view, &episodes) {
-            found.push(Candidate::new(Topic::Routine(codes[0], codes[1]), story, episodes));
+            let candidate = Candidate::new(Topic::Routine(codes[0], codes[1]), story, episodes);
+            found.push(Candidate { fewest_steps, ..candidate });
         }
     }
     // A longer one takes its steps before a part of it does.
@@ -122,7 +124,14 @@ fn episodes(calls: &Calls<'_>, codes: &[u32], workers: &Workers<'_>) -> Result<V
                 if saved > 0 {
                     let (run, first) = (run as u32, (start - span.start) as u32);
                     let (last, wasted) = (first + saved, before(saved) << 1);
-                    found.push(Episode { run, first, last, wasted, times: 1, way: Way::Nothing });
+                    found.push(Episode {
+                        run,
+                        first,
+                        last,
+                        failures: 0,
+                        wasted,
+                        way: Way::Nothing,
+                    });
                 }
             }
         }

@@ -38,10 +38,9 @@ pub struct Episode {
     pub run: u32,
     pub first: u32,
     pub last: u32,
-    /// The steps that a fix would save, as bits from `first` on.
+    /// As bits from `first` on: where the thing itself happened, and what a fix would save.
+    pub(super) failures: u64,
     pub(super) wasted: u64,
-    /// How often the thing itself happened.
-    pub(super) times: u8,
     pub(super) way: Way,
 }
 
@@ -65,12 +64,16 @@ impl Episode {
 pub struct Story {
     /// The error or the complaint; for a tool, its commonest error.
     pub error: Option<String>,
+    /// For a tool, the share of its episodes that begin with that error.
+    pub error_share: Option<f64>,
     pub path: Option<String>,
     pub missing: Option<Missing>,
     /// Whether it is one path that is missing, and not any that the agent guessed.
     pub is_named: bool,
     /// The one that most often raises it, or those of a routine.
     pub programs: Vec<String>,
+    /// Whether that is one that changes things.
+    pub is_change: bool,
     /// How often it happened, and how often it could have.
     pub times: u64,
     pub out_of: Option<u64>,
@@ -82,14 +85,16 @@ pub struct Candidate {
     pub story: Story,
     /// In the order of the view.
     pub episodes: Vec<Episode>,
+    /// With fewer steps left to it than this, it is no finding.
+    pub fewest_steps: u64,
     /// For those that are replies and no steps, the price of each episode.
     pub reply_prices: Option<Vec<Option<f64>>>,
 }
 
 impl Candidate {
     pub fn new(topic: Topic, mut story: Story, episodes: Vec<Episode>) -> Self {
-        story.times = episodes.iter().map(|it| u64::from(it.times)).sum();
-        Self { topic, story, episodes, reply_prices: None }
+        story.times = episodes.iter().map(|it| u64::from(it.failures.count_ones().max(1))).sum();
+        Self { topic, story, episodes, fewest_steps: 0, reply_prices: None }
     }
 
     pub fn wasted(&self) -> u64 {

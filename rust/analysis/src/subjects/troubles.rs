@@ -5,9 +5,9 @@ use std::ops::Range;
 use markov_archive::flags;
 
 use super::calls::Calls;
+use super::missing::is_test_verdict;
 use super::recovery::Way;
 use super::topic::Episode;
-use crate::loops::bits::before;
 use crate::loops::role;
 
 /// How far past the latest failure to look for what became of it.
@@ -22,12 +22,14 @@ pub fn follow(
     start: usize,
     is_again: impl Fn(usize) -> bool,
 ) -> Episode {
-    let (program, is_check) = (calls.program(start), calls.has_role(start, role::CHECK));
+    let program = calls.program(start);
+    // A program that the taxonomy does not know may well be the project's own check.
+    let may_check = !calls.has_role(start, !role::CHECK);
     let step = |at: usize| (at - span.start) as u32;
     let (mut latest, mut failures, mut first_change) = (start, 1_u64, None);
     let mut ending = None;
     for at in start + 1..span.end.min(start + 64) {
-        let is_far = at - latest > if is_check { REACH } else { NEAR };
+        let is_far = at - latest > if may_check { REACH } else { NEAR };
         if is_far || calls.has_flag(at, flags::AFTER_PROMPT) {
             break;
         }
@@ -40,34 +42,40 @@ pub fn follow(
             continue;
         }
         let is_like = calls.program(at) == program || stands_in(calls, start, at);
-        if is_like && (!calls.is_amiss(at) || (first_change.is_some() && calls.has_failed(at))) {
+        if is_like && (has_run(calls, at) || (first_change.is_some() && calls.has_failed(at))) {
             ending = Some(at);
             break;
         }
         if calls.has_changed(at) {
-            if !is_check {
+            if !may_check {
                 break;
             }
             first_change.get_or_insert(at);
         }
     }
 
-    let near = ending.filter(|&at| at - latest <= NEAR && !calls.is_amiss(at));
+    let near = ending.filter(|&at| at - latest <= NEAR && first_change.is_none());
     let (way, last) = match (first_change, near) {
         (Some(change), _) => {
-            let is_tried_again = ending.is_some_and(|at| calls.program(at) == program);
-            (Way::Changed { step: step(change), is_tried_again }, ending.unwrap_or(latest))
+            let again = ending.filter(|&at| calls.program(at) == program);
+            let way = Way::Changed { step: step(change), is_tried_again: again.is_some() };
+            (way, again.unwrap_or(latest.max(change)))
         }
         (None, Some(at)) => (way_out(calls, latest, at), at),
         (None, None) => (Way::Nothing, latest),
     };
-    // A search that comes back empty is the only step that is sure to be lost.
-    let is_detour = first_change.is_none() && near.is_some() && !calls.is_empty(start);
-    let detour = (start..last).filter(|&at| is_detour && !calls.share_a_turn(start, at));
-    let wasted = detour.fold(failures, |steps, at| steps | 1 << (at - start));
-    let (first, times) = (step(start), failures.count_ones() as u8);
-    debug_assert!(wasted & !before(step(last) - first + 1) == 0);
-    Episode { run: run as u32, first, last: step(last), wasted, times, way }
+    // After an empty search only that step is sure to be lost. Other errors keep their own steps.
+    let is_detour = near.is_some() && !calls.is_empty(start);
+    let is_lost =
+        |&at: &usize| is_detour && !calls.share_a_turn(start, at) && !calls.has_failed(at);
+    let wasted =
+        (start..last).filter(is_lost).fold(failures, |steps, at| steps | 1 << (at - start));
+    Episode { run: run as u32, first: step(start), last: step(last), failures, wasted, way }
+}
+
+/// Tests that run and fail have got past whatever kept them from running.
+fn has_run(calls: &Calls<'_>, at: usize) -> bool {
+    !calls.is_amiss(at) || (calls.signature(at) != 0 && is_test_verdict(&calls.error(at)))
 }
 
 /// Another program can do the job of a check, a change or a search. Reading is too wide a word.
@@ -76,15 +84,25 @@ fn stands_in(calls: &Calls<'_>, failed: usize, at: usize) -> bool {
         && calls.has_role(at, role::CHECK | role::CHANGE | role::SEARCH)
 }
 
+/// A note that the agent makes to itself tells it nothing.
+fn is_musing(calls: &Calls<'_>, at: usize) -> bool {
+    let name = calls.program_names[calls.program(at) as usize].to_ascii_lowercase();
+    name.contains("think") || name.contains("todo")
+}
+
 fn way_out(calls: &Calls<'_>, failed: usize, worked: usize) -> Way {
-    let is_help = |at: usize| !calls.is_amiss(at) && !calls.share_a_turn(failed, at);
-    if calls.program(worked) != calls.program(failed) {
-        Way::Instead(calls.program(worked))
-    } else if let Some(help) = (failed + 1..worked).rfind(|&at| is_help(at)) {
-        Way::After(calls.program(help))
-    } else if calls.hash(worked) != 0 && calls.hash(worked) == calls.hash(failed) {
-        Way::Again
-    } else {
-        Way::Reworded
+    let is_help = |&at: &usize| {
+        !calls.is_amiss(at) && !calls.share_a_turn(failed, at) && !is_musing(calls, at)
+    };
+    let (help, is_change) =
+        ((failed + 1..worked).rfind(is_help), calls.has_role(failed, role::CHANGE));
+    // The input of an edit may be no more than its path, so equal inputs are not equal calls.
+    let is_same = !is_change && calls.hash(worked) != 0 && calls.hash(worked) == calls.hash(failed);
+    let is_other = calls.program(worked) != calls.program(failed);
+    match help {
+        Some(help) if is_change || !is_other => Way::After(calls.program(help)),
+        _ if is_other => Way::Instead(calls.program(worked)),
+        _ if is_same => Way::Again,
+        _ => Way::Reworded,
     }
 }
