@@ -78,6 +78,9 @@ def main(folder):
         "command": printed,
         "hosts": [node["NodeManagerAddress"] for node in ray.nodes()],
         "archive": mf.load(folder / "traces", engine="ray"),
+        "filtered": mf.count(
+            folder / "shards", taxonomy="tools", where="run_id~[05]$", engine="ray"
+        ).to_dict(),
         "worker dies": count_as_a_worker_dies(folder),
     }
     try:

@@ -153,6 +153,20 @@ def test_turns_and_sub_agents_follow_their_runs(tmp_path):
         assert mf.count(tmp_path, **options) == kept.counts()
 
 
+def test_the_estimated_cost_is_a_column_like_any(tmp_path):
+    for name, commands in (("one", "abc"), ("two", "de")):
+        records = list(claude(name, commands))
+        for record in records:
+            record["message"] |= {
+                "model": "mine",
+                "usage": {"input_tokens": 10**6, "output_tokens": 0},
+            }
+        write(tmp_path / f"{name}.jsonl", *records)
+    archive = mf.load(tmp_path, prices={"mine": {"input": 1, "output": 1}})
+    assert ids(mf.load(archive, where="estimated_cost_usd>2.5")) == ["one"]
+    assert mf.count(archive, where="estimated_cost_usd<2.5") == mf.count(tmp_path / "two.jsonl")
+
+
 def test_a_span_counts_back_from_now():
     now = datetime.now(UTC)
     times = [now - timedelta(days=days) for days in (1, 6, 8)]

@@ -101,6 +101,10 @@ def test_the_same_on_any_number_of_threads_and_under_a_filter():
     assert spans(mf.find(archive, "READ EDIT!", where="steps=5")) == kept
 
 
+def test_a_state_of_the_taxonomy_may_be_named_though_no_run_is_in_it():
+    assert spans(mf.find(archive_of(["aab"]), "(READ|SEARCH)+ EDIT")) == [("0", 1, 3)]
+
+
 def test_names_of_states_may_hold_signs():
     states = ["run tests", "mcp.fetch", "run", "(odd)", "c++"]
     archive = mf.load(pa.table({"run_id": ["r"] * 5, "state": states}))
@@ -110,7 +114,7 @@ def test_names_of_states_may_hold_signs():
 @pytest.mark.parametrize(
     ("pattern", "marks", "cause"),
     [
-        ("READ EDT", "     ^^^", "there is no state 'EDT'. The states are: READ, EDIT"),
+        ("READ EDT", "     ^^^", "there is no state 'EDT'. The states are: READ, EDIT, "),
         ("READ (EDIT | READ", "     ^", "unclosed group"),
         ("READ EDIT)", "         ^", "unopened group"),
         ("* READ", "^", "repetition operator missing expression"),

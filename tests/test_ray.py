@@ -76,6 +76,10 @@ def test_nothing_is_lost_or_counted_twice_when_a_node_is_killed(results, folder)
     assert results["node dies"] == reference.counts(RUNS)
 
 
+def test_a_filter_keeps_the_same_runs(results):
+    assert results["filtered"] == reference.counts(RUNS[::5])
+
+
 def test_traces_load_as_they_do_here(results, folder):
     steps = {run["run_id"]: run["steps"] for run in results["archive"].runs().to_pylist()}
     assert (steps["parent"], steps["fork"]) == (3, 2)

@@ -81,7 +81,9 @@ def search(view: View, query: Query, within: Matches | None = None) -> Matches:
     pattern, loop, *call = (it and encodable(it) for it in vars(query).values())
     found = [] if within is None else [within]
     if pattern is not None:
-        found.append(Matches(*_core.find_pattern(view.core, pattern)))
+        known = view.taxonomy.states if view.taxonomy else ()
+        absent = [state for state in known if state not in view.states]
+        found.append(Matches(*_core.find_pattern(view.core, pattern, absent)))
     if loop is not None:
         found.append(Matches(*_core.find_loops(view.core, loop)))
     if query.needs_details:

@@ -21,6 +21,8 @@ enum Misfit {
     Groups,
     #[error("run {run} has more than one value of '{column}', so that is no column of the runs.")]
     Varies { run: String, column: String },
+    #[error("column '{column}' {problem}.")]
+    NoText { column: String, problem: Fault },
 }
 
 impl Facts for Misfit {}
@@ -96,7 +98,9 @@ impl Archive {
 
     fn labels_of_events(&self, details: &Details, column: &str) -> Result<Labels> {
         let pieces = details.kept.pieces().iter();
-        let texts: Vec<_> = pieces.map(|it| TextColumn::new(it.column(column)?).ok()).collect();
+        let texts = pieces.map(|piece| piece.column(column).map(TextColumn::new).transpose());
+        let texts = (texts.collect::<Result<Vec<_>, _>>())
+            .map_err(|cell| Misfit::NoText { column: column.into(), problem: cell.problem })?;
         let (mut names, mut spare) = (Interner::default(), Vec::new());
         let mut of_run = vec![NO_LABEL; self.runs.len()];
         for (run, span) in self.runs.lanes() {

@@ -73,8 +73,13 @@ fn run_times(py: Python<'_>, archive: &PyArchive, column: &str) -> PyResult<Nump
 }
 
 #[pyfunction]
-fn find_pattern(py: Python<'_>, view: &PyView, pattern: &str) -> PyResult<FoundArrays> {
-    view.pass(py, |view, workers| view.find_pattern(pattern, workers)).map(arrays)
+fn find_pattern(
+    py: Python<'_>,
+    view: &PyView,
+    pattern: &str,
+    absent: Vec<String>,
+) -> PyResult<FoundArrays> {
+    view.pass(py, |view, workers| view.find_pattern(pattern, &absent, workers)).map(arrays)
 }
 
 #[pyfunction]

@@ -3,7 +3,6 @@
 use std::error::Error;
 
 use hashbrown::HashSet;
-use markov_archive::flags;
 use markov_base::{Fault, Kind, Result};
 use regex_automata::hybrid::LazyStateID;
 use regex_automata::hybrid::regex::Cache;
@@ -67,16 +66,13 @@ impl<'a> Matcher<'a> {
         Ok(())
     }
 
-    /// A call that was refused or cancelled never ran, so it did not fail.
     fn spell(&mut self, run: RunRef<'_>) {
         let (text, bytes) = (&mut self.text, &self.pattern.bytes[..]);
         text.clear();
         run.walk(&mut self.columns, |steps| {
-            let calls = steps.of.states.iter().zip(&steps.of.flags).take(steps.len as usize);
-            text.extend(calls.enumerate().map(|(at, (&state, &bits))| {
-                let failed = (steps.failed >> at & 1 == 1) & (bits & flags::EXCUSED == 0);
-                bytes[usize::from(state)] + u8::from(failed)
-            }));
+            let states = steps.of.states[..steps.len as usize].iter().enumerate();
+            let failed = |at: usize| ((steps.failed >> at) & 1) as u8;
+            text.extend(states.map(|(at, &state)| bytes[usize::from(state)] + failed(at)));
         });
         if self.pattern.is_spaced {
             *text = text.iter().flat_map(|&byte| [b'\n', byte]).skip(1).collect();

@@ -39,9 +39,15 @@ impl Found {
 }
 
 impl View {
-    /// The leftmost matches that do not overlap. A match has at least one step.
-    pub fn find_pattern(&self, pattern: &str, workers: &Workers<'_>) -> Result<Found> {
-        let pattern = Pattern::new(pattern, self.states())?;
+    /// The leftmost matches that do not overlap. A match has at least one step. The pattern may also
+    /// name the `absent` states, which the taxonomy has and no run is in.
+    pub fn find_pattern(
+        &self,
+        pattern: &str,
+        absent: &[String],
+        workers: &Workers<'_>,
+    ) -> Result<Found> {
+        let pattern = Pattern::new(pattern, &[self.states(), absent].concat())?;
         self.find(
             workers,
             || Matcher::new(&pattern),
