@@ -70,17 +70,25 @@ impl<'a> Stretch<'a> {
     pub fn new(of: &'a StepColumns, first: u32, len: u32) -> Self {
         let all = before(len);
         let flag = |bit| plane(&of.flags, bit) & all;
-        let made = all & !flag(flags::EXCUSED);
+        // Only traces have these, so a table does not pay for them.
+        let traced = [flags::EXCUSED, flags::AFTER_PROMPT, flags::CHECK_KNOWN, flags::CHECK_FAILED];
+        let is_traced =
+            of.flags.iter().fold(0, |any, bits| any | bits) & traced.iter().sum::<u8>() != 0;
+        let [excused, prompts, searched, shows_failure] =
+            if is_traced { traced.map(flag) } else { [0; 4] };
+        let made = all & !excused;
         let of_role = |bit| plane(&of.roles, bit) & made;
         let (explores, searches) = (of_role(role::EXPLORE), of_role(role::SEARCH));
         let (checks, attempts) = (of_role(role::CHECK), of_role(role::CHANGE));
         let with_output = places(|at| of.outputs[at] != 0) & all;
-        let marks = if with_output == 0 { [0; LONGEST] } else { of.outputs.map(|it| it as u8) };
         let looks = (explores | searches) & !(checks | attempts);
         // The two bits of a mark are both set for an aside.
-        let [low, high] = [OPEN_ENDED, NOTHING].map(|bit| plane(&marks, bit as u8));
+        let [low, high] = match is_traced {
+            true => [OPEN_ENDED, NOTHING].map(|bit| places(|at| of.outputs[at] & bit != 0)),
+            false => [0; 2],
+        };
         let (errors, empty) = (flag(flags::ERROR) & made, looks & high & !low);
-        let failed = (errors & !empty) | (checks & flag(flags::CHECK_FAILED));
+        let failed = (errors & !empty) | (checks & shows_failure);
         Self {
             of,
             first,
@@ -95,9 +103,9 @@ impl<'a> Stretch<'a> {
             failed,
             misses: (looks & failed) | (searches & empty),
             open_ended: checks & !failed & low & !high,
-            prompts: flag(flags::AFTER_PROMPT),
-            excused: all & !made,
-            judged: flag(flags::ERROR_KNOWN) | (checks & flag(flags::CHECK_KNOWN)),
+            prompts,
+            excused,
+            judged: flag(flags::ERROR_KNOWN) | (checks & searched),
             with_call: places(|at| of.calls[at] != 0) & all,
             with_output,
         }

@@ -30,8 +30,11 @@ fn write(word: &str, calls: &mut StepColumns, at: usize) {
         _ => (role::CHECK, 0),
     };
     (calls.states[at], calls.roles[at]) = (roles.into(), roles);
-    calls.flags[at] =
-        traits | circumstance | flags::ERROR_KNOWN | error.map_or(0, |_| flags::ERROR);
+    calls.flags[at] = traits
+        | circumstance
+        | flags::ERROR_KNOWN
+        | flags::CHECK_KNOWN
+        | error.map_or(0, |_| flags::ERROR);
     (calls.calls[at], calls.outputs[at]) = (hash(call), output);
     calls.signatures[at] = error.filter(|error| !error.is_empty()).map_or(0, hash);
 }
