@@ -26,7 +26,7 @@ def dearer_model(day, random):
 
 
 def test_the_date_itself_is_after_and_the_model_is_named(split):
-    archive = history(facts=dearer_model)
+    archive = history(lambda day, _: ["mypy ."] * (day >= 10), dearer_model)
     data = json.loads(split(archive, "2026-03-12", "--json").stdout)
     assert (data["baseline"], data["candidate"]) == ("before", "after")
     assert data["runs"] == {"baseline": 80, "candidate": 80}
@@ -35,6 +35,7 @@ def test_the_date_itself_is_after_and_the_model_is_named(split):
     assert drift["also_moved"] == [{"column": "model", "value": "m2", "before": 0, "after": 1}]
     assert drift["figures"]["cost"]["verdicts"] == {"model": "inseparable"}
     assert drift["figures"]["cost"]["changed_here"]
+    assert "runs that use `mypy` (0% → 100%)" in data["summary"][-1]
     assert split(archive, "2026-03-12", "--fail-if", "cost>+10%").exit_code == 1
 
 

@@ -65,6 +65,12 @@ def test_steps_cost_and_success_are_series():
     assert cost.sentence == "Cost a run rose from $1.00 to $3.00."
 
 
+def test_the_small_steps_of_a_slow_drift_add_up():
+    trend = mf.trend(history(facts=lambda day, _: {"cost_usd": 1 + day / 50}))
+    assert trend.changes
+    assert all(it.subject == "cost" and it.after > 1.1 * it.before for it in trend.changes)
+
+
 def test_one_huge_run_is_no_change():
     runs = iter(range(160))
     archive = history(facts=lambda _, it: {"cost_usd": 1e4 if next(runs) == 158 else it.random()})

@@ -61,7 +61,8 @@ def time_spent(view: View) -> TimeFacts | Undefined:
     if found is None:
         return Undefined("the times of calls are kept only with details")
     (wall, model, away, undivided, unexplained), runs, programs = found
-    by_program, slow, waiting = {}, [], []
+    by_program: dict[str, int] = {}
+    slow, waiting = [], []
     for name, calls, ran, running, unplaced, waited, waits, median, longest in programs:
         program = masked(name) or "(no tool)"
         by_program[program] = by_program.get(program, 0) + running

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import Self
 
 import numpy as np
 
@@ -42,6 +43,10 @@ class Moved(Shift):
 class Companion(Named):
     before: float
     after: float
+
+    @classmethod
+    def of(cls, step: Step) -> Self:
+        return cls(step.series.subject, step.series.kind, step.series.unit, *step.levels)
 
 
 @dataclass(frozen=True)
@@ -160,10 +165,7 @@ def _described(
             runs_after=round(series.runs[step.day : step.end].sum()),
             restates=restates,
             also_moved=tuple(moved(step, shift) for shift in relevant),
-            other_series=tuple(
-                Companion(it.series.subject, it.series.kind, it.series.unit, *it.levels)
-                for it in others
-            ),
+            other_series=tuple(map(Companion.of, others)),
         )
 
     return tuple(map(described, steps, _restated(calendar, steps)))

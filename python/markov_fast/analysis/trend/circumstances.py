@@ -84,7 +84,8 @@ class Circumstances:
             shares = float(before[at]), float(after[at])
             # A variant is often named after its model, and would say the same again.
             if column != "variant" or shares not in seen:
-                yield Shift(column, shortened(masked(labels.names[at]), _LONGEST_VALUE), *shares)
+                value = shortened(masked(labels.names[at] or ""), _LONGEST_VALUE)
+                yield Shift(column, value, *shares)
             seen.add(shares)
 
     def verdict(self, column: str, runs: Codes, values: Floats, cut: int) -> Verdict:

@@ -6,14 +6,16 @@ import numpy as np
 
 from markov_fast.analysis.plain_data import Figure, Undefined
 from markov_fast.analysis.trend.calendar import Calendar, Floats
+from markov_fast.analysis.trend.changes import Companion
 from markov_fast.analysis.trend.circumstances import Circumstances, Shift, Verdict
-from markov_fast.analysis.trend.search import LEAST_RUNS, measures, search
+from markov_fast.analysis.trend.search import LEAST_RUNS, Step, measures, search
 from markov_fast.archive import Archive
 from markov_fast.archive.grouping import grouped
 from markov_fast.archive.selection import narrowed
 from markov_fast.errors import InputError
 
 BEFORE, AFTER = "before", "after"
+_MOST_OTHERS = 3
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class DriftFacts:
     columns_checked: tuple[str, ...]
     also_moved: tuple[Shift, ...]
     figures: dict[str, FigureDrift]
+    other_series: tuple[Companion, ...]
+    """The strongest changes of programs and states that a search of all dates allows here."""
 
 
 def divided(calendar: Calendar, time: int) -> tuple[int, Archive]:
@@ -59,6 +63,9 @@ def drift(calendar: Calendar, cut: int, seed: int) -> DriftFacts:
     # A time of day lies between two starts of days, and either will do.
     days = np.searchsorted(calendar.edges, cut, "right") - 1, np.searchsorted(calendar.edges, cut)
 
+    def is_here(step: Step) -> bool:
+        return any(step.earliest <= day <= step.latest for day in days)
+
     def of(name: str, values: Floats) -> FigureDrift:
         own = sorted((it for it in steps if it.series.kind == name), key=lambda it: it.day)
         columns = (it.column for it in shifts if it.column != "cost_basis" or name == "cost")
@@ -68,7 +75,7 @@ def drift(calendar: Calendar, cut: int, seed: int) -> DriftFacts:
             within_after=_within(values[cut:]),
             verdicts={it: circumstances.verdict(it, runs, values, cut) for it in columns},
             changed_on=tuple(calendar.date(it.day) for it in own),
-            changed_here=any(it.earliest <= day <= it.latest for it in own for day in days),
+            changed_here=any(map(is_here, own)),
         )
 
     figures = {
@@ -76,7 +83,10 @@ def drift(calendar: Calendar, cut: int, seed: int) -> DriftFacts:
         for name, values in measures(calendar.view.runs).items()
         if np.isfinite(values[:cut]).any() and np.isfinite(values[cut:]).any()
     }
-    return DriftFacts(calendar.undated, tuple(circumstances.columns), shifts, figures)
+    # Errors stay out, since sentences cannot be rid of their text afterwards.
+    others = [it for it in steps if is_here(it) and it.series.kind not in (*figures, "error")]
+    companions = tuple(map(Companion.of, others[:_MOST_OTHERS]))
+    return DriftFacts(calendar.undated, tuple(circumstances.columns), shifts, figures, companions)
 
 
 def _within(values: Floats) -> Figure:

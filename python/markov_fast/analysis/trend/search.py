@@ -1,8 +1,7 @@
 """Every series by day, and the days on which each changed beyond chance."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -32,7 +31,8 @@ class Daily:
     """If it changed, its value in each run of the calendar's sample."""
 
     def mean(self, start: int, end: int) -> float:
-        return float(self.sums[start:end].sum() / self.runs[start:end].sum())
+        runs = self.runs[start:end].sum()
+        return float(self.sums[start:end].sum() / runs) if runs else np.nan
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Step:
     def is_material(self) -> bool:
         low, high = sorted(self.levels)
         is_share = self.series.unit in ("runs", "calls")
-        return high >= low * _LEAST_RATIO or (is_share and high - low >= _LEAST_POINTS)
+        return high > low * _LEAST_RATIO or (is_share and high - low >= _LEAST_POINTS)
 
 
 def measures(runs: RunArrays) -> dict[str, Floats]:
@@ -79,25 +79,35 @@ def search(calendar: Calendar, seed: int) -> tuple[list[Daily], list[Step]]:
         else Daily(kind, shortened(masked(subject), _LONGEST_SUBJECT), unit, *arrays)
         for kind, subject, unit, *arrays in found
     ]
+    by_series = defaultdict(list)
+    for rank, (at, day, earliest, latest, p_adjusted) in enumerate(changes):
+        step = Step(series[at], 0, day, len(calendar.days), earliest, latest, p_adjusted)
+        by_series[at].append((rank, step))
+    ranked = sorted(kept for own in by_series.values() for kept in _material(own))
     steps: dict[tuple[bool, str, int], Step] = {}
-    for step in _steps(series, changes, len(calendar.days)):
-        if step.is_material:
-            is_error = step.series.kind in ("error", "failure")
-            steps.setdefault((is_error, step.series.subject, step.day), step)
+    for _, step in ranked:
+        is_error = step.series.kind in ("error", "failure")
+        steps.setdefault((is_error, step.series.subject, step.day), step)
     return [it for it in series if it.runs.any()], [*steps.values()]
 
 
-def _steps(
-    series: list[Daily], changes: list[tuple[int, int, int, int, float]], days: int
-) -> Iterator[Step]:
-    bounds = defaultdict(lambda: [0, days])
-    for at, day, *_ in changes:
-        bounds[at].append(day)
-    for at, day, earliest, latest, p_adjusted in changes:
-        start = max(bound for bound in bounds[at] if bound < day)
-        end = min(bound for bound in bounds[at] if bound > day)
-        if series[at].runs[start:day].any() and series[at].runs[day:end].any():
-            yield Step(series[at], start, day, end, earliest, latest, p_adjusted)
+def _material(own: list[tuple[int, Step]]) -> list[tuple[int, Step]]:
+    """One series' changes with their ranks, each bounded by its neighbours.
+
+    Small ones go one at a time, the weakest first, so that the steps of a slow drift add up.
+    """
+    own = sorted(own, key=lambda it: it[1].day)
+    while own:
+        bounds = [0, *(step.day for _, step in own), len(own[0][1].series.runs)]
+        own = [
+            (rank, replace(step, start=bounds[at], end=bounds[at + 2]))
+            for at, (rank, step) in enumerate(own)
+        ]
+        weakest = max((rank for rank, step in own if not step.is_material), default=None)
+        if weakest is None:
+            break
+        own = [it for it in own if it[0] != weakest]
+    return own
 
 
 def _squeezed(values: Floats) -> Floats:

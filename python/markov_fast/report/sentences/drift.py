@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 from markov_fast.analysis.plain_data import Undefined
 from markov_fast.analysis.trend.drift import DriftFacts, FigureDrift
-from markov_fast.report.sentences.trended import day, shifted, weighed
+from markov_fast.report.sentences.trended import day, in_brief, shifted, weighed
 from markov_fast.report.units import shown_change
 from markov_fast.report.wording import counted, listed
 
@@ -14,6 +14,8 @@ def drift_sentences(found: DriftFacts, decided: Collection[str]) -> tuple[str, .
     opening = "Before against after is no experiment: people, models and work drift."
     sentences = [f"{opening} {shifted(found.also_moved, found.columns_checked)}"]
     sentences += (" ".join(_of(name, it)) for name, it in found.figures.items() if name in decided)
+    if moves := "; ".join(in_brief(it, is_estimate=False) for it in found.other_series):
+        sentences.append(f"A search of all dates finds that these changed about then: {moves}.")
     if found.undated_runs:
         sentences.append(f"Left out, for having no time: {counted(found.undated_runs, 'run')}.")
     return tuple(sentences)

@@ -6,7 +6,7 @@ from datetime import date
 from typing import TypeVar
 
 from markov_fast.analysis.plain_data import Undefined
-from markov_fast.analysis.trend.changes import ChangeFacts, Named, TrendFacts
+from markov_fast.analysis.trend.changes import ChangeFacts, Companion, Named, TrendFacts
 from markov_fast.analysis.trend.circumstances import Shift, Verdict
 from markov_fast.report.units import shown_p
 from markov_fast.report.wording import UNKNOWN, counted, dollars, listed, number, percent
@@ -64,7 +64,8 @@ def word_trend(found: TrendFacts, has_details: bool) -> WordedTrend:
         for it in found.changes
     )
     notes = tuple(_notes(found, has_details))
-    return WordedTrend(**vars(found) | {"changes": changes}, headline=_headline(found), notes=notes)
+    facts = vars(replace(found, changes=changes))
+    return WordedTrend(**facts, headline=_headline(found), notes=notes)
 
 
 def without_errors(found: TrendFacts) -> TrendFacts:
@@ -94,18 +95,23 @@ def extent(found: TrendFacts) -> str:
     return f"{counted(found.runs, 'run')} {span} {day(last)}"
 
 
-def label(found: TrendFacts, series: Named) -> str:
+def label(series: Named, is_estimate: bool) -> str:
+    """`is_estimate` is said of cost."""
     subject = series.subject.replace("`", "'")
     if series.kind == "together":
         subject = subject.replace(" && ", "` and `")
-    words = _LABELS[series.kind, series.unit].format(
-        subject if series.kind == "state" else f"`{subject}`"
-    )
-    return "estimated " * (series.kind == "cost" and found.cost_is_estimate) + words
+    named = subject if series.kind == "state" else f"`{subject}`"
+    words = _LABELS[series.kind, series.unit].format(named)
+    return "estimated " * (series.kind == "cost" and is_estimate) + words
+
+
+def in_brief(change: ChangeFacts | Companion, is_estimate: bool) -> str:
+    before, after = (amount(change.unit, it) for it in (change.before, change.after))
+    return f"{label(change, is_estimate)} ({before} → {after})"
 
 
 def title(found: TrendFacts, series: Named) -> str:
-    words = label(found, series)
+    words = label(series, found.cost_is_estimate)
     return words[0].upper() + words[1:]
 
 
@@ -148,10 +154,7 @@ def weighed(verdicts: dict[str, Verdict]) -> Iterator[str]:
 def other_series(found: TrendFacts, change: ChangeFacts, but: Sequence[Named] = ()) -> str:
     """Empty if no series but these changed on its date."""
     others = [it for it in found.changes if it.date == change.date and it not in (change, *but)]
-    moves = [
-        f"{label(found, it)} ({amount(it.unit, it.before)} → {amount(it.unit, it.after)})"
-        for it in others[:_MOST_NAMED]
-    ]
+    moves = [in_brief(it, found.cost_is_estimate) for it in others[:_MOST_NAMED]]
     moves += [f"{len(others) - _MOST_NAMED} more"] * (len(others) > _MOST_NAMED)
     return f"Also changed that day: {'; '.join(moves)}." if moves else ""
 
@@ -198,7 +201,7 @@ def _headline(found: TrendFacts) -> str:
     if not found.changes:
         return "No series changed by more than chance would give."
     first = found.changes[0]
-    return f"On {day(first.date)}, {label(found, first)} {_move(first)}."
+    return f"On {day(first.date)}, {label(first, found.cost_is_estimate)} {_move(first)}."
 
 
 def _notes(found: TrendFacts, has_details: bool) -> Iterator[str]:

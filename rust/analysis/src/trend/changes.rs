@@ -69,7 +69,7 @@ impl View {
         let scorers = columns.tracks.iter().map(|track| Scorer::new(track, &blocks));
         let (varying, scorers): (Vec<_>, Vec<_>) =
             scorers.enumerate().filter_map(|(at, scorer)| Some((at, scorer?))).unzip();
-        let chance = Chance::new(&blocks, &grid.cuts, &scorers, seed, workers)?;
+        let chance = Chance::new(&blocks, &grid.cuts, &scorers, (level, seed), workers)?;
         let cuts = grid.cuts.iter().map(|&cut| grid.edges[cut]).collect();
         let search = Search { days, cuts, edges: &grid.edges, sums: &sums, chance, level };
         let found = workers.map(varying.into_iter().zip(scorers), |it| Ok(search.changes(it)))?;
