@@ -18,7 +18,7 @@ _MOST_EXAMPLES = 3
 # About what a coding agent needs for its own instructions and tools.
 USUAL_PREFIX = 20_000
 _LEAST_SWELLING = 8_000
-_FEWEST_ALIKE, _ALIKE = 3, 0.03
+_FEWEST_ALIKE, _SHARE_ALIKE, _ALIKE = 3, 0.03, 0.03
 _NO_SURE_FIX = Undefined("the trace does not show the cause, so no fix is sure to help")
 
 
@@ -135,5 +135,6 @@ def _swollen(tokens: Floats, lean: float) -> Values:
     history of a session that was resumed."""
     ordered = np.sort(tokens)
     lowest, highest = (ordered.searchsorted(tokens * (1 + side * _ALIKE)) for side in (-1, 1))
-    is_shared = highest - lowest >= min(_FEWEST_ALIKE, tokens.size)
+    fewest = max(min(_FEWEST_ALIKE, tokens.size), _SHARE_ALIKE * tokens.size)
+    is_shared = highest - lowest >= fewest
     return is_shared & (tokens >= max(lean + _LEAST_SWELLING, USUAL_PREFIX))

@@ -230,12 +230,15 @@ fn fresh_start_saving(turn: &TurnCost) -> f64 {
     (turn.missed_usd * spared - SUMMARY_TOKENS * turn.rates.output - reread(turn)).max(0.0)
 }
 
-/// Each member of a team keeps the project in a folder of their own, mostly of one name.
+/// Each member of a team keeps the project in a folder of their own, mostly of one name, and may
+/// have worktrees of it inside that.
 fn located(path: &str, project: Option<&str>) -> (String, String) {
     const SEPARATORS: [char; 2] = ['/', '\\'];
     let project = project.unwrap_or_default().trim_end_matches(SEPARATORS);
     let inside = path.strip_prefix(project).filter(|_| !project.is_empty());
     let path = inside.and_then(|rest| rest.strip_prefix(SEPARATORS)).unwrap_or(path);
-    let name = project.rsplit(SEPARATORS).next().unwrap_or_default();
+    let checkouts = ["/.claude/worktrees/", "/.worktrees/"];
+    let main = checkouts.iter().find_map(|it| project.split_once(it)).map_or(project, |it| it.0);
+    let name = main.rsplit(SEPARATORS).next().unwrap_or_default();
     (name.to_owned(), path.trim_start_matches("./").to_owned())
 }
