@@ -1,0 +1,95 @@
+"""What a comparison of cost rests on, and why the sides differ, in sentences."""
+
+from collections.abc import Iterator
+
+from markov_fast.analysis.comparison.against_baseline import ComparisonFacts
+from markov_fast.analysis.comparison.cost_gap import CostGap, CostSide
+from markov_fast.report.sentences.prices import SOURCE_NAMES, disagreement
+from markov_fast.report.units import shown_interval
+from markov_fast.report.wording import compact, counted, dollars, listed, number
+
+_MOST_SOURCES = 3
+# Of the change in cost. A smaller part is not named in the sentence.
+_LEAST_SHARE = 0.1
+_NOTABLE_RATIO = 1.15
+
+
+def basis(gap: CostGap | None) -> str:
+    """Empty if every cost is recorded."""
+    if gap is None or not gap.has_estimates:
+        return ""
+    if not gap.is_mixed:
+        return "Costs are estimated from tokens, at API prices."
+    sentence = (
+        f"This sets recorded costs against estimated ones: the baseline's are {_kind(gap.baseline)}"
+        f", and the candidate's {_kind(gap.candidate)}."
+    )
+    return f"{sentence} {disagreement(gap.estimate_over_record)}".rstrip()
+
+
+def _kind(side: CostSide) -> str:
+    if side.recorded_runs and side.estimated_runs:
+        runs = counted(side.recorded_runs + side.estimated_runs, "run")
+        return f"estimated for {side.estimated_runs:,} of {runs}"
+    return "estimated" if side.estimated_runs else "recorded"
+
+
+def cost_sentences(comparison: ComparisonFacts) -> Iterator[str]:
+    """They follow the sentence that gives the change in cost."""
+    gap, cost = comparison.cost_gap, comparison.metrics["cost"]
+    if gap is None:
+        return
+    if cost.verdict != "not available" and (sentence := basis(gap)):
+        yield sentence
+    if cost.is_decided and gap.by_source:
+        yield _why(gap, cost.delta or 0.0)
+
+
+def _why(gap: CostGap, delta: float) -> str:
+    parts = {name: found.delta or 0.0 for name, found in gap.by_source.items()}
+    ranked = sorted(parts, key=lambda name: -abs(parts[name]))[:_MOST_SOURCES]
+    named = [
+        f"{dollars(parts[name], sign=True)} {_on(name)}{_detail(gap, name, parts[name])}"
+        for name in ranked
+        if abs(parts[name]) >= _LEAST_SHARE * abs(delta)
+    ]
+    return f"The difference in cost is mostly {listed(named)}."
+
+
+def _on(source: str) -> str:
+    is_thing = source not in ("unexplained", "not_itemised")
+    return "on " * is_thing + SOURCE_NAMES[source]
+
+
+def _detail(gap: CostGap, source: str, delta: float) -> str:
+    if source == "tool_results":
+        more, less = (gap.candidate, gap.baseline)[:: 1 if delta > 0 else -1]
+        extra = {name: usd - less.by_program.get(name, 0) for name, usd in more.by_program.items()}
+        return f" (most of all `{max(extra, key=lambda name: extra[name])}`)" if extra else ""
+    if source != "prefix":
+        return ""
+    sizes = gap.candidate.prefix_tokens or 0, gap.baseline.prefix_tokens or 0
+    turns = gap.candidate.turns or 0, gap.baseline.turns or 0
+    reasons = [
+        f"{show(pair[0])} {unit} against {show(pair[1])}"
+        for pair, show, unit in ((sizes, compact, "tokens"), (turns, number, "turns"))
+        if max(pair) > _NOTABLE_RATIO * min(pair)
+    ]
+    return f" ({', '.join(reasons)})" if reasons else ""
+
+
+def source_rows(comparison: ComparisonFacts) -> list[tuple[str, ...]]:
+    """Name, both sides, change and interval: the largest change first, and the total last."""
+    parts = comparison.cost_gap.by_source if comparison.cost_gap else {}
+    ranked = sorted(parts, key=lambda name: -abs(parts[name].delta or 0))
+    rows = [(SOURCE_NAMES[name], parts[name]) for name in ranked]
+    return [
+        (
+            name,
+            dollars(found.baseline),
+            dollars(found.candidate),
+            dollars(found.delta, sign=True),
+            shown_interval("cost", found.low, found.high),
+        )
+        for name, found in [*rows, ("total", comparison.metrics["cost"])]
+    ]
