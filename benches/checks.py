@@ -9,7 +9,17 @@ import polars as pl
 import markov_fast as mf
 from benches.peers.bootstrap import solve_counts
 from benches.peers.sparse import load_chain
-from benches.spec import RESAMPLES, RTOL, START, STATES, SUCCESS, VARIANTS, runs_path, truth_path
+from benches.spec import (
+    RESAMPLES,
+    RTOL,
+    START,
+    STATES,
+    SUCCESS,
+    VARIANTS,
+    bill_path,
+    runs_path,
+    truth_path,
+)
 
 
 def cells(counts: Any) -> dict[tuple[str, str, str], int]:
@@ -55,6 +65,11 @@ def coding_counts(path: Path, answer: Any) -> None:
 
 def sessions(path: Path, answer: np.ndarray) -> None:
     np.testing.assert_array_equal(answer, np.load(truth_path(path)))
+
+
+def cost(path: Path, answer: dict[str, Any]) -> None:
+    found = answer["total_usd"], sum(answer["by_source"].values())
+    np.testing.assert_allclose(found, np.load(bill_path(path)), rtol=RTOL)
 
 
 def analysis(path: Path, answer: dict[str, Any]) -> None:

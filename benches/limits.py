@@ -8,7 +8,7 @@ import numpy as np
 from benches import checks
 from benches.spec import REAL_RUNS, START, runs_path, truth_path
 from benches.trials import OURS, Measured, Trial, call
-from benches.workloads import RAW_20M, W1, W2, W4, counting, events
+from benches.workloads import RAW_20M, SESSION_FILES, W1, W2, W4, counting, events
 
 # Ten times the events may take this much longer and still count as linear.
 LINEAR = 12
@@ -65,6 +65,9 @@ def start_up(name: str, title: str, *arguments: str) -> Limit:
 HUGE = counting(events("w1-200m.arrow", 200))
 COMPACT = Trial(OURS, RAW_20M, call("ours:load_compactly"), checks.size)
 COMMAND = replace(python(OURS, "-m", "markov_fast", "analyze", str(REAL_RUNS)), needs=REAL_RUNS)
+COST = Trial(f"{OURS}-cost", W4.input, call("ours:cost"), checks.cost)
+LOAD = Trial(f"{OURS}-load", W4.input, call("ours:load_sessions"))
+HUGE_COST = replace(COST, input=replace(SESSION_FILES, file="w4-5g", size=5000))
 
 LIMITS = [
     Limit("heap-20M", "Heap of `count`, 20M states", (W1,), heap, " MB"),
@@ -80,6 +83,20 @@ LIMITS = [
         "linearity",
         "Time of `count`, 200M states against 20M",
         (HUGE, W1),
+        lambda large, small: (large.seconds / small.seconds, LINEAR),
+        "×",
+    ),
+    Limit(
+        "cost-load",
+        "Time of `cost` against `load`, 500 MB of sessions",
+        (COST, LOAD),
+        lambda cost, load: (cost.seconds / load.seconds, 1.5),
+        "×",
+    ),
+    Limit(
+        "cost-linearity",
+        "Time of `cost`, 5 GB of sessions against 500 MB",
+        (HUGE_COST, COST),
         lambda large, small: (large.seconds / small.seconds, LINEAR),
         "×",
     ),

@@ -68,6 +68,14 @@ def sessions(folder: Path, threads: int | None = None) -> np.ndarray:
     return session_result(pairs, ((tool["values"], tool["counts"]) for tool in failed), size)
 
 
+def load_sessions(folder: Path) -> str:
+    return repr(mf.load(folder))
+
+
+def cost(folder: Path) -> dict[str, Any]:
+    return mf.cost(folder).to_dict()
+
+
 def bootstrap(path: Path) -> np.ndarray:
     replicates = mf.bootstrap_chain(np.load(path), replicates=RESAMPLES)
     return np.stack([replicates.steps_to_end, replicates.p_success], -1)

@@ -60,6 +60,10 @@ def truth_path(path: Path) -> Path:
     return Path(f"{path}.truth.npy")
 
 
+def bill_path(path: Path) -> Path:
+    return Path(f"{path}.bill.npy")
+
+
 def session_result(
     pairs: Iterable[tuple[str | None, str, int]], failures: Iterable[tuple[str, int]], size: int
 ) -> np.ndarray:

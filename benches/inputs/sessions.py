@@ -9,16 +9,26 @@ import numpy as np
 
 from benches.inputs.calls import WORDS, tool_calls
 from benches.inputs.runs import sample_runs
-from benches.spec import INPUT_KEYS, TOOLS, truth_path
+from benches.spec import INPUT_KEYS, TOOLS, bill_path, truth_path
 
 FAILING_SHARE = 0.1
+PREFIX_TOKENS = 30_000
+TURNS_BETWEEN_MISSES = 25
+MODEL = "claude-opus-4-5-20251101"
+# Its published prices, in dollars for a million tokens.
+PRICES = {
+    "input_tokens": 5,
+    "cache_read_input_tokens": 0.5,
+    "cache_creation_input_tokens": 6.25,
+    "output_tokens": 25,
+}
 
 
 def write_sessions(folder: Path, megabytes: int, seed: int = 1) -> None:
     """Write JSONL sessions, one file per run.
 
     The truth is a tool-to-tool count matrix, the failed calls of each tool, and the bytes in
-    commands and paths.
+    commands and paths. Beside it lies what the sessions cost.
     """
     rng = np.random.default_rng(seed)
     folder.mkdir(parents=True, exist_ok=True)
@@ -36,12 +46,12 @@ def write_sessions(folder: Path, megabytes: int, seed: int = 1) -> None:
     calls = tool_calls(rng, runs.state).iter_rows()
     truth = np.zeros((len(TOOLS) + 1, len(TOOLS) + 1), np.int64)
     failures = np.zeros(len(TOOLS), np.int64)
-    written = input_bytes = 0
+    written, input_bytes, bill = 0, 0, 0.0
     for session, length in zip(runs.ids.to_pylist(), runs.length, strict=True):
         records: list[tuple[str, dict[str, object], dict[str, object]]] = [
             ("user", {"role": "user", "content": text(6, 0.5)}, {})
         ]
-        previous = len(TOOLS)
+        previous, cached, context = len(TOOLS), 0, PREFIX_TOKENS
         for step in range(length):
             tool, value = next(calls)
             truth[previous, TOOLS.index(tool)] += 1
@@ -56,11 +66,20 @@ def write_sessions(folder: Path, megabytes: int, seed: int = 1) -> None:
             ]
             if rng.random() < 0.5:
                 blocks.insert(0, {"type": "text", "text": text(5, 0.8)})
+            usage = {
+                "input_tokens": 4,
+                "cache_read_input_tokens": cached,
+                "cache_creation_input_tokens": context - cached,
+                "output_tokens": 90,
+            }
+            bill += sum(PRICES[kind] * count for kind, count in usage.items()) / 1e6
             for block in blocks:
-                usage = {"input_tokens": 4, "cache_read_input_tokens": 41_000, "output_tokens": 90}
                 message = {"id": f"msg_{call_id[6:]}", "type": "message", "role": "assistant"}
+                message |= {"model": MODEL}
                 records.append(("assistant", {**message, "content": [block], "usage": usage}, {}))
             output = text(7, 1.3)
+            cached = 0 if step % TURNS_BETWEEN_MISSES == TURNS_BETWEEN_MISSES - 1 else context
+            context += 90 + len(output) // 4
             result: dict[str, object] = {"tool_use_id": call_id, "type": "tool_result"}
             extra: dict[str, object] = {"toolUseResult": {"stdout": output, "interrupted": False}}
             if rng.random() < FAILING_SHARE:
@@ -95,3 +114,4 @@ def write_sessions(folder: Path, megabytes: int, seed: int = 1) -> None:
         if written >= megabytes * 10**6:
             break
     np.save(truth_path(folder), np.concatenate([truth.ravel(), failures, [input_bytes]]))
+    np.save(bill_path(folder), bill)
