@@ -131,3 +131,16 @@ def test_causes_in_real_runs(real_data):
     runs = mf.analyze(real_data / "archives" / "terminal_bench").runs().to_pylist()
     causes = Counter(run["failure_cause"] for run in runs if run["variant"] == "claude-code+v3")
     assert (causes["no_calls"], causes[None]) == (37, 4)
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [("docs/a.rst", "wrong_answer"), ("a.py", "never_checked"), ("a.py a.md", "never_checked")],
+)
+def test_an_edit_that_names_no_file_goes_to_the_open_one(files, cause):
+    edit = "edit 1:1\nx\nend_of_edit"
+    actions = ["open a.py", edit, "python a.py"]
+    actions += [action for file in files.split() for action in (f"open {file}", edit, edit)]
+    calls = [{"run_id": "r", "tool_name": it.split()[0], "tool_input": it} for it in actions]
+    found = mf.load(calls, runs=pa.table({"run_id": ["r"], "passed": [False]}))
+    assert cause_names(View(found)) == [cause]

@@ -23,8 +23,3 @@ def stated_labels(view: View, column: str) -> tuple[list[str], NDArray[np.uint32
     """The labels, of which the first stands for null, and the position among them of each run's."""
     found = _core.stated_labels(view.archive._core, column)
     return None if found is None else (found[0], found[1][view.rows])
-
-
-def shared_transcripts(view: View) -> list[list[int]]:
-    """The positions of the runs that are copies of one transcript, in several variants."""
-    return _core.duplicates(view.core, view.archive._core)

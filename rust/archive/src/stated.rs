@@ -5,11 +5,12 @@ use markov_tables::cells;
 use markov_tables::labels::Labeler;
 use markov_tables::text_column::TextColumn;
 
-use crate::runs::{Labels, Runs};
+use crate::archive::Archive;
+use crate::runs::Labels;
 use crate::starts::instants;
 
 /// Each gives `None` if no table has the column, or if it holds something of another kind.
-impl Runs {
+impl Archive {
     /// NaN where unknown. True is 1.
     pub fn stated_numbers(&self, name: &str) -> Option<Vec<f64>> {
         let mut numbers = Vec::new();
@@ -18,7 +19,7 @@ impl Runs {
 
     pub fn stated_labels(&self, name: &str) -> Option<Labels> {
         let (mut labeler, mut of_run) = (Labeler::default(), Vec::new());
-        labeler.label(&TextColumn::new(&self.stated(name)?).ok()?, 0..self.len(), &mut of_run);
+        labeler.label(&TextColumn::new(&self.stated(name)?).ok()?, 0..self.runs.len(), &mut of_run);
         Some(Labels { names: labeler.names().clone(), of_run })
     }
 
@@ -27,7 +28,6 @@ impl Runs {
     }
 
     fn stated(&self, name: &str) -> Option<ArrayRef> {
-        let (kept, rows) = self.others.iter().find(|(kept, _)| kept.names().contains(&name))?;
-        kept.gather(name, &Vec::from_iter(rows.iter().map(|&row| kept.locate(row)))).ok()
+        self.run_column(name).ok().flatten()
     }
 }

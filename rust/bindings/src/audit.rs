@@ -26,13 +26,13 @@ fn manglings(py: Python<'_>, view: &PyView) -> PyResult<Vec<ManglingFields>> {
 }
 
 #[pyfunction]
-fn duplicates(py: Python<'_>, view: &PyView, archive: &PyArchive) -> PyResult<Vec<Vec<u32>>> {
-    view.pass(py, |view, workers| markov_analysis::audit::duplicates(view, &archive.0, workers))
+fn duplicates(py: Python<'_>, view: &PyView) -> PyResult<Vec<Vec<u32>>> {
+    view.pass(py, |view, workers| view.duplicates(workers))
 }
 
 #[pyfunction]
 fn stated_numbers(py: Python<'_>, archive: &PyArchive, name: &str) -> Option<Numpy<f64>> {
-    py.detach(|| archive.0.runs.stated_numbers(name)).map(Numpy)
+    py.detach(|| archive.0.stated_numbers(name)).map(Numpy)
 }
 
 /// The labels, of which the first stands for null, and the position among them of each run's.
@@ -42,7 +42,7 @@ fn stated_labels(
     archive: &PyArchive,
     name: &str,
 ) -> Option<(Vec<String>, Numpy<u32>)> {
-    let labels = py.detach(|| archive.0.runs.stated_labels(name))?;
+    let labels = py.detach(|| archive.0.stated_labels(name))?;
     let names = (0..labels.names.len()).map(|label| labels.names.string(label)).collect();
     Some((names, Numpy(labels.of_run)))
 }

@@ -68,6 +68,8 @@ def unreadable_files(view: View) -> Iterator[Flaw]:
     if whole := {file: it for file, it in lost.items() if file not in damaged}:
         parts = _parts(view, files.tally(whole), are_missing=True)
         yield flaws.UnreadableFiles(parts, len(whole), True, _typical(whole))
+    if view.reading.filtered_from and files.runs:
+        damaged = {file: it for file, it in damaged.items() if file in files.runs}
     if damaged:
         counts = sum((files.runs.get(file, Counter()) for file in damaged), Counter[str]())
         yield flaws.UnreadableFiles(_parts(view, counts), len(damaged), False, _typical(damaged))

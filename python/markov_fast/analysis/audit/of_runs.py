@@ -11,7 +11,7 @@ from markov_fast import _core
 from markov_fast.analysis.audit import flaws
 from markov_fast.analysis.audit.flaws import Flaw, Part, by_variant, parts_of
 from markov_fast.analysis.audit.statuses import commonest_statuses, ended_by_infrastructure
-from markov_fast.archive.stated import shared_transcripts, stated_labels
+from markov_fast.archive.stated import stated_labels
 from markov_fast.archive.view import View
 
 _FEW_RUNS = 3
@@ -40,7 +40,9 @@ def empty_runs(view: View) -> Iterator[Flaw]:
 
     is_odd = is_empty & ~is_exempt
     empty, failed = by_variant(view, is_odd), by_variant(view, is_odd & runs.judged & ~runs.passed)
-    share = _EMPTY_SHARE_IF_OPTIONAL if runs.passed[is_empty].any() else _EMPTY_SHARE
+    # A filter may have left out the runs that show it.
+    is_optional = view.reading.filtered_from or runs.passed[is_empty].any()
+    share = _EMPTY_SHARE_IF_OPTIONAL if is_optional else _EMPTY_SHARE
     are_many = (failed >= np.maximum(2, share * sizes)) | (
         empty >= np.maximum(_FEW_RUNS, sizes / 2)
     )
@@ -49,10 +51,9 @@ def empty_runs(view: View) -> Iterator[Flaw]:
 
 
 def broken_calls(view: View) -> Iterator[Flaw]:
-    names, sizes = view.archive.variants, by_variant(view)
-    found = defaultdict(list)
+    names, found = view.archive.variants, defaultdict(list)
     for variant, junk, is_before, commands, mangled, runs in _core.manglings(view.core):
-        part = Part(names[variant], runs, int(sizes[variant]))
+        part = Part(names[variant], runs, view.members[names[variant]].size)
         found[junk, is_before].append((part, commands, mangled))
     for (junk, is_before), each in found.items():
         parts, totals, counts = zip(*each, strict=True)
@@ -78,7 +79,7 @@ def infrastructure(view: View) -> Iterator[Flaw]:
 
 
 def duplicate_runs(view: View) -> Iterator[Flaw]:
-    if not (groups := shared_transcripts(view)):
+    if not (groups := _core.duplicates(view.core)):
         return
     names, variants = view.archive.variants, view.runs.variant.tolist()
     shared = Counter(tuple(sorted({names[variants[run]] for run in group})) for group in groups)
@@ -125,14 +126,14 @@ def split_variants(view: View) -> Iterator[Flaw]:
 
 def _is_casual(view: View) -> NDArray[np.bool_]:
     """Whether each run is someone's interactive session, and no trial in an experiment."""
-    runs, by = view.runs, view.reading.by
+    runs, by = view.runs, (view.reading.by or "").split(",")
     formats, agents = stated_labels(view, "format"), stated_labels(view, "agent")
     if not formats or not agents:
         return np.zeros(runs.steps.size, bool)
     is_session = np.isin(formats[0], _SESSION_FORMATS)[formats[1]]
     # A variant that the user has named is an arm.
     is_arm = [
-        by == "folder" or (by == "variant" and name.partition("+")[0] not in agents[0])
+        "folder" in by or (by == ["variant"] and name.partition("+")[0] not in agents[0])
         for name in view.archive.variants
     ]
     is_trial = runs.judged | (np.bincount(runs.task)[runs.task] > 1)

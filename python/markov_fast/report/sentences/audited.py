@@ -25,7 +25,7 @@ def shares(parts: Sequence[Part]) -> str:
         for at, part in enumerate(parts[:_MOST_NAMED])
     ]
     if rest := parts[_MOST_NAMED:]:
-        said.append(f"{sum(it.runs for it in rest):,} in {counted(len(rest), 'more variant')}")
+        said.append(f"{sum(it.runs for it in rest):,} elsewhere")
     return listed(said)
 
 

@@ -26,7 +26,8 @@ def with_soundness(
 ) -> tuple[str, ...]:
     """The summary after its caveat. Its own first sentence is about success."""
     first, without = caveat(sound, found), sound.without_infrastructure
-    return tuple(filter(None, (first, summary[0], without and _success(without), *summary[1:])))
+    second = _success(without) if without else None
+    return tuple(filter(None, (first, summary[0], second, *summary[1:])))
 
 
 def _reason(flaw: Flaw, pair: tuple[str, str]) -> str:

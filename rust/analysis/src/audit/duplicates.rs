@@ -14,52 +14,59 @@ use crate::view::{RunRef, View};
 /// Distinct calls that it takes where only the calls agree, and where a stamp does but no id.
 const CALLS_ALONE: usize = 15;
 const CALLS_WITH_STAMP: usize = 4;
-/// The times of events are read only for runs as long as this, since that costs a pass over all.
-const CALLS_TO_TIME: usize = 3;
 
 /// What two tries would not share: when a run started, its tokens and its cost.
 type Stamp = (Option<i64>, [Option<u64>; 3]);
 const NO_STAMP: Stamp = (None, [None; 3]);
 
-/// The positions of the runs that share each such transcript.
-pub fn duplicates(view: &View, archive: &Archive, workers: &Workers<'_>) -> Result<Vec<Vec<u32>>> {
-    if view.variants().len() < 2 || !view.has_inputs() {
-        return Ok(Vec::new());
-    }
-    let runs = Transcripts { view, archive };
-    let alike = runs.with_equal_calls(workers)?;
-    if alike.is_empty() {
-        return Ok(alike);
-    }
-    let starts = archive.runs.stated_times("started_at");
-    let times = LazyCell::new(|| view.details().and_then(|details| details.times()));
-    let is_timed = alike.iter().any(|group| runs.at(group[0]).span().len() >= CALLS_TO_TIME);
-    let stamp = |run: RunRef<'_>| -> Stamp {
-        let of_call = || *(*times)?.get(run.span())?.first()?;
-        let start = starts.as_ref().and_then(|starts| starts[run.row()]);
-        let amounts = [Column::InputTokens, Column::OutputTokens, Column::CostUsd].map(|column| {
-            let amount = archive.runs.numbers(column)[run.row()];
-            (amount > 0.0).then(|| amount.to_bits())
+impl View {
+    /// The positions of the runs that share each such transcript.
+    pub fn duplicates(&self, workers: &Workers<'_>) -> Result<Vec<Vec<u32>>> {
+        let archive = self.archive();
+        if self.variants().len() < 2 || !self.has_inputs() {
+            return Ok(Vec::new());
+        }
+        let runs = Transcripts { view: self, archive };
+        let alike = runs.with_equal_calls(workers)?;
+        if alike.is_empty() {
+            return Ok(alike);
+        }
+        let starts = archive.stated_times("started_at");
+        let times = LazyCell::new(|| self.details().and_then(|details| details.times()));
+        // The times of events cost a pass over all of them, which the shortest runs are not worth.
+        let is_timed = alike.iter().any(|group| {
+            let ids: HashSet<_> = group.iter().map(|&at| runs.id(at)).collect();
+            runs.distinct_calls(group[0]) >= CALLS_WITH_STAMP - usize::from(ids.len() < group.len())
         });
-        (start.or_else(|| is_timed.then(of_call)?), amounts)
-    };
+        let stamp = |run: RunRef<'_>| -> Stamp {
+            let of_call = || *(*times)?.get(run.span())?.first()?;
+            let start = starts.as_ref().and_then(|starts| starts[run.row()]);
+            let amounts =
+                [Column::InputTokens, Column::OutputTokens, Column::CostUsd].map(|column| {
+                    let amount = archive.runs.numbers(column)[run.row()];
+                    (amount > 0.0).then(|| amount.to_bits())
+                });
+            (start.or_else(|| is_timed.then(of_call)?), amounts)
+        };
 
-    let mut suspects = Vec::new();
-    for mut group in alike {
-        group.sort_by_cached_key(|&at| stamp(runs.at(at)));
-        let stamped = group.chunk_by(|&a, &b| stamp(runs.at(a)) == stamp(runs.at(b)));
-        let stamped = stamped.filter(|twins| runs.variants_of(twins) > 1);
-        suspects.extend(stamped.map(|twins| (stamp(runs.at(twins[0])), twins.to_vec())));
+        let mut suspects = Vec::new();
+        for mut group in alike {
+            group.sort_by_cached_key(|&at| stamp(runs.at(at)));
+            let stamped = group.chunk_by(|&a, &b| stamp(runs.at(a)) == stamp(runs.at(b)));
+            let stamped = stamped.filter(|twins| runs.variants_of(twins) > 1);
+            suspects.extend(stamped.map(|twins| (stamp(runs.at(twins[0])), twins.to_vec())));
+        }
+        let mut bearers: HashMap<Stamp, usize> = suspects.iter().map(|it| (it.0, 0)).collect();
+        bearers.remove(&NO_STAMP);
+        for run in self.runs().take(if bearers.is_empty() { 0 } else { usize::MAX }) {
+            bearers.get_mut(&stamp(run)).into_iter().for_each(|count| *count += 1);
+        }
+        // A stamp that other runs have too is a placeholder.
+        suspects.retain(|(stamp, twins)| {
+            runs.are_copies(twins, bearers.get(stamp) == Some(&twins.len()))
+        });
+        Ok(suspects.into_iter().map(|(_, twins)| twins).collect())
     }
-    let mut bearers: HashMap<Stamp, usize> = suspects.iter().map(|it| (it.0, 0)).collect();
-    bearers.remove(&NO_STAMP);
-    for run in view.runs().take_while(|_| !suspects.is_empty()) {
-        bearers.get_mut(&stamp(run)).into_iter().for_each(|count| *count += 1);
-    }
-    // A stamp that other runs have too is a placeholder.
-    suspects
-        .retain(|(stamp, twins)| runs.are_copies(twins, bearers.get(stamp) == Some(&twins.len())));
-    Ok(suspects.into_iter().map(|(_, twins)| twins).collect())
 }
 
 struct Transcripts<'a> {
@@ -76,6 +83,14 @@ impl<'a> Transcripts<'a> {
     fn of(&self, position: u32) -> [&'a [u32]; 2] {
         let (events, span) = (&self.archive.events, self.at(position).span());
         [&events.calls, &events.outputs].map(|hashes| hashes.get(span.clone()).unwrap_or_default())
+    }
+
+    fn id(&self, position: u32) -> &'a [u8] {
+        self.archive.runs.ids.get(self.at(position).row())
+    }
+
+    fn distinct_calls(&self, position: u32) -> usize {
+        self.of(position)[0].iter().collect::<HashSet<_>>().len()
     }
 
     fn variants_of(&self, runs: &[u32]) -> usize {
@@ -101,10 +116,10 @@ impl<'a> Transcripts<'a> {
     }
 
     fn are_copies(&self, twins: &[u32], has_own_stamp: bool) -> bool {
-        let distinct = self.of(twins[0])[0].iter().collect::<HashSet<_>>().len();
-        let id = |at: u32| self.archive.runs.ids.get(self.at(at).row());
+        let distinct = self.distinct_calls(twins[0]);
         if has_own_stamp {
-            return distinct >= CALLS_WITH_STAMP || twins.iter().all(|&at| id(at) == id(twins[0]));
+            return distinct >= CALLS_WITH_STAMP
+                || twins.iter().all(|&at| self.id(at) == self.id(twins[0]));
         }
         // What one variant does twice is what the task leads to.
         distinct >= CALLS_ALONE && self.variants_of(twins) == twins.len()

@@ -1,7 +1,10 @@
 //! What a run's own steps say of the way in which it ended.
 
 use markov_base::{Result, Workers};
+use markov_classify::Scratch;
 
+use super::open_file::OpenFiles;
+use crate::loops::bits::{before, each};
 use crate::loops::stretch::StepColumns;
 use crate::loops::{Episode, Finder, LoopKind};
 use crate::view::{RunRef, View};
@@ -10,6 +13,8 @@ use crate::view::{RunRef, View};
 const CLOSING_STEPS: u32 = 3;
 /// One lap is an ordinary second try.
 const LAPS_OF_FAILURE: u32 = 2;
+/// Of so many changes at a run's end, it is asked whether they only edit prose.
+const MOST_PROSE_EDITS: usize = 64;
 
 /// The first that applies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,31 +27,47 @@ pub enum Ending {
     Ordinary,
 }
 
+#[derive(Default)]
+struct Buffers {
+    finder: Finder,
+    steps: StepColumns,
+    /// The changes since the latest check.
+    unchecked: Vec<u32>,
+    scratch: Scratch,
+}
+
 impl View {
     /// Each run's ending, and the step with which that began.
     pub fn endings(&self, workers: &Workers<'_>) -> Result<Vec<(Ending, u32)>> {
-        let (parts, _) = workers.map_with(
-            self.parts(),
-            <(Finder, StepColumns)>::default,
-            |(finder, buffer), part| {
-                Ok(Vec::from_iter(self.runs_in(part).map(|run| ending(run, finder, buffer))))
-            },
-        )?;
+        let files = OpenFiles::of(self);
+        let (parts, _) = workers.map_with(self.parts(), Buffers::default, |buffers, part| {
+            Ok(Vec::from_iter(self.runs_in(part).map(|run| ending(run, files.as_ref(), buffers))))
+        })?;
         Ok(parts.concat())
     }
 }
 
-fn ending(run: RunRef<'_>, finder: &mut Finder, buffer: &mut StepColumns) -> (Ending, u32) {
-    let (mut change, mut check, mut failed_check) = (None, None, None);
+fn ending(run: RunRef<'_>, files: Option<&OpenFiles<'_>>, buffers: &mut Buffers) -> (Ending, u32) {
+    let Buffers { finder, steps, unchecked, scratch } = buffers;
+    let (mut checked_change, mut check, mut failed_check) = (None, None, None);
     finder.restart();
-    run.walk(buffer, |steps| {
+    unchecked.clear();
+    run.walk(steps, |steps| {
         finder.observe(steps);
         let last = |set: u64| set.checked_ilog2().map(|place| steps.first + place);
-        change = last(steps.changes).or(change);
+        let covered = steps.checks.checked_ilog2().map_or(0, before);
+        if steps.checks != 0 {
+            checked_change = last(steps.changes & covered).or(unchecked.pop()).or(checked_change);
+            unchecked.clear();
+        }
+        unchecked.extend(each(steps.changes & !covered).map(|place| steps.first + place));
         check = last(steps.checks).or(check);
         failed_check = last(steps.checks & steps.failed).or(failed_check);
     });
     finder.finish();
+    let mut latest = unchecked.iter().rev().copied().take(MOST_PROSE_EDITS);
+    let needs_check = |&step: &u32| !files.is_some_and(|it| it.edits_prose(run, step, scratch));
+    let change = latest.find(needs_check).or(checked_change);
 
     let steps = run.span().len() as u32;
     let is_final = |it: &&Episode| match it.kind {

@@ -4,7 +4,7 @@ mod duplicates;
 mod endings;
 mod junk;
 mod mangled;
+mod open_file;
 
-pub use duplicates::duplicates;
 pub use endings::Ending;
 pub use mangled::Mangling;
