@@ -1,6 +1,6 @@
 """The metrics of one variant. docs/metrics.md defines each."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -55,6 +55,8 @@ class Metrics:
     length: dict[str, float]
     score: Amount
     cost_usd: Amount
+    estimated_cost_runs: int
+    """How many of those costs are estimates from tokens, since the run records none."""
     input_tokens: Amount
     output_tokens: Amount
     exit_statuses: dict[str, int]
@@ -78,10 +80,10 @@ def measure(view: View, table: Moves, resampler: Resampler) -> Metrics:
         "p_success": _or(resampler.share(runs.passed, judged), NO_VERDICTS),
         "limit_share": resampler.share(runs.limited),
         "thrash_score": _or(resampler.ratio(rounds, rounds > 0).within(1), no_thrash_score(view)),
-        "score": _mean(resampler, runs.score, "a score"),
-        "cost_usd": _mean(resampler, runs.cost_usd, "a cost").within(0),
-        "input_tokens": _mean(resampler, runs.input_tokens, "input tokens").within(0),
-        "output_tokens": _mean(resampler, runs.output_tokens, "output tokens").within(0),
+        "score": _mean(resampler.mean, runs.score, "a score"),
+        "cost_usd": _mean(resampler.amount, runs.cost_usd, "a cost").within(0),
+        "input_tokens": _mean(resampler.mean, runs.input_tokens, "input tokens").within(0),
+        "output_tokens": _mean(resampler.mean, runs.output_tokens, "output tokens").within(0),
     }
     for name, inside in view.cluster_steps.items():
         share = resampler.ratio(inside, runs.steps).within(0, 1)
@@ -119,6 +121,7 @@ def measure(view: View, table: Moves, resampler: Resampler) -> Metrics:
         ),
         score=amount("score"),
         cost_usd=amount("cost_usd"),
+        estimated_cost_runs=int(runs.cost_is_estimate.sum()),
         input_tokens=amount("input_tokens"),
         output_tokens=amount("output_tokens"),
         exit_statuses=commonest_statuses(view, most=20),
@@ -144,10 +147,10 @@ def _or(estimate: Estimate, reason: Undefined) -> Estimate:
     return Estimate.undefined(reason) if isinstance(estimate.value, Undefined) else estimate
 
 
-def _mean(resampler: Resampler, values: Values, what: str) -> Estimate:
+def _mean(mean: Callable[[Values], Estimate], values: Values, what: str) -> Estimate:
     if np.isnan(values).all():
         return Estimate.undefined(Undefined(f"no run reports {what}"))
-    return resampler.mean(values)
+    return mean(values)
 
 
 def _shares(row: dict[str, int]) -> dict[str, float]:

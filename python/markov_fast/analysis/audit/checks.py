@@ -13,6 +13,7 @@ _CHECKS = (
     of_files.unmatched_verdicts,
     of_files.unreadable_files,
     of_runs.partial_figures,
+    of_runs.unpriced,
     of_runs.split_variants,
 )
 

@@ -133,6 +133,16 @@ class PartialFigures(Flaw):
 
 
 @dataclass(frozen=True)
+class UnpricedModels(Flaw):
+    kind = "unpriced_models"
+    models: dict[str, int]
+    """With the runs that use each and record no cost."""
+
+    def undermines(self, pair: tuple[str, str]) -> bool:
+        return False
+
+
+@dataclass(frozen=True)
 class UnreadableFiles(Flaw):
     """A file that gave no run counts as one run of the variant in whose folder it lies."""
 

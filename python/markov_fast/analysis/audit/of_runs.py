@@ -12,6 +12,7 @@ from markov_fast.analysis.audit import flaws
 from markov_fast.analysis.audit.flaws import Flaw, Part, by_variant, parts_of
 from markov_fast.analysis.audit.statuses import commonest_statuses, ended_by_infrastructure
 from markov_fast.archive.stated import stated_labels
+from markov_fast.analysis.cost.doubts import unpriced_models
 from markov_fast.archive.view import View
 
 _FEW_RUNS = 3
@@ -109,6 +110,12 @@ def partial_figures(view: View) -> Iterator[Flaw]:
         is_partial = (lack >= _FEW_RUNS) & (have < _LEAST_KNOWN * (have + lack))
         if parts := parts_of(view, have * is_partial, sizes):
             yield flaws.PartialFigures(parts[::-1], figure)
+
+
+def unpriced(view: View) -> Iterator[Flaw]:
+    if view.has_usage and (models := unpriced_models(view)):
+        lack = by_variant(view, np.isnan(view.runs.cost_usd) & (view.runs.input_tokens > 0))
+        yield flaws.UnpricedModels(parts_of(view, lack, by_variant(view)), models)
 
 
 def split_variants(view: View) -> Iterator[Flaw]:

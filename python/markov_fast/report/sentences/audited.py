@@ -8,6 +8,7 @@ from markov_fast.analysis.audit import flaws
 from markov_fast.analysis.audit.flaws import AuditEntry, Flaw, Part
 from markov_fast.analysis.loaded import Loaded
 from markov_fast.report.sentences.causes import quoted_statuses
+from markov_fast.report.sentences.prices import unpriced_sentence
 from markov_fast.report.wording import counted, listed, whole_percent
 
 _MOST_NAMED, _LONGEST_NAME, _LONGEST_PATH = 2, 60, 50
@@ -82,6 +83,8 @@ def _sentence(flaw: Flaw) -> str:
             verb = "has" if flaw.runs == 1 else "have"
             what = "Success" if figure == "success" else "The mean"
             return f"Only {shares(parts)} {verb} {FIGURES[figure]}. {what} rests on that alone."
+        case flaws.UnpricedModels(_, models):
+            return unpriced_sentence(models, "those runs have no cost")
         case _:
             return (
                 f"{_names(flaw.parts)} look like one variant spelled in different ways. If so, "
