@@ -28,13 +28,14 @@ _SEPARATORS = re.compile(r"(?<!\d)[-_ ]+|[-_ ]+(?!\d)")
 
 def empty_runs(view: View) -> Iterator[Flaw]:
     runs, sizes = view.runs, by_variant(view)
-    is_empty = runs.steps + runs.subagent_steps == 0
+    # A run that the provider or the harness cut off has an entry of its own.
+    is_empty = (runs.steps + runs.subagent_steps == 0) & ~ended_by_infrastructure(view)
     if not is_empty.any():
         return
     is_exempt = _is_casual(view)
     formats, codes = stated_labels(view, "format") or ([], np.zeros_like(runs.variant))
-    for code in np.flatnonzero(np.bincount(codes, ~is_empty) == 0):
-        is_in = codes == code
+    for code in np.flatnonzero(np.bincount(codes, runs.steps + runs.subagent_steps) == 0):
+        is_in = (codes == code) & is_empty
         if code and is_in.any() and (is_in.sum() > 1 or is_empty.all()):
             yield flaws.EmptyRuns(parts_of(view, by_variant(view, is_in), sizes), formats[code])
             is_exempt |= is_in
