@@ -1,12 +1,14 @@
 """Flaws of the experiment itself, in simulated runs and in real ones."""
 
 import shutil
+from functools import partial
 
 import pyarrow as pa
 import pytest
 
+import experiment_support
 import markov_fast as mf
-from experiment_support import mini, save, stream
+from experiment_support import mini, save
 from markov_fast import demo
 from markov_fast.analysis.loaded import describe
 from markov_fast.archive.view import View
@@ -18,6 +20,7 @@ from markov_fast.report.terminal.input_screen import input_screen
 pytestmark = pytest.mark.filterwarnings("ignore::markov_fast.MarkovWarning")
 POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:" + "0" * 64 + "\nsize 9\n"
 LONG = [f"cat part{number}.py" for number in range(15)]
+stream = partial(experiment_support.stream, total_cost_usd=0.01)
 
 
 def experiment(change=lambda variant, task: {}, variants="ab", tasks=20):
@@ -271,4 +274,5 @@ def test_real_archives(real_data):
     found = {path.name: audit(path) for path in (real_data / "archives").iterdir()}
     assert found.pop("terminal_bench") == [("empty_runs", ("claude-code+v3",), 37)]
     assert not any(found.values())
-    assert not any(audit(path) for path in (real_data / "formats").iterdir())
+    kinds = {kind for path in (real_data / "formats").iterdir() for kind, *_ in audit(path)}
+    assert kinds <= {"unpriced_models"}

@@ -49,6 +49,8 @@ def archive(*runs):
         ("test!a edit test!a edit test!a tidy", {}, "stuck"),
         ("read", {"exit_status": "AgentStuckInLoopError"}, "stuck"),
         ("edit test edit read", {"has_patch": True}, "never_checked"),
+        ("read read read tidy", {}, "wrong_answer"),
+        ("grep!a read grep!a read grep!a tidy", {}, "stuck"),
         ("grep grep grep edit", {}, "never_checked"),
         ("test!a edit test!a", {}, "last_check_failed"),
         ("test!a edit test!b edit test!c tidy", {}, "last_check_failed"),

@@ -61,7 +61,7 @@ def test_an_archive_with_no_steps():
     with pytest.warns(mf.MarkovWarning, match="have no events"):
         analysis = mf.analyze(events, runs=runs)
     assert analysis.to_dict()["variants"]["default"]["p_success"] == 0.5
-    assert "2 empty runs" in str(analysis)
+    assert "2 of 2 runs of default made no call" in str(analysis)
 
 
 @given(reference.runs_strategy)

@@ -11,8 +11,8 @@ from markov_fast import _core
 from markov_fast.analysis.audit import flaws
 from markov_fast.analysis.audit.flaws import Flaw, Part, by_variant, parts_of
 from markov_fast.analysis.audit.statuses import commonest_statuses, ended_by_infrastructure
-from markov_fast.archive.stated import stated_labels
 from markov_fast.analysis.cost.doubts import unpriced_models
+from markov_fast.archive.stated import stated_labels
 from markov_fast.archive.view import View
 
 _FEW_RUNS = 3
@@ -48,7 +48,7 @@ def empty_runs(view: View) -> Iterator[Flaw]:
     are_many = (failed >= np.maximum(2, share * sizes)) | (
         empty >= np.maximum(_FEW_RUNS, sizes / 2)
     )
-    if parts := parts_of(view, empty * are_many, sizes):
+    if parts := parts_of(view, empty * (are_many | is_empty.all()), sizes):
         yield flaws.EmptyRuns(parts)
 
 

@@ -1,5 +1,6 @@
 //! What a run's own steps say of the way in which it ended.
 
+use markov_archive::{Events, flags};
 use markov_base::{Result, Workers};
 use markov_classify::Scratch;
 
@@ -13,6 +14,7 @@ use crate::view::{RunRef, View};
 const CLOSING_STEPS: u32 = 3;
 /// One lap is an ordinary second try.
 const LAPS_OF_FAILURE: u32 = 2;
+const BLIND_REPEATS: u32 = 4;
 /// Of so many changes at a run's end, it is asked whether they only edit prose.
 const MOST_PROSE_EDITS: usize = 64;
 
@@ -39,15 +41,22 @@ struct Buffers {
 impl View {
     /// Each run's ending, and the step with which that began.
     pub fn endings(&self, workers: &Workers<'_>) -> Result<Vec<(Ending, u32)>> {
-        let files = OpenFiles::of(self);
+        let (files, events) = (OpenFiles::of(self), &*self.archive().events);
         let (parts, _) = workers.map_with(self.parts(), Buffers::default, |buffers, part| {
-            Ok(Vec::from_iter(self.runs_in(part).map(|run| ending(run, files.as_ref(), buffers))))
+            Ok(Vec::from_iter(
+                self.runs_in(part).map(|run| ending(run, events, files.as_ref(), buffers)),
+            ))
         })?;
         Ok(parts.concat())
     }
 }
 
-fn ending(run: RunRef<'_>, files: Option<&OpenFiles<'_>>, buffers: &mut Buffers) -> (Ending, u32) {
+fn ending(
+    run: RunRef<'_>,
+    events: &Events,
+    files: Option<&OpenFiles<'_>>,
+    buffers: &mut Buffers,
+) -> (Ending, u32) {
     let Buffers { finder, steps, unchecked, scratch } = buffers;
     let (mut checked_change, mut check, mut failed_check) = (None, None, None);
     finder.restart();
@@ -75,7 +84,10 @@ fn ending(run: RunRef<'_>, files: Option<&OpenFiles<'_>>, buffers: &mut Buffers)
             let is_left = change > check && it.last + CLOSING_STEPS + 1 < steps;
             it.laps >= LAPS_OF_FAILURE && Some(it.last) >= check && !is_left
         }
-        LoopKind::Degenerate => it.last + CLOSING_STEPS + 1 >= steps && Some(it.last) >= change,
+        LoopKind::Degenerate => {
+            let is_last = it.last + CLOSING_STEPS + 1 >= steps && Some(it.last) >= change;
+            is_last && is_surely_repeated(it, run, events)
+        }
         _ => false,
     };
     let stuck = finder.record.episodes.iter().filter(is_final).map(|it| it.first).min();
@@ -85,4 +97,14 @@ fn ending(run: RunRef<'_>, files: Option<&OpenFiles<'_>>, buffers: &mut Buffers)
         (.., Some(step)) if failed_check == check => (Ending::LastCheckFailed, step),
         _ => (Ending::Ordinary, change.unwrap_or(0)),
     }
+}
+
+/// Without outputs, calls that succeed and look alike may differ, as three parts of one file do.
+fn is_surely_repeated(repeats: &Episode, run: RunRef<'_>, events: &Events) -> bool {
+    let position = run.span().start + repeats.last as usize;
+    let has_output = events.outputs.get(position).is_some_and(|&hash| hash != 0);
+    let has_failed = events.flags.get(position).is_some_and(|bits| bits & flags::ERROR != 0);
+    let is_unbroken = repeats.last - repeats.first + 1 == repeats.laps;
+    let is_long = repeats.laps >= BLIND_REPEATS || position + 1 == run.span().end;
+    has_output || has_failed || (is_unbroken && is_long)
 }
