@@ -1,10 +1,10 @@
 """What a comparison of cost rests on, and why the sides differ, in sentences."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from markov_fast.analysis.comparison.against_baseline import ComparisonFacts
 from markov_fast.analysis.comparison.cost_gap import CostGap, CostSide
-from markov_fast.report.sentences.prices import SOURCE_NAMES, disagreement
+from markov_fast.report.sentences.prices import SOURCE_NAMES, disagreement, estimate_mark
 from markov_fast.report.units import shown_interval
 from markov_fast.report.wording import compact, counted, dollars, listed, number
 
@@ -27,6 +27,13 @@ def basis(gap: CostGap | None) -> str:
     return f"{sentence} {disagreement(gap.estimate_over_record)}".rstrip()
 
 
+def cost_mark(comparisons: Iterable[ComparisonFacts]) -> str:
+    gaps = [it.cost_gap for it in comparisons if it.cost_gap]
+    sides = [side for gap in gaps for side in (gap.baseline, gap.candidate)]
+    estimated = sum(side.estimated_runs for side in sides)
+    return estimate_mark(estimated, estimated + sum(side.recorded_runs for side in sides))
+
+
 def _kind(side: CostSide) -> str:
     if side.recorded_runs and side.estimated_runs:
         runs = counted(side.recorded_runs + side.estimated_runs, "run")
@@ -39,7 +46,7 @@ def cost_sentences(comparison: ComparisonFacts) -> Iterator[str]:
     gap, cost = comparison.cost_gap, comparison.metrics["cost"]
     if gap is None:
         return
-    if cost.verdict != "not available" and (sentence := basis(gap)):
+    if sentence := basis(gap):
         yield sentence
     if cost.is_decided and gap.by_source:
         yield _why(gap, cost.delta or 0.0)
@@ -80,7 +87,8 @@ def _detail(gap: CostGap, source: str, delta: float) -> str:
 
 def source_rows(comparison: ComparisonFacts) -> list[tuple[str, ...]]:
     """Name, both sides, change and interval: the largest change first, and the total last."""
-    parts = comparison.cost_gap.by_source if comparison.cost_gap else {}
+    if not comparison.cost_gap or not (parts := comparison.cost_gap.by_source):
+        return []
     ranked = sorted(parts, key=lambda name: -abs(parts[name].delta or 0))
     rows = [(SOURCE_NAMES[name], parts[name]) for name in ranked]
     return [

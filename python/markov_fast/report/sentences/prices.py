@@ -36,6 +36,11 @@ def some_of(names: list[str]) -> str:
     return listed(names[:_MOST_NAMED] + [f"{rest:,} more"] * (rest > 0))
 
 
+def estimate_mark(estimated: int, runs: int) -> str:
+    """Follows a cost, or its label. `runs` are those that have one."""
+    return "" if not estimated else ", estimated" if estimated == runs else ", partly estimated"
+
+
 def unpriced_sentence(models: Mapping[str, int], outcome: str) -> str:
     """`outcome` says what became of their tokens or runs."""
     named = [
