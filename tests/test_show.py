@@ -88,7 +88,7 @@ def stuck(tmp_path):
 
 def test_a_run_has_its_prompts_calls_and_loops_in_order(stuck):
     lines = squeezed(shown(stuck.parent, "9c2a"))
-    listing = lines[lines.index("step state outcome at took cost call") + 1 : -3]
+    listing = lines[lines.index("step state outcome at took cost call") + 1 : -4]
     assert [line.partition(" $")[0] for line in listing if "↳" not in line] == [
         "▶ prompt 1, 2026-01-05 10:00 UTC",
         "Mend the cart",
@@ -169,6 +169,9 @@ def test_a_table_shows_its_own_outputs_or_says_that_it_has_none(tmp_path):
     )
     assert "without a column of outputs" in shown(bare, "r", "--steps", "1")
     assert "> hi" in shown(full, "r", "--steps", "1")
+    output = shown(mf.convert(full, tmp_path / "converted"), "r", "--steps", "1")
+    assert "> hi" in output
+    assert "changed" not in output
 
 
 def test_users_text_is_masked_harmless_and_cut(tmp_path):
@@ -178,7 +181,7 @@ def test_users_text_is_masked_harmless_and_cut(tmp_path):
     output = shown(path, "--steps", "1")
     assert output.count(r"\x1b]0;title\x07 [bold]x [masked]") == 3
     assert "\x1b" not in output
-    assert "… 99,601 lines, " in output
+    assert "… cut: 99,601 lines, " in output
     assert "> line 99999" in output
 
 
@@ -197,7 +200,7 @@ def test_an_ambiguous_name_lists_commands_that_each_open_one_run(tmp_path):
         echo = ["bash", "-c", f"printf '%s\\0' {opener.command(row)}"]
         words = subprocess.run(echo, capture_output=True, text=True, check=True).stdout
         lines = run(*words.split("\0")[1:-1]).stdout.splitlines()
-        assert (lines[1], lines[2].split()[3]) == (facts["variant"], str(facts["steps"]))
+        assert (lines[1], lines[3].split()[0]) == (facts["variant"], str(facts["steps"]))
 
 
 def test_a_command_is_short_and_outlives_a_filter(stuck, monkeypatch):

@@ -16,7 +16,9 @@ def one_line(text: str, width: int) -> str:
     return shortened(printable(" ".join(words)), max(width, 2))
 
 
-def lines_of(text: str, most_lines: int, most_characters: int) -> tuple[list[str], str, list[str]]:
+def lines_of(
+    text: str, most_lines: int, most_characters: int, with_end: bool
+) -> tuple[list[str], str, list[str]]:
     """Its start, and if it is too long a note of what is left out, and its end."""
     text = _COLOURS.sub("", text).replace("\r\n", "\n").strip("\n").rstrip()
     if len(text) > 2 * _MASKED_AT_EACH_END:
@@ -25,15 +27,15 @@ def lines_of(text: str, most_lines: int, most_characters: int) -> tuple[list[str
         text = start = end = masked(text)
     if len(text) <= most_characters and text.count("\n") < most_lines:
         return _shown(text), "", []
-    # Errors and totals come last, so the end gets as much room as the start.
-    lines, characters = most_lines // 2, most_characters // 2
+    # In an output, errors and totals come last, so the end gets as much room as the start.
+    lines, characters = most_lines // (1 + with_end), most_characters // (1 + with_end)
     start = "\n".join(start[:characters].split("\n")[:lines])
-    end = "\n".join(end[-characters:].split("\n")[-lines:])
+    end = "\n".join(end[-characters:].split("\n")[-lines:]) if with_end else ""
     left_out = counted(len(text) - len(start) - len(end), "character")
-    whole_lines = text.count("\n") - start.count("\n") - end.count("\n") - 1
+    whole_lines = text.count("\n") - start.count("\n") - end.count("\n") - with_end
     if whole_lines > 0:
         left_out = f"{counted(whole_lines, 'line')}, {left_out}"
-    return _shown(start), f"… {left_out} left out …", _shown(end)
+    return _shown(start), f"… cut: {left_out} left out …", _shown(end)
 
 
 def _shown(text: str) -> list[str]:

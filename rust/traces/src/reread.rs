@@ -13,13 +13,13 @@ use crate::file_name::may_be_trace;
 use crate::found::Found;
 use crate::read::read_group;
 use crate::run::{Run, TraceOptions};
-use crate::turn::{Happening, Turn, Words};
+use crate::turn::{Happening, Moment, Turn, Words};
 use crate::{merge, spans};
 
 const OPTIONS: TraceOptions = TraceOptions { outputs: true, details: true, words: true };
 
 /// A run as its files have it now. Prompts are known by their positions in `prompts`.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Reread {
     calls: Vec<CallWords>,
     turns: Vec<TurnWords>,
@@ -49,22 +49,27 @@ struct TurnWords {
     complaint: String,
 }
 
-/// The run in `files` that has most of the calls at these files and places, or else this id.
+/// The run in `files` that has calls at these files and places, or else this id.
 pub fn reread(
     files: &[Location],
     id: &str,
     places: &[(String, String)],
     workers: &Workers<'_>,
-) -> Result<Option<Reread>> {
+) -> Result<Reread> {
     let places: HashSet<_> = places.iter().collect();
-    let runs = runs_in(files, workers)?;
+    let mut runs = runs_in(files, workers)?;
     let is_alone = runs.len() == 1;
     let likeness = |run: &Run| {
-        let shared = run.calls.iter().filter(|call| places.contains(&place_of(call))).count();
-        (shared, run.name == id, is_alone || id.ends_with(&run.name))
+        let has_a_place = run.calls.iter().any(|call| places.contains(&place_of(call)));
+        [has_a_place, run.name == id, is_alone || id.ends_with(&run.name)].iter().position(|&it| it)
     };
-    let likest = runs.into_iter().map(|run| (likeness(&run), run)).max_by_key(|it| it.0);
-    Ok(likest.filter(|it| it.0 != (0, false, false)).map(|it| Reread::of(it.1)))
+    // Several are its parts, where it took a harness's files to join them.
+    let best = runs.iter().filter_map(likeness).min();
+    runs.retain(|run| best.is_some() && likeness(run) == best);
+    runs.sort_by_cached_key(|run| files.iter().position(|file| **file == *run.file));
+    let mut whole = Reread::default();
+    runs.into_iter().for_each(|run| whole.add(run));
+    Ok(whole)
 }
 
 fn place_of(call: &Call) -> (String, String) {
@@ -112,9 +117,10 @@ fn files_below(folder: &Path, piece: &Location) -> Result<Vec<Location>> {
 }
 
 impl Reread {
-    fn of(mut run: Run) -> Self {
+    fn add(&mut self, mut run: Run) {
         run.moments.retain(|moment| moment.what == Happening::Prompt);
-        let numbers: HashMap<_, _> = run.moments.iter().map(|it| it.key).zip(0..).collect();
+        let numbers: HashMap<_, _> =
+            run.moments.iter().map(|it| it.key).zip(self.prompts.len()..).collect();
         let number = |key: Option<u64>| numbers.get(&key?).copied();
         let call = |call: Call| {
             let (file, place) = place_of(&call);
@@ -135,11 +141,9 @@ impl Reread {
                 (turn.timestamp, number(turn.prompt), turn.reply_chars);
             TurnWords { is_main: turn.agent.is_none(), time, prompt, reply_chars, reply, complaint }
         };
-        let prompts = run.moments.into_iter();
-        Self {
-            calls: run.calls.into_iter().map(call).collect(),
-            turns: run.turns.into_iter().map(turn).collect(),
-            prompts: prompts.map(|it| (it.timestamp, it.text.unwrap_or_default().into())).collect(),
-        }
+        let prompt = |it: Moment| (it.timestamp, it.text.unwrap_or_default().into());
+        self.calls.extend(run.calls.into_iter().map(call));
+        self.turns.extend(run.turns.into_iter().map(turn));
+        self.prompts.extend(run.moments.into_iter().map(prompt));
     }
 }

@@ -34,6 +34,8 @@ class Call:
     cost_usd: float | None = None
     carried_usd: float | None = None
     """The part of the cost that later turns paid to read its result again."""
+    cache_write_tokens: int | None = None
+    """Those of its reply."""
     change: Literal["missing", "different"] | None = None
     """What has become of it in its file."""
 
@@ -47,6 +49,7 @@ class Reply:
     kind: str | None
     rejection: str | None
     reply_chars: int | None
+    cache_write_tokens: int | None
     interrupted: bool | None
     follows_compaction: bool | None
     cost_usd: float | None
@@ -67,6 +70,10 @@ class Prompt:
 class Subagent:
     name: str
     parts: list[Call | Reply]
+
+    @property
+    def cost_usd(self) -> float | None:
+        return sum(it.cost_usd or 0 for it in self.parts if isinstance(it, Reply)) or None
 
 
 Part: TypeAlias = Call | Reply | Prompt | Subagent
@@ -103,7 +110,7 @@ class Summary:
 class Transcript:
     summary: Summary
     facts: dict[str, str]
-    """Those that the run has of `model`, `project`, `exit_status` and `source_file`."""
+    """Those that the run has of `model`, `project`, `exit_status`, `format` and `source_file`."""
     calls: list[Call]
     """The main agent's."""
     parts: list[tuple[int, Part]]
@@ -112,3 +119,15 @@ class Transcript:
     span: tuple[int, int] | None
     """Its first and last time."""
     sources: Sources
+
+    def costliest(self, most: int) -> list[tuple[int, Call | Reply | Subagent]]:
+        """Of its steps, its sub-agents and its replies without a call. A step is among them."""
+        priced = [
+            (step, part)
+            for step, part in self.parts
+            if not isinstance(part, Prompt) and part.cost_usd
+            if not (isinstance(part, Reply) and part.has_calls)
+        ]
+        ranked = sorted(priced, key=lambda it: -(it[1].cost_usd or 0))
+        first_call = next((at for at, it in enumerate(ranked) if isinstance(it[1], Call)), 0)
+        return [it for at, it in enumerate(ranked) if at < most or at == first_call]

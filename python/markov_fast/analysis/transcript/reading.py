@@ -22,10 +22,10 @@ from markov_fast.archive.trace_files import TraceFiles
 from markov_fast.archive.view import View
 from markov_fast.chain.naming import ENDS
 
-_FACTS = ("model", "project", "exit_status", "source_file")
+_FACTS = ("model", "project", "exit_status", "format", "source_file")
 _OF_A_REPLY = (
     *("agent_id", "turn", "prompt", "timestamp", "kind", "rejection", "reply_chars"),
-    *("interrupted", "follows_compaction"),
+    *("cache_write_tokens", "interrupted", "follows_compaction"),
 )
 
 
@@ -55,9 +55,11 @@ class Transcriber:
         (summary,), facts = summaries(self._view, [row]), self._facts(row)
         calls = self._calls(row)
         replies = self._replies(row, calls)
-        # In a table of the user's own, a run's `source_file` need not be a trace.
-        is_traced = bool(replies) or any(call.has_trace for call in calls)
-        file = facts.get("source_file") if is_traced or not calls else None
+        # A converted table's rows name that table as their file, and it is no trace.
+        is_traced = bool(replies) or "format" in facts or any(it.output_hash for it in calls)
+        for call in calls:
+            call.has_trace &= is_traced
+        file = facts.get("source_file") if is_traced else None
         prompts, sources = read_again(summary.name.id, file, calls, replies, self._files)
         starts = [it.time for it in (*calls, *replies, *prompts) if it.time is not None]
         ends = [it.time + round((it.duration_ms or 0) * 1e6) for it in calls if it.time is not None]
@@ -101,9 +103,11 @@ class Transcriber:
         for reply in replies:
             own = made[reply.agent, reply.turn]
             reply.has_calls = bool(own)
-            # The ledger prices the main agent's steps. A sub-agent's share their reply's price.
-            for call in own if reply.agent is not None and reply.cost_usd is not None else ():
-                call.cost_usd = (reply.cost_usd or 0) / len(own)
+            for call in own:
+                call.cache_write_tokens = reply.cache_write_tokens
+                # The ledger prices only the main agent's steps.
+                if reply.agent is not None and reply.cost_usd is not None:
+                    call.cost_usd = reply.cost_usd / len(own)
         return replies
 
     @cached_property

@@ -25,7 +25,6 @@ def read_again(
     found = {name: it for name in names if (it := at.find(name))}
     sought = [(found[call.file][0], call) for call in traced if call.file in found]
     now = _core.reread(list(found.values()), run_id, [(path, it.place) for path, it in sought])
-    now = now or {"calls": [], "turns": [], "prompts": []}
     numbers = {
         **dict(_fill_replies(replies, now["turns"])),
         **dict(_fill_calls(sought, now["calls"])),

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
 from markov_fast.analysis.transcript.pairing import Pairing
-from markov_fast.analysis.transcript.parts import Call, Loop, Reply, Summary, Transcript
+from markov_fast.analysis.transcript.parts import Call, Loop, Reply, Subagent, Summary, Transcript
+from markov_fast.report.excerpts import one_line
 from markov_fast.report.sentences.causes import PHRASES
-from markov_fast.report.wording import counted, dollars
+from markov_fast.report.wording import compact, counted, dollars
 
 _ENDS = {"SUCCESS": "passed", "FAILURE": "failed", "LIMIT": "hit a limit", "UNKNOWN": "no verdict"}
+_MANY_TOKENS = 20_000
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # What a harness puts before or after the user's own words.
 _CONTEXT = re.compile(
@@ -75,9 +77,23 @@ def reply_title(reply: Reply) -> str | None:
     return None if reply.has_calls else "advisor" if reply.kind == "advisor" else "reply"
 
 
+def expense(step: int, part: Call | Reply | Subagent, width: int) -> str:
+    cost = dollars(part.cost_usd or 0)
+    if isinstance(part, Subagent):
+        return f"{cost}, the sub-agent of step {step}"
+    written, carried = part.cache_write_tokens or 0, getattr(part, "carried_usd", None) or 0
+    reasons = [f"{dollars(carried)} to carry its result"] * (carried > (part.cost_usd or 0) / 10)
+    reasons += [f"its turn wrote {compact(written)} tokens to the cache"] * (written > _MANY_TOKENS)
+    why = f" ({'; '.join(reasons)})" * bool(reasons)
+    if isinstance(part, Reply):
+        return f"{cost}, a reply without a call, after step {step - 1}{why}"
+    start = f"{cost}, step {step}{why}: "
+    return start + one_line(call_text(part), max(width - len(start), 40))
+
+
 def source_notes(run: Transcript) -> Iterator[str]:
     for name in run.sources.gone:
-        yield f"{name} is gone (no longer there), so its prompts and outputs cannot be shown."
+        yield f"{name} is gone, so its prompts and outputs cannot be shown."
     for name in run.sources.remote:
         yield f"{name} is in a store. To see its prompts and outputs, give its URL as the source."
     for name in run.sources.changed:
