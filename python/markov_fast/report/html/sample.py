@@ -3,20 +3,28 @@
 import json
 from collections.abc import Iterable, Sequence
 from itertools import chain, zip_longest
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from markov_fast import _core
 from markov_fast._sanitize import masked, printable, shortened
 from markov_fast.analysis.comparison.matchup import TellingRun
 from markov_fast.analysis.diagnosis.cohort import Excerpt
 from markov_fast.archive.view import View
 from markov_fast.chain.naming import ENDS
+from markov_fast.report.opening import Opener
 from markov_fast.report.plots.heatmaps import MOST_STATES
 from markov_fast.report.privacy import safe
 from markov_fast.report.subject import Subject
 
+if TYPE_CHECKING:
+    from markov_fast.analysis.comparison.against_baseline import ComparisonFacts
+    from markov_fast.report.sentences.analysed import Finding
+    from markov_fast.report.sentences.flipped import Flip
+
 MOST_RUNS, MOST_STEPS = 2000, 5000
+_MOST_EPISODES, _LONGEST_ERROR = 40, 300
 _SEARCHED_STEPS = 2_000_000
 _LONGEST_INPUT, _INPUT_A_RUN = 400, 100_000
 # Read past the cut, so that a key which the cut splits is still masked.
@@ -36,11 +44,30 @@ class RunSample:
         self._subject, self._every = subject, View(subject.view.archive)
         self._links: list[dict[str, Any]] = []
         self._texts: dict[str, int] = {}
-        self._size = 0
+        self._size, self._opener = 0, Opener(subject.view.archive)
 
-    def link(self, title: str, examples: Sequence[Excerpt]) -> int:
-        """To stretches of runs."""
-        return self._link(title, [(it.row, it.first_step, it.last_step) for it in examples], None)
+    def link(
+        self, title: str, examples: Sequence[Excerpt], finding: "Finding | None" = None
+    ) -> int:
+        """To stretches of runs, and from those to the other episodes of their finding."""
+        places = [(it.row, it.first_step, it.last_step) for it in examples]
+        more: list[tuple[int, int, int]] = []
+        if finding is not None:
+            columns = (it.tolist() for it in finding.behind(self._every, _MOST_EPISODES + 1))
+            more = [it for it in zip(*columns, strict=True) if it not in places]
+        shown = more[: _MOST_EPISODES - len(places)]
+        commands = [self._opener.command(*place) for place in places]
+        commands += [self._opener.long_command(*place) for place in shown]
+        facts = {"more": shown, "isCut": len(shown) < len(more), "commands": _safe(commands)}
+        return self._link(title, places, None, kind="episodes", **facts)
+
+    def link_flip(self, pair: "ComparisonFacts", flip: "Flip", way: str, cause: str) -> int:
+        """To a run of each side."""
+        loser = pair.candidate if way == "lost" else pair.baseline
+        title = f"Task {flip.task} was {way}, as {loser} {cause}"
+        command = self._opener.side_by_side(flip.task, pair.baseline, pair.candidate)
+        places = [(row, 1, MOST_STEPS) for row in flip.rows]
+        return self._link(title, places, None, kind="flip", commands=_safe([command] * 2))
 
     def link_pairs(self, examples: Sequence[TellingRun]) -> int:
         """To the steps of whole runs in one state."""
@@ -49,8 +76,10 @@ class RunSample:
         places = [(row, 1, MOST_STEPS) for it in examples for row in it.rows]
         return self._link(title, places, self._subject.codes.get(state))
 
-    def _link(self, title: str, places: list[tuple[int, int, int]], state: int | None) -> int:
-        self._links.append({"title": safe(title), "places": places, "state": state})
+    def _link(
+        self, title: str, places: list[tuple[int, int, int]], state: int | None, **facts: object
+    ) -> int:
+        self._links.append({"title": safe(title), "places": places, "state": state, **facts})
         return len(self._links) - 1
 
     def data(self, room: int) -> dict[str, Any]:
@@ -65,6 +94,7 @@ class RunSample:
 
         wanted = chain(
             (row for link in self._links for row, _, _ in link["places"]),
+            _in_turn([row for row, _, _ in link.get("more", ())] for link in self._links),
             _in_turn(map(with_each_move, subject.in_full)),
             _in_turn(queue.rows[:MOST_RUNS].tolist() for queue in shuffled.values()),
         )
@@ -77,6 +107,7 @@ class RunSample:
             "runs": [runs[at] for at in np.argsort(keys, kind="stable")],
             "texts": list(self._texts),
             "links": self._links,
+            "caveat": self._opener.caveat,
             "noCalls": "Call text was left out of this report."
             if subject.view.has_details
             else "Call text was not kept when the runs were loaded.",
@@ -114,7 +145,15 @@ class RunSample:
                 if first < MOST_STEPS and not variants[name].loops[kind].missing
             ],
             "calls": self._calls(row, len(states)),
+            "mishaps": {
+                step: (outcome, self._error(error))
+                for step, outcome, error in _core.mishaps(every.core, row, MOST_STEPS)
+            },
         }
+
+    def _error(self, text: str) -> int | None:
+        """An error quotes paths and code, so it goes where the text of calls goes."""
+        return self._place(safe(text, _LONGEST_ERROR)) if text and self._subject.inputs else None
 
     def _calls(self, row: int, steps: int) -> list[tuple[int | None, int | None, int, str]] | None:
         """Tool, input and file, as places in the texts, and then the position in the file."""
@@ -139,6 +178,10 @@ class RunSample:
             self._texts[text] = len(self._texts)
             self._size += len(script_json(text).encode()) + 1
         return self._texts[text]
+
+
+def _safe(commands: list[str]) -> list[str]:
+    return list(map(safe, commands))
 
 
 def _excerpt(words: str, width: int) -> str:
