@@ -21,6 +21,7 @@ _HOMES = {
     "analysis.state_intervals": ["state_intervals"],
     "api.analyze": ["Analysis", "analyze"],
     "api.compare": ["Comparison", "Comparisons", "compare"],
+    "api.cost": ["Cost", "cost"],
     "api.find": ["find"],
     "api.monitor": ["Monitor"],
     "api.trend": ["Trend", "trend"],
@@ -39,6 +40,7 @@ __all__ = [
     "Comparison",
     "Comparisons",
     "ConvergenceError",
+    "Cost",
     "Counts",
     "InputError",
     "MarkovError",
@@ -55,6 +57,7 @@ __all__ = [
     "build_absorbing_chain_from_traces",
     "compare",
     "convert",
+    "cost",
     "count",
     "find",
     "load",
@@ -66,6 +69,7 @@ if TYPE_CHECKING:
     from markov_fast.analysis.state_intervals import state_intervals
     from markov_fast.api.analyze import Analysis, analyze
     from markov_fast.api.compare import Comparison, Comparisons, compare
+    from markov_fast.api.cost import Cost, cost
     from markov_fast.api.find import find
     from markov_fast.api.monitor import Monitor
     from markov_fast.api.trend import Trend, trend

@@ -11,6 +11,7 @@ from markov_fast.cli.analyze import analyze
 from markov_fast.cli.classify import classify
 from markov_fast.cli.compare import compare
 from markov_fast.cli.convert import convert
+from markov_fast.cli.cost import cost
 from markov_fast.cli.demo import demo
 from markov_fast.cli.find import find
 from markov_fast.cli.output import fail, warn
@@ -51,6 +52,7 @@ def main() -> None:
 
 main.add_command(analyze)
 main.add_command(compare)
+main.add_command(cost)
 main.add_command(find)
 main.add_command(show)
 main.add_command(trend)
