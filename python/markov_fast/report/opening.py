@@ -19,6 +19,8 @@ class Opener:
     def __init__(self, archive: Archive) -> None:
         self._view = View(archive)
         self._names, self._origin = Names(self._view), self._view.reading.origin
+        prices = self._view.prices.file
+        self._options = (*self._origin.options, *([("prices", prices)] if prices else []))
 
     @property
     def caveat(self) -> str | None:
@@ -36,11 +38,11 @@ class Opener:
     @cached_property
     def start(self) -> str:
         """What all the commands begin with. A filter such as `--since 7d` would lose the run."""
-        return " ".join(["markov-fast show", *self._sources, *_options(self._origin.options)])
+        return " ".join(["markov-fast show", *self._sources, *_options(self._options)])
 
     def start_of(self, command: str) -> str:
         """Another command that reads the same runs."""
-        options = _options((*self._origin.options, *self._origin.filters))
+        options = _options((*self._options, *self._origin.filters))
         return " ".join(["markov-fast", command, *self._sources, *options])
 
     @cached_property
@@ -49,12 +51,12 @@ class Opener:
         return [quoted(f"./{path}" if path.startswith("-") else path) for path in sources]
 
     def side_by_side(self, task: str, *variants: str) -> str:
-        """Aligns a task's runs. The variants are named only where there may be others."""
+        """Aligns a task's runs. The variants are named only where there are others."""
         by = self._view.reading.by or "variant"
-        has_others = len(self._view.archive.variants) > 2 or self._origin.is_filtered
         options = [("by", by)] * (by != "variant") + [("task", task)]
-        options += [("variant", name) for name in variants if has_others]
-        return " ".join([self.start, *_options(options)])
+        if len(self._view.archive.variants) > 2:
+            options += [("variant", name) for name in variants]
+        return " ".join([self.start_of("show"), *_options(options)])
 
     def long_command(self, row: int, first: int, last: int) -> str:
         """As `command`, without the pass over all names that it takes to shorten one."""

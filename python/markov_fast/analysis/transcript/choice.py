@@ -1,10 +1,15 @@
 """Which runs to show or to offer, where a name fits several."""
 
 from collections.abc import Sequence
+from itertools import combinations
+from typing import TypeAlias
 
 import numpy as np
 
 from markov_fast.archive.view import View
+
+_Kind: TypeAlias = tuple[int, bool | None]
+"""A variant and a verdict."""
 
 
 def costliest_first(view: View, rows: Sequence[int], most: int) -> list[int]:
@@ -20,18 +25,18 @@ def share_a_task(view: View, rows: Sequence[int]) -> bool:
 
 
 def telling_pair(view: View, rows: Sequence[int]) -> tuple[int, int]:
-    """Of two or more runs of a task, the first two that differ in variant and in verdict."""
+    """Of a task's runs, two that differ in variant and in verdict and are the most typical."""
     runs = view.runs
-    kinds: dict[tuple[int, bool, bool], list[int]] = {}
+    kinds: dict[_Kind, list[int]] = {}
     for row in rows:
-        kind = int(runs.variant[row]), bool(runs.judged[row]), bool(runs.passed[row])
-        kinds.setdefault(kind, []).append(row)
-    firsts = [row for alike in kinds.values() for row in alike[:2]]
+        verdict = bool(runs.passed[row]) if runs.judged[row] else None
+        kinds.setdefault((int(runs.variant[row]), verdict), []).append(row)
 
-    def contrast(two: tuple[int, int]) -> tuple[bool, bool]:
-        variants, judged, passed = (
-            it[np.array(two)] for it in (runs.variant, runs.judged, runs.passed)
-        )
-        return variants[0] != variants[1], judged.all() and passed[0] != passed[1]
+    def contrast(two: tuple[_Kind, _Kind]) -> tuple[bool, bool, int]:
+        (one, first), (other, second) = two
+        return one != other, {first, second} == {True, False}, sum(len(kinds[it]) for it in two)
 
-    return max(((a, b) for at, a in enumerate(firsts) for b in firsts[at + 1 :]), key=contrast)
+    if len(kinds) == 1:
+        return rows[0], rows[1]
+    left, right = max(combinations(kinds, 2), key=contrast)
+    return kinds[left][0], kinds[right][0]

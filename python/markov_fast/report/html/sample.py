@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from itertools import chain, zip_longest
+from itertools import chain, starmap, zip_longest
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -56,9 +56,10 @@ class RunSample:
             columns = (it.tolist() for it in finding.behind(self._every, _MOST_EPISODES + 1))
             more = [it for it in zip(*columns, strict=True) if it not in places]
         shown = more[: _MOST_EPISODES - len(places)]
-        commands = [self._opener.command(*place) for place in places]
-        commands += [self._opener.long_command(*place) for place in shown]
-        facts = {"more": shown, "isCut": len(shown) < len(more), "commands": _safe(commands)}
+        # Shortening a name takes a pass over all of them, which only the findings are worth.
+        write = self._opener.command if finding else self._opener.long_command
+        commands = [*starmap(write, places), *starmap(self._opener.long_command, shown)]
+        facts = {"more": shown, "isCut": len(shown) < len(more), "commands": self._ends(commands)}
         return self._link(title, places, None, kind="episodes", **facts)
 
     def link_flip(self, pair: "ComparisonFacts", flip: "Flip", way: str, cause: str) -> int:
@@ -67,7 +68,7 @@ class RunSample:
         title = f"Task {flip.task} was {way}, as {loser} {cause}"
         command = self._opener.side_by_side(flip.task, pair.baseline, pair.candidate)
         places = [(row, 1, MOST_STEPS) for row in flip.rows]
-        return self._link(title, places, None, kind="flip", commands=_safe([command] * 2))
+        return self._link(title, places, None, kind="flip", commands=self._ends([command] * 2))
 
     def link_pairs(self, examples: Sequence[TellingRun]) -> int:
         """To the steps of whole runs in one state."""
@@ -75,6 +76,10 @@ class RunSample:
         title = f"Steps in {state}, beside the other variant's where it ran the task"
         places = [(row, 1, MOST_STEPS) for it in examples for row in it.rows]
         return self._link(title, places, self._subject.codes.get(state))
+
+    def _ends(self, commands: list[str]) -> list[str]:
+        """The page holds their common start once."""
+        return [masked(command.removeprefix(self._opener.start)) for command in commands]
 
     def _link(
         self, title: str, places: list[tuple[int, int, int]], state: int | None, **facts: object
@@ -107,6 +112,7 @@ class RunSample:
             "runs": [runs[at] for at in np.argsort(keys, kind="stable")],
             "texts": list(self._texts),
             "links": self._links,
+            "command": masked(self._opener.start),
             "caveat": self._opener.caveat,
             "noCalls": "Call text was left out of this report."
             if subject.view.has_details
@@ -178,10 +184,6 @@ class RunSample:
             self._texts[text] = len(self._texts)
             self._size += len(script_json(text).encode()) + 1
         return self._texts[text]
-
-
-def _safe(commands: list[str]) -> list[str]:
-    return list(map(safe, commands))
 
 
 def _excerpt(words: str, width: int) -> str:

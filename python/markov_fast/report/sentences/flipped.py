@@ -7,7 +7,7 @@ from markov_fast.analysis.comparison.against_baseline import ComparisonFacts
 from markov_fast.analysis.comparison.flips import Flips
 from markov_fast.analysis.plain_data import Undefined
 from markov_fast.report.sentences.causes import PHRASES
-from markov_fast.report.wording import counted, listed, number
+from markov_fast.report.wording import counted, number
 
 
 class Flip(NamedTuple):
@@ -56,6 +56,8 @@ def noise(found: Flips) -> str:
     )
 
 
-def some_tasks(flips: list[Flip], most: int | None) -> str:
-    rest = len(flips) - len(names := [flip.task for flip in flips[:most]])
-    return listed([*names, f"{rest:,} more"]) if rest else ", ".join(names)
+def cause_lines(way: Direction, most: int | None) -> Iterator[str]:
+    """A line for each cause, with up to so many of its tasks."""
+    for cause, flips in way.by_cause.items():
+        rest = len(flips) - len(names := [flip.task for flip in flips[:most]])
+        yield f"{cause} ({len(flips):,}): {', '.join(names)}" + f" and {rest:,} more" * bool(rest)

@@ -6,7 +6,7 @@ from rich.console import RenderableType
 
 from markov_fast.analysis.comparison.against_baseline import ComparisonFacts
 from markov_fast.report.opening import Opener
-from markov_fast.report.sentences.flipped import directions, noise, some_tasks, tally
+from markov_fast.report.sentences.flipped import cause_lines, directions, noise, tally
 from markov_fast.report.terminal.console import bullets, command, section, text
 
 _FEW_ENOUGH_FOR_ALL, _MOST_OF_A_CAUSE = 12, 2
@@ -22,9 +22,7 @@ def flips_section(
     parts: list[RenderableType] = []
     ways = list(directions(comparison))
     for way in ways:
-        causes = way.by_cause.items()
-        lines = (f"{cause} ({len(it):,}): {some_tasks(it, most)}" for cause, it in causes)
-        parts += [text(way.title), bullets(lines)]
+        parts += [text(way.title), bullets(cause_lines(way, most))]
     if found.reruns or full:
         parts.append(text(noise(found)))
     if ways:

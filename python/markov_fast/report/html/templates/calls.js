@@ -45,7 +45,7 @@ function episodeView(run, { first, last, command }, isOpen) {
   view.addEventListener("toggle", () => list.childElementCount || extend());
   view.append(list, more);
   if (callText(run, first - 1) === null) view.append(element("p", "note", data.noCalls));
-  view.append(element("p", "note", element("code", "", command), ` ${data.caveat ?? ""}`));
+  view.append(element("p", "note", element("code", "", data.command + command), ` ${data.caveat ?? ""}`));
   view.open = isOpen;
   if (isOpen) extend();
   return view;
