@@ -1,7 +1,7 @@
 //! Tells writing that is meant for people from a change that a check could find fault with.
 
 use markov_calls::{loose, without_editor_verb};
-use memchr::{memchr, memchr_iter, memrchr};
+use memchr::{memchr, memchr_iter, memchr2};
 
 use crate::names::Names;
 use crate::paths::{is_file_name, patched, split_path};
@@ -31,16 +31,19 @@ impl Prose {
     }
 
     pub fn is_file(&self, path: &[u8]) -> bool {
-        let (folder, stem, extension) = parts(path);
+        self.is_named(Parts::of(path))
+    }
+
+    fn is_named(&self, Parts { folder, stem, extension }: Parts<'_>) -> bool {
         let is_under = |folders: &Names<()>| {
             folder.split(|byte| b"/\\".contains(byte)).any(|it| folders.in_any_case(it).is_some())
         };
-        let is_named = || self.names.in_any_case(stem).is_some();
+        let is_usual = || self.names.in_any_case(stem).is_some();
         let is_prose = match extension {
             // In lower case, `todo` or `notes` is as likely to be a program or a folder.
-            None => stem.first().is_some_and(|it| !it.is_ascii_lowercase()) && is_named(),
+            None => stem.first().is_some_and(|it| !it.is_ascii_lowercase()) && is_usual(),
             Some(b"txt") => {
-                self.settings.in_any_case(stem).is_none() && (is_named() || is_under(&self.folders))
+                self.settings.in_any_case(stem).is_none() && (is_usual() || is_under(&self.folders))
             }
             Some(extension) => self.extensions.in_any_case(extension).is_some(),
         };
@@ -49,9 +52,9 @@ impl Prose {
 
     /// As `is_file`, for one that is only written: a patch changes nothing until it is applied.
     pub fn is_output(&self, path: &[u8]) -> bool {
-        let (_, stem, extension) = parts(path);
-        let kind = extension.map(|it| if it == b"txt" { stem } else { it });
-        kind.is_some_and(|kind| self.patches.in_any_case(kind).is_some()) || self.is_file(path)
+        let parts = Parts::of(path);
+        let kind = parts.extension.map(|it| if it == b"txt" { parts.stem } else { it });
+        kind.is_some_and(|kind| self.patches.in_any_case(kind).is_some()) || self.is_named(parts)
     }
 
     /// `None` if `text` holds no patch.
@@ -64,6 +67,9 @@ impl Prose {
         if loose::has_members(input) {
             let named = every(loose::escaped_paths(input), |path| self.is_output(path));
             return named.or_else(|| self.is_patched(input)).unwrap_or(false);
+        }
+        if memchr2(b' ', b'\n', input).is_none() {
+            return self.is_output(input);
         }
         self.is_patched(input).unwrap_or_else(|| {
             // Some tools are typed as commands, such as `editor create PATH --file_text TEXT`.
@@ -86,12 +92,19 @@ impl Prose {
     }
 }
 
-/// The folder, the stem and the extension.
-fn parts(path: &[u8]) -> (&[u8], &[u8], Option<&[u8]>) {
-    let (folder, file) = split_path(path);
-    match memrchr(b'.', file) {
-        None | Some(0) => (folder, file, None),
-        Some(dot) => (folder, &file[..dot], Some(&file[dot + 1..])),
+struct Parts<'p> {
+    folder: &'p [u8],
+    stem: &'p [u8],
+    extension: Option<&'p [u8]>,
+}
+
+impl<'p> Parts<'p> {
+    fn of(path: &'p [u8]) -> Self {
+        let (folder, file) = split_path(path);
+        match file.iter().rposition(|&byte| byte == b'.') {
+            None | Some(0) => Self { folder, stem: file, extension: None },
+            Some(dot) => Self { folder, stem: &file[..dot], extension: Some(&file[dot + 1..]) },
+        }
     }
 }
 

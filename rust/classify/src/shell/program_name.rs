@@ -100,7 +100,9 @@ pub fn plain_program(word: &[u8]) -> &[u8] {
 
 /// False for the scraps of text and code that end up where a command should be.
 pub fn is_plain_name(name: &[u8]) -> bool {
-    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"._+-@".contains(byte);
+    let is_plain = |byte: &u8| {
+        byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_' | b'+' | b'-' | b'@')
+    };
     let bare = name.strip_prefix(b"$").unwrap_or(name);
     matches!(name, b"[" | b"[[" | b"." | b":")
         || name.len() <= MAX_NAME

@@ -88,9 +88,10 @@ impl<'a, const IN_FULL: bool> Recorder<'a, IN_FULL> {
     #[inline]
     fn rename(&mut self, word: Key<'_>, is_known: bool) {
         self.seen.current.clear();
-        self.manner = match self.naming.manner(word).filter(|_| is_known) {
+        let name = word.text.strip_prefix(b"./").map_or(word, Key::new);
+        self.manner = match self.naming.manner(name).filter(|it| is_known && !it.has_namesake) {
             Some(manner) => {
-                self.seen.current.program.extend_from_slice(word.text);
+                self.seen.current.program.extend_from_slice(name.text);
                 manner
             }
             None => self.tidy_name(word.text, is_known),
@@ -99,6 +100,7 @@ impl<'a, const IN_FULL: bool> Recorder<'a, IN_FULL> {
         (self.before_task, self.is_complete) = (None, self.root == 0);
     }
 
+    #[inline(never)]
     fn tidy_name(&mut self, word: &[u8], is_known: bool) -> Manner {
         let program = &mut self.seen.current.program;
         let name = Some(plain_program(word)).filter(|name| is_plain_name(name)).unwrap_or_default();
