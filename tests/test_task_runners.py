@@ -51,6 +51,7 @@ def test_a_task_has_one_state_under_any_runner(runner):
         ("just clean", "EDIT", "just clean"),
         ("make clean app", "BUILD", "make clean"),
         ("make pull-latest", "BUILD", "make pull-latest"),
+        ("make test/unit", "TEST", "make"),
         ("make ci", "TEST", "make ci"),
         ("rake build test", "TEST", "rake test"),
         ("npm run format src test", "EDIT", "npm run format"),
