@@ -67,7 +67,8 @@ class SignalRule(NamedTuple):
     is_proven: bool = False
     """Of its cases that were read against their transcripts, 80% or more were real waste."""
     evidence: Callable[[Cohort], Waste] | None = None
-    """For a rule that also counts ordinary work. Only this part can be a finding."""
+    """For a rule that also counts ordinary work. A finding holds only this part. Without enough of
+    it, a proven rule gives a doubtful finding, and another rule none."""
 
 
 class LoopRule(NamedTuple):
@@ -85,6 +86,17 @@ class LoopRule(NamedTuple):
     is_proven: bool = False
     evidence: Callable[[Cohort], Waste] | None = None
     """These two are as for a signal."""
+
+
+def wasted_loops(cohort: Cohort, kind: str, quotes: bool = True) -> Waste:
+    """The loops of a type that the core's `evidence.rs` shows to be waste."""
+
+    def locate(run: int) -> tuple[int, int, str | None]:
+        span, episodes = cohort.where(f"wasted_{kind}")(run), cohort.view.core.episodes(run)
+        call = next(it[4] for it in episodes if it[:3] == (kind, *span))
+        return span[0], span[1], call if quotes else None
+
+    return Waste(cohort.columns[f"wasted_{kind}_steps"], locate)
 
 
 def doubt_of_checks(cohort: Cohort) -> Doubt | None:

@@ -34,7 +34,10 @@ SIGNAL_PHRASES = {
         "no run does any exploring",
     ),
     "never_verified": Phrase(
-        lambda it: f"{whole_percent(it)} of the runs that make a change never check the last one",
+        lambda it, unchecked=0: (
+            f"Changes go without any check in {counted(unchecked, 'run')}. " * bool(unchecked)
+            + f"{whole_percent(it)} of the runs that make a change never check the last one"
+        ),
         "no run makes a change",
     ),
     "knowledge_unread": Phrase(

@@ -1,4 +1,4 @@
-//! Of what a run spends on looking and repeating, the part that is shown to be waste.
+//! Of what a run spends in loops and on looking, the part that is shown to be waste.
 
 use super::misses::MissSeries;
 use super::profile::counts;
@@ -6,6 +6,9 @@ use crate::loops::{Episode, LoopKind, LoopRecord};
 
 /// An agent may well come back to a file twice in the course of other work.
 const RETURNS: u32 = 3;
+/// Fewer laps are often sound: a change undone to see if the failure was there before, and redone;
+/// or one fault of several mended.
+const STUCK_LAPS: u32 = 4;
 
 counts! {
     Evidence: u32,
@@ -15,6 +18,7 @@ counts! {
     /// In the episodes that [`is_waste`] holds for.
     wasted_friction_steps,
     wasted_degenerate_steps,
+    wasted_failure_steps,
 }
 
 impl Evidence {
@@ -28,6 +32,7 @@ impl Evidence {
         for episode in record.episodes.iter().filter(|it| is_waste(it, series)) {
             *match episode.kind {
                 LoopKind::Friction => &mut evidence.wasted_friction_steps,
+                LoopKind::Failure => &mut evidence.wasted_failure_steps,
                 _ => &mut evidence.wasted_degenerate_steps,
             } += record.steps_in(episode);
         }
@@ -35,7 +40,8 @@ impl Evidence {
     }
 }
 
-/// Friction that a series of misses reaches into, and repeats that are many or close together.
+/// Friction that a series of misses reaches into, repeats that are many or close together, and
+/// failures that go on.
 #[inline]
 pub fn is_waste(&Episode { kind, first, last, laps }: &Episode, series: &[MissSeries]) -> bool {
     match kind {
@@ -44,6 +50,7 @@ pub fn is_waste(&Episode { kind, first, last, laps }: &Episode, series: &[MissSe
             next.is_some_and(|misses| misses.first <= last)
         }
         LoopKind::Degenerate => laps > RETURNS || last - first < 2 * laps,
-        _ => false,
+        LoopKind::Failure => laps >= STUCK_LAPS,
+        LoopKind::Productive | LoopKind::Diagnostic => false,
     }
 }

@@ -41,6 +41,7 @@ impl RunRef<'_> {
         let spans = [
             ("wasted_friction", wasted(LoopKind::Friction)),
             ("wasted_degenerate", wasted(LoopKind::Degenerate)),
+            ("wasted_failure", wasted(LoopKind::Failure)),
             ("fixing", (fixes.laps > 0).then_some((fixes.first, fixes.last))),
             ("searching", longest_series(&self.steps_that(|steps| steps.searches))),
             ("exploring", longest_series(&self.steps_that(|steps| steps.explores))),

@@ -60,7 +60,7 @@ const LINES: &[(Kind, &str)] = &[
     ),
     (
         Kind::Exception,
-        r"(E\s+|Caused by: )?([a-z_]\w*\.)+[A-Z][a-z]+[A-Z]\w+: |E   [A-Z]\w+: |Exception: ",
+        r"(E\s+|Caused by: )([a-z_]\w*\.)+[A-Z][a-z]+[A-Z]\w+: |E   [A-Z]\w+: |Exception: ",
     ),
     (
         Kind::Exception,

@@ -1,12 +1,19 @@
 """Finds one call that gives the same result three times, with no wait or new change between.
 
 The repeats tell the agent nothing, and it seldom breaks out of them by itself. Coming back to
-a file twice amid other work is no finding: the repeats must be more, or close together.
+a file twice amid other work is often sound: the repeats must be more, or close together.
 Example: `cat app.py`, `cat app.py`, `cat app.py`.
 """
 
 from markov_fast.analysis.diagnosis.cohort import Cohort, Need
-from markov_fast.analysis.diagnosis.rule import LEAST_KNOWN, Doubt, LoopRule, Remedy, Waste
+from markov_fast.analysis.diagnosis.rule import (
+    LEAST_KNOWN,
+    Doubt,
+    LoopRule,
+    Remedy,
+    Waste,
+    wasted_loops,
+)
 
 
 def vet(cohort: Cohort) -> Need | Doubt | None:
@@ -17,11 +24,7 @@ def vet(cohort: Cohort) -> Need | Doubt | None:
 
 
 def evidence(cohort: Cohort) -> Waste:
-    def locate(run: int) -> tuple[int, int, str | None]:
-        span, episodes = cohort.where("wasted_degenerate")(run), cohort.view.core.episodes(run)
-        return next((it[1], it[2], it[4]) for it in episodes if it[:3] == ("degenerate", *span))
-
-    return Waste(cohort.columns["wasted_degenerate_steps"], locate)
+    return wasted_loops(cohort, "degenerate")
 
 
 REMEDY = Remedy(

@@ -4,7 +4,19 @@ The change missed the cause, and the next is likely to miss it too.
 Example: `TEST! EDIT TEST!`, with `KeyError: 'id'` both times.
 """
 
-from markov_fast.analysis.diagnosis.rule import LoopRule, Remedy, vet_failed_checks
+from markov_fast.analysis.diagnosis.cohort import Cohort
+from markov_fast.analysis.diagnosis.rule import (
+    LoopRule,
+    Remedy,
+    Waste,
+    vet_failed_checks,
+    wasted_loops,
+)
+
+
+def evidence(cohort: Cohort) -> Waste:
+    return wasted_loops(cohort, "failure")
+
 
 REMEDY = Remedy(
     2,
@@ -12,4 +24,12 @@ REMEDY = Remedy(
     'Confirm that the changed code ran, and find the cause first." Write down the cause of each '
     "error that the examples repeat.",
 )
-RULE = LoopRule(3, REMEDY, roles=("check", "change"), vet=vet_failed_checks, repeats_a_call=True)
+RULE = LoopRule(
+    3,
+    REMEDY,
+    roles=("check", "change"),
+    vet=vet_failed_checks,
+    repeats_a_call=True,
+    is_proven=True,
+    evidence=evidence,
+)

@@ -5,11 +5,11 @@ Example: `SEARCH READ SEARCH READ SEARCH READ`.
 """
 
 from markov_fast.analysis.diagnosis.cohort import Cohort
-from markov_fast.analysis.diagnosis.rule import LoopRule, Remedy, Waste
+from markov_fast.analysis.diagnosis.rule import LoopRule, Remedy, Waste, wasted_loops
 
 
 def evidence(cohort: Cohort) -> Waste:
-    return Waste(cohort.columns["wasted_friction_steps"], cohort.where("wasted_friction"))
+    return wasted_loops(cohort, "friction", quotes=False)
 
 
 REMEDY = Remedy(2, "Write down where things are, or add a tool that finds them in one call.")

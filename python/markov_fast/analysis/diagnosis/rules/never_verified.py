@@ -1,11 +1,12 @@
 """Finds runs that do not check their last change.
 
-What they hand in has never been tried, so the agent cannot know that it works.
+What they hand in has never been tried, so the agent cannot know that it works. A last edit after
+a check is often a comment or a note, so the sure cases are runs with no check at all.
 Example: `EDIT TEST EDIT READ` ends with two steps since its last check.
 """
 
 from markov_fast.analysis.diagnosis.cohort import Cohort, Need
-from markov_fast.analysis.diagnosis.rule import Measurement, Remedy, SignalRule
+from markov_fast.analysis.diagnosis.rule import Measurement, Remedy, SignalRule, Waste
 
 
 def measure(cohort: Cohort, threshold: float) -> Measurement | Need:
@@ -18,9 +19,17 @@ def measure(cohort: Cohort, threshold: float) -> Measurement | Need:
     return Measurement(share, has_changed, steps > 0, steps, cohort.last(steps))
 
 
+def evidence(cohort: Cohort) -> Waste:
+    is_unchecked = (cohort.columns["checks"] == 0) & ~cohort.ended_in("LIMIT")
+    steps = cohort.columns["unverified_steps"] * is_unchecked
+    return Waste(steps, cohort.last(steps), {"unchecked": int((steps > 0).sum())})
+
+
 REMEDY = Remedy(
     1,
     'Add to the prompt, with your own command: "After your last edit, run the tests and read the '
     'result before you finish." Or have the harness run them and hand back any failure.',
 )
-RULE = SignalRule(4, measure, REMEDY, threshold=0.2, roles=("check", "change"))
+RULE = SignalRule(
+    4, measure, REMEDY, threshold=0.2, roles=("check", "change"), is_proven=True, evidence=evidence
+)
