@@ -209,13 +209,7 @@ def test_counts_and_pass_rates(source):
     }
     assert found["variants"]["b"]["with"]["pass_rate"] is None
     assert len(found["episodes"]) == 5
-    assert shlex.split(found["episodes"][3]["command"])[1:] == [
-        "show",
-        source,
-        "two",
-        "--steps",
-        "3",
-    ]
+    assert "AssertionError" in run(*shlex.split(found["episodes"][3]["command"])[1:]).stdout
     printed = run("find", "TEST!", source, "--top", 3).stdout
     assert re.search(r"a +4 +2 of 3 +50% \(1/2\) +100% \(1/1\)", printed)
     opened = re.findall(r"show data (\S+) --steps (\d)", printed)
@@ -236,6 +230,8 @@ def test_nothing_found_is_no_error_and_suggests_a_program(source):
     result = run("find", source, "--program", "git")
     assert result.exit_code == 0
     assert "Some run “git diff”" in result.stdout
+    assert "known to have failed" in run("find", source, ".!", "--where", "run_id=three").stdout
+    assert "known to have failed" not in run("find", source, "READ!").stdout
 
 
 def test_out_writes_them_all(source, tmp_path):
@@ -267,3 +263,25 @@ def test_an_input_is_never_overwritten(source, tmp_path, words):
 def test_a_mistyped_path_is_not_taken_for_a_pattern(source):
     assert "cals.parquet" in run("find", "cals.parquet", "--program", "ls").stderr
     assert run("find", source).exit_code == 2
+
+
+def test_all_the_episodes_behind_a_finding(tmp_path):
+    """Eight runs of one variant meet the error, each at its own step. The other has it once."""
+    rows = [
+        {"run_id": f"{variant}{n}", "variant": variant, "task_id": f"t{n}", "tool_name": "Bash"}
+        | {"tool_input": "pytest" if fails else f"cat {step}.py", "is_error": fails}
+        | {"error_signature": MISSING if fails else None}
+        for variant, failing in (("a", 8), ("b", 1))
+        for n in range(12)
+        for step in range(n + 1)
+        for fails in [step == n < failing]
+    ]
+    pq.write_table(pa.Table.from_pylist(rows), tmp_path / "calls.parquet")
+    found = json.loads(run("find", tmp_path, "--finding", "named 'yaml", "--json").stdout)
+    episodes = [(it["run_id"], it["first_step"]) for it in found["episodes"]]
+    assert episodes == [(f"a{n}", n + 1) for n in range(8)]
+    assert list(found["variants"]) == ["a"]
+    printed = run("find", tmp_path, "--finding", "recurring_error").stdout
+    assert "8 episodes in 8 of 12 runs" in printed
+    assert "having no such finding: “b”" in printed
+    assert "yaml" in run("find", tmp_path, "--finding", "nothing like it").stderr

@@ -3,6 +3,7 @@
 import glob
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 
 import click
 
@@ -54,7 +55,7 @@ def find(
     """
     from markov_fast.analysis.find import Query, match_table, search
     from markov_fast.archive.view import View
-    from markov_fast.report.sentences.found import Found, behind
+    from markov_fast.report.sentences.found import Found, named_findings
 
     paths, pattern = _split(words, asked["pattern"])
     query = Query(**{**asked, "pattern": pattern})
@@ -67,18 +68,19 @@ def find(
 
         check_destination(out, [*paths, *loader.runs], _ENDINGS)
     view = View(loader.load(paths))
-    within, titles = None, tuple[str, ...]()
+    named = None
     if finding:
         from markov_fast.api.analyze import analyze
 
-        within, titles = behind(view, analyze(view.archive, knowledge=knowledge).variants, finding)
-    titles = (finding,) if finding and no_inputs else titles
-    found = Found(view, query, search(view, query, within), titles)
+        named = named_findings(view, analyze(view.archive, knowledge=knowledge).variants, finding)
+        # A title may quote an error.
+        named = replace(named, titles=(finding,)) if no_inputs else named
+    found = Found(view, query, search(view, query, named.matches if named else None), named)
     # The file comes first, so that a reader who closes the pipe early still gets it.
     if out is not None:
         write_runs(match_table(view, found.matches), out)
     if as_json:
-        show_json(found.to_dict())
+        show_json(found.to_dict(inputs=not no_inputs))
     else:
         from markov_fast.report.terminal.find_screen import find_screen
 

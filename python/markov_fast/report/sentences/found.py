@@ -22,16 +22,28 @@ _LONGEST_TITLE = 90
 
 
 @dataclass(frozen=True)
+class NamedFindings:
+    """The findings that were asked for."""
+
+    matches: Matches
+    titles: tuple[str, ...]
+    variants: frozenset[str]
+    """Those that have any of them."""
+
+
+@dataclass(frozen=True)
 class Found:
     view: View
     query: Query
     matches: Matches
-    findings: tuple[str, ...] = ()
-    """The titles of those whose episodes were searched."""
+    findings: NamedFindings | None = None
 
     @cached_property
     def variants(self) -> dict[str, VariantMatches]:
-        return by_variant(self.view, self.matches)
+        """One without the finding may still have such episodes, too few to make it one."""
+        every = by_variant(self.view, self.matches)
+        searched = self.findings.variants if self.findings else every
+        return {name: counts for name, counts in every.items() if name in searched}
 
     @cached_property
     def opener(self) -> Opener:
@@ -44,8 +56,9 @@ class Found:
 
     @property
     def headline(self) -> str:
-        runs, before = counted(self.view.rows.size, "run"), self.view.reading.filtered_from
-        runs += f", filtered from {before:,}" if before else ""
+        runs = counted(sum(variant.runs for variant in self.variants.values()), "run")
+        if before := self.view.reading.filtered_from:
+            runs += f" (filtered from {before:,})"
         if self.are_runs:
             return runs
         if not self.matches.runs.size:
@@ -55,20 +68,24 @@ class Found:
 
     def notes(self) -> Iterator[str]:
         if self.findings:
-            yield f"Behind {_some(self.findings)}."
+            yield f"Behind {_some(self.findings.titles)}."
+        if others := [name for name in self.view.members if name not in self.variants]:
+            yield f"Not searched, having no such finding: {_some(others)}."
         if not self.matches.runs.size:
             yield from self._reasons_for_none()
         if not self.are_runs and (steps := int(self.view.runs.subagent_steps.sum())):
             yield f"Not searched: {counted(steps, 'step')} of sub-agents."
 
-    def command(self, run: int, first: int, last: int) -> str:
-        steps = () if self.are_runs else (first, last)
-        return self.opener.command(int(self.view.rows[run]), *steps)
+    def command(self, run: int, first: int, last: int, *, is_short: bool = True) -> str:
+        steps = (None, None) if self.are_runs else (first, last)
+        write = self.opener.command if is_short else self.opener.long_command
+        return write(int(self.view.rows[run]), *steps)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self, *, inputs: bool = True) -> dict[str, Any]:
         view, runs = self.view, self.view.runs
         loaded = word_input(describe(view))
-        asked = {**vars(self.query), "findings": self.findings}
+        loaded = loaded if inputs else loaded.unquoted()
+        asked = {**vars(self.query), "findings": self.findings.titles if self.findings else ()}
         data = to_dict({"input": loaded, "query": asked, "variants": self.variants})
         variants, is_judged, is_passed = view.archive.variants, runs.judged, runs.passed
 
@@ -81,7 +98,7 @@ class Found:
                 "first_step": first,
                 "last_step": last,
                 "passed": bool(is_passed[run]) if is_judged[run] else None,
-                "command": self.command(run, first, last),
+                "command": self.command(run, first, last, is_short=False),
             }
 
         return data | {"episodes": list(map(episode, *(it.tolist() for it in self.matches)))}
@@ -96,25 +113,25 @@ class Found:
             yield "No call of these runs is known to have failed, so `!` matches none."
 
 
-def behind(
-    view: View, variants: Mapping[str, Variant], text: str
-) -> tuple[Matches, tuple[str, ...]]:
-    """The episodes of the findings that `text` names, in any variant, and their titles."""
-    findings = [finding for variant in variants.values() for finding in variant.findings]
+def named_findings(view: View, variants: Mapping[str, Variant], text: str) -> NamedFindings:
+    """Those of any variant with this name, title or subject, or else with it as a part of one."""
+    every = [(name, finding) for name, variant in variants.items() for finding in variant.findings]
 
     def names(finding: Finding) -> list[str]:
         return [it.casefold() for it in (finding.name, finding.title, finding.subject) if it]
 
     wanted = text.casefold()
-    chosen = [it for it in findings if wanted in names(it)]
-    chosen = chosen or [it for it in findings if any(wanted in name for name in names(it))]
+    chosen = [it for it in every if wanted in names(it[1])]
+    chosen = chosen or [it for it in every if any(wanted in name for name in names(it[1]))]
     if not chosen:
-        known = (
-            f"There are: {_some([it.title for it in findings])}." if findings else "There is none."
-        )
+        titles = [finding.title for _, finding in every]
+        known = f"There are: {_some(titles)}." if titles else "There is none."
         raise InputError(f"--finding: no finding's name, title or subject holds {text!r}. {known}")
-    titles = tuple(dict.fromkeys(finding.title for finding in chosen))
-    return merged([finding.behind(view, None) for finding in chosen]), titles
+    return NamedFindings(
+        merged([finding.behind(view) for _, finding in chosen]),
+        tuple(dict.fromkeys(finding.title for _, finding in chosen)),
+        frozenset(name for name, _ in chosen),
+    )
 
 
 def _some(names: Sequence[str]) -> str:
