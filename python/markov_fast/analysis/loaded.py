@@ -50,6 +50,8 @@ class Loaded:
     audit: tuple[AuditEntry, ...] = ()
     """The flaws of the experiment itself, once they are put into words."""
     flaws: tuple[Flaw, ...] = field(default=(), repr=False, compare=False)
+    assumed: tuple[str, ...] = field(default=(), repr=False)
+    """Those of the notes that say what reading took for granted."""
     filtered_from: int | None = field(default=None, repr=False)
 
     @property
@@ -90,6 +92,7 @@ def describe(view: View, most_calls: int = 10) -> Loaded:
         notes=reading.notes,
         warnings=reading.warnings,
         flaws=audit(view),
+        assumed=tuple(note for note in reading.notes if note != reading.kept),
         filtered_from=reading.filtered_from,
     )
 

@@ -6,7 +6,7 @@ from textwrap import wrap
 
 from rich.console import Group, RenderableType
 
-from markov_fast._sanitize import shortened
+from markov_fast._sanitize import masked, shortened
 from markov_fast.analysis.audit.flaws import AuditEntry
 from markov_fast.analysis.loaded import CommonCall, Loaded
 from markov_fast.report.tabulation import extent
@@ -17,7 +17,7 @@ _MOST_LISTED, _MOST_AUDIT_LINES = 5, 8
 
 
 def input_screen(loaded: Loaded, most_calls: int = 3, full: bool = False) -> Group:
-    """One line and the audit or, in full, also how the input was read."""
+    """One line, the audit and the first note or, in full, also how the input was read."""
     headline = extent(loaded)
     if loaded.subagent_steps:
         headline += f", and {loaded.subagent_steps:,} more by sub-agents"
@@ -29,7 +29,9 @@ def input_screen(loaded: Loaded, most_calls: int = 3, full: bool = False) -> Gro
         lines = [entry.sentence for entry in loaded.audit] if full else _first(loaded.audit)
         parts.append(bullets((text(line, "yellow") for line in lines), "Audit:"))
     if not full:
-        return Group(*parts)
+        # A verdict that was taken from a guessed field comes first, and must not go unseen.
+        gists = (shortened(masked(note).split(". ")[0], WIDTH - 1) for note in loaded.assumed[:1])
+        return Group(*parts, *(text(f"{gist.rstrip('.')}.", "dim") for gist in gists))
     parts.append(bullets(_facts(loaded)))
     if loaded.unclassified_calls[:most_calls]:
         parts.append(_calls(loaded.unclassified_calls[:most_calls]))
