@@ -18,18 +18,17 @@ def flips_section(
     found = comparison.flipped
     if not found.causes and not found.reruns:
         return
-    most = None if full or len(found.causes) <= _FEW_ENOUGH_FOR_ALL else _MOST_OF_A_CAUSE
     parts: list[RenderableType] = []
-    ways = list(directions(comparison))
+    ways, is_cut = list(directions(comparison)), False
     for way in ways:
+        sizes = list(map(len, way.by_cause.values()))
+        most = None if full or sum(sizes) <= _FEW_ENOUGH_FOR_ALL else _MOST_OF_A_CAUSE
+        is_cut |= most is not None and max(sizes) > most
         parts += [text(way.title), bullets(cause_lines(way, most))]
     if found.reruns or full:
         parts.append(text(noise(found)))
     if ways:
-        is_cut = most and any(len(it) > most for way in ways for it in way.by_cause.values())
         task = next(iter(ways[0].by_cause.values()))[0].task
-        parts.append(
-            text("--full lists them all. " * bool(is_cut) + "To see both runs of one:", "dim")
-        )
+        parts.append(text("--full lists them all. " * is_cut + "To see both runs of one:", "dim"))
         parts.append(command(opener.side_by_side(task, comparison.baseline, comparison.candidate)))
     yield section("Tasks that flipped", *parts, note=tally(found))

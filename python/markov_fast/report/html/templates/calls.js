@@ -16,7 +16,9 @@ function errorView(run, step) {
 function callText(run, step) {
   const [tool, input] = run.calls?.[step] ?? [null];
   if (tool === null) return null;
-  const words = [data.texts[tool], data.texts[input]].filter(Boolean).join(": ");
+  const [name, text] = [data.texts[tool], data.texts[input]];
+  // Some recordings name a shell call after its first word.
+  const words = text.startsWith(`${name} `) ? text : [name, text].filter(Boolean).join(": ");
   return words || "The source has no text for this call.";
 }
 
@@ -25,7 +27,8 @@ function callRow(run, step) {
   const head = element("span", "step", `${step + 1} `, chip(state), data.names[state]);
   head.append(" ", element("b", "", outcomeOf(run, step)));
   const words = callText(run, step);
-  return element("li", "", head, element("div", "", words ? element("pre", "", words) : "", errorView(run, step)));
+  const body = element("div", "", words ? element("pre", "", words) : "", errorView(run, step));
+  return element("li", "", head, body);
 }
 
 // The calls of a stretch of steps, which count from 1. They are drawn when it is opened.
