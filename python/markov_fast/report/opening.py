@@ -58,7 +58,7 @@ class Opener:
             options += [("variant", name) for name in variants]
         return " ".join([self.start_of("show"), *_options(options)])
 
-    def long_command(self, row: int, first: int, last: int) -> str:
+    def long_command(self, row: int, first: int | None, last: int | None) -> str:
         """As `command`, without the pass over all names that it takes to shorten one."""
         return f"{self.start} {_words_of(self._names.whole(row), first, last)}"
 
