@@ -107,6 +107,31 @@ def test_a_change_says_whether_the_mix_of_users_explains_it(uses, verdict):
     assert "model `m2` from" in change.context[0]
 
 
+def test_a_model_that_only_the_events_name_is_seen():
+    events = [
+        {"run_id": f"{day}-{hour}", "timestamp": FIRST.replace(day=day, hour=hour)}
+        | {"tool_name": "xy"[day > 5], "model": "ab"[day > 5], "user": str(call), "cost_usd": -1.0}
+        for day in range(1, 11)
+        for hour in range(4)
+        for call in range(2)
+    ]
+    trend = mf.trend(events, taxonomy="tools")
+    assert trend.columns_checked == ("model",)
+    assert [(it.value, it.before, it.after) for it in trend.changes[0].also_moved] == [("b", 0, 1)]
+    assert "model <code>b</code> from 0% to 100%" in trend.to_html()
+
+
+def test_many_changes_of_one_date_do_not_crowd_out_another():
+    def extra(day, random):
+        tools = [f"tool{n}" for n in range(12) if day >= 8 and random.random() < 0.8]
+        return tools + ["mypy ."] * (day >= 14 and random.random() < 0.6)
+
+    trend = mf.trend(history(extra))
+    assert len(trend.changes) > 12
+    assert str(trend).count("p = ") <= 6
+    assert "Runs that use `mypy` rose" in str(trend)
+
+
 def test_many_runs_and_distinct_errors_give_one_answer_on_any_threads():
     def noise(day, random):
         junk = [("make", f"error {random.random()}") for _ in range(40)]

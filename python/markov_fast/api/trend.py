@@ -10,7 +10,7 @@ from markov_fast.analysis.trend.calendar import Calendar, Period
 from markov_fast.analysis.trend.changes import TrendFacts, trend_facts
 from markov_fast.api.result import Paged
 from markov_fast.archive import Archive
-from markov_fast.archive.loading import LoadOptions, as_archive
+from markov_fast.archive.loading import LoadOptions, as_archive, load
 from markov_fast.archive.request import Reading
 from markov_fast.archive.sources import Source
 from markov_fast.archive.view import View
@@ -66,7 +66,8 @@ def trend(
     seed = checked_seed(seed)
     if per not in (None, "day", "week"):
         raise InputError(f"per must be 'day' or 'week', not {per!r}.")
-    view = View(as_archive(source, **options))
+    # A table may name the model or the user in a column of its events.
+    view = View((as_archive if isinstance(source, Archive) else load)(source, **options))
     return _worded(trend_facts(Calendar(view), per, seed), view.reading, view.has_details)
 
 

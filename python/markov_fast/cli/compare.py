@@ -72,7 +72,7 @@ def compare(
         from markov_fast.archive.moments import moment
 
         time = moment(split, "--split").first
-        result = compare_at(loader.load(words), time, seed, fail_if, knowledge)
+        result = compare_at(loader.load(words, own_columns=True), time, seed, fail_if, knowledge)
     reporter.report(result)
     warn_of_input(each_of(result)[0].input)
     for comparison in each_of(result):

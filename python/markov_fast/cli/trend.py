@@ -33,4 +33,4 @@ def trend(
     """
     from markov_fast.api.trend import trend
 
-    reporter.report(trend(loader.load(paths), seed=seed, per=per))
+    reporter.report(trend(loader.load(paths, own_columns=True), seed=seed, per=per))

@@ -49,8 +49,10 @@ class Circumstances:
     @cached_property
     def columns(self) -> dict[str, _Labels]:
         """Those that some run has."""
+        from markov_fast.archive.run_labels import runs_with
+
         view, found = self._view, {}
-        table = view.archive.runs()
+        table = runs_with(view.archive, _COLUMNS)
         for name in _COLUMNS:
             if name in table.column_names and (labels := _labels(table[name], view.rows)):
                 found[name] = labels

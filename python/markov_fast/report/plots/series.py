@@ -23,9 +23,10 @@ def through_time(trend: WordedTrend, series: Series, width: int) -> svg.Drawing:
     length = 7 if trend.per == "week" else 1
     first, last = _number(trend.dates[0]), _number(trend.dates[-1]) + length
     x = svg.Scale(first, last, _LEFT + 6, width - 10)
-    ticks = svg.ticks(0, max(it or 0 for it in series.values) or 1, 3)
+    values = [0, *filter(None, series.values)]
+    ticks = svg.ticks(min(values), max(values), 3)
     ticks = [0, 0.5, 1] if series.unit in ("runs", "calls") and ticks[-1] > 1 else ticks
-    y, most = svg.Scale(0, ticks[-1], _BOTTOM, _TOP), max(series.runs)
+    y, most = svg.Scale(ticks[0], ticks[-1], _BOTTOM, _TOP), max(series.runs)
     largest = min(6, max(2.5, (x(first + length) - x(first)) / 2))
 
     def parts() -> Iterator[Markup]:

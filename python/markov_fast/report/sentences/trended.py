@@ -31,11 +31,11 @@ _LABELS = {
     ("cost", "usd"): "cost a run",
 }
 _VERDICTS: dict[Verdict, str] = {
-    "explained": "The mix may explain it: with {} held fixed, under half of it is left.",
-    "inseparable": "These runs cannot tell it apart from the shift in {}.",
-    "holds": "It remains with {} held fixed.",
+    "explained": "The mix may explain the change: with {} held fixed, under half of it is left.",
+    "inseparable": "The change cannot be told apart from the shift in {}.",
+    "holds": "The change remains with {} held fixed.",
 }
-_MOST_NAMED = 4
+_MOST_DATES, _MOST_OF_A_DATE, _MOST_NAMED = 5, 3, 4
 
 
 @dataclass(frozen=True)
@@ -123,12 +123,14 @@ def amount(unit: str, value: float | None) -> str:
     return percent(value, int(0 < value < 0.0995))
 
 
-def stories(found: WordedTrend, most: int | None) -> dict[str, list[Change]]:
-    """By date, the strongest changes that restate no other."""
+def stories(found: WordedTrend, full: bool) -> dict[str, list[Change]]:
+    """By date. Unless `full`, the strongest few that restate no other, of the strongest dates."""
     by_date: dict[str, list[Change]] = {}
-    for change in [it for it in found.changes if it.restates is None][:most]:
-        by_date.setdefault(change.date, []).append(change)
-    return dict(sorted(by_date.items()))
+    for change in found.changes:
+        if full or change.restates is None:
+            by_date.setdefault(change.date, []).append(change)
+    dates, most = (None, None) if full else (_MOST_DATES, _MOST_OF_A_DATE)
+    return {date: by_date[date][:most] for date in sorted([*by_date][:dates])}
 
 
 def shifted(shifts: Sequence[Shift], checked: Sequence[str]) -> str:

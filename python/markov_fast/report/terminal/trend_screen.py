@@ -12,7 +12,7 @@ from markov_fast.report.sentences.trended import Change, WordedTrend, amount
 from markov_fast.report.terminal.console import bullets, section, table, text
 from markov_fast.report.wording import counted
 
-_MOST_CHANGES, _MOST_PERIODS, _MOST_STATES = 6, 14, 4
+_MOST_PERIODS, _MOST_STATES = 14, 4
 _HEADERS = {"steps": "steps", "cost": "cost", "success": "passed", "failed": "calls failed"}
 
 
@@ -20,10 +20,8 @@ def trend_screen(trend: WordedTrend, read: Sequence[str], full: bool) -> Group:
     """`read` are the notes made in reading."""
     parts: list[RenderableType] = [text(trended.extent(trend), "bold")]
     parts.append(bullets([*read, *trend.notes]))
-    stories = trended.stories(trend, None if full else _MOST_CHANGES)
+    stories = trended.stories(trend, full)
     for date, changes in stories.items():
-        if full:
-            changes = [it for it in trend.changes if it.date == date]
         parts.append(section(trended.day(date), *_of_one_date(trend, changes)))
     if not stories:
         parts += [Text(), text(trend.headline, "bold")]
@@ -33,14 +31,15 @@ def trend_screen(trend: WordedTrend, read: Sequence[str], full: bool) -> Group:
 
 
 def _of_one_date(trend: WordedTrend, changes: list[Change]) -> Iterator[RenderableType]:
-    for change in changes:
+    verdicts = [" ".join(trended.verdicts_of(change)) for change in changes]
+    shared = verdicts[0] if len(set(verdicts)) == 1 else ""
+    for change, verdict in zip(changes, verdicts, strict=True):
         line = text(change.sentence, "bold")
         line.append_text(text(f" ({trended.evidence(change)})", "not bold dim"))
-        words = "".join(f" {it}" for it in trended.verdicts_of(change))
-        yield bullets([line.append_text(text(words, "not bold"))])
-    shifts = max((it.also_moved for it in changes), key=len)
+        yield bullets([line if shared else line.append_text(text(f" {verdict}", "not bold"))])
+    mix = trended.shifted(max((it.also_moved for it in changes), key=len), trend.columns_checked)
     others = trended.other_series(trend, changes[0], but=changes)
-    for words in filter(None, (trended.shifted(shifts, trend.columns_checked), others)):
+    for words in filter(None, (f"{mix} {shared}", others)):
         yield Padding(text(words), (0, 0, 0, 2))
 
 
