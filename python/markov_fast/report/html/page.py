@@ -11,6 +11,7 @@ from markov_fast.report.html.sample import RunSample, script_json
 from markov_fast.report.html.shell import document, environment, in_both_sizes, in_frame, themed
 from markov_fast.report.plots.gallery import draw
 from markov_fast.report.privacy import safe
+from markov_fast.report.sentences import flipped
 from markov_fast.report.subject import Subject
 
 _PAGE_BYTES, _RUNS_BYTES, _RUNS_BYTES_IN_NOTEBOOK = 9_000_000, 5_000_000, 500_000
@@ -28,6 +29,8 @@ def page(subject: Subject, about: str | None = None, room: int = _RUNS_BYTES) ->
         sentences=sentences,
         link=sample.link,
         link_pairs=sample.link_pairs,
+        link_flip=sample.link_flip,
+        flip_words=flipped,
         figure=partial(_figure, subject),
     )
     data = sample.data(min(room, _PAGE_BYTES - len(body.encode())))
@@ -35,7 +38,7 @@ def page(subject: Subject, about: str | None = None, room: int = _RUNS_BYTES) ->
     data["colours"] = [themed(subject.colours.get(name, palette.RARE)) for name in subject.codes]
     data["ends"] = {end: subject.codes[end] for end in ENDS}
     data["stepIn"] = [name for name, kind in LOOPS.items() if kind.remedy]
-    return document(headline, body, script_json(data), ["explorer.js"])
+    return document(headline, body, script_json(data), ["calls.js", "explorer.js"])
 
 
 def framed(subject: Subject) -> str:
