@@ -1,7 +1,6 @@
 """Costs and tokens of the complete corpora, against figures that their producers published or that
 were counted without this package."""
 
-import numpy as np
 import pytest
 
 import markov_fast as mf
@@ -54,8 +53,8 @@ def test_the_ablation_costs_what_it_recorded(ablation):
     prices = five_minutes_only({"claude-sonnet-4-6": 3, "claude-haiku-4-5": 1})
     runs = mf.load(ablation, prices=prices).runs()
     estimated, recorded = (runs[name].to_numpy() for name in ("estimated_cost_usd", "cost_usd"))
-    assert estimated.sum() == pytest.approx(42.43, rel=0.01)
-    assert np.isclose(estimated, recorded).mean() > 0.95
+    assert estimated.sum() == pytest.approx(42.43, abs=0.005)
+    assert estimated == pytest.approx(recorded)
 
 
 def test_why_the_mcp_arms_cost_three_times_as_much(ablation):
@@ -67,7 +66,8 @@ def test_why_the_mcp_arms_cost_three_times_as_much(ablation):
         assert sum(parts) == pytest.approx(found.metrics["cost"].delta)
         assert "mcp__github__" in " ".join(found.summary)
     assert upfront.cost_gap.candidate.prefix_tokens > 2.5 * upfront.cost_gap.baseline.prefix_tokens
-    assert on_demand.cost_gap.candidate.turns > 2 * on_demand.cost_gap.baseline.turns
+    assert "the fixed prefix (41.4k tokens against 15.9k" in " ".join(upfront.summary)
+    assert "the fixed prefix" not in " ".join(on_demand.summary)
 
 
 def test_the_benchmark_runs(raw_corpus):

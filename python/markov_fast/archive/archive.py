@@ -145,7 +145,7 @@ class Archive:
 
     @cached_property
     def _ledger(self) -> _core.Ledger:
-        look_up = self._prices.tiers if self._has_usage else lambda wanted: [[] for _ in wanted]
+        look_up = self._prices.tiers if self._has_usage else lambda wanted: [() for _ in wanted]
         return _core.Ledger(self._core, look_up, self._threads)
 
     def __getstate__(self) -> dict[str, object]:

@@ -8,10 +8,10 @@ from markov_fast.report.sentences.prices import SOURCE_NAMES, disagreement, esti
 from markov_fast.report.units import shown_interval
 from markov_fast.report.wording import compact, counted, dollars, listed, number
 
-_MOST_SOURCES = 3
+_MOST_SOURCES = 4
 # Of the change in cost. A smaller part is not named in the sentence.
 _LEAST_SHARE = 0.1
-_NOTABLE_RATIO = 1.15
+_NOTABLE_RATIO, _LARGE_RATIO = 1.15, 1.25
 
 
 def basis(gap: CostGap | None) -> str:
@@ -41,6 +41,15 @@ def _kind(side: CostSide) -> str:
     return "estimated" if side.estimated_runs else "recorded"
 
 
+def is_worth_splitting(comparison: ComparisonFacts) -> bool:
+    """A few dear tasks can leave even a threefold cost undecided. It was paid all the same."""
+    gap, cost = comparison.cost_gap, comparison.metrics["cost"]
+    if not gap or not gap.by_source:
+        return False
+    less, more = sorted([cost.baseline or 0, cost.candidate or 0])
+    return cost.is_decided or more > _LARGE_RATIO * less
+
+
 def cost_sentences(comparison: ComparisonFacts) -> Iterator[str]:
     """They follow the sentence that gives the change in cost."""
     gap, cost = comparison.cost_gap, comparison.metrics["cost"]
@@ -48,7 +57,7 @@ def cost_sentences(comparison: ComparisonFacts) -> Iterator[str]:
         return
     if sentence := basis(gap):
         yield sentence
-    if cost.is_decided and gap.by_source:
+    if is_worth_splitting(comparison):
         yield _why(gap, cost.delta or 0.0)
 
 
@@ -60,7 +69,7 @@ def _why(gap: CostGap, delta: float) -> str:
         for name in ranked
         if abs(parts[name]) >= _LEAST_SHARE * abs(delta)
     ]
-    return f"The difference in cost is mostly {listed(named)}."
+    return f"In these runs, the difference in cost is mostly {listed(named)}."
 
 
 def _on(source: str) -> str:
