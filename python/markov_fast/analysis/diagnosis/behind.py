@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from markov_fast.analysis.diagnosis.cohort import Cohort, Need
+from markov_fast.analysis.diagnosis.evidence import shown_waste
 from markov_fast.analysis.diagnosis.rules import LOOPS, SIGNALS
 from markov_fast.analysis.intervals import Resampler, Values
 from markov_fast.archive.view import View
@@ -49,9 +50,13 @@ class OfRule:
         tasks = Resampler(view.runs.task, keys=lambda: view.keys, threads=view.threads)
         counts = view.counts().to_dict()[self.variant]
         cohort = Cohort(view, counts, tasks, list(self.knowledge))
-        places = (
-            self._of_loops(cohort, most) if self.name in LOOPS else self._of_signal(cohort, most)
-        )
+        if waste := shown_waste(cohort, self.name):
+            steps, locate, _ = waste
+            places = [(run, *locate(run)[:2]) for run in np.flatnonzero(steps)[:most].tolist()]
+        elif self.name in LOOPS:
+            places = self._of_loops(cohort, most)
+        else:
+            places = self._of_signal(cohort, most)
         runs, first, last = np.array(places[:most], np.int64).reshape(-1, 3).T
         return Episodes(view.rows[runs], first + 1, last + 1)
 

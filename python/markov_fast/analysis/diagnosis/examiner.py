@@ -7,6 +7,7 @@ import numpy as np
 from markov_fast.analysis.diagnosis.association import thrashing
 from markov_fast.analysis.diagnosis.cohort import Cohort, Need, summable
 from markov_fast.analysis.diagnosis.early import predict_early
+from markov_fast.analysis.diagnosis.evidence import as_finding
 from markov_fast.analysis.diagnosis.failed_runs import contrast_outcomes
 from markov_fast.analysis.diagnosis.findings import assess, sum_up
 from markov_fast.analysis.diagnosis.model_fit import assess_fit
@@ -44,7 +45,7 @@ class DiagnosisFacts:
         subjects, self.causes = Subjects(cohort), why_failed(cohort.view)
         self.has_outputs = subjects.has_errors or cohort.totals["steps_with_output"] > 0
         self.tools = subjects.tools
-        fired = [found for found in self.assessed if found.association]
+        fired = [it for found in self.assessed if (it := as_finding(cohort, found))]
         self.findings = rank(cohort, variant, subjects, fired, list(self.causes.values()))
         parts = {**self.loops, "wasted_repair_share": self.wasted_repair_share}
         self.unknowns = {name for name, found in parts.items() if isinstance(found, Need)}

@@ -1,7 +1,7 @@
 """Applies a rule to a variant, and judges whether that is a finding."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -27,6 +27,8 @@ class RuleFacts:
     examples: tuple[Excerpt, ...]
     association: AssociationFacts | None
     """Only a finding has one."""
+    is_doubtful: bool = field(default=False, kw_only=True)
+    """A finding that lacks the evidence with which its rule is proven."""
 
     @property
     def steps_per_run(self) -> float:
@@ -52,6 +54,8 @@ class LoopFacts(RuleFacts):
     cost_usd: Figure
     cost_is_spread: bool
     doubt: Doubt | None
+    at_stake: Values
+    """The steps of each run."""
 
 
 def assess(cohort: Cohort, name: str, threshold: float) -> SignalFacts | Need:
@@ -119,6 +123,7 @@ def sum_up(cohort: Cohort, name: str) -> LoopFacts | Need:
         cost_usd=totals["picodollars"][name] / 1e12 if has_cost else Undefined("no run has a cost"),
         cost_is_spread=is_spread,
         doubt=doubt,
+        at_stake=steps,
     )
 
 

@@ -46,7 +46,11 @@ class Ranked(NamedTuple):
     @property
     def is_proven(self) -> bool:
         rule = SIGNALS.get(self.facts.name) or LOOPS.get(self.facts.name)
-        return rule.is_proven if rule else self.facts.name not in _UNPROVEN
+        return (
+            rule.is_proven and not self.facts.is_doubtful
+            if rule
+            else self.facts.name not in _UNPROVEN
+        )
 
 
 def rank(
@@ -90,8 +94,9 @@ class _Claims:
         self._taken = subjects.claimed.astype(np.int64)
 
     def of_loop(self, found: LoopFacts) -> Ranked:
-        inside = self._cohort.columns[f"{found.name}_steps"]
-        left = inside - self._subjects.claimed_in_loops[found.name]
+        left = np.maximum(
+            found.at_stake - self._subjects.claimed_in_loops[found.name].astype(int), 0
+        )
         self._taken += left
         steps, cost = int(left.sum()), found.cost_usd
         if not isinstance(cost, Undefined):
