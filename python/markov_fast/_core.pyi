@@ -216,17 +216,25 @@ class _Ranked(_Score):
     destination: str
 
 @type_check_only
+class _Neighbour(TypedDict):
+    text: str
+    destination: str
+    similarity: float
+
+@type_check_only
 class _Grounds(_Score):
     destination: str | None
     direct: bool
     reason: str
     table: str
+    basis: str
     category: str | None
     source: str
     in_scope: float | None
     threshold: float
     min_support: int
     words: list[list[Any]]
+    nearest: list[_Neighbour]
     ranked: list[_Ranked]
 
 @type_check_only
@@ -266,6 +274,8 @@ class Examples:
     ) -> Self: ...
     def intake(self) -> _Intake: ...
     def texts(self) -> list[str | None]: ...
+    def sample(self) -> list[str]: ...
+    def with_vectors(self, vectors: dict[str, bytes | None]) -> Examples: ...
 
 @final
 class Decision:
@@ -289,10 +299,15 @@ class Router:
     def settings(self) -> _Settings: ...
     def configure(self, fields: _Settings) -> None: ...
     def destinations(self) -> list[str]: ...
+    def encoder(self) -> tuple[bool, str | None]: ...
+    def set_encoder(self, has_one: bool, model: str | None) -> None: ...
+    def specimen(self) -> tuple[str, list[int]] | None: ...
+    def sizes(self) -> tuple[int, int]: ...
     def record(
         self,
         destination: str,
         request: tuple[str | None, str | None, str | None],
+        encoded: bytes | None,
         count: int,
         reviewed: bool,
         forgets: bool,
@@ -305,8 +320,14 @@ class Router:
         category: str | None,
         previous: str | None,
         allowed: list[str] | None,
-        labels: _Chances | None,
     ) -> Decision: ...
+    def route_many(
+        self,
+        requests: Sequence[
+            tuple[tuple[str | None, str | None, str | None], _Chances | None, bytes | None]
+        ],
+        allowed: list[str] | None,
+    ) -> list[Decision]: ...
     def summary(self, reviewed: bool) -> _Lessons: ...
     def disagreements(self) -> list[_Disagreement]: ...
     def overlap(self, examples: Examples, by_text: bool) -> list[int]: ...
