@@ -53,9 +53,10 @@ class _Compared(Displayed):
         return Subject(View(first._archive), first._analysis, each_of(self), inputs)
 
     def _screen(self, full: bool = False) -> RenderableType:
+        from markov_fast.report.opening import Opener
         from markov_fast.report.terminal.comparison_screen import comparison_screen
 
-        return comparison_screen(each_of(self), full)
+        return comparison_screen(each_of(self), Opener(each_of(self)[0]._archive), full)
 
 
 @dataclass(frozen=True, repr=False)

@@ -8,6 +8,7 @@ from markov_fast.chain.naming import ENDS
 from markov_fast.report import memo, tabulation
 from markov_fast.report.plots.diagram import MOST_STATES, main_moves
 from markov_fast.report.privacy import safe
+from markov_fast.report.sentences import flipped
 from markov_fast.report.sentences.analysed import NO_OUTPUTS
 from markov_fast.report.sentences.compared import WordedComparison
 from markov_fast.report.subject import Subject
@@ -16,6 +17,7 @@ from markov_fast.report.wording import counted, percent
 # GitHub refuses a comment of more than 65,536 characters.
 _MOST_CHARACTERS = 60_000
 _MOST_DIAGRAMS, _MOST_WARNINGS = 4, 5
+_MOST_FLIPS = 5
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[-+#=](?!\d)|(?<=^\d)[.)](?= )")
 # What would become a mention, a reference, an emoji or a link is split by a space of no width.
 _LIVE = re.compile(r"@|#(?=\d)|:(?=//|[\w+-]+:)|www(?=\.)|GH-(?=\d)", re.IGNORECASE)
@@ -103,6 +105,7 @@ def _comparison(comparison: WordedComparison) -> str:
         "\n".join(f"- {_text(sentence)}" for sentence in comparison.summary),
         _table(("Figure", *tabulation.CHANGE_HEADINGS), rows),
         _changed_findings(comparison),
+        *_flips(comparison),
         _text(memo.matching(comparison)),
     )
     return "\n\n".join(filter(None, parts))
@@ -116,6 +119,15 @@ def _changed_findings(comparison: WordedComparison) -> str:
     return _table(("Runs that meet a finding", "Baseline", "Candidate", "Change"), rows) * bool(
         rows
     )
+
+
+def _flips(comparison: WordedComparison) -> Iterator[str]:
+    found = comparison.flipped
+    if found.causes or found.reruns:
+        yield f"**Tasks that flipped:** {_text(f'{flipped.tally(found)}. {flipped.noise(found)}')}"
+    for way in flipped.directions(comparison):
+        lines = flipped.cause_lines(way, _MOST_FLIPS)
+        yield "\n".join([_text(way.title), "", *(f"- {_text(line)}" for line in lines)])
 
 
 def _variants(subject: Subject) -> Iterator[str]:

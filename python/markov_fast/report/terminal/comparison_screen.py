@@ -7,9 +7,11 @@ from rich.text import Text
 
 from markov_fast._sanitize import shortened
 from markov_fast.report.memo import matching
+from markov_fast.report.opening import Opener
 from markov_fast.report.sentences.compared import ChangedFinding, WordedComparison
 from markov_fast.report.tabulation import changed_findings, changes
-from markov_fast.report.terminal.console import bullets, section, table, text
+from markov_fast.report.terminal.console import bullets, command, section, table, text
+from markov_fast.report.terminal.flips_screen import flips_section
 from markov_fast.report.terminal.input_screen import input_screen
 from markov_fast.report.units import shown_interval, shown_p
 from markov_fast.report.wording import number, percent
@@ -21,14 +23,16 @@ _BAR, _LONGEST_TITLE = 14, 120
 _GATE_STYLES = {"failed": "bold red", "passed": "green", "too few runs": "yellow"}
 
 
-def comparison_screen(comparisons: Sequence[WordedComparison], full: bool = False) -> Group:
+def comparison_screen(
+    comparisons: Sequence[WordedComparison], opener: Opener, full: bool = False
+) -> Group:
     parts: list[RenderableType] = [input_screen(comparisons[0].input, most_calls=0, full=full)]
     if len(comparisons) > 1:
         level = f"{comparisons[0].level * 100:.4g}%"
         correction = f"{len(comparisons)} candidates: p is corrected, and intervals are {level}."
         parts.append(bullets([correction]))
     for comparison in comparisons:
-        parts.extend(_sections(comparison, full))
+        parts.extend(_sections(comparison, opener, full))
     if gates := [(each.candidate, gate) for each in comparisons for gate in each.gates]:
         lines = (
             text(f"{gate.rule} on {name}: {gate.reason}.", _GATE_STYLES[gate.status])
@@ -38,17 +42,18 @@ def comparison_screen(comparisons: Sequence[WordedComparison], full: bool = Fals
     return Group(*parts)
 
 
-def _sections(comparison: WordedComparison, full: bool) -> Iterator[RenderableType]:
+def _sections(comparison: WordedComparison, opener: Opener, full: bool) -> Iterator[RenderableType]:
     title = f"{comparison.candidate} against {comparison.baseline}"
     yield section(title, text(matching(comparison), "dim"), Text(), bullets(comparison.summary))
     yield Text()
     yield _figures(comparison)
+    yield from flips_section(comparison, opener, full)
     if comparison.steps_by_state:
         yield section("Where the steps went", _by_state(comparison), note="steps a run, by state")
     if comparison.too_few_runs:
         return
     if comparison.metrics["steps"].verdict != "undecided" and comparison.examples:
-        yield section("Runs that show it", bullets(_examples(comparison)))
+        yield section("Runs that show it", *_examples(comparison, opener))
     if found := changed_findings(comparison, full):
         yield section(
             "Findings that changed", _findings(found), note="share of runs that meet each"
@@ -97,13 +102,14 @@ def _by_state(comparison: WordedComparison) -> RenderableType:
     return grid
 
 
-def _examples(comparison: WordedComparison) -> Iterator[str]:
+def _examples(comparison: WordedComparison, opener: Opener) -> Iterator[RenderableType]:
     for example in comparison.examples:
         line = f"{example.run_id}: {example.steps_in_state} of {example.steps} steps"
         line += f" in {example.state}"
         if example.other_run_id is not None:
             line += f"; the other variant took {example.other_steps_in_state} on that task"
-        yield line
+        yield bullets([line])
+        yield command(opener.command(example.rows[0]))
 
 
 def _findings(found: Sequence[ChangedFinding]) -> RenderableType:
