@@ -150,7 +150,7 @@ def compare(
             without_infrastructure=sound.without_infrastructure,
             findings=tuple(map(word_change, changes)),
             advice=tuple(map(word_advice, advise(examiner, found, changes))),
-            gates=tuple(word_gate(gate, gate.check(found)) for gate in gates),
+            gates=tuple(word_gate(gate, found) for gate in gates),
             input=loaded,
             _archive=view.archive,
             _knowledge=tuning.knowledge,

@@ -9,6 +9,8 @@ from markov_fast.analysis.metrics import Metrics
 from markov_fast.analysis.plain_data import Figure, Undefined
 from markov_fast.report.sentences.analysed import Variant
 from markov_fast.report.sentences.compared import ChangedFinding, WordedComparison
+from markov_fast.report.sentences.cost_gap import cost_mark, is_worth_splitting, source_rows
+from markov_fast.report.sentences.prices import estimate_mark
 from markov_fast.report.units import shown, shown_change, shown_interval, shown_p
 from markov_fast.report.wording import UNKNOWN, counted, dollars, number, percent
 
@@ -56,11 +58,15 @@ def precise(value: Figure) -> str:
 def readouts(variants: dict[str, Variant]) -> dict[str, list[Readout]]:
     """By label, each figure that some variant has; the most telling first."""
     columns: dict[str, list[Readout]] = {}
+    estimated = sum(it.estimated_cost_runs for it in variants.values())
+    cost = _LABELS["cost"] + estimate_mark(
+        estimated, sum(it.cost_usd.runs for it in variants.values())
+    )
     for it in variants.values():
         figures: list[tuple[str, str, Figure, Callable[[Figure], str]]] = [
             (_LABELS["success"], "p_success", it.p_success, percent),
             (_LABELS["steps"], "expected_steps", it.expected_steps, number),
-            (_LABELS["cost"], "cost_usd", it.cost_usd.mean, dollars),
+            (cost, "cost_usd", it.cost_usd.mean, dollars),
             (_LABELS["thrash_score"], "thrash_score", it.thrash_score, precise),
             (_LABELS["score"], "score", it.score.mean, precise),
             (_LABELS["limit_share"], "limit_share", it.limit_share, percent),
@@ -103,7 +109,15 @@ def changes(
             sides = shown(key, found.baseline), shown(key, found.candidate)
             change = shown_change(key, found.delta, " pp")
             interval = shown_interval(key, found.low, found.high)
+            label += cost_mark([comparison]) * (key == "cost")
             yield label, found, (*sides, change, interval, shown_p(found.p_adjusted), found.verdict)
+
+
+def cost_sources(comparison: WordedComparison) -> list[tuple[str, ...]]:
+    """With its headings first. Empty unless the cost differs, and can be itemised."""
+    rows = source_rows(comparison) if is_worth_splitting(comparison) else []
+    heading = f"Cost a run by source{cost_mark([comparison])}"
+    return [(heading, *CHANGE_HEADINGS[:4]), *rows] if rows else []
 
 
 def changed_findings(comparison: WordedComparison, full: bool = False) -> list[ChangedFinding]:
@@ -141,7 +155,9 @@ def scores(comparisons: Sequence[WordedComparison]) -> dict[str, list[Score]]:
         )
 
     return {
-        _LABELS[key]: [score(key, it.metrics[key]) for it in comparisons]
+        _LABELS[key] + cost_mark(comparisons) * (key == "cost"): [
+            score(key, it.metrics[key]) for it in comparisons
+        ]
         for key in ("success", "steps", "cost")
         if any(it.metrics[key].verdict != "not available" for it in comparisons)
     }

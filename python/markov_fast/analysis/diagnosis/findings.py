@@ -53,6 +53,7 @@ class LoopFacts(RuleFacts):
     step_share: float
     cost_usd: Figure
     cost_is_spread: bool
+    cost_is_estimate: bool
     doubt: Doubt | None
     at_stake: Values
     """The steps of each run."""
@@ -122,6 +123,7 @@ def sum_up(cohort: Cohort, name: str) -> LoopFacts | Need:
         step_share=total / cohort.total_steps,
         cost_usd=totals["picodollars"][name] / 1e12 if has_cost else Undefined("no run has a cost"),
         cost_is_spread=is_spread,
+        cost_is_estimate=bool(cohort.view.runs.cost_is_estimate[episodes > 0].any()),
         doubt=doubt,
         at_stake=steps,
     )

@@ -231,7 +231,8 @@ def _loops(name: str, found: LoopFacts | Need) -> Loops:
         return Loops(advice, f"It needs {missing}.", *unknown, remedy, missing=missing)
     sentence, cost, is_spread = f"No run has a {name} loop.", found.cost_usd, found.cost_is_spread
     if found.runs:
-        price = f" and {'about ' * is_spread}${cost:,.2f}" if cost and cost >= 0.005 else ""
+        how = "an estimated " if found.cost_is_estimate else "about " * is_spread
+        price = f" and {how}${cost:,.2f}" if cost and cost >= 0.005 else ""
         sentence = (
             f"{LOOP_PHRASES[name]}: {whole_percent(found.step_share)} of the steps{price}, in "
             f"{found.runs:,} of {counted(found.all_runs, 'run')}."

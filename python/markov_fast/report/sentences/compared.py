@@ -8,13 +8,14 @@ from markov_fast.analysis.comparison.advice import AdviceFacts
 from markov_fast.analysis.comparison.against_baseline import ComparisonFacts
 from markov_fast.analysis.comparison.changed_findings import FindingChange, Status
 from markov_fast.analysis.comparison.difference import Difference
-from markov_fast.analysis.comparison.gate import Gate, GateFacts, GateStatus
+from markov_fast.analysis.comparison.gate import Gate, GateStatus
 from markov_fast.analysis.comparison.soundness import WithoutInfrastructure
 from markov_fast.analysis.diagnosis.rule import Remedy
 from markov_fast.analysis.loaded import Loaded
 from markov_fast.analysis.plain_data import Undefined
 from markov_fast.analysis.significance import is_significant, largest_shifts
 from markov_fast.report.sentences.analysed import Finding, word_finding
+from markov_fast.report.sentences.cost_gap import basis, cost_sentences
 from markov_fast.report.units import shown, shown_change, shown_interval, shown_p
 from markov_fast.report.wording import counted, dollars, listed, number, percent
 
@@ -105,7 +106,8 @@ def word_change(change: FindingChange) -> ChangedFinding:
     return ChangedFinding(it.name, it.subject, it.title, change.status, change.runs, it)
 
 
-def word_gate(gate: Gate, found: GateFacts) -> GateResult:
+def word_gate(gate: Gate, comparison: ComparisonFacts) -> GateResult:
+    found = gate.check(comparison)
     if found.status == "too few runs":
         return GateResult(gate.rule, found.status, "not applied, for too few runs")
     span = " to ".join(
@@ -113,16 +115,20 @@ def word_gate(gate: Gate, found: GateFacts) -> GateResult:
         for end in (found.low, found.high)
     )
     outcome = "failed, as all" if found.status == "failed" else "passed, as not all"
-    return GateResult(gate.rule, found.status, f"{outcome} of {span} is past the bound")
+    reason = f"{outcome} of {span} is past the bound"
+    if gate.figure == "cost" and (rests_on := basis(comparison.cost_gap)):
+        reason += f". {rests_on.removesuffix('.')}"
+    return GateResult(gate.rule, found.status, reason)
 
 
 def summary(comparison: ComparisonFacts) -> tuple[str, ...]:
     if comparison.too_few_runs:
-        return (*_too_few(comparison), *_scope(comparison))
+        return (*_too_few(comparison), *cost_sentences(comparison), *_scope(comparison))
     metrics = comparison.metrics
     sentences = [_figure("success", comparison), _steps(comparison)]
     if metrics["cost"].verdict != "not available":
         sentences.append(_figure("cost", comparison) + _cost_parts(comparison))
+        sentences.extend(cost_sentences(comparison))
     for key in ("score", "limit_share", "thrash_score"):
         if metrics[key].is_decided:
             sentences.append(_figure(key, comparison))

@@ -10,6 +10,7 @@ from markov_fast.analysis.plain_data import Figure
 from markov_fast.report.highlights import highlights
 from markov_fast.report.opening import Opener
 from markov_fast.report.sentences.analysed import NO_OUTPUTS, Variant, WordedAnalysis
+from markov_fast.report.sentences.prices import estimate_mark
 from markov_fast.report.tabulation import Readout, precise
 from markov_fast.report.terminal.console import as_text, section, table, text
 from markov_fast.report.terminal.diagnosis_screen import diagnosis_screen
@@ -150,7 +151,8 @@ def _figures(metrics: Metrics) -> Iterator[tuple[str, Text]]:
     yield "thrash score", estimate("thrash_score", metrics.thrash_score, precise)
     for name, share in metrics.clusters.items():
         yield f"{name} steps", estimate(f"clusters.{name}", share, percent)
-    yield "cost a run", amount("cost_usd", dollars)
+    mark = estimate_mark(metrics.estimated_cost_runs, metrics.cost_usd.runs)
+    yield "cost a run", amount("cost_usd", dollars).append(mark, "dim")
     tokens = [compact(known.mean) for known in (metrics.input_tokens, metrics.output_tokens)]
     yield "tokens in / out", Text(" / ".join(tokens) if set(tokens) != {UNKNOWN} else UNKNOWN)
     rarities = {"empty runs": metrics.empty_runs, "sub-agent steps": metrics.subagent_steps}

@@ -9,8 +9,10 @@ from markov_fast._sanitize import shortened
 from markov_fast.report.memo import matching
 from markov_fast.report.opening import Opener
 from markov_fast.report.sentences.compared import ChangedFinding, WordedComparison
+from markov_fast.report.sentences.cost_gap import is_worth_splitting
 from markov_fast.report.tabulation import changed_findings, changes
 from markov_fast.report.terminal.console import bullets, command, section, table, text
+from markov_fast.report.terminal.cost_gap_screen import cost_gap_section
 from markov_fast.report.terminal.flips_screen import flips_section
 from markov_fast.report.terminal.input_screen import input_screen
 from markov_fast.report.units import shown_interval, shown_p
@@ -52,6 +54,8 @@ def _sections(comparison: WordedComparison, opener: Opener, full: bool) -> Itera
         yield section("Where the steps went", _by_state(comparison), note="steps a run, by state")
     if comparison.too_few_runs:
         return
+    if full or is_worth_splitting(comparison):
+        yield from cost_gap_section(comparison)
     if comparison.metrics["steps"].verdict != "undecided" and comparison.examples:
         yield section("Runs that show it", *_examples(comparison, opener))
     if found := changed_findings(comparison, full):
