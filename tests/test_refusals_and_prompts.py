@@ -37,12 +37,16 @@ def records(name, steps):
         yield "user", {"content": [result | {"content": error or ""}]}
 
 
+def write(folder, name, steps):
+    lines = ({"type": to, "sessionId": name, "message": it} for to, it in records(name, steps))
+    (folder / f"{name}.jsonl").write_text("".join(json.dumps(it) + "\n" for it in lines))
+
+
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sessions")
     for name, steps in SESSIONS.items():
-        lines = ({"type": to, "sessionId": name, "message": it} for to, it in records(name, steps))
-        (folder / f"{name}.jsonl").write_text("".join(json.dumps(it) + "\n" for it in lines))
+        write(folder, name, steps)
     return folder
 
 
@@ -64,6 +68,13 @@ def test_neither_makes_a_failure_loop(folder, tmp_path, way, details):
     with ThreadPoolExecutor(2) as engine:
         archive = mf.load(source, details=details, engine=engine if way == "engine" else None)
     assert failing_and_stuck(archive) == ({"stuck", "guided"}, {"stuck"})
+
+
+def test_an_export_read_back_knows_that_notes_are_no_change(tmp_path):
+    note = ("echo tried >> NOTES.md", None)
+    write(tmp_path, "a", [FAILS, note, FAILS, note, FAILS])
+    for archive in (mf.load(tmp_path), mf.load(mf.load(tmp_path).events())):
+        assert failing_and_stuck(archive) == ({"a"}, set())
 
 
 def test_a_users_columns_of_those_names_say_nothing_of_calls(tmp_path):

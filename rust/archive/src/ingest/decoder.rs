@@ -154,9 +154,13 @@ impl EventDecoder {
         let inputs = text.as_ref().map_or_else(|| vec![&b""[..]; count], |t| t.slices(&mut spare));
 
         let first = events.states.len() - count;
-        if rows.feed.classifies {
+        // An export of traces has their states, but not which calls are housekeeping or polling.
+        let lacks_traits = rows.feed.traced.is_some() && !rows.feed.input.is_converted();
+        if rows.feed.classifies || lacks_traits {
             let calls = Calls { tool_names: &tool_names, tools: &self.labels, inputs: &inputs };
-            let states = &mut events.states[first..];
+            let mut unused = vec![0; if rows.feed.classifies { 0 } else { count }];
+            let states =
+                if rows.feed.classifies { &mut events.states[first..] } else { &mut unused[..] };
             let Self { scratch, flags, program_codes: codes, .. } = self;
             let classification = how.classification;
             if how.aim.keep >= Keep::Details && classification.classifier().names_programs() {
