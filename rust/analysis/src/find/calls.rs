@@ -4,7 +4,7 @@ use markov_archive::Column;
 use markov_base::{Facts, Result, Workers};
 use regex_automata::meta::Regex;
 
-use super::Found;
+use super::found::Found;
 use super::misspelt::{Misspelt, Problem, parse};
 use crate::view::{RunRef, View};
 

@@ -1,6 +1,7 @@
 //! Episodes: stretches of the main agent's steps that match a pattern, a loop or a call.
 
 mod calls;
+mod found;
 mod matcher;
 mod misspelt;
 mod pattern;
@@ -8,35 +9,18 @@ mod pattern;
 use markov_base::{Facts, Result, Workers, quote};
 
 pub use self::calls::CallQuery;
+pub use self::found::Found;
 use self::matcher::Matcher;
 use self::pattern::Pattern;
 use crate::diagnose::LoopSearch;
 use crate::loops::LoopKind;
-use crate::view::{RunRef, View};
+use crate::view::View;
 
 #[derive(Debug, thiserror::Error)]
 #[error("loop: there is no type of loop {0}. The types are: {names}.", names = LoopKind::NAMES.join(", "))]
 struct UnknownLoop(String);
 
 impl Facts for UnknownLoop {}
-
-/// By run, and within a run by first step. Steps count from 1, and both ends are included.
-#[derive(Default)]
-pub struct Found {
-    /// Positions in the view.
-    pub runs: Vec<u32>,
-    pub first: Vec<u32>,
-    pub last: Vec<u32>,
-}
-
-impl Found {
-    /// Takes steps that count from 0.
-    #[inline]
-    fn push(&mut self, first: usize, last: usize) {
-        self.first.push(first as u32 + 1);
-        self.last.push(last as u32 + 1);
-    }
-}
 
 impl View {
     /// The leftmost matches that do not overlap. A match has at least one step. The pattern may also
@@ -66,30 +50,6 @@ impl View {
             spans.sort_unstable();
             spans.into_iter().for_each(|(first, last)| found.push(first, last));
             Ok(())
-        })
-    }
-
-    /// Searches each run, with one `scratch()` a thread.
-    fn find<S: Send>(
-        &self,
-        workers: &Workers<'_>,
-        scratch: impl Fn() -> S + Sync,
-        search: impl Fn(&mut S, RunRef<'_>, &mut Found) -> Result<()> + Sync,
-    ) -> Result<Found> {
-        let (parts, _) = workers.map_with(self.parts(), scratch, |scratch, part| {
-            let mut found = Found::default();
-            for (at, run) in part.clone().zip(self.runs_in(part)) {
-                search(scratch, run, &mut found)?;
-                found.runs.resize(found.first.len(), at as u32);
-            }
-            Ok(found)
-        })?;
-        let joined =
-            |column: fn(&Found) -> &[u32]| Vec::from_iter(parts.iter().map(column)).concat();
-        Ok(Found {
-            runs: joined(|part| &part.runs),
-            first: joined(|part| &part.first),
-            last: joined(|part| &part.last),
         })
     }
 }

@@ -1,7 +1,6 @@
 //! Facts of runs that only the events state, read because a filter or a crossing asks for them.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use arrow_schema::DataType;
 use markov_base::{Facts, Result, ensure};
@@ -10,9 +9,7 @@ use markov_tables::columns::{Column, TRACED};
 
 use super::feed::{Feed, Keep};
 use super::label::Label;
-use super::roster::Roster;
-use crate::archive::Archive;
-use crate::runs::{Labels, STARTED_AT, is_computed};
+use crate::runs::{STARTED_AT, is_computed};
 
 #[derive(Debug, thiserror::Error)]
 #[error("where and by can take at most {} columns from the events.", Label::MOST_ASKED)]
@@ -22,10 +19,10 @@ impl Facts for TooManyAsked {}
 
 /// One of the user's columns of events, read as a label of their runs.
 pub struct Asked {
-    header: String,
-    label: Label,
+    pub header: String,
+    pub label: Label,
     /// The type that every table gives it, if they agree.
-    declared: Option<DataType>,
+    pub declared: Option<DataType>,
 }
 
 /// Has the feeds read the columns of these names. Any that no table of events has is passed over.
@@ -86,19 +83,5 @@ fn also_read(feed: &mut Feed<'_>, position: usize) {
         && !feed.input.is_constant(position)
     {
         feed.read.insert(place, position);
-    }
-}
-
-/// Gives the runs of an archive that was just made what was asked for.
-pub fn answer(archive: &mut Archive, roster: &Roster<'_>) {
-    let (Some(runs), facts) = (Arc::get_mut(&mut archive.runs), &roster.facts) else { return };
-    for Asked { header, label, declared } in &roster.plan.asked {
-        let of_run = roster.runs().map(|run| facts.label(*label, run)).collect();
-        let labels = Labels { names: facts.names[*label].names().clone(), of_run };
-        runs.add_column(header, labels, declared.as_ref());
-    }
-    if facts.has_first_times() {
-        runs.numbers[Column::Timestamp as usize] =
-            roster.runs().map(|run| facts.first_time(run)).collect();
     }
 }

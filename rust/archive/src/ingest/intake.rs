@@ -18,7 +18,7 @@ use super::parcel::Parcel;
 use super::plan::{Choices, Plan};
 use super::refusal::Refusal;
 use super::roster::{Placing, Roster};
-use super::runs_sink::RunsSink;
+use super::runs_sink::{RunsSink, add_asked};
 use super::sink::Sink;
 use crate::archive::Archive;
 use crate::count::Counts;
@@ -132,7 +132,7 @@ impl Ingestion<'_> {
 
     fn archive(&self, keep: Keep, how: &Classification<'_>) -> Result<(Archive, Account)> {
         let plan = self.plan(keep)?;
-        self.read(&plan, ArchiveSink::new(&plan), how, asked::answer)
+        self.read(&plan, ArchiveSink::new(&plan), how, add_asked)
     }
 
     /// `None` if some run's events arrive out of order.

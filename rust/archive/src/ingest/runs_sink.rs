@@ -4,13 +4,16 @@ use std::sync::Arc;
 
 use markov_base::{Result, Workers};
 use markov_classify::vocabulary::Vocabulary;
+use markov_tables::columns::Column;
 
 use super::archive_sink::{ArchiveShare, ArchiveSink};
+use super::asked::Asked;
 use super::chunk::Chunk;
 use super::plan::Plan;
 use super::roster::{Placing, Roster};
 use super::sink::Sink;
 use crate::archive::Archive;
+use crate::runs::Labels;
 
 pub struct RunsSink {
     runs: ArchiveSink,
@@ -73,7 +76,21 @@ impl Sink for RunsSink {
                 agent.span = 0..self.steps[lane];
             }
         }
-        super::asked::answer(&mut archive, roster);
+        add_asked(&mut archive, roster);
         Ok((archive, numbers))
+    }
+}
+
+/// Gives the runs of an archive that was just made what was asked for.
+pub fn add_asked(archive: &mut Archive, roster: &Roster<'_>) {
+    let (Some(runs), facts) = (Arc::get_mut(&mut archive.runs), &roster.facts) else { return };
+    for Asked { header, label, declared } in &roster.plan.asked {
+        let of_run = roster.runs().map(|run| facts.label(*label, run)).collect();
+        let labels = Labels { names: facts.names[*label].names().clone(), of_run };
+        runs.add_column(header, labels, declared.as_ref());
+    }
+    if facts.has_first_times() {
+        runs.numbers[Column::Timestamp as usize] =
+            roster.runs().map(|run| facts.first_time(run)).collect();
     }
 }
