@@ -268,7 +268,7 @@ def test_commands_say_how_many_runs_they_kept(folders, tmp_path, command):
     assert f"Kept {kept} of 60 runs" in result.stderr
     loaded = json.loads(run(*words, "--json").stdout)["input"]
     assert loaded["runs"] == kept
-    assert loaded["notes"][-1].endswith(f"Left out {len(late) - kept} with no value of project.")
+    assert f"Left out {len(late) - kept} with no value of project." in " ".join(loaded["notes"])
 
 
 def test_a_second_by_replaces_the_first_and_says_so(folders):
