@@ -1,6 +1,7 @@
 """Costs and tokens of the complete corpora, against figures that their producers published or that
 were counted without this package."""
 
+import pyarrow as pa
 import pytest
 
 import markov_fast as mf
@@ -78,3 +79,11 @@ def test_the_benchmark_runs(raw_corpus):
     assert cost.by_source["not_itemised"] == pytest.approx(393.96, abs=0.005)
     estimates = archive.runs()["estimated_cost_usd"].drop_null().to_numpy()
     assert (estimates.size, estimates.sum()) == (247, pytest.approx(112.88, rel=0.005))
+
+
+def test_totals_are_estimated_once_a_table_names_their_model(raw_corpus):
+    folder = raw_corpus("swebench_pair") / "swe-agent"
+    names = [path.stem for path in folder.glob("trajs/*.traj")]
+    models = pa.table({"run_id": names, "model": ["claude-3-5-sonnet-20240620"] * len(names)})
+    runs = mf.load(folder, runs=models).runs()
+    assert runs["estimated_cost_usd"].to_pylist() == pytest.approx(runs["cost_usd"].to_pylist())

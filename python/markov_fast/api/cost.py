@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import TYPE_CHECKING, Unpack
 
 from markov_fast.analysis.cost.bill import bill, by_source
@@ -61,7 +62,7 @@ def cost(source: Source | Archive, **options: Unpack[LoadOptions]) -> Cost:
         run: DearRun(**vars(facts), command=opener.command(int(view.rows[run])))
         for run, facts in dearest(view, sources)
     }
-    contexts = [(it, context) for run, it in runs.items() if (context := context_of(view, run))]
+    contexts = ((it, context) for run, it in runs.items() if (context := context_of(view, run)))
     return Cost(
         **vars(found),
         summary=summary(found),
@@ -71,5 +72,5 @@ def cost(source: Source | Archive, **options: Unpack[LoadOptions]) -> Cost:
         notes=(*notes(found, doubted), *filter(None, [opener.caveat] * bool(runs))),
         input_notes=view.reading.notes,
         time=word_time(time_spent(view)),
-        _contexts=tuple(contexts[:_MOST_PICTURED]),
+        _contexts=tuple(islice(contexts, _MOST_PICTURED)),
     )

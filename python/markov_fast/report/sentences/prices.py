@@ -48,6 +48,8 @@ def unpriced_sentence(models: Mapping[str, int], outcome: str) -> str:
         for model, runs in sorted(models.items(), key=lambda entry: -entry[1])
     ]
     advice = " Give prices with `--prices FILE`." if set(models) - {UNKNOWN} else ""
+    if UNKNOWN in models:
+        advice += " To name a model, give `--runs` a table with `run_id` and `model`."
     return f"No price is known for {some_of(named)}, so {outcome}.{advice}"
 
 
