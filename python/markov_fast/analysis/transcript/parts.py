@@ -5,6 +5,9 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from markov_fast.analysis.naming import RunName
 
+MANY_TOKENS = 20_000
+"""A turn that writes more to the cache is worth a remark."""
+
 
 @dataclass
 class Call:
@@ -34,8 +37,6 @@ class Call:
     cost_usd: float | None = None
     carried_usd: float | None = None
     """The part of the cost that later turns paid to read its result again."""
-    cache_write_tokens: int | None = None
-    """Those of its reply."""
     change: Literal["missing", "different"] | None = None
     """What has become of it in its file."""
 
@@ -54,6 +55,8 @@ class Reply:
     follows_compaction: bool | None
     cost_usd: float | None
     has_calls: bool = False
+    is_dear: bool = False
+    """It cost far more than its calls account for, as when the cache was lost."""
     text: str = ""
     complaint: str = ""
     """All that the harness said in refusing it."""
@@ -111,6 +114,10 @@ class Transcript:
     summary: Summary
     facts: dict[str, str]
     """Those that the run has of `model`, `project`, `exit_status`, `format` and `source_file`."""
+    tests: dict[str, int]
+    """How many the harness found `passed`, `failed` and `broken`, where it says."""
+    by_source: dict[str, float]
+    """What its money bought, the largest first."""
     calls: list[Call]
     """The main agent's."""
     parts: list[tuple[int, Part]]
@@ -121,12 +128,12 @@ class Transcript:
     sources: Sources
 
     def costliest(self, most: int) -> list[tuple[int, Call | Reply | Subagent]]:
-        """Of its steps, its sub-agents and its replies without a call. A step is among them."""
+        """Of its steps, its sub-agents and what replies cost besides. A step is among them."""
         priced = [
             (step, part)
             for step, part in self.parts
             if not isinstance(part, Prompt) and part.cost_usd
-            if not (isinstance(part, Reply) and part.has_calls)
+            if not (isinstance(part, Reply) and part.has_calls and not part.is_dear)
         ]
         ranked = sorted(priced, key=lambda it: -(it[1].cost_usd or 0))
         first_call = next((at for at, it in enumerate(ranked) if isinstance(it[1], Call)), 0)

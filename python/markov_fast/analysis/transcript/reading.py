@@ -10,19 +10,29 @@ import numpy as np
 import pyarrow as pa
 
 from markov_fast import _core
+from markov_fast.analysis.cost.bill import SOURCES, by_source, largest_first
 from markov_fast.analysis.diagnosis.cohort import Cohort, Need
 from markov_fast.analysis.diagnosis.rules import LOOPS
 from markov_fast.analysis.failure_causes import cause_names
 from markov_fast.analysis.intervals import Resampler
 from markov_fast.analysis.naming import Names
 from markov_fast.analysis.transcript.order import in_order
-from markov_fast.analysis.transcript.parts import Call, Loop, Reply, Summary, Transcript
+from markov_fast.analysis.transcript.parts import (
+    MANY_TOKENS,
+    Call,
+    Loop,
+    Reply,
+    Summary,
+    Transcript,
+)
 from markov_fast.analysis.transcript.rereading import read_again
+from markov_fast.archive.stated import stated_numbers
 from markov_fast.archive.trace_files import TraceFiles
 from markov_fast.archive.view import View
 from markov_fast.chain.naming import ENDS
 
 _FACTS = ("model", "project", "exit_status", "format", "source_file")
+_OF_TESTS = ("passed", "failed", "broken")
 _OF_A_REPLY = (
     *("agent_id", "turn", "prompt", "timestamp", "kind", "rejection", "reply_chars"),
     *("cache_write_tokens", "interrupted", "follows_compaction"),
@@ -47,6 +57,15 @@ def summaries(view: View, rows: Sequence[int]) -> list[Summary]:
     ]
 
 
+def _share_out(reply: Reply, cost: float, calls: list[Call]) -> None:
+    if reply.agent is not None:
+        # The ledger prices only the main agent's steps.
+        for call in calls:
+            call.cost_usd = cost / len(calls)
+    elif (reply.cache_write_tokens or 0) > MANY_TOKENS:
+        reply.is_dear = cost > 2 * sum(call.cost_usd or 0 for call in calls)
+
+
 class Transcriber:
     def __init__(self, view: View, files: TraceFiles) -> None:
         self._view, self._files = view, files
@@ -66,6 +85,8 @@ class Transcriber:
         return Transcript(
             summary=summary,
             facts=facts,
+            by_source=self._by_source(row),
+            tests=self._tests(row),
             calls=[call for call in calls if call.agent is None],
             parts=list(in_order(calls, replies, prompts)),
             loops=self._loops(row, summary.name.variant),
@@ -77,6 +98,17 @@ class Transcriber:
         table = self._view.archive.runs()
         cells = {name: table[name][row].as_py() for name in _FACTS if name in table.column_names}
         return {name: it for name, it in cells.items() if it and isinstance(it, str)}
+
+    def _by_source(self, row: int) -> dict[str, float]:
+        if not self._view.has_usage:
+            return {}
+        (amounts,) = by_source(self._view.narrowed(np.array([row]))).tolist()
+        return largest_first(it for it in zip(SOURCES, amounts, strict=True) if it[1] > 0)
+
+    def _tests(self, row: int) -> dict[str, int]:
+        columns = {it: stated_numbers(self._view, f"tests_{it}") for it in _OF_TESTS}
+        counts = {name: it[row] for name, it in columns.items() if it is not None}
+        return {name: int(count) for name, count in counts.items() if math.isfinite(count)}
 
     def _calls(self, row: int) -> list[Call]:
         core = self._view.core
@@ -103,11 +135,8 @@ class Transcriber:
         for reply in replies:
             own = made[reply.agent, reply.turn]
             reply.has_calls = bool(own)
-            for call in own:
-                call.cache_write_tokens = reply.cache_write_tokens
-                # The ledger prices only the main agent's steps.
-                if reply.agent is not None and reply.cost_usd is not None:
-                    call.cost_usd = reply.cost_usd / len(own)
+            if own and reply.cost_usd is not None:
+                _share_out(reply, reply.cost_usd, own)
         return replies
 
     @cached_property

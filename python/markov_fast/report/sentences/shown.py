@@ -5,13 +5,22 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
 from markov_fast.analysis.transcript.pairing import Pairing
-from markov_fast.analysis.transcript.parts import Call, Loop, Reply, Subagent, Summary, Transcript
+from markov_fast.analysis.transcript.parts import (
+    MANY_TOKENS,
+    Call,
+    Loop,
+    Reply,
+    Subagent,
+    Summary,
+    Transcript,
+)
 from markov_fast.report.excerpts import one_line
 from markov_fast.report.sentences.causes import PHRASES
+from markov_fast.report.sentences.prices import SOURCE_NAMES
 from markov_fast.report.wording import compact, counted, dollars
 
 _ENDS = {"SUCCESS": "passed", "FAILURE": "failed", "LIMIT": "hit a limit", "UNKNOWN": "no verdict"}
-_MANY_TOKENS = 20_000
+_MOST_SOURCES = 4
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # What a harness puts before or after the user's own words.
 _CONTEXT = re.compile(
@@ -23,6 +32,15 @@ def verdict(run: Summary) -> str:
     if run.cause in (None, "limit"):
         return _ENDS["LIMIT" if run.cause else run.end]
     return f"failed: {PHRASES[run.cause or '']}"
+
+
+def harness_report(tests: dict[str, int]) -> str | None:
+    if not tests.keys() >= {"passed", "failed"}:
+        return None
+    total = counted(tests["passed"] + tests["failed"], "test")
+    sentence = f"By the harness's report, it passed {tests['passed']:,} of the task's {total}"
+    broken = tests.get("broken")
+    return sentence + (f" and broke {counted(broken, 'other')}." if broken else ".")
 
 
 def extent(run: Summary) -> list[str]:
@@ -72,6 +90,8 @@ def reply_title(reply: Reply) -> str | None:
     """None for one that its calls stand for."""
     if reply.kind == "rejected":
         return "reply refused" + f": {reply.rejection}" * bool(reply.rejection)
+    if reply.is_dear:
+        return f"the turn of the next step{_cache_writes(reply)}"
     if reply.kind == "compaction":
         return "summary of the context"
     return None if reply.has_calls else "advisor" if reply.kind == "advisor" else "reply"
@@ -81,14 +101,23 @@ def expense(step: int, part: Call | Reply | Subagent, width: int) -> str:
     cost = dollars(part.cost_usd or 0)
     if isinstance(part, Subagent):
         return f"{cost}, the sub-agent of step {step}"
-    written, carried = part.cache_write_tokens or 0, getattr(part, "carried_usd", None) or 0
-    reasons = [f"{dollars(carried)} to carry its result"] * (carried > (part.cost_usd or 0) / 10)
-    reasons += [f"its turn wrote {compact(written)} tokens to the cache"] * (written > _MANY_TOKENS)
-    why = f" ({'; '.join(reasons)})" * bool(reasons)
     if isinstance(part, Reply):
-        return f"{cost}, a reply without a call, after step {step - 1}{why}"
+        which = f"the turn of step {step}" if part.has_calls else f"a reply after step {step - 1}"
+        return f"{cost}, {which}{_cache_writes(part)}"
+    carried = part.carried_usd or 0
+    why = f" ({dollars(carried)} to carry its result)" * (carried > (part.cost_usd or 0) / 10)
     start = f"{cost}, step {step}{why}: "
     return start + one_line(call_text(part), max(width - len(start), 40))
+
+
+def _cache_writes(reply: Reply) -> str:
+    written = reply.cache_write_tokens or 0
+    return f", which wrote {compact(written)} tokens to the cache" * (written > MANY_TOKENS)
+
+
+def spending(by_source: dict[str, float]) -> str:
+    largest = list(by_source.items())[:_MOST_SOURCES]
+    return ", ".join(f"{dollars(usd)} {SOURCE_NAMES[name]}" for name, usd in largest)
 
 
 def source_notes(run: Transcript) -> Iterator[str]:

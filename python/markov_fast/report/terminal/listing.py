@@ -110,8 +110,9 @@ class Listing:
         if reply.follows_compaction:
             yield [*self._brackets(), (f"{indent}· the context was compacted", "dim")]
         is_refused, room = reply.kind == "rejected", _ASIDE if indent else self._room
+        is_all_it_did = not (is_refused or reply.has_calls)
         if title := shown.reply_title(reply):
-            title += f": {reply.text}" * (not is_refused and not self._span and bool(reply.text))
+            title += f": {reply.text}" * (is_all_it_did and not self._span and bool(reply.text))
             yield self._row(indent, _cells(reply), title, "red" if is_refused else "italic")
         if self._span:
             yield from self._block(reply.text, f"{indent}    ", "italic", room)

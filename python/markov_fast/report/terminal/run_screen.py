@@ -42,6 +42,8 @@ def _heading(run: Transcript) -> Iterator[RenderableType]:
     status = facts.get("exit_status")
     ending = f" (exit status {one_line(status, 100)})" if status else ""
     yield text(shown.verdict(run.summary) + ending, "bold")
+    if report := shown.harness_report(run.tests):
+        yield text(report)
     figures = shown.extent(run.summary)
     if run.span:
         figures += [shown.moment(run.span[0]), shown.duration((run.span[1] - run.span[0]) / 1e9)]
@@ -49,6 +51,8 @@ def _heading(run: Transcript) -> Iterator[RenderableType]:
 
 
 def _costliest(run: Transcript, width: int) -> Iterator[Line]:
+    if run.by_source:
+        yield [(f"{'Most on:':11}", "bold"), (shown.spending(run.by_source), "")]
     for at, (step, part) in enumerate(run.costliest(_COSTLIEST)):
         yield [
             (f"{'' if at else 'Costliest:':11}", "bold"),
