@@ -55,3 +55,12 @@ def test_reruns_go_by_most_runs_and_tell_the_noise(order):
 def test_without_verdicts_nothing_flips():
     found = compared({"a": "??", "b": "??"}).to_dict()["flipped"]
     assert (found["gained"], found["lost"], found["tasks"]) == ([], [], 0)
+
+
+def test_the_screen_and_the_comment_list_them():
+    single, rerun = compared(SINGLE), compared(RERUN)
+    for words in (str(single), single.to_markdown()):
+        assert "1 gained and 2 lost, of 5 tasks" in words
+        assert "hit a limit (1): c" in words
+    assert "markov-fast show SOURCE --task b" in str(single)
+    assert "Reruns alone would give 1.2 flips" in str(rerun)

@@ -117,6 +117,51 @@ def test_a_finding_leads_to_its_calls_and_their_source(visit, tmp_path):
     assert page.locator(".call .note").inner_text().endswith(f"events.parquet, row {row}")
 
 
+def failing_events():
+    """Every run of `a` passes. Those of `b` repeat a failing call, and the first two fail."""
+    return pa.Table.from_pylist(
+        [
+            {"run_id": f"{variant}{run}", "variant": variant, "task_id": f"t{run}"}
+            | {"tool_name": tool, "tool_input": words, "is_error": tool == "Bash"}
+            | {"error_signature": f"Boom {ATTACK} {KEY}" if tool == "Bash" else None}
+            | {"passed": variant == "a" or run > 1}
+            for variant in "ab"
+            for run in range(12)
+            for tool, words in [("Read", "a.py"), *[("Bash", "frob")] * 4 * (variant == "b")]
+        ]
+    )
+
+
+@pytest.mark.parametrize("inputs", [True, False])
+def test_a_finding_leads_to_its_episodes_and_those_to_their_errors(visit, inputs):
+    html = mf.analyze(failing_events()).to_html(inputs=inputs)
+    page = visit(html)
+    page.locator(".findings > li", has_text="Degenerate").get_by_role("button").click()
+    page.get_by_role("button", name="Show all 12 episodes").click()
+    assert sorted(listed_rows(page)) == list(range(12, 24))
+    episode = page.locator(".episode").last
+    episode.get_by_text("Calls of steps 2–5").click()
+    episode.locator("li").first.wait_for()
+    steps = episode.locator(".step").all_inner_texts()
+    assert steps == [f"{step} OTHER failed" for step in (2, 3, 4, 5)]
+    error = f"Boom {ATTACK} [masked]".replace("\x1b", "\\x1b")
+    assert episode.locator(".error").all_inner_texts() == [error] * 4 * inputs
+    assert episode.locator("pre").all_inner_texts() == ["Bash: frob"] * 4 * inputs
+    assert episode.locator("code").inner_text().endswith("--steps 2-5")
+    assert ("Boom" in html, "frob" in html) == (inputs, inputs)
+
+
+def test_a_flipped_task_leads_to_both_runs(visit):
+    page = visit(mf.compare(failing_events(), "a", "b").to_html())
+    assert page.locator('[data-flips="lost"] button').all_inner_texts() == ["t0", "t1"]
+    page.locator("#flips").get_by_role("button", name="t1").click()
+    assert page.locator(".who > :first-child").all_inner_texts() == ["a1", "b1"]
+    stressed = [page.locator(".strip").nth(at).locator("i:not(.aside)").count() for at in (0, 1)]
+    assert stressed == [0, 4]
+    page.get_by_text("Calls of steps 1–5").click()
+    assert page.locator(".episode .error").first.inner_text().startswith("Boom")
+
+
 def test_cells_and_filters_choose_the_right_runs(visit, analysis, html):
     page, runs = visit(html), analysis.runs().to_pylist()
     codes, starts, stops, states = analysis.state_codes()

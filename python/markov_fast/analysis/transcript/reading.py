@@ -21,6 +21,7 @@ from markov_fast.analysis.transcript.parts import (
     MANY_TOKENS,
     Call,
     Loop,
+    Prompt,
     Reply,
     Summary,
     Transcript,
@@ -80,7 +81,8 @@ class Transcriber:
             call.has_trace &= is_traced
         file = facts.get("source_file") if is_traced else None
         prompts, sources = read_again(summary.name.id, file, calls, replies, self._files)
-        starts = [it.time for it in (*calls, *replies, *prompts) if it.time is not None]
+        timed: list[Call | Reply | Prompt] = [*calls, *replies, *prompts]
+        starts = [it.time for it in timed if it.time is not None]
         ends = [it.time + round((it.duration_ms or 0) * 1e6) for it in calls if it.time is not None]
         return Transcript(
             summary=summary,

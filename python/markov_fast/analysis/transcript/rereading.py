@@ -12,7 +12,8 @@ from markov_fast.analysis.transcript.parts import Call, Prompt, Reply, Sources
 if TYPE_CHECKING:
     from markov_fast.archive.trace_files import TraceFiles
 
-_Ours, _Theirs = TypeVar("_Ours"), TypeVar("_Theirs")
+_Ours = TypeVar("_Ours")
+_Theirs = TypeVar("_Theirs")
 
 
 def read_again(
@@ -33,7 +34,8 @@ def read_again(
     needed = dict.fromkeys(call.file for call in traced) or names
     gone = tuple(name for name in needed if name not in found and name not in remote)
     changed = tuple(dict.fromkeys(call.file for call in traced if call.change))
-    known = [part.prompt for part in (*calls, *replies) if part.prompt is not None]
+    served = [*(call.prompt for call in calls), *(reply.prompt for reply in replies)]
+    known = [number for number in served if number is not None]
     return list(_prompts(max(known, default=-1), numbers, now)), Sources(gone, changed, remote)
 
 

@@ -7,7 +7,7 @@ const START = data.names.length - 1;
 const ENDINGS = { SUCCESS: "✓ passed", FAILURE: "✗ failed", LIMIT: "✗ hit a limit" };
 const filters = { variant: one("#by-variant"), end: one("#by-end"), loop: one("#by-loop") };
 
-// What was clicked: a title, the element to go back to, and each run's steps to stress.
+// What was clicked: a title, the element to go back to, and each run's steps to stress and to list.
 let focus = null;
 let matches = [];
 
@@ -33,7 +33,8 @@ function loopsAt(run, step) {
 
 function describeStep(run, step) {
   const facts = [`Step ${step + 1} of ${run.steps}`, data.names[run.states[step]]];
-  if (run.failed.includes(step)) facts.push("failed");
+  const outcome = outcomeOf(run, step);
+  if (outcome) facts.push(outcome);
   for (const [kind, first, last] of loopsAt(run, step)) {
     facts.push(`${kind} loop, steps ${first}–${last}`);
   }
@@ -42,12 +43,10 @@ function describeStep(run, step) {
 
 function callView(run, step) {
   const view = element("div", "call", element("b", "", describeStep(run, step)));
-  const [tool, input, file, position] = run.calls?.[step] ?? [null];
-  if (tool === null) view.append(element("p", "note", data.noCalls));
-  else {
-    const words = [data.texts[tool], data.texts[input]].filter(Boolean).join(": ");
-    view.append(element("pre", "", words || "The source has no text for this call."));
-  }
+  const [, , file, position] = run.calls?.[step] ?? [];
+  const words = callText(run, step);
+  view.append(words ? element("pre", "", words) : element("p", "note", data.noCalls));
+  view.append(errorView(run, step));
   if (run.calls) view.append(element("p", "note", `${data.texts[file]}, ${position}`));
   return view;
 }
@@ -73,7 +72,7 @@ function stripView(run, stressed, item) {
     chosen = step;
     if (step < 0) return;
     cells[step].classList.add("chosen");
-    item.append(callView(run, step));
+    strip.after(callView(run, step));
     strip.ariaValueNow = step + 1;
     strip.ariaValueText = one(".call", item).innerText;
   }
@@ -113,6 +112,9 @@ function runView(run) {
   const item = element("li", "run", who);
   item.dataset.row = run.row;
   item.append(stripView(run, focus?.steps.get(run), item));
+  const episodes = focus?.episodes?.get(run) ?? [];
+  const isFirst = Boolean(focus?.opens) && run === matches[0];
+  item.append(...episodes.map((it, at) => episodeView(run, it, isFirst && !at)));
   return item;
 }
 
@@ -132,9 +134,11 @@ function refresh() {
       (!loop.value || run.loops.some(([kind]) => kind === loop.value)),
   );
   const count = counted(matches.length, focus?.noun ?? "run");
-  const scope = data.runs.length < data.total ? " in the sample" : "";
+  const scope = data.runs.length < data.total && !focus?.isWhole ? " in the sample" : "";
   const hint = matches.length ? " Choose a step to see its call." : "";
   one("#showing span").textContent = `${focus ? `${focus.title}: ` : ""}${count}${scope}.${hint}`;
+  one("#episodes").hidden = !focus?.further;
+  one("#episodes").textContent = focus?.further ?? "";
   one("#clear").hidden = one("#back").hidden = !focus;
   one("#run-list").replaceChildren();
   showMore();
@@ -148,27 +152,55 @@ function focusOn(chosen) {
   one("#showing").focus({ preventScroll: true });
 }
 
-// Each run that a link leads to, with the steps to stress.
-function examplesOf(link) {
-  const { places, state } = data.links[link.dataset.link];
-  const steps = new Map();
-  for (const [row, first, last] of places) {
+// Each run that a link leads to, with the steps to stress and the episodes to list.
+function examplesOf(link, withAll = false) {
+  const { places, more, state, commands, kind } = data.links[link.dataset.link];
+  const [steps, episodes] = [new Map(), new Map()];
+  for (const [at, [row, first, last]] of (withAll ? [...places, ...more] : places).entries()) {
     const run = data.runs.find((run) => run.row === row);
     if (!run) continue;
     const stretch = range(first - 1, Math.min(last, run.states.length) - 1);
-    steps.set(run, new Set(stretch.filter((step) => state === null || run.states[step] === state)));
+    const stressed = stretch.filter((step) => state === null || run.states[step] === state);
+    steps.set(run, new Set([...(steps.get(run) ?? []), ...stressed]));
+    if (!kind) continue;
+    episodes.set(run, [...(episodes.get(run) ?? []), { first, last, command: commands[at] }]);
   }
-  return steps;
+  return { steps, episodes };
 }
 
 function showExamples(origin) {
-  const { title } = data.links[origin.dataset.link];
-  focusOn({ title, origin, steps: examplesOf(origin), noun: "example" });
+  const { title, kind, places, more, isCut } = data.links[origin.dataset.link];
+  if (kind === "flip") return showFlip(origin);
+  const count = counted(places.length + (more?.length ?? 0), "episode");
+  const further = more?.length ? `Show ${isCut ? "" : "all "}${count}` : null;
+  focusOn({ title, origin, ...examplesOf(origin), noun: "example", further, opens: true });
+}
+
+function showEpisodes(origin) {
+  const { title, isCut } = data.links[origin.dataset.link];
+  const found = examplesOf(origin, true);
+  const count = counted([...found.episodes.values()].flat().length, "episode");
+  const rest = isCut ? "; markov-fast find lists them all" : "";
+  focusOn({ title: `${title} (${count}${rest})`, origin, ...found, isWhole: true });
+}
+
+// Both runs of a task, stressed from the first step in which their states or failures differ.
+function showFlip(origin) {
+  const found = examplesOf(origin);
+  const [left, right = left] = found.steps.keys();
+  const isAlike = (state, step) =>
+    state === right.states[step] && left.failed.includes(step) === right.failed.includes(step);
+  const apart = left?.states.findIndex((state, step) => !isAlike(state, step));
+  const shared = apart < 0 ? left.states.length : apart;
+  for (const [run, steps] of found.steps) {
+    found.steps.set(run, new Set([...steps].filter((step) => step >= shared)));
+  }
+  focusOn({ title: data.links[origin.dataset.link].title, origin, ...found, isWhole: true });
 }
 
 // A finding's first example, as a small strip with a key to its commonest states.
 function illustrate(place, link) {
-  const [run, stressed] = [...examplesOf(link)][0] ?? [];
+  const [run, stressed] = [...examplesOf(link).steps][0] ?? [];
   if (!stressed?.size) return;
   const last = Math.min(run.states.length, Math.max(STEPS_IN_EXAMPLE, Math.max(...stressed) + 6));
   const steps = range(Math.max(0, last - STEPS_IN_EXAMPLE), last - 1);
@@ -209,6 +241,7 @@ if (one("#runs")) {
   for (const cell of all("[data-move]")) cell.addEventListener("click", () => showMove(cell));
   for (const filter of Object.values(filters)) filter.addEventListener("change", refresh);
   one("#more").addEventListener("click", showMore);
+  one("#episodes").addEventListener("click", () => showEpisodes(focus.origin));
   one("#clear").addEventListener("click", () => focusOn(null));
   one("#back").addEventListener("click", () => {
     focus.origin.scrollIntoView({ block: "center" });
