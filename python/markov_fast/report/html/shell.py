@@ -14,6 +14,7 @@ from markov_fast import _core
 from markov_fast.analysis.diagnosis.rules import LOOPS
 from markov_fast.chain.naming import ENDS
 from markov_fast.report import memo, palette, tabulation, wording
+from markov_fast.report.highlights import short_name
 from markov_fast.report.plots import whiskers
 from markov_fast.report.plots.svg import Drawing, tag
 from markov_fast.report.privacy import safe
@@ -73,7 +74,7 @@ def _colour_rules() -> str:
 
 def _naming(headline: str, variants: Iterable[str]) -> Markup:
     """With the variants' names set apart, since many read as ordinary words."""
-    names = sorted({memo.short_name(name) for name in variants} - {""}, key=len, reverse=True)
+    names = sorted({short_name(name) for name in variants} - {""}, key=len, reverse=True)
     # A name takes its punctuation along, or that could be left to begin the next line.
     pattern = rf"(?<!\S)((?:{'|'.join(map(re.escape, names))})[,;:.]?)(?!\S)"
     parts = re.split(pattern, headline) if len(names) > 1 else [headline]
@@ -102,7 +103,7 @@ def environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    made.filters.update(name=memo.short_name, coded=_coded, naming=_naming, themed=themed)
+    made.filters.update(name=short_name, coded=_coded, naming=_naming, themed=themed)
     made.globals.update(
         memo=memo,
         tabulation=tabulation,
