@@ -103,6 +103,7 @@ def test_whatever_takes_a_source_takes_the_options_of_load(tmp_path):
     assert set(mf.state_intervals(ROWS, variant="x", **options).states) >= {"Read", "Edit"}
 
 
+@pytest.mark.filterwarnings("ignore:the classifier reads every text")
 def test_a_router_takes_its_options_however_it_is_made():
     options = {"threshold": 0.5, "min_support": 3, "fallback": "Desk", "use_history": True}
     more = {"destinations": ["Coder", "Tester"], "classifier": lambda text: "Tester"}

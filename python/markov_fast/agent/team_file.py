@@ -39,6 +39,7 @@ class _Coordinator(_Section):
 
 class _Routing(_Section):
     file: _Text | None = None
+    encoder: bool | _Text | None = None
     threshold: float | None = Field(default=None, ge=0, le=1)
 
 
@@ -72,6 +73,10 @@ class TeamFile(_Section):
             raise InputError(f"{path}: {explain(error)}") from None
         if roster.router.file:
             roster.router.file = str(path.parent / Path(roster.router.file).expanduser())
+        if isinstance(model := roster.router.encoder, str):
+            folder = path.parent.absolute() / Path(model).expanduser()
+            if model.startswith((".", "~")) or folder.is_dir():
+                roster.router.encoder = str(folder)
         return roster
 
     @model_validator(mode="after")
@@ -84,12 +89,15 @@ class TeamFile(_Section):
     def make_router(self) -> Router:
         """The saved router, or else one that starts from the specialists' examples."""
         phrases = {name: one.examples for name, one in self.specialists.items() if one.examples}
+        encoder = self.router.encoder
         if self.router.file:
-            router = Router.load(self.router.file)
+            router = Router.load(self.router.file, encoder=encoder)
             if not set(router.destinations) & set(self.specialists):
                 raise InputError(f"{self.router.file} knows none of this team's specialists")
+        elif phrases:
+            router = Router.from_phrases(phrases, fallback=None, encoder=encoder)
         else:
-            router = Router.from_phrases(phrases, fallback=None) if phrases else Router()
+            router = Router()
         if self.router.threshold is not None:
             router.threshold = self.router.threshold
         return router

@@ -48,6 +48,21 @@ _columns = click.option(
 )
 
 
+def _choice(_: click.Context, __: click.Parameter, model: str | None) -> bool | str | None:
+    words = {"default": True, "true": True, "none": False, "false": False}
+    return words.get((model or "").lower(), model)
+
+
+_encoder = click.option(
+    "--encoder",
+    is_flag=False,
+    flag_value="default",
+    metavar="[MODEL]",
+    callback=_choice,
+    help="Also route by meaning: the default model, a name on Hugging Face, a folder, or none.",
+)
+
+
 def _adjusted(router: mf.Router, threshold: float | None, min_support: int | None) -> mf.Router:
     if threshold is not None:
         router.threshold = threshold
@@ -73,6 +88,7 @@ def route() -> None:
 @click.option("--target-accuracy", type=_SHARE, metavar="X", help="Pick the threshold for this.")
 @click.option("--coverage", type=_SHARE, metavar="X", help="Or for routing this share.")
 @click.option("--held-out", metavar="DATA", help="Pick it on this. Default: cross-validate.")
+@_encoder
 @_by
 @_columns
 @json_option
@@ -88,6 +104,7 @@ def fit(
     target_accuracy: float | None,
     coverage: float | None,
     held_out: str | None,
+    encoder: bool | str | None,
     by: By,
     columns: dict[str, str],
     as_json: bool,
@@ -108,6 +125,7 @@ def fit(
     if Path(output).resolve() in {Path(it).resolve() for it in (*paths, *history, held_out) if it}:
         raise click.UsageError(f"{output} is an input. Write the router to another file.")
     options: RouterOptions = {"fallback": fallback or None, "destinations": fixed or None}
+    options["encoder"] = encoder
     if use_history:
         options["use_history"] = True
     examples = read_examples(paths, columns)
@@ -115,7 +133,7 @@ def fit(
     router = _adjusted(mf.Router.fit(examples, **options), threshold, min_support)
     if history:
         past = read_examples(history, columns, reviewed=False)
-        router += mf.Router.fit(past)
+        router += mf.Router.fit(past, encoder=encoder)
         intake["reviewed"] += past.intake()["reviewed"]
         intake["history"] += past.intake()["history"]
     calibration = None
@@ -143,6 +161,7 @@ def fit(
 @click.option("--allow", multiple=True, metavar="NAME", help="Only these, the fallback included.")
 @_threshold
 @_min_support
+@_encoder
 @json_option
 def ask(
     path: str,
@@ -152,12 +171,13 @@ def ask(
     allow: Sequence[str],
     threshold: float | None,
     min_support: int | None,
+    encoder: bool | str | None,
     as_json: bool,
 ) -> None:
     """Route one request, and show why. A TEXT of - is read from standard input."""
     if text is None and category is None:
         raise click.UsageError("give a TEXT or a --category.")
-    router = _adjusted(mf.Router.load(path), threshold, min_support)
+    router = _adjusted(mf.Router.load(path, encoder=encoder), threshold, min_support)
     if text == "-":
         text = sys.stdin.buffer.read().decode(errors="replace")
     decision = router.route(text, category=category, previous=previous, allowed=allow or None)
@@ -177,6 +197,7 @@ def ask(
 @_threshold
 @_min_support
 @click.option("--min-accuracy", type=_SHARE, metavar="X", help="Exit with 1 below this accuracy.")
+@_encoder
 @_columns
 @seed_option
 @json_option
@@ -188,12 +209,14 @@ def evaluate(
     threshold: float | None,
     min_support: int | None,
     min_accuracy: float | None,
+    encoder: bool | str | None,
     columns: dict[str, str],
     seed: int,
     as_json: bool,
 ) -> None:
     """Score routing on labelled requests, and show where it goes wrong."""
-    router = _adjusted(mf.Router.load(path) if path else mf.Router(), threshold, min_support)
+    router = mf.Router.load(path, encoder=encoder) if path else mf.Router(encoder=encoder)
+    router = _adjusted(router, threshold, min_support)
     options: TrialOptions = {"by": by, "columns": columns, "seed": seed}
     if folds:
         options["folds"] = folds
@@ -215,7 +238,9 @@ def evaluate(
 @json_option
 def describe(path: str, as_json: bool) -> None:
     """Show what a router has learned, and where history and review disagree."""
-    summary = mf.Router.load(path).summary()
+    from markov_fast.router import contents
+
+    summary = contents.summary(contents.read(path))
     if as_json:
         show_json(summary)
     else:

@@ -1,12 +1,16 @@
 """Turns what callers pass into what the core takes."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 
 from markov_fast.errors import InputError
+from markov_fast.router.decision import Decision
 
 TextClassifier: TypeAlias = Callable[[str], Mapping[str, float] | tuple[str, float] | str | None]
+EncoderChoice: TypeAlias = bool | str | os.PathLike[str] | Callable[[Any], Any] | None
+Request: TypeAlias = tuple[str | None, str | None, str | None]
 Settings: TypeAlias = tuple[float, int, str | None, bool]
 
 
@@ -31,9 +35,18 @@ def optional_text(value: object, name: str) -> str | None:
     raise InputError(f"{name} must be a string, not {type(value).__name__}.")
 
 
-def request(
-    text: object, category: object, previous: object
-) -> tuple[str | None, str | None, str | None]:
+def destination(value: object) -> str:
+    if isinstance(value, Decision):
+        raise InputError(
+            "a router does not learn from its own decisions. Have the outcome reviewed, and "
+            "give the name of the destination where the request belonged."
+        )
+    if not isinstance(value, str):
+        raise InputError(f"destination must be a string, not {type(value).__name__}.")
+    return value
+
+
+def request(text: object, category: object, previous: object) -> Request:
     return (
         optional_text(text, "text"),
         optional_text(category, "category"),
@@ -41,7 +54,7 @@ def request(
     )
 
 
-def _encodable(text: str) -> str:
+def encodable(text: str) -> str:
     """With lone surrogates replaced, as the core does for the names that it learns."""
     return text if text.isascii() else text.encode(errors="surrogatepass").decode(errors="replace")
 
@@ -51,7 +64,7 @@ def strings(values: object, name: str) -> list[str]:
     listed: list[Any] = list(values) if isinstance(values, Iterable) else [values]
     if not all(isinstance(value, str) for value in listed):
         raise InputError(f"{name} must hold strings only.")
-    return [_encodable(value) for value in ([values] if isinstance(values, str) else listed)]
+    return [encodable(value) for value in ([values] if isinstance(values, str) else listed)]
 
 
 def settings(
@@ -61,7 +74,7 @@ def settings(
     return (
         share(threshold, "threshold"),
         whole(min_support, "min_support"),
-        None if name is None else _encodable(name),
+        None if name is None else encodable(name),
         bool(use_history),
     )
 

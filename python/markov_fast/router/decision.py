@@ -1,12 +1,12 @@
 """Where a request goes, and why."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from types import SimpleNamespace
 from typing import Any, Literal, TypeAlias, cast
 
 from markov_fast import _core
-from markov_fast._sanitize import printable
+from markov_fast._sanitize import masked, printable, shortened
 from markov_fast.analysis.plain_data import SCHEMA_VERSION
 
 Reason: TypeAlias = Literal[
@@ -18,6 +18,7 @@ Reason: TypeAlias = Literal[
     "disputed",
     "learned_fallback",
 ]
+_QUOTED_CHARACTERS = 80
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +30,15 @@ class Candidate:
     count: int
     support: int
     denominator: int
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """A learned text, with secrets masked, and the cosine of its vector with the request's."""
+
+    text: str
+    destination: str
+    similarity: float
 
 
 class Decision:
@@ -81,6 +91,19 @@ class Decision:
         return self._evidence["table"]
 
     @property
+    def basis(self) -> str:
+        """What decided: `category`, `words`, `encoder+words` or `classifier`."""
+        return self._evidence["basis"]
+
+    @property
+    def nearest(self) -> tuple[Example, ...]:
+        """With an encoder, the three examples of allowed destinations most like the request."""
+        return tuple(
+            Example(masked(it["text"]), it["destination"], it["similarity"])
+            for it in self._evidence["nearest"]
+        )
+
+    @property
     def source(self) -> str:
         """Whose counts were used: `reviewed` or `history`."""
         return self._evidence["source"]
@@ -106,6 +129,7 @@ class Decision:
             "decided_by": "router",
             **self._evidence,
             "words": self.words,
+            "nearest": [asdict(example) for example in self.nearest],
             "ranked": [dict(fields) for fields in self._evidence["ranked"]],
         }
 
@@ -125,6 +149,10 @@ class Decision:
         return self._evidence
 
     def __setstate__(self, state: "_core._Grounds") -> None:
+        # Version 0.1.0 pickled neither, and its tables are all that tells the basis.
+        kind = state["table"].partition("+")[0]
+        state.setdefault("basis", "words" if kind == "text" else kind)
+        state.setdefault("nearest", [])
         self._answer, self._data = cast("_core.Decision", SimpleNamespace(**state)), state
 
     def __repr__(self) -> str:
@@ -163,6 +191,19 @@ def _why(decision: Mapping[str, Any]) -> str:
     return f"{scores}, below {limit}"
 
 
+def _reader(decision: Mapping[str, Any]) -> str:
+    if decision["basis"] == "classifier":
+        kind = f", which took it for “{decision['category']}”" if decision["category"] else ""
+        return f" The text was read by the classifier alone{kind}."
+    if not decision["nearest"]:
+        return ""
+    text, destination, similarity = (
+        decision["nearest"][0][key] for key in ("text", "destination", "similarity")
+    )
+    quoted = shortened(" ".join(text.split()), _QUOTED_CHARACTERS)
+    return f" Nearest example: “{quoted}” ({destination}, {similarity:.2f})."
+
+
 def explanation(decision: Mapping[str, Any]) -> str:
     """Of `Decision.to_dict`."""
     if decision["direct"]:
@@ -172,8 +213,8 @@ def explanation(decision: Mapping[str, Any]) -> str:
     else:
         verdict = f"Falls back to {decision['destination']}"
     is_worded = decision["words"] and decision["reason"] not in ("out_of_scope", "low_support")
-    words = f" Deciding words: {', '.join(decision['words'])}." if is_worded else ""
+    kind = "Deciding words" if decision["basis"] == "words" else "Words in its favour"
+    words = f" {kind}: {', '.join(decision['words'])}." if is_worded else ""
     history = " This rests on the coordinator's history, not on reviews."
-    return printable(
-        f"{verdict}: {_why(decision)}.{history * (decision['source'] == 'history')}{words}"
-    )
+    history *= decision["source"] == "history"
+    return printable(f"{verdict}: {_why(decision)}.{history}{_reader(decision)}{words}")

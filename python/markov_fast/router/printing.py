@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from rich.console import Group, RenderableType
 
+from markov_fast._sanitize import shortened
 from markov_fast.analysis.plain_data import Figure, Undefined
 from markov_fast.report.terminal.console import bullets, section, table, text
 from markov_fast.router.decision import explanation
@@ -59,9 +60,14 @@ def decision_view(decision: Mapping[str, Any]) -> RenderableType:
     if decision["in_scope"] is not None:
         note += f"; counts give the prior; in scope: {decision['in_scope']:.0%}"
     headers = ["Destination", "Score", "Count", "Support", "Denominator"]
+    nearest = (
+        (shortened(" ".join(it["text"].split()), 60), it["destination"], f"{it['similarity']:.2f}")
+        for it in decision["nearest"]
+    )
     return Group(
         text(explanation(decision), "bold green" if decision["direct"] else "bold yellow"),
         _listing("Ranking", headers, rows, note=note),
+        _listing("Nearest examples", ["Text", "Destination", "Similarity"], nearest, left=2),
     )
 
 
@@ -113,6 +119,11 @@ def router_view(summary: Mapping[str, Any]) -> RenderableType:
         f"{summary['threshold']:.3g} and a support of {summary['min_support']:,}, else to "
         f"{summary['fallback'] or 'nobody'}."
     )
+    if encoder := summary["encoder"]:
+        heading += (
+            f" It keeps {encoder['examples']:,} example(s), encoded by "
+            f"{encoder['model'] or 'a function'}."
+        )
     history = "History" if summary["use_history"] else "History (not used to route)"
     headers = ["Where", "Reviews say", "The coordinator chose"]
     return Group(

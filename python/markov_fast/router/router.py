@@ -4,27 +4,23 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypedDict, TypeVar, Unpack, cast
 
 from markov_fast import _core
 from markov_fast._files import replacing
-from markov_fast._sanitize import printable
-from markov_fast._urls import require_local
-from markov_fast.analysis.plain_data import SCHEMA_VERSION
-from markov_fast.errors import InputError, SourceNotFoundError
-from markov_fast.router import coercion
-from markov_fast.router.coercion import TextClassifier
+from markov_fast.errors import InputError
+from markov_fast.router import cautions, coercion, contents, requests
+from markov_fast.router.coercion import EncoderChoice, TextClassifier
 from markov_fast.router.decision import Decision
 
 if TYPE_CHECKING:
     from markov_fast.archive.request import Columns
     from markov_fast.router.calibration import Calibration
+    from markov_fast.router.encoder import Encoder
     from markov_fast.router.evaluation import Evaluation
     from markov_fast.router.examples import ExampleSource
     from markov_fast.router.trial import TrialOptions
 
-_SETTINGS = ("threshold", "min_support", "fallback", "use_history")
 _MIN_SUPPORT = 10
 _Value = TypeVar("_Value")
 
@@ -38,6 +34,7 @@ class RouterOptions(TypedDict, total=False):
     destinations: Iterable[str] | None
     use_history: bool
     classifier: TextClassifier | None
+    encoder: EncoderChoice
 
 
 class _Setting(Generic[_Value]):
@@ -66,12 +63,15 @@ class Router:
         use_history: Whether the coordinator's past choices may decide where reviews are too few.
         classifier: Stands in for the word counts. It maps a text to `{label: probability}`,
             `(label, probability)`, a label or None; a label is a category or a destination.
+        encoder: Adds likeness in meaning to the word counts: True for a small default model, a
+            model's name on Hugging Face or its folder, or a function from texts to vectors.
     """
 
     threshold = _Setting[float]()
     min_support = _Setting[int]()
     fallback = _Setting[str | None]()
     use_history = _Setting[bool]()
+    _encoder: Encoder | None = None
 
     def __init__(
         self,
@@ -82,14 +82,14 @@ class Router:
         destinations: Iterable[str] | None = None,
         use_history: bool = False,
         classifier: TextClassifier | None = None,
+        encoder: EncoderChoice = None,
     ) -> None:
-        if classifier is not None and not callable(classifier):
-            raise InputError(f"classifier must be a function of a text, not {classifier!r}.")
         self._core = _core.Router(
             coercion.settings(threshold, min_support, fallback, use_history),
             None if destinations is None else coercion.strings(destinations, "destinations"),
         )
         self.classifier = classifier
+        self._open(encoder)
 
     @classmethod
     def fit(
@@ -116,7 +116,10 @@ class Router:
         intake = examples.intake()
         options.setdefault("use_history", not intake["reviewed"] and intake["history"] > 0)
         router = cls(**options)
+        if router._encoder is not None:
+            examples = router._encoder.for_fitting(examples)
         router._core = router._core.taught(examples)
+        cautions.if_overridden(router._core, router._classifier)
         return router
 
     @classmethod
@@ -130,7 +133,7 @@ class Router:
         if not isinstance(phrases, Mapping):
             raise InputError("phrases must map each destination to its example requests.")
         pairs = [
-            (destination, text)
+            (coercion.destination(destination), text)
             for destination, texts in phrases.items()
             for text in coercion.strings(texts, f"the phrases of {destination!r}")
         ]
@@ -138,8 +141,10 @@ class Router:
             raise InputError("there are no phrases to start from.")
         options.setdefault("min_support", min(_MIN_SUPPORT, len(pairs)))
         router = cls(**options)
+        vectors = router._encoder.vectors(text for _, text in pairs) if router._encoder else {}
         for destination, text in pairs:
-            router.learn(destination, text=text)
+            router._core.record(destination, (text, None, None), vectors.get(text), 1, True, False)
+        cautions.if_overridden(router._core, router._classifier)
         return router
 
     def route(
@@ -159,20 +164,29 @@ class Router:
             allowed: The only destinations that may be returned, the fallback included.
         """
         names = None if allowed is None else coercion.strings(allowed, "allowed")
-        if self.classifier is None:
+        if self._classifier is None and self._encoder is None:
             try:
-                return Decision(self._core.route(text, category, previous, names, None))
+                return Decision(self._core.route(text, category, previous, names))
             except TypeError:
                 pass  # Checking first would slow every sound request.
-        text, category, previous = coercion.request(text, category, previous)
-        labels = None
-        if self.classifier is not None and text is not None:
-            if category is not None:
-                answer = self._core.route(None, category, previous, names, None)
-                if answer.direct:
-                    return Decision(answer)
-            labels = coercion.labels(self.classifier, text)
-        return Decision(self._core.route(text, category, previous, names, labels))
+        request = coercion.request(text, category, previous)
+        return requests.decide(self._core, self._classifier, self._encoder, [request], names)[0]
+
+    def route_many(
+        self,
+        texts: Iterable[str | None] | None = None,
+        *,
+        category: str | Iterable[str | None] | None = None,
+        previous: str | Iterable[str | None] | None = None,
+        allowed: Iterable[str] | None = None,
+    ) -> list[Decision]:
+        """What `route` decides for each text, in one call, on all cores and in order.
+
+        `category` and `previous` are one value for all the requests, or a list with one for each.
+        """
+        names = None if allowed is None else coercion.strings(allowed, "allowed")
+        batch = requests.lined_up(texts, category, previous)
+        return requests.decide(self._core, self._classifier, self._encoder, batch, names)
 
     def learn(
         self,
@@ -189,6 +203,8 @@ class Router:
         A count of 0 only adds the destination to the catalogue.
         """
         self._record(destination, (text, category, previous), count, reviewed, forgets=False)
+        if isinstance(text, str):
+            cautions.if_overridden(self._core, self._classifier)
 
     def forget(
         self,
@@ -206,15 +222,11 @@ class Router:
     def _record(
         self, name: object, request: tuple[object, ...], count: int, reviewed: bool, forgets: bool
     ) -> None:
-        if isinstance(name, Decision):
-            raise InputError(
-                "a router does not learn from its own decisions. Have the outcome reviewed, and "
-                "give the name of the destination where the request belonged."
-            )
-        if not isinstance(name, str):
-            raise InputError(f"destination must be a string, not {type(name).__name__}.")
-        count = coercion.whole(count, "count")
-        self._core.record(name, coercion.request(*request), count, bool(reviewed), forgets)
+        name, count = coercion.destination(name), coercion.whole(count, "count")
+        asked, vector = coercion.request(*request), None
+        if self._encoder is not None and asked[0] is not None and not forgets:
+            vector = self._encoder.vectors(asked[:1])[asked[0]]
+        self._core.record(name, asked, vector, count, bool(reviewed), forgets)
 
     def evaluate(self, source: ExampleSource, **options: Unpack[TrialOptions]) -> Evaluation:
         """Scores routing on labelled requests, never splitting a conversation. Changes nothing.
@@ -225,7 +237,8 @@ class Router:
         from markov_fast.router.evaluation import evaluate
         from markov_fast.router.trial import run_trial
 
-        return evaluate(run_trial(self._core, self.classifier, source, options, compares=True))
+        readers = self._classifier, self._encoder
+        return evaluate(run_trial(self._core, *readers, source, options, compares=True))
 
     def calibrate(
         self,
@@ -246,7 +259,8 @@ class Router:
         from markov_fast.router.trial import run_trial
 
         choose = chooser(target_accuracy, coverage)
-        trial = run_trial(self._core, self.classifier, source, options, compares=False)
+        readers = self._classifier, self._encoder
+        trial = run_trial(self._core, *readers, source, options, compares=False)
         calibration = calibrate(trial, choose)
         self.threshold = calibration.threshold
         return calibration
@@ -257,36 +271,68 @@ class Router:
 
     def summary(self) -> dict[str, Any]:
         """The settings and what has been learned, as plain JSON data."""
-        return {
-            "schema_version": SCHEMA_VERSION,
-            **self._settings,
-            "destinations": list(self.destinations),
-            "reviewed": self._core.summary(True),
-            "history": self._core.summary(False),
-            "disagreements": self.disagreements(),
-        }
+        return contents.summary(self._core)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes one JSON file, whole or not at all. A classifier is not saved."""
+        """Writes one JSON file, whole or not at all. Functions are not saved, nor is a model."""
         document = self._core.to_json()
         with replacing(path) as file:
             file.write(document)
 
     @classmethod
     def load(
-        cls, path: str | os.PathLike[str], *, classifier: TextClassifier | None = None
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        classifier: TextClassifier | None = None,
+        encoder: EncoderChoice = None,
     ) -> Self:
-        """Reads what `save` wrote."""
-        require_local(path, "a router's file")
-        try:
-            document = Path(path).expanduser().read_bytes()
-        except FileNotFoundError:
-            raise SourceNotFoundError(f"{path}: no such router file. Check the path.") from None
-        except OSError as error:
-            raise InputError(f"{path}: cannot be read: {error.strerror}.") from error
+        """Reads what `save` wrote, and opens the model that it names.
+
+        Args:
+            encoder: The function that it was fitted with, or where its model is now. False
+                leaves the counts to route alone.
+        """
         router = cls(classifier=classifier)
-        router._core = _core.Router.from_json(document, printable(str(path)))
+        router._core = contents.read(path)
+        has_encoder, model = router._core.encoder()
+        if has_encoder and encoder is None and (encoder := model) is None:
+            raise InputError(
+                f"{path} was fitted with a function as its encoder. Pass the same one as "
+                "encoder=, or False to route by the counts alone."
+            )
+        router._open(encoder)
+        if router._encoder is not None:
+            router._encoder.check(router._core, str(path))
+            cautions.if_unencoded(router._core, str(path))
+        cautions.if_overridden(router._core, router._classifier)
         return router
+
+    def _open(self, choice: EncoderChoice) -> None:
+        if choice is None or choice is False:
+            self._core.set_encoder(False, None)
+        else:
+            from markov_fast.router.encoder import Encoder
+
+            self._encoder = Encoder(choice)
+            self._core.set_encoder(True, self._encoder.model)
+
+    @property
+    def classifier(self) -> TextClassifier | None:
+        """Reads every text in place of the word counts and the encoder."""
+        return self._classifier
+
+    @classifier.setter
+    def classifier(self, classifier: TextClassifier | None) -> None:
+        if classifier is not None and not callable(classifier):
+            raise InputError(f"classifier must be a function of a text, not {classifier!r}.")
+        self._classifier = classifier
+        cautions.if_overridden(self._core, self._classifier)
+
+    @property
+    def encoder(self) -> EncoderChoice:
+        """Its model's name or folder, its function, or None."""
+        return None if self._encoder is None else self._encoder.choice
 
     @property
     def destinations(self) -> tuple[str, ...]:
@@ -295,13 +341,13 @@ class Router:
 
     @property
     def _settings(self) -> dict[str, Any]:
-        return dict(zip(_SETTINGS, self._core.settings(), strict=True))
+        return contents.settings(self._core)
 
     def _configure(self, **changes: object) -> None:
         self._core.configure(coercion.settings(**self._settings | changes))
 
     def __add__(self, other: Router) -> Self:
-        """The counts of both, with the settings of the first."""
+        """The counts of both, with the settings of the first and the encoder of either."""
         return self.__copy__().__iadd__(other)
 
     def __radd__(self, other: Literal[0]) -> Self:
@@ -311,7 +357,14 @@ class Router:
     def __iadd__(self, other: Router) -> Self:
         if not isinstance(other, Router):
             return NotImplemented
+        if self._encoder is not None:
+            self._encoder.check(other._core, "the second router")
+            cautions.if_unencoded(other._core, "the second router")
+        elif other._encoder is not None:
+            cautions.if_unencoded(self._core, "the first router")
         self._core.absorb(other._core)
+        self._encoder = self._encoder or other._encoder
+        cautions.if_overridden(self._core, self._classifier)
         return self
 
     def __copy__(self) -> Self:
@@ -324,6 +377,8 @@ class Router:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _core=_core.Router.from_json(state["_core"], "the pickle"))
+        if "classifier" in state:  # As version 0.1.0 pickled it.
+            self._classifier = vars(self).pop("classifier")
 
     def __repr__(self) -> str:
         return (

@@ -17,6 +17,7 @@ from markov_fast.archive.request import Columns
 from markov_fast.errors import InputError, MarkovWarning
 from markov_fast.router import coercion
 from markov_fast.router.coercion import TextClassifier
+from markov_fast.router.encoder import Encoder
 from markov_fast.router.examples import ExampleSource, read_examples
 
 Mask: TypeAlias = NDArray[np.bool_]
@@ -114,6 +115,7 @@ def _mean(values: Mask, missing: str) -> Figure:
 def run_trial(
     router: _core.Router,
     classifier: TextClassifier | None,
+    encoder: Encoder | None,
     source: ExampleSource,
     options: TrialOptions,
     *,
@@ -135,6 +137,8 @@ def run_trial(
     if by_text and classifier is not None:
         texts = examples.texts()
         labels = [None if text is None else coercion.labels(classifier, text) for text in texts]
+    elif by_text and encoder is not None:
+        examples = examples.with_vectors(encoder.vectors(examples.texts()))
     split = None if held_out else (folds, seed)
     rows = pa.table(router.replay(examples, by_text, labels, compares, split))
     truth = "reviewed" if intake["reviewed"] or not intake["history"] else "history"

@@ -1,6 +1,7 @@
 //! The router, its decisions, and the outcomes that it learns from.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use arrow_array::{
@@ -8,7 +9,8 @@ use arrow_array::{
 };
 use markov_base::parallel::lock;
 use markov_route::{
-    Decision, Guess, Labelled, Query, Replay, Replayed, Response, RouteOutcome, Router, Settings,
+    Decision, Encoder, Guess, Labelled, Query, Replay, Replayed, Response, RouteOutcome, Router,
+    Settings, Vector, sample,
 };
 use markov_storage::text::decode;
 use markov_tables::examples::{ExampleRow, Examples};
@@ -22,6 +24,11 @@ use crate::border::{run, to_plain, to_python};
 type SettingsFields = (f64, u64, Option<String>, bool);
 type Chances = Vec<(String, f64)>;
 type MaybeText<'py> = Option<Bound<'py, PyString>>;
+type MaybeBytes<'py> = Option<Bound<'py, PyBytes>>;
+/// Text, category and previous destination; the classifier's answer; the encoder's.
+type Request<'py> = ([MaybeText<'py>; 3], Option<Chances>, MaybeBytes<'py>);
+/// By text.
+type Vectors = HashMap<String, Vector>;
 
 fn settings((threshold, min_support, fallback, use_history): SettingsFields) -> Settings {
     Settings { threshold, min_support, fallback, use_history }
@@ -32,12 +39,40 @@ fn lossy<'a>(text: &'a MaybeText<'_>) -> Option<Cow<'a, str>> {
     text.as_ref().map(|text| text.to_string_lossy())
 }
 
-fn labelled(row: &ExampleRow) -> Labelled<'_> {
+fn vector(bytes: &MaybeBytes<'_>) -> Option<Vector> {
+    Vector::from_bytes(bytes.as_ref()?.as_bytes())
+}
+
+/// Holds a request while the GIL is released.
+struct HeldRequest {
+    texts: [Option<String>; 3],
+    guess: Option<Guess>,
+    vector: Option<Vector>,
+}
+
+impl HeldRequest {
+    fn new((texts, labels, bytes): Request<'_>) -> PyResult<Self> {
+        Ok(Self {
+            texts: texts.each_ref().map(|text| lossy(text).map(Cow::into_owned)),
+            guess: labels.map(Guess::new).transpose().map_err(to_python)?,
+            vector: vector(&bytes),
+        })
+    }
+
+    fn query<'a>(&'a self, allowed: Option<&'a [String]>) -> Query<'a> {
+        let [text, category, previous] = self.texts.each_ref().map(Option::as_deref);
+        let (guess, vector) = (self.guess.as_ref(), self.vector.as_ref());
+        Query { text, vector, category, guess, previous, allowed }
+    }
+}
+
+fn labelled<'a>(row: &'a ExampleRow, vectors: &'a Vectors) -> Labelled<'a> {
     let outcome = RouteOutcome {
         destination: &row.destination,
         category: row.category.as_deref(),
         previous: row.previous.as_deref(),
         text: row.text.as_deref(),
+        vector: row.text.as_ref().and_then(|text| vectors.get(text)),
         count: row.count,
         reviewed: row.reviewed,
     };
@@ -71,11 +106,11 @@ fn table(examples: &[Labelled<'_>], Replayed { names, responses }: Replayed) -> 
 }
 
 #[pyclass(frozen, name = "Examples", module = "markov_fast._core")]
-pub struct PyExamples(Examples);
+pub struct PyExamples(Arc<Examples>, Vectors);
 
 impl PyExamples {
-    fn in_scope(&self) -> impl Iterator<Item = RouteOutcome<'_>> {
-        self.0.rows.iter().filter(|row| row.in_scope).map(|row| labelled(row).outcome)
+    fn in_scope(&self) -> impl Iterator<Item = RouteOutcome<'_>> + Clone {
+        self.0.rows.iter().filter(|row| row.in_scope).map(|row| labelled(row, &self.1).outcome)
     }
 }
 
@@ -94,7 +129,7 @@ impl PyExamples {
             run(py, None, None, |_| examples.add(&name, stream, &columns, reviewed))?;
         }
         examples.finish().map_err(to_python)?;
-        Ok(Self(examples))
+        Ok(Self(Arc::new(examples), Vectors::new()))
     }
 
     fn intake(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
@@ -103,6 +138,16 @@ impl PyExamples {
 
     fn texts(&self) -> Vec<Option<&str>> {
         self.0.rows.iter().map(|row| row.text.as_deref()).collect()
+    }
+
+    /// The texts that a router with an encoder would keep.
+    fn sample(&self) -> Vec<&str> {
+        sample(self.in_scope()).into_iter().map(|(.., text)| text).collect()
+    }
+
+    fn with_vectors(&self, vectors: HashMap<String, MaybeBytes<'_>>) -> Self {
+        let sound = vectors.into_iter().filter_map(|(text, bytes)| Some((text, vector(&bytes)?)));
+        Self(self.0.clone(), sound.collect())
     }
 }
 
@@ -191,17 +236,39 @@ impl PyRouter {
         self.snapshot().destinations().into_iter().map(str::to_owned).collect()
     }
 
+    /// Whether it has an encoder, and that one's model.
+    fn encoder(&self) -> (bool, Option<String>) {
+        let encoder = self.snapshot().encoder.clone();
+        (encoder.is_some(), encoder.and_then(|it| it.model))
+    }
+
+    fn set_encoder(&self, has_one: bool, model: Option<String>) {
+        Arc::make_mut(&mut lock(&self.0)).set_encoder(has_one.then_some(Encoder { model }));
+    }
+
+    fn specimen(&self) -> Option<(String, Vec<i8>)> {
+        let router = self.snapshot();
+        router.specimen().map(|(text, vector)| (text.to_owned(), vector.parts().to_vec()))
+    }
+
+    fn sizes(&self) -> (u64, usize) {
+        self.snapshot().sizes()
+    }
+
     /// `request` holds the text, the category and the previous destination.
     fn record(
         &self,
         destination: &Bound<'_, PyString>,
         request: [MaybeText<'_>; 3],
+        encoded: MaybeBytes<'_>,
         count: u64,
         reviewed: bool,
         forgets: bool,
     ) -> PyResult<()> {
         let [text, category, previous] = request.each_ref().map(lossy);
+        let vector = vector(&encoded);
         let outcome = RouteOutcome {
+            vector: vector.as_ref(),
             destination: &destination.to_string_lossy(),
             text: text.as_deref(),
             category: category.as_deref(),
@@ -231,18 +298,39 @@ impl PyRouter {
         category: MaybeText<'_>,
         previous: MaybeText<'_>,
         allowed: Option<Vec<String>>,
-        labels: Option<Chances>,
     ) -> PyResult<PyDecision> {
         let [text, category, previous] = [&text, &category, &previous].map(lossy);
-        let guess = labels.map(Guess::new).transpose().map_err(to_python)?;
         let query = Query {
             text: text.as_deref(),
             category: category.as_deref(),
-            guess: guess.as_ref(),
             previous: previous.as_deref(),
             allowed: allowed.as_deref(),
+            ..Query::default()
         };
         self.snapshot().route(&query).map(PyDecision).map_err(to_python)
+    }
+
+    /// All by the router as it is now, whatever other threads teach it meanwhile.
+    fn route_many(
+        &self,
+        py: Python<'_>,
+        requests: Vec<Request<'_>>,
+        allowed: Option<Vec<String>>,
+    ) -> PyResult<Vec<PyDecision>> {
+        const BATCH: usize = 64;
+        let requests = requests.into_iter().map(HeldRequest::new).collect::<PyResult<Vec<_>>>()?;
+        let router = self.snapshot();
+        let route = |batch: &[HeldRequest]| -> markov_base::Result<Vec<_>> {
+            batch
+                .iter()
+                .map(|it| router.route(&it.query(allowed.as_deref())).map(PyDecision))
+                .collect()
+        };
+        if requests.len() <= BATCH {
+            return py.detach(|| route(&requests)).map_err(to_python);
+        }
+        let batches = run(py, None, None, |workers| workers.map(requests.chunks(BATCH), route))?;
+        Ok(batches.into_iter().flatten().collect())
     }
 
     fn summary(&self, py: Python<'_>, reviewed: bool) -> PyResult<Py<PyAny>> {
@@ -273,7 +361,8 @@ impl PyRouter {
         let guesses = guesses.transpose().map_err(to_python)?;
         let router = self.snapshot();
         run(py, None, None, |workers| {
-            let examples: &[_] = &Vec::from_iter(examples.0.rows.iter().map(labelled));
+            let rows = examples.0.rows.iter().map(|row| labelled(row, &examples.1));
+            let examples: &[_] = &Vec::from_iter(rows);
             let replay = Replay { examples, by_text, guesses: guesses.as_deref(), compares };
             let replayed = match split {
                 Some((folds, seed)) => replay.cross_validated(&router, folds, seed, workers),

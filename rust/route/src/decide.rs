@@ -14,6 +14,7 @@ const LIKELIER_THAN_NOT: f64 = 0.5;
 impl Router {
     /// With both a category and a text, the text is read only if the category does not route.
     pub fn route(&self, query: &Query<'_>) -> Result<Decision> {
+        self.check_vector(query.vector)?;
         let by_category = query.category.map(|category| {
             self.decide(query, |reviewed| self.rank_category(reviewed, category, query))
         });

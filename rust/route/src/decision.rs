@@ -66,6 +66,10 @@ impl Decision {
                 "denominator": denominator,
             })
         });
+        let nearest = self.ranking.nearest.iter().map(|it| {
+            let destination = &self.names[it.destination as usize];
+            json!({"text": it.text, "destination": destination, "similarity": it.similarity})
+        });
         json!({
             "destination": self.destination(),
             "direct": self.is_direct(),
@@ -75,12 +79,14 @@ impl Decision {
             "support": support,
             "denominator": denominator,
             "table": self.ranking.table,
+            "basis": self.ranking.basis,
             "category": self.ranking.category,
             "source": if self.ranking.reviewed { "reviewed" } else { "history" },
             "in_scope": self.ranking.in_scope,
             "threshold": self.settings.threshold,
             "min_support": self.settings.min_support,
             "words": self.ranking.words,
+            "nearest": nearest.collect::<Value>(),
             "ranked": ranked.collect::<Value>(),
         })
     }

@@ -5,6 +5,8 @@ use markov_base::{Result, ensure};
 
 use crate::features::{TextFeatures, with_features};
 use crate::objection::Objection;
+use crate::shelves::Shelves;
+use crate::vector::Vector;
 use crate::votes::{FIRST_TURN, Transitions, Votes};
 use crate::words::{WordCounts, owner_of, table_of};
 
@@ -15,6 +17,8 @@ pub struct RouteOutcome<'a> {
     pub category: Option<&'a str>,
     pub previous: Option<&'a str>,
     pub text: Option<&'a str>,
+    /// With one, the text is kept as an example.
+    pub vector: Option<&'a Vector>,
     pub count: u64,
     pub reviewed: bool,
 }
@@ -46,6 +50,7 @@ pub struct Lessons {
     pub categories: HashMap<String, Transitions>,
     pub texts: Transitions,
     pub words: WordCounts,
+    pub shelves: Shelves,
     /// The sum of all categories.
     pub categorised: Votes,
 }
@@ -82,7 +87,13 @@ impl Lessons {
     pub fn change(&mut self, outcome: &RouteOutcome<'_>, number: u32, by: i64) {
         self.change_tables(outcome, number, by);
         if let Some(text) = outcome.text {
-            with_features(text, |it| self.words.change_text(it, outcome.table(number), by));
+            let (table, count) = (outcome.table(number), by.unsigned_abs() as u32);
+            with_features(text, |it| self.words.change_text(it, table, by));
+            if by < 0 {
+                self.shelves.remove(table, text, count);
+            } else if let Some(vector) = outcome.vector {
+                self.shelves.add(table, text, vector, count);
+            }
         }
     }
 
@@ -106,12 +117,17 @@ impl Lessons {
         for (previous, id, count) in other.texts.entries() {
             self.texts.change(kept(previous), renumber(id), count.into());
         }
+        let moved = |table| {
+            let (id, stays) = owner_of(table);
+            table_of(renumber(id), stays && keep_previous)
+        };
         for entry in other.words.entries.values() {
             for &(table, count) in entry.tables.entries() {
-                let (id, stays) = owner_of(table);
-                let table = table_of(renumber(id), stays && keep_previous);
-                self.words.add(entry.kind, &entry.text, table, count);
+                self.words.add(entry.kind, &entry.text, moved(table), count);
             }
+        }
+        for (table, text, example) in other.shelves.iter() {
+            self.shelves.add(moved(table), text, &example.vector, example.count);
         }
     }
 }

@@ -1,17 +1,21 @@
 //! Routes requests from counts, and says why.
 
 mod bayes;
+mod blend;
 mod decide;
 mod decision;
 mod features;
 mod lessons;
+mod likeness;
 mod objection;
 mod query;
 mod rank;
 mod replay;
 mod router;
 mod router_file;
+mod shelves;
 mod summary;
+mod vector;
 mod votes;
 mod words;
 
@@ -19,4 +23,6 @@ pub use decision::Decision;
 pub use lessons::RouteOutcome;
 pub use query::{Guess, Query};
 pub use replay::{Labelled, Replay, Replayed, Response};
-pub use router::{Router, Settings};
+pub use router::{Encoder, Router, Settings};
+pub use shelves::sample;
+pub use vector::Vector;

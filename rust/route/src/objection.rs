@@ -36,6 +36,11 @@ pub enum Objection {
     Probability { label: String, value: f64 },
     #[error("the classifier's probabilities add up to {0:.2}. Scale them to at most 1.")]
     Probabilities(f64),
+    #[error(
+        "the encoder gave a vector of {given} numbers, where the router's examples have {held}. \
+         Use the encoder that they were learned with."
+    )]
+    Dimensions { given: usize, held: usize },
     #[error("at most {0} requests can be scored. Use a sample.")]
     Requests(u64),
     #[error("no outcome has a {} to route by.", if *.by_text { "text" } else { "category" })]

@@ -3,10 +3,13 @@
 use markov_base::{Result, ensure};
 
 use crate::objection::Objection;
+use crate::vector::Vector;
 
 #[derive(Clone, Copy, Default)]
 pub struct Query<'a> {
     pub text: Option<&'a str>,
+    /// What the encoder made of the text.
+    pub vector: Option<&'a Vector>,
     pub category: Option<&'a str>,
     /// What the user's own classifier made of the text. It stands in for the word counts.
     pub guess: Option<&'a Guess>,

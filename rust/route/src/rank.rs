@@ -2,6 +2,7 @@
 
 use crate::bayes::Likelihoods;
 use crate::features::TextFeatures;
+use crate::likeness::{Likenesses, Neighbour};
 use crate::query::{Guess, Query};
 use crate::router::{Router, alphabetical};
 use crate::votes::{FIRST_TURN, Votes};
@@ -11,7 +12,7 @@ pub struct Contender {
     pub score: f64,
     pub count: u32,
     /// What candidates are sorted by: it tells apart scores that round to 0.
-    merit: f64,
+    pub merit: f64,
 }
 
 #[derive(Default)]
@@ -24,10 +25,13 @@ pub struct Ranking {
     pub denominator: u64,
     pub is_supported: bool,
     pub table: &'static str,
+    /// What decided: `category`, `words`, `encoder+words` or `classifier`.
+    pub basis: &'static str,
     pub reviewed: bool,
     pub category: Option<String>,
     pub in_scope: Option<f64>,
     pub words: Vec<(String, f64)>,
+    pub nearest: Vec<Neighbour>,
 }
 
 impl Ranking {
@@ -37,7 +41,7 @@ impl Ranking {
 }
 
 /// Hides the last bits of a sum, which depend on the order that destinations were first seen in.
-fn rounded(score: f64) -> f64 {
+pub fn rounded(score: f64) -> f64 {
     (score * 1e12).round() / 1e12
 }
 
@@ -61,7 +65,7 @@ impl Router {
         Ranking { candidates, support, denominator, is_supported, table, reviewed, ..rest }
     }
 
-    fn sort(&self, ranking: &mut Ranking) {
+    pub(crate) fn sort(&self, ranking: &mut Ranking) {
         ranking.candidates.sort_unstable_by(|a, b| {
             let by_name = || alphabetical(self.name(a.number), self.name(b.number));
             b.merit.total_cmp(&a.merit).then_with(by_name)
@@ -84,7 +88,7 @@ impl Router {
             Some(cell) => self.by_counts(reviewed, cell, "category+previous"),
             None => self.by_counts(reviewed, table.map_or(Votes::EMPTY, |it| &it.all), "category"),
         };
-        Ranking { category: Some(category.to_owned()), ..ranking }
+        Ranking { category: Some(category.to_owned()), basis: "category", ..ranking }
     }
 
     pub(crate) fn rank_category(&self, reviewed: bool, name: &str, query: &Query<'_>) -> Ranking {
@@ -117,6 +121,7 @@ impl Router {
         }
         let mut ranking =
             shown.unwrap_or_else(|| self.by_counts(reviewed, Votes::EMPTY, "classifier"));
+        ranking.basis = "classifier";
         for candidate in &mut ranking.candidates {
             candidate.score = scores[candidate.number as usize];
             candidate.merit = candidate.score;
@@ -151,8 +156,11 @@ impl Router {
         self.sort(&mut ranking);
 
         let in_scope = ranking.favourite.and_then(table).map_or(0.0, |it| likelihoods.in_scope(it));
-        ranking.in_scope = Some(rounded(in_scope));
-        if in_scope > 0.0 {
+        (ranking.in_scope, ranking.basis) = (Some(rounded(in_scope)), "words");
+        let likenesses = query.vector.map(|it| Likenesses::measure(&lessons.shelves, it));
+        let is_blended =
+            likenesses.as_ref().is_some_and(|it| self.blend(&mut ranking, it, query.previous));
+        if !is_blended && in_scope > 0.0 {
             let best = ranking.candidates[0].merit;
             ranking.candidates.iter_mut().for_each(|it| it.score = (it.merit - best).exp());
             let scale = in_scope / ranking.candidates.iter().map(|it| it.score).sum::<f64>();
@@ -161,6 +169,11 @@ impl Router {
         let leaders = [0, 1].map(|at| ranking.candidates.get(at).map(|it| it.number));
         self.restrict(&mut ranking, query);
 
+        if let Some(likenesses) = likenesses {
+            let is_ranked = |number| ranking.candidates.iter().any(|it| it.number == number);
+            ranking.nearest =
+                likenesses.neighbours(|number| query.allowed.is_none() || is_ranked(number));
+        }
         let winner = ranking.candidates.first().map(|it| it.number);
         let rival = leaders.into_iter().find(|&leader| leader != winner).flatten();
         if let (Some(winner), Some(rival)) = (winner.and_then(table), rival.and_then(table)) {

@@ -101,7 +101,7 @@ impl Replay<'_> {
         let outcome = self.outcome(case);
         let mut query = Query { previous, ..Query::default() };
         if self.by_text {
-            query.text = outcome.text;
+            (query.text, query.vector) = (outcome.text, outcome.vector);
             query.guess = self.guesses.and_then(|all| all.get(case.row)?.as_ref());
         } else {
             query.category = outcome.category;

@@ -4,12 +4,14 @@ use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use markov_base::{Result, Workers, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::lessons::{Lessons, RouteOutcome, is_blank};
 use crate::objection::Objection;
+use crate::shelves::{place_of, sample};
+use crate::vector::Vector;
 use crate::votes::Votes;
 use crate::words::Weighted;
 
@@ -25,9 +27,17 @@ pub struct Settings {
     pub use_history: bool,
 }
 
+/// What made a router's vectors. The core only remembers it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Encoder {
+    /// A name or a folder. A function has none.
+    pub model: Option<String>,
+}
+
 #[derive(Clone, Default)]
 pub struct Router {
     pub settings: Arc<Settings>,
+    pub encoder: Option<Encoder>,
     /// Destinations by number, forgotten ones included.
     pub(crate) names: Arc<Vec<String>>,
     pub(crate) numbers: HashMap<String, u32>,
@@ -129,6 +139,34 @@ impl Router {
         names
     }
 
+    /// One example, by which to tell whether an encoder is the one that it was learned with.
+    pub fn specimen(&self) -> Option<(&str, &Vector)> {
+        let mut all = self.reviewed.shelves.iter().chain(self.history.shelves.iter());
+        all.next().map(|(_, text, example)| (text, &example.vector))
+    }
+
+    pub(crate) fn check_vector(&self, vector: Option<&Vector>) -> Result<()> {
+        let Some(given) = vector.map(|it| it.parts().len()) else { return Ok(()) };
+        let held = self.specimen().map_or(given, |it| it.1.parts().len());
+        ensure!(given == held, Objection::Dimensions { given, held });
+        Ok(())
+    }
+
+    /// How many texts it has counted, and how many it keeps as examples.
+    pub fn sizes(&self) -> (u64, usize) {
+        let both = [&self.reviewed, &self.history];
+        let texts = both.iter().map(|it| it.texts.all.total()).sum();
+        (texts, both.iter().map(|it| it.shelves.size()).sum())
+    }
+
+    /// Without one, the examples go too.
+    pub fn set_encoder(&mut self, encoder: Option<Encoder>) {
+        if encoder.is_none() {
+            (self.reviewed.shelves, self.history.shelves) = Default::default();
+        }
+        self.encoder = encoder;
+    }
+
     fn check_room(&self, reviewed: bool, more: u64) -> Result<()> {
         let size = self.lessons(reviewed).size().saturating_add(more);
         ensure!(size <= MAX_OUTCOMES, Objection::Outcomes(MAX_OUTCOMES));
@@ -138,6 +176,7 @@ impl Router {
     /// Checks an outcome, and numbers its destination. A count of 0 only lists that.
     fn accept(&mut self, outcome: &RouteOutcome<'_>) -> Result<u32> {
         outcome.check()?;
+        self.check_vector(outcome.vector)?;
         self.check_room(outcome.reviewed, outcome.count)?;
         let number = self.number(outcome.destination)?;
         self.listed[number as usize] |= outcome.count == 0;
@@ -153,9 +192,13 @@ impl Router {
     /// An error leaves the router half taught, and fit only to be dropped.
     pub fn learn_all<'a>(
         &mut self,
-        outcomes: impl Iterator<Item = RouteOutcome<'a>>,
+        outcomes: impl Iterator<Item = RouteOutcome<'a>> + Clone,
         workers: &Workers<'_>,
     ) -> Result<()> {
+        let kept = self.encoder.as_ref().map(|_| HashSet::<_>::from_iter(sample(outcomes.clone())));
+        let is_kept = |it: &RouteOutcome<'a>| {
+            kept.as_ref().is_some_and(|kept| place_of(it).is_some_and(|it| kept.contains(&it)))
+        };
         // History's texts and then the reviewed ones, by table.
         let mut texts: [Vec<Vec<Weighted<'_>>>; 2] = Default::default();
         for outcome in outcomes {
@@ -167,6 +210,9 @@ impl Router {
                 let table = outcome.table(number) as usize;
                 tables.resize_with(tables.len().max(table + 1), Vec::new);
                 tables[table].push((text, count));
+                if let Some(vector) = outcome.vector.filter(|_| is_kept(&outcome)) {
+                    lessons.shelves.add(table as u32, text, vector, count);
+                }
             }
         }
         self.history.words.add_texts(&texts[0], workers)?;
@@ -198,6 +244,8 @@ impl Router {
         self.admit(&names.filter(|name| !self.numbers.contains_key(*name)).collect::<Vec<_>>())?;
         self.check_room(true, other.reviewed.size())?;
         self.check_room(false, other.history.size())?;
+        self.check_vector(other.specimen().map(|it| it.1))?;
+        self.encoder = self.encoder.take().or_else(|| other.encoder.clone());
         let mut ours = vec![0; other.names.len()];
         for number in theirs {
             let own = self.number(other.name(number))?;
@@ -213,6 +261,7 @@ impl Router {
     pub(crate) fn blank(&self) -> Self {
         Self {
             settings: self.settings.clone(),
+            encoder: self.encoder.clone(),
             names: self.names.clone(),
             numbers: self.numbers.clone(),
             listed: self.listed.clone(),

@@ -8,22 +8,27 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::features::FeatureKind;
 use crate::lessons::Lessons;
-use crate::router::{MAX_OUTCOMES, Router, Settings};
+use crate::router::{Encoder, MAX_OUTCOMES, Router, Settings};
+use crate::vector::Vector;
 use crate::votes::Transitions;
 use crate::words::{owner_of, table_of};
 
 const FORMAT: &str = "markov_fast.router";
-const VERSION: u64 = 1;
+
+/// Only a router with an encoder needs the second, so that older releases read all others.
+fn version(has_encoder: bool) -> u64 {
+    1 + u64::from(has_encoder)
+}
 
 #[derive(Debug, thiserror::Error)]
 enum BadFile {
     #[error("not a router file: its format is not '{FORMAT}'.")]
     Format,
     #[error(
-        "a router file of version {0}, newer than the {VERSION} that this release reads. Upgrade \
+        "a router file of version {0}, newer than the {1} that this release reads. Upgrade \
          markov_fast."
     )]
-    Newer(u64),
+    Newer(u64, u64),
     #[error(
         "not a router file, or a damaged one ({0}). Restore it from a copy, or fit the router \
          again."
@@ -43,6 +48,8 @@ enum Unrestorable {
     Catalogue,
     #[error("it has an impossible count for {}", quote(.0))]
     Count(String),
+    #[error("it has an impossible example, {}", quote(.0))]
+    Example(String),
 }
 
 impl Facts for BadFile {}
@@ -53,6 +60,8 @@ struct SavedRouter {
     format: String,
     version: u64,
     settings: Settings,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    encoder: Option<Encoder>,
     /// Of the counts alone, whatever their layout, so that the settings can be edited by hand.
     checksum: String,
     counts: SavedCounts,
@@ -79,6 +88,9 @@ struct SavedLessons {
     words: SavedFeatures,
     pairs: SavedFeatures,
     fragments: SavedFeatures,
+    /// Table, text, count, and the vector as two hexadecimal digits a number.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    examples: Vec<(u32, String, u32, String)>,
 }
 
 fn json(value: &impl Serialize) -> Vec<u8> {
@@ -108,7 +120,12 @@ impl Router {
         let categories =
             lessons.categories.iter().map(|(name, it)| (name.clone(), transitions(it)));
         let texts = transitions(&lessons.texts);
-        SavedLessons { categories: categories.collect(), texts, words, pairs, fragments }
+        let examples = lessons.shelves.iter().map(|(table, text, example)| {
+            let (table, count) = moved(&(table, example.count));
+            (table, text.to_owned(), count, example.vector.to_hex())
+        });
+        let (categories, examples) = (categories.collect(), examples.collect());
+        SavedLessons { categories, texts, words, pairs, fragments, examples }
     }
 
     pub fn to_json(&self) -> Vec<u8> {
@@ -129,7 +146,8 @@ impl Router {
         };
         json(&SavedRouter {
             format: FORMAT.to_owned(),
-            version: VERSION,
+            version: version(self.encoder.is_some()),
+            encoder: self.encoder.clone(),
             settings: Settings::clone(&self.settings),
             checksum: checksum(&counts),
             counts,
@@ -142,21 +160,27 @@ impl Router {
         struct FormatStamp {
             format: Option<serde_json::Value>,
             version: Option<u64>,
+            encoder: Option<serde_json::Value>,
         }
 
         let damaged = |cause: Fault| BadFile::Damaged(cause).in_file(origin);
         let malformed = |cause| damaged(Unrestorable::Json(cause).into());
         let header: FormatStamp = serde_json::from_str(text).map_err(malformed)?;
         ensure!(header.format.is_some_and(|it| it == FORMAT), BadFile::Format.in_file(origin));
+        let known = version(header.encoder.is_some());
         match header.version {
-            Some(VERSION) => {}
-            Some(newer) if newer > VERSION => return Err(BadFile::Newer(newer).in_file(origin)),
+            Some(found) if found == known => {}
+            Some(newer) if newer > known => {
+                return Err(BadFile::Newer(newer, known).in_file(origin));
+            }
             _ => return Err(damaged(Unrestorable::Version.into())),
         }
         let document: SavedRouter = serde_json::from_str(text).map_err(malformed)?;
         let is_intact = checksum(&document.counts) == document.checksum;
         ensure!(is_intact, damaged(Unrestorable::Checksum.into()));
-        Self::restore(document.settings, &document.counts).map_err(damaged)
+        let mut router = Self::restore(document.settings, &document.counts).map_err(damaged)?;
+        router.set_encoder(document.encoder);
+        Ok(router)
     }
 
     fn restore(settings: Settings, counts: &SavedCounts) -> Result<Self> {
@@ -167,6 +191,9 @@ impl Router {
         router.is_catalogue_fixed = counts.fixed;
         router.reviewed = router.restore_lessons(&counts.reviewed)?;
         router.history = router.restore_lessons(&counts.history)?;
+        for (_, _, example) in router.reviewed.shelves.iter().chain(router.history.shelves.iter()) {
+            router.check_vector(Some(&example.vector))?;
+        }
         Ok(router)
     }
 
@@ -198,6 +225,12 @@ impl Router {
                 ensure!(is_sound, Unrestorable::Count(text.clone()));
                 tables.iter().for_each(|&(table, n)| lessons.words.add(kind, text, table, n));
             }
+        }
+        for (table, text, count, digits) in &saved.examples {
+            let fits = (owner_of(*table).0 as usize) < self.names.len();
+            let vector = Vector::from_hex(digits).filter(|_| fits);
+            let vector = vector.ok_or_else(|| Unrestorable::Example(text.clone()))?;
+            lessons.shelves.add(*table, text, &vector, *count);
         }
         Ok(lessons)
     }
