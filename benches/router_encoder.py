@@ -5,6 +5,7 @@ import statistics
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pyarrow as pa
@@ -97,7 +98,7 @@ def accuracy(folder: Path, draws: int, encoder: Remembering) -> None:
             tables = [drawn(train, size, seed) for seed in range(draws)] if size else [train]
             counts, blend = (
                 100 * np.mean([figures(mf.Router.fit(it, encoder=how), val) for it in tables], 0)
-                for how in (None, encoder)
+                for how in (None, True)
             )
             centroid = 100 * np.mean([centroid_accuracy(it, val, encoder) for it in tables])
             cells = [f"{counts[0]:.1f}", f"{centroid:.1f}", f"**{blend[0]:.1f}**"]
@@ -134,6 +135,8 @@ if __name__ == "__main__":
     parser.add_argument("--cpu-time", action="store_true", help="in place of the time on the clock")
     given = parser.parse_args()
     if given.table == "accuracy":
-        accuracy(given.data, given.draws, Remembering(given.vectors))
+        model = Remembering(given.vectors)
+        with patch("markov_fast.router.encoder.open_model", lambda _: model):
+            accuracy(given.data, given.draws, model)
     else:
         latency(given.data, time.process_time if given.cpu_time else time.perf_counter)

@@ -302,6 +302,20 @@ def test_the_default_model(model):
     assert not router.route("\ud800").direct
 
 
+def test_a_destinations_name_counts_however_the_router_is_made(model, tmp_path):
+    rows = [{"text": "help me", "destination": name} for name in ("car_repair", "TaxAdvice")]
+    learned = mf.Router(encoder=True, min_support=1)
+    for row in rows:
+        learned.learn(**row)
+    learned.save(tmp_path / "router.json")
+    twins = fitted(rows, True), fitted(rows[:1], True) + fitted(rows[1:], True)
+    texts = ["my brakes squeak", "can I deduct this expense"]
+    decisions = learned.route_many(texts)
+    assert [it.ranked[0].destination for it in decisions] == ["car_repair", "TaxAdvice"]
+    for twin in (*twins, mf.Router.load(tmp_path / "router.json")):
+        assert twin.route_many(texts) == decisions
+
+
 def test_the_commands_and_a_team_take_an_encoder(model, tmp_path, monkeypatch):
     def run(*words):
         result = CliRunner().invoke(main, ["route", *words], catch_exceptions=False)

@@ -1,6 +1,7 @@
 """Turns texts into the vectors that the core keeps, by a model or by the user's function."""
 
 import os
+import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, TypeAlias
@@ -23,6 +24,7 @@ _MOST_CHARACTERS = 20_000
 _BATCH = 2048
 # Rounding, and a model's lower precision, leave a text this like itself.
 _SAME_TEXT = 0.9
+_BETWEEN_WORDS = re.compile(r"(?<=[a-z])(?=[A-Z])|[_\W]+")
 
 
 class Encoder:
@@ -64,6 +66,15 @@ class Encoder:
         """The vectors are remembered, since cross-validation on the same table often follows."""
         self._fitted = self.vectors(examples.sample())
         return examples.with_vectors(self._fitted)
+
+    def read_names(self, router: _core.Router, coming: Iterable[str] = ()) -> None:
+        """A name such as `Billing` hints at what goes there. A function is asked only of texts."""
+        if self.model is None:
+            return
+        names = {*router.unencoded_names(), *map(coercion.encodable, coming)}
+        spelled = {name: _BETWEEN_WORDS.sub(" ", name) for name in names}
+        vectors = self.vectors(spelled.values())
+        router.add_name_vectors({name: vectors[words] for name, words in spelled.items()})
 
     def check(self, router: _core.Router, whose: str) -> None:
         """Vectors of different encoders cannot be compared, whatever the encoders are called."""

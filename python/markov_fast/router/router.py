@@ -119,6 +119,7 @@ class Router:
         if router._encoder is not None:
             examples = router._encoder.for_fitting(examples)
         router._core = router._core.taught(examples)
+        router._read_names()
         cautions.if_overridden(router._core, router._classifier)
         return router
 
@@ -144,6 +145,7 @@ class Router:
         vectors = router._encoder.vectors(text for _, text in pairs) if router._encoder else {}
         for destination, text in pairs:
             router._core.record(destination, (text, None, None), vectors.get(text), 1, True, False)
+        router._read_names()
         cautions.if_overridden(router._core, router._classifier)
         return router
 
@@ -226,6 +228,7 @@ class Router:
         asked, vector = coercion.request(*request), None
         if self._encoder is not None and asked[0] is not None and not forgets:
             vector = self._encoder.vectors(asked[:1])[asked[0]]
+            self._encoder.read_names(self._core, {name} - set(self._core.destinations()))
         self._core.record(name, asked, vector, count, bool(reviewed), forgets)
 
     def evaluate(self, source: ExampleSource, **options: Unpack[TrialOptions]) -> Evaluation:
@@ -316,6 +319,11 @@ class Router:
 
             self._encoder = Encoder(choice)
             self._core.set_encoder(True, self._encoder.model)
+            self._read_names()
+
+    def _read_names(self) -> None:
+        if self._encoder is not None:
+            self._encoder.read_names(self._core)
 
     @property
     def classifier(self) -> TextClassifier | None:
@@ -364,6 +372,7 @@ class Router:
             cautions.if_unencoded(self._core, "the first router")
         self._core.absorb(other._core)
         self._encoder = self._encoder or other._encoder
+        self._read_names()
         cautions.if_overridden(self._core, self._classifier)
         return self
 
@@ -377,6 +386,7 @@ class Router:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _core=_core.Router.from_json(state["_core"], "the pickle"))
+        self._read_names()
         if "classifier" in state:  # As version 0.1.0 pickled it.
             self._classifier = vars(self).pop("classifier")
 

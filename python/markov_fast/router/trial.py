@@ -138,6 +138,7 @@ def run_trial(
         texts = examples.texts()
         labels = [None if text is None else coercion.labels(classifier, text) for text in texts]
     elif by_text and encoder is not None:
+        encoder.read_names(router, examples.destinations())
         examples = examples.with_vectors(encoder.vectors(examples.texts()))
     split = None if held_out else (folds, seed)
     rows = pa.table(router.replay(examples, by_text, labels, compares, split))

@@ -1,7 +1,7 @@
 //! The router, its decisions, and the outcomes that it learns from.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
 
 use arrow_array::{
@@ -41,6 +41,10 @@ fn lossy<'a>(text: &'a MaybeText<'_>) -> Option<Cow<'a, str>> {
 
 fn vector(bytes: &MaybeBytes<'_>) -> Option<Vector> {
     Vector::from_bytes(bytes.as_ref()?.as_bytes())
+}
+
+fn vectors(encoded: HashMap<String, MaybeBytes<'_>>) -> Vectors {
+    encoded.into_iter().filter_map(|(text, bytes)| Some((text, vector(&bytes)?))).collect()
 }
 
 /// Holds a request while the GIL is released.
@@ -145,9 +149,12 @@ impl PyExamples {
         sample(self.in_scope()).into_iter().map(|(.., text)| text).collect()
     }
 
-    fn with_vectors(&self, vectors: HashMap<String, MaybeBytes<'_>>) -> Self {
-        let sound = vectors.into_iter().filter_map(|(text, bytes)| Some((text, vector(&bytes)?)));
-        Self(self.0.clone(), sound.collect())
+    fn destinations(&self) -> BTreeSet<&str> {
+        self.in_scope().map(|outcome| outcome.destination).collect()
+    }
+
+    fn with_vectors(&self, encoded: HashMap<String, MaybeBytes<'_>>) -> Self {
+        Self(self.0.clone(), vectors(encoded))
     }
 }
 
@@ -244,6 +251,15 @@ impl PyRouter {
 
     fn set_encoder(&self, has_one: bool, model: Option<String>) {
         Arc::make_mut(&mut lock(&self.0)).set_encoder(has_one.then_some(Encoder { model }));
+    }
+
+    fn unencoded_names(&self) -> Vec<String> {
+        self.snapshot().unencoded_names()
+    }
+
+    fn add_name_vectors(&self, encoded: HashMap<String, MaybeBytes<'_>>) {
+        let vectors = vectors(encoded);
+        Arc::make_mut(&mut lock(&self.0)).name_vectors.extend(vectors);
     }
 
     fn specimen(&self) -> Option<(String, Vec<i8>)> {

@@ -1,7 +1,8 @@
 //! Weighs a text's likeness to the examples against what its words say.
 //!
 //! The weights were fitted once, by maximum likelihood, over routers of 3 to 30 destinations with
-//! 2 to 7,000 texts each. Nothing is fitted to a user's data, so learning stays exact and instant.
+//! 2 to 7,000 texts each. The first rows were then made warier of names, which can mislead, and of
+//! what is out of scope. Nothing is fitted to a user's data, so learning stays exact and instant.
 
 use crate::likeness::{Likeness, Likenesses};
 use crate::rank::{Ranking, rounded};
@@ -11,16 +12,16 @@ use crate::votes::FIRST_TURN;
 /// Examples a destination at which the rows below hold. Between them, weights are interpolated.
 const SIZES: [f64; 3] = [5.0, 50.0, 1000.0];
 /// For a destination: its centre, nearest example and nearest few; the one table's centre and
-/// nearest few; its words; and the habit of staying.
-const MERIT: [[f64; 7]; 3] = [
-    [3.5, 1.7, 0.0, 5.0, 0.0, 0.12, 1.0],
-    [0.0, 5.8, 1.9, 10.1, 0.0, 0.3, 1.0],
-    [1.4, 1.2, 6.4, 0.0, 2.2, 0.42, 0.43],
+/// nearest few; its name; its words; and the habit of staying.
+const MERIT: [[f64; 8]; 3] = [
+    [2.3, 1.5, 0.0, 4.6, 0.0, 4.0, 0.16, 1.0],
+    [0.0, 5.9, 1.7, 9.5, 0.0, 1.5, 0.3, 1.0],
+    [1.4, 1.2, 6.5, 0.0, 2.2, 0.5, 0.42, 0.42],
 ];
 /// For being in scope: a constant, the best destination's mean and nearest example, the words'
 /// own log-odds of it, and the habit of staying.
 const SCOPE: [[f64; 5]; 3] =
-    [[-0.08, 14.0, 4.7, 0.18, 0.78], [-3.93, 1.3, 11.6, 0.36, 0.63], [-6.11, 5.3, 9.3, 0.78, 0.61]];
+    [[-0.2, 13.3, 4.4, 0.2, 0.5], [-4.0, 1.2, 11.9, 0.35, 0.64], [-6.13, 5.3, 9.3, 0.78, 0.62]];
 /// Word counts are never so sure that no likeness could outweigh them.
 const MOST_LOG_ODDS: f64 = 15.0;
 const LEAST_DOUBT: f64 = 1e-3;
@@ -80,8 +81,18 @@ impl Router {
             let words = candidate.merit - best;
             logs.push(alike.map_or((words, None), |[all, one]| {
                 let (words, habit) = (words.max(-MOST_LOG_ODDS), staying(candidate.number));
-                let evidence =
-                    [all.centre, all.nearest, all.nearby, one.centre, one.nearby, words, habit];
+                let name = self.name_vectors.get(self.name(candidate.number));
+                let name = name.map_or(0.0, |it| likenesses.to_vector(it));
+                let evidence = [
+                    all.centre,
+                    all.nearest,
+                    all.nearby,
+                    one.centre,
+                    one.nearby,
+                    name,
+                    words,
+                    habit,
+                ];
                 (words, Some(weighed(&MERIT, size, evidence)))
             }));
         }

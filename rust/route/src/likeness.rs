@@ -87,8 +87,16 @@ impl<'a> Likenesses<'a> {
         Self { request, scans, background: background.clamp(0.0, MOST_BACKGROUND) }
     }
 
+    fn scaled(&self, product: f64) -> f64 {
+        (product / (UNIT * UNIT) - self.background) / (1.0 - self.background)
+    }
+
+    pub fn to_vector(&self, vector: &Vector) -> f64 {
+        self.scaled(f64::from(vector.dot(self.request)))
+    }
+
     fn of(&self, scans: &[Scan<'_>]) -> Option<Likeness> {
-        let scaled = |it: f64| (it / (UNIT * UNIT) - self.background) / (1.0 - self.background);
+        let scaled = |product| self.scaled(product);
         let mut best: Vec<_> = scans.iter().flat_map(|it| &it.nearest).map(|it| it.0).collect();
         best.sort_unstable_by_key(|&product| Reverse(product));
         best.truncate(NEAREST);

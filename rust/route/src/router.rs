@@ -38,6 +38,8 @@ pub struct Encoder {
 pub struct Router {
     pub settings: Arc<Settings>,
     pub encoder: Option<Encoder>,
+    /// What the encoder makes of destinations' names. They are not saved, being quick to make.
+    pub name_vectors: HashMap<String, Vector>,
     /// Destinations by number, forgotten ones included.
     pub(crate) names: Arc<Vec<String>>,
     pub(crate) numbers: HashMap<String, u32>,
@@ -159,6 +161,11 @@ impl Router {
         (texts, both.iter().map(|it| it.shelves.size()).sum())
     }
 
+    /// Every destination whose name has no vector yet.
+    pub fn unencoded_names(&self) -> Vec<String> {
+        self.names.iter().filter(|name| !self.name_vectors.contains_key(*name)).cloned().collect()
+    }
+
     /// Without one, the examples go too.
     pub fn set_encoder(&mut self, encoder: Option<Encoder>) {
         if encoder.is_none() {
@@ -246,6 +253,7 @@ impl Router {
         self.check_room(false, other.history.size())?;
         self.check_vector(other.specimen().map(|it| it.1))?;
         self.encoder = self.encoder.take().or_else(|| other.encoder.clone());
+        self.name_vectors.extend(other.name_vectors.clone());
         let mut ours = vec![0; other.names.len()];
         for number in theirs {
             let own = self.number(other.name(number))?;
@@ -262,6 +270,7 @@ impl Router {
         Self {
             settings: self.settings.clone(),
             encoder: self.encoder.clone(),
+            name_vectors: self.name_vectors.clone(),
             names: self.names.clone(),
             numbers: self.numbers.clone(),
             listed: self.listed.clone(),
