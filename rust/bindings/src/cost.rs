@@ -79,7 +79,7 @@ impl PyLedger {
             return Err(PyValueError::new_err("each model and day needs its tiers"));
         }
         let tariffs: Vec<_> = tiers.into_iter().map(tariff).collect();
-        let ledger = run(py, threads, None, |workers| Ledger::new(&usage, &tariffs, workers))?;
+        let ledger = run(py, threads, None, |workers| Ledger::new(usage, &tariffs, workers))?;
         Ok(Self { ledger: ledger.into(), archive })
     }
 

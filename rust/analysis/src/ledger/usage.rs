@@ -30,20 +30,23 @@ pub struct Usage {
 
 #[derive(Default)]
 struct Wanted {
-    models: HashMap<Vec<u8>, u32>,
-    numbers: HashMap<(u32, Day), u32>,
+    numbers: HashMap<(Vec<u8>, Day), usize>,
     listed: Vec<(String, Day)>,
+    last: usize,
 }
 
 impl Wanted {
     fn number(&mut self, model: &[u8], time: Option<i64>) -> u32 {
-        let (day, next) =
-            (time.map(|it| it.div_euclid(NANOSECONDS_A_DAY) as i32), self.models.len());
-        let known = *self.models.entry_ref(model).or_insert(next as u32);
-        *self.numbers.entry((known, day)).or_insert_with(|| {
+        let day = time.map(|it| it.div_euclid(NANOSECONDS_A_DAY) as i32);
+        // Most turns are like the one before.
+        if self.listed.get(self.last).is_some_and(|it| it.1 == day && it.0.as_bytes() == model) {
+            return self.last as u32;
+        }
+        self.last = *self.numbers.entry((model.to_vec(), day)).or_insert_with(|| {
             self.listed.push((String::from_utf8_lossy(model).into_owned(), day));
-            self.listed.len() as u32 - 1
-        })
+            self.listed.len() - 1
+        });
+        self.last as u32
     }
 }
 
