@@ -150,6 +150,7 @@ def test_a_table_of_runs_is_estimated_from_its_totals():
     assert cost.by_source["model_text"] == pytest.approx(0.025)
     for words in (
         "an unnamed model",
+        "totals is rough",
         "Run b has tokens for input or output only",
         "Run d has usage",
     ):

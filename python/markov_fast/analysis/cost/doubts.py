@@ -32,6 +32,7 @@ class Doubts:
     with_silent_turns: SomeRuns
     divided_by_guess: SomeRuns
     not_itemised: SomeRuns
+    estimated_from_totals: SomeRuns
     unrecorded_output_usd: float
     estimate_over_record: float | None
     """The one over the other, in the runs that have both."""
@@ -63,6 +64,7 @@ def doubts(view: View, sources: Floats) -> Doubts:
     tokens = {kind: figure(view, kind) for kind in ("input", "cache_read", "cache_write", "output")}
     is_contradictory, is_open = figure(view, "contradictions") > 0, figure(view, "is_recorded") == 0
     has_nothing = (sum(tokens.values()) == 0) & (figure(view, "has_dollars") == 0)
+    is_lumped = sources[:, SOURCES.index("not_itemised")] > 0
     own, models = view.prices.own, view.ledger.models()
     used = {name for name in map(view.prices.own_name, models) if name is not None}
     cached = [kind for kind in ("cache_read", "cache_write") if tokens[kind].any()]
@@ -74,7 +76,8 @@ def doubts(view: View, sources: Floats) -> Doubts:
         with_low_totals=some(figure(view, "has_low_totals")),
         with_silent_turns=some((figure(view, "turns_without_usage") > 0) & is_open & ~has_nothing),
         divided_by_guess=some(figure(view, "is_divided_by_guess")),
-        not_itemised=some(sources[:, SOURCES.index("not_itemised")] > 0),
+        not_itemised=some(is_lumped),
+        estimated_from_totals=some(is_lumped & is_open),
         unrecorded_output_usd=float(figure(view, "unrecorded_output_usd").sum()),
         estimate_over_record=estimate_over_record(view),
         unused_prices=tuple(name for name in own if name not in used),

@@ -141,6 +141,11 @@ def _basis(bill: Bill, doubts: Doubts) -> Iterator[str]:
             f"{counted(doubts.not_itemised.count, 'run')} with {cause} cannot be itemised or give "
             "findings. By state, such a run's cost follows its calls' costs, or is spread evenly."
         )
+    if doubts.estimated_from_totals:
+        yield (
+            "An estimate from a run's totals is rough: it takes one model, no long-context rate "
+            "and five-minute cache writes."
+        )
     if doubts.divided_by_guess:
         yield (
             f"{_has(doubts.divided_by_guess)} a recorded cost and a model without a price. The "
