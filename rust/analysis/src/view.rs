@@ -164,6 +164,9 @@ impl View {
     }
 
     pub fn turns(&self) -> Result<Option<&Turns>> {
+        if let Some(ledger) = self.ledger() {
+            return Ok(ledger.turns.as_ref());
+        }
         if self.whole.turns.get().is_none() {
             _ = self.whole.turns.set(self.whole.archive.turns()?);
         }
