@@ -202,10 +202,11 @@ def test_findings_are_alike_in_any_row_order_and_on_any_threads():
 
 
 def test_a_common_error_is_found_among_very_many_rare_ones():
-    rare = [[("Bash", f"tool{at}", f"broken {at}"), END] for at in range(80_000)]
+    rare = [[("Bash", f"tool{at}", f"broken {at}"), END] for at in range(70_000)]
     variant = mf.analyze(table([*rare, *[ABSENT] * 40])).variants["v"]
     assert [it.subject for it in variant.findings if it.name == "recurring_error"] == [NO_TOOL]
-    assert len(variant.tools) == 1000
+    assert sum(it.calls for it in variant.tools) == variant.events
+    assert "(rare)" not in [it.subject for it in variant.findings]
 
 
 def test_every_finding_gives_its_episodes_and_survives_a_pickle():
@@ -253,7 +254,9 @@ def test_error_text_stays_text_and_is_left_out_on_request(tmp_path, command):
 
     run = [("Bash", "./private-tool --x", HOSTILE), ("Bash", "./private-tool --y"), END]
     sides = table([run] * 12, "a"), table([[LOOK, END]] * 12, "b")
-    pq.write_table(pa.concat_tables(sides), source := tmp_path / "calls.parquet")
+    pq.write_table(
+        pa.concat_tables(sides, promote_options="default"), source := tmp_path / "calls.parquet"
+    )
     page, comment = tmp_path / "page.html", tmp_path / "comment.md"
 
     def outputs(*flags):

@@ -1,5 +1,7 @@
 """Findings on real traces, against counts that were made from the files."""
 
+import json
+
 import pytest
 
 import markov_fast as mf
@@ -23,10 +25,14 @@ def test_refused_replies_and_the_missing_test_runner_are_named(pair):
     assert any("No module named pytest" in (it.subject or "") for it in findings[:5])
 
 
-def test_rejected_edits_and_routines_are_counted(pair):
+def test_rejected_edits_and_routines_are_counted(pair, raw_corpus):
+    files = (raw_corpus("swebench_pair") / "swe-agent" / "trajs").iterdir()
+    steps = (step for file in files for step in json.loads(file.read_bytes())["trajectory"])
+    answers = [step["observation"] for step in steps if step["action"].startswith("edit")]
+    rejected = sum(not answer.startswith("[File:") for answer in answers)
     swe = variant(pair, "swe")
     (edit,) = (it for it in swe.tools if it.program == "edit")
-    assert (edit.calls, edit.failed) == (2_248, 210)
+    assert (edit.calls, edit.failed) == (2_248, rejected)
     assert sum(it.calls for it in swe.tools) == 7_798
     assert {"search_file → goto", "create → edit"} <= {it.subject for it in swe.findings}
 

@@ -15,6 +15,8 @@ use crate::view::{RUNS_AHEAD, RunRef, View, fetch};
 pub struct Calls<'a> {
     pub view: &'a View,
     pub program_names: &'a [String],
+    /// The code that the rarest programs share, where there are very many.
+    pub pooled: Option<u32>,
     pub turns: Option<&'a Turns>,
     details: &'a Details,
     events: &'a Events,
@@ -35,6 +37,7 @@ impl<'a> Calls<'a> {
         Ok(Some(Self {
             view,
             program_names: &programs.names,
+            pooled: programs.pooled,
             turns: view.turns()?,
             details,
             events: &view.archive().events,

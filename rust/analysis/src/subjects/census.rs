@@ -60,6 +60,7 @@ pub struct ToolUse {
 pub struct Census {
     /// Each with its code, the busiest first.
     pub programs: Vec<(u32, Tally)>,
+    pooled: Option<(u32, Tally)>,
     /// By bucket; empty if no call has a signature.
     is_common: Vec<bool>,
 }
@@ -123,6 +124,7 @@ impl Census {
         for (program, tally) in sums.iter().flat_map(|it| &it.programs).filter(|it| it.0 != 0) {
             programs.entry(*program).or_default().add(tally);
         }
+        let pooled = calls.pooled.and_then(|code| programs.remove_entry(&code));
         let mut programs: Vec<_> = programs.into_iter().collect();
         programs.sort_unstable_by_key(|(program, tally)| (Reverse(tally.calls), *program));
         programs.truncate(MOST_TOOLS);
@@ -133,7 +135,7 @@ impl Census {
         common.sort_unstable();
         let mut is_common = vec![false; buckets];
         common.iter().take(MOST_BUCKETS).for_each(|it| is_common[it.1] = true);
-        Ok(Self { programs, is_common })
+        Ok(Self { programs, pooled, is_common })
     }
 
     #[inline]
@@ -143,6 +145,6 @@ impl Census {
 
     pub fn table(&self, calls: &Calls<'_>) -> Vec<ToolUse> {
         let row = |&(program, tally)| ToolUse { program: calls.name(program), tally };
-        self.programs.iter().map(row).collect()
+        self.programs.iter().chain(&self.pooled).map(row).collect()
     }
 }
