@@ -23,8 +23,6 @@ from markov_fast.analysis.plain_data import Figure, Undefined
 # A cause is a finding if it ends so many runs, and such a share of those that failed.
 _FEWEST_FAILED, _LEAST_SHARE = 3, 0.1
 _ENDING = 12
-# The kinds that were less than 80% right when their cases were read: see docs/findings.md.
-_UNPROVEN: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -46,11 +44,7 @@ class Ranked(NamedTuple):
     @property
     def is_proven(self) -> bool:
         rule = SIGNALS.get(self.facts.name) or LOOPS.get(self.facts.name)
-        return (
-            rule.is_proven and not self.facts.is_doubtful
-            if rule
-            else self.facts.name not in _UNPROVEN
-        )
+        return rule is None or (rule.is_proven and not self.facts.is_doubtful)
 
 
 def rank(

@@ -63,6 +63,8 @@ def _shortest(
     count = sum(len(it.findings) for it in variants.values())
     rest = counted(count - len(points), "more finding") + ", " if count > len(points) else ""
     more = text(f"--full shows {rest}the tools, signals, loops and transitions.", "dim")
+    if any(it.cost_usd.mean for it in variants.values()):
+        more.append(" `cost` has the bill.")
     nothing = min((it.summary for it in variants.values()), key=len)
     room = _MOST_LINES + max(len(variants) - 2, 0)
     for examples, most in (*((n, len(points)) for n in (3, 2, 1)), (1, 4), (1, 3)):

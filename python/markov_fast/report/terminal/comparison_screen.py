@@ -130,7 +130,7 @@ def _findings(found: Sequence[ChangedFinding]) -> RenderableType:
 def _advice(comparison: WordedComparison) -> Iterator[Text]:
     for advice in comparison.advice:
         stake = f"{number(advice.steps)} steps per run against {number(advice.other_steps)}"
-        line = text(f"{advice.title} in {advice.variant}: {stake}. ", "bold")
+        line = text(f"{advice.title} ({advice.variant}: {stake}). ", "bold")
         yield line.append_text(text(advice.remedy.text, "not bold"))
 
 

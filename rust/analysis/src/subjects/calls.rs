@@ -68,6 +68,12 @@ impl<'a> Calls<'a> {
         self.programs[at]
     }
 
+    /// Whether it is for notes that the agent makes to itself, which tell it nothing.
+    pub fn is_musing(&self, program: u32) -> bool {
+        let name = self.program_names[program as usize].to_ascii_lowercase();
+        name.contains("think") || name.contains("todo")
+    }
+
     pub fn name(&self, program: u32) -> String {
         self.program_names[program as usize].clone()
     }

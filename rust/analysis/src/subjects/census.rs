@@ -9,7 +9,7 @@ use markov_calls::Outcome;
 use serde::Serialize;
 
 use super::calls::Calls;
-use super::topic::FEWEST_RUNS;
+use super::episode::FEWEST_RUNS;
 use crate::loops::role;
 
 const MOST_TOOLS: usize = 1000;

@@ -4,8 +4,9 @@ use markov_base::{Result, Workers};
 use serde::Serialize;
 
 use super::calls::Calls;
-use super::topic::{Candidate, Episode, Story, Topic};
-use super::{Subjects, ToolUse};
+use super::census::ToolUse;
+use super::episode::Episode;
+use super::topic::{Candidate, Story, Topic};
 use crate::diagnose::LoopSearch;
 use crate::loops::bits::each;
 use crate::loops::episodes::KINDS;
@@ -22,6 +23,19 @@ pub struct Named {
     /// In the order of the view.
     #[serde(skip)]
     pub episodes: Vec<Episode>,
+}
+
+pub struct Subjects {
+    /// The busiest first.
+    pub tools: Vec<ToolUse>,
+    /// No step counts towards two.
+    pub named: Vec<Named>,
+    /// Whether any call of the archive comes with the text of its error.
+    pub has_errors: bool,
+    /// For each run, its steps that those claim.
+    pub claimed: Vec<u32>,
+    /// For each kind of loop in turn and each run, its claimed steps in such loops.
+    pub claimed_in_loops: Vec<Vec<u32>>,
 }
 
 pub struct Claims<'a> {

@@ -8,9 +8,10 @@ use markov_base::{Result, Workers};
 
 use super::calls::Calls;
 use super::census::{Census, Tally};
+use super::episode::{self, Episode, Way, recur};
 use super::missing::{Missing, is_test_verdict, names_a_path};
-use super::recovery::{self, Way};
-use super::topic::{self, Candidate, Episode, Story, Topic, recur};
+use super::recovery;
+use super::topic::{self, Candidate, Story, Topic};
 use super::troubles::follow;
 use crate::loops::role;
 
@@ -58,7 +59,7 @@ fn precedence(calls: &Calls<'_>, candidate: &Candidate) -> u8 {
         Topic::Failing(_) => {
             let signatures =
                 candidate.episodes.iter().map(|it| calls.signature(it.position(calls.view)));
-            let usual = topic::commonest(signatures.filter(|&it| it != 0)).map_or(0, |it| it.1);
+            let usual = episode::commonest(signatures.filter(|&it| it != 0)).map_or(0, |it| it.1);
             if 2 * usual < candidate.episodes.len() { 2 } else { 4 }
         }
         Topic::Error(_) => 3,
@@ -163,7 +164,8 @@ fn of_error(calls: &Calls<'_>, signature: u32, mut episodes: Vec<Episode>) -> Ve
     let is_change = is_change(calls, &episodes);
     let candidate = |topic, path: Option<String>, episodes: Vec<Episode>| {
         let programs = episodes.iter().map(|it| calls.program(it.position(calls.view)));
-        let programs = topic::commonest(programs).map(|it| calls.name(it.0)).into_iter().collect();
+        let programs =
+            episode::commonest(programs).map(|it| calls.name(it.0)).into_iter().collect();
         let is_named = !is_change && (path.is_some() || names_a_path(&error));
         let (error, recovery) = (Some(error.clone()), recovery::sum_up(calls, &episodes));
         let story = Story {
@@ -198,7 +200,7 @@ fn drop_cures(episodes: &mut Vec<Episode>, is_missing: bool) -> bool {
     episodes.retain(|it| !it.way.is_cure());
     let is_telling = |it: &&Episode| is_missing || !matches!(it.way, Way::Changed { .. });
     let uncured = episodes.iter().filter(is_telling).count();
-    uncured >= topic::FEWEST_RUNS && 2 * uncured >= 3 * (met - episodes.len())
+    uncured >= episode::FEWEST_RUNS && 2 * uncured >= 3 * (met - episodes.len())
 }
 
 fn is_change(calls: &Calls<'_>, episodes: &[Episode]) -> bool {
@@ -233,10 +235,10 @@ fn of_tool(
 ) -> Option<Candidate> {
     let times = episodes.iter().map(|it| u64::from(it.failures.count_ones())).sum();
     drop_cures(&mut episodes, false).then_some(())?;
-    let errors = topic::sample(calls.view, episodes.iter().copied(), recovery::SAMPLE);
+    let errors = episode::sample(calls.view, episodes.iter().copied(), recovery::SAMPLE);
     let errors: Vec<_> = errors.iter().map(|it| calls.error(it.position(calls.view))).collect();
-    let usual = topic::commonest(errors.iter().map(|it| gist(it)).filter(|it| !it.is_empty()));
-    let usual = usual.filter(|it| it.1 >= topic::FEWEST_RUNS);
+    let usual = episode::commonest(errors.iter().map(|it| gist(it)).filter(|it| !it.is_empty()));
+    let usual = usual.filter(|it| it.1 >= episode::FEWEST_RUNS);
     let story = Story {
         error: usual.map(|it| it.0.to_owned()),
         error_share: usual.map(|it| it.1 as f64 / errors.len() as f64),

@@ -5,6 +5,7 @@
 mod calls;
 mod census;
 mod claims;
+mod episode;
 mod errors;
 mod missing;
 mod recovery;
@@ -19,24 +20,12 @@ use self::calls::Calls;
 use self::census::Census;
 pub use self::census::ToolUse;
 use self::claims::Claims;
-pub use self::claims::Named;
-pub use self::topic::{Episode, Topic};
+pub use self::claims::{Named, Subjects};
+pub use self::episode::Episode;
+pub use self::topic::Topic;
 use crate::view::View;
 
 const MOST_NAMED: usize = 20;
-
-pub struct Subjects {
-    /// The busiest first.
-    pub tools: Vec<ToolUse>,
-    /// No step counts towards two.
-    pub named: Vec<Named>,
-    /// Whether any call of the archive comes with the text of its error.
-    pub has_errors: bool,
-    /// For each run, its steps that those claim.
-    pub claimed: Vec<u32>,
-    /// For each kind of loop in turn and each run, its claimed steps in such loops.
-    pub claimed_in_loops: Vec<Vec<u32>>,
-}
 
 impl View {
     pub fn subjects(&self, workers: &Workers<'_>) -> Result<Subjects> {

@@ -3,31 +3,10 @@
 use serde::Serialize;
 
 use super::calls::Calls;
-use super::topic::{Episode, commonest, sample};
+use super::episode::{Episode, Way, commonest, sample};
 
 pub const SAMPLE: usize = 200;
 const LOOK_BACK: usize = 4;
-
-/// How one episode ended. Programs are given by their codes.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Way {
-    /// Another program did the job.
-    Instead(u32),
-    /// The same program worked, once this one had run.
-    After(u32),
-    /// The same program worked with another input.
-    Reworded,
-    /// The very same call worked.
-    Again,
-    /// The agent corrected the script that had failed.
-    Rewritten,
-    /// A check failed, and the agent changed the work at this step.
-    Changed {
-        step: u32,
-        is_tried_again: bool,
-    },
-    Nothing,
-}
 
 #[derive(Serialize)]
 pub struct Recovery {
@@ -41,24 +20,6 @@ pub struct Recovery {
     /// The inputs of one such episode. Where another program helped, the second is its.
     failed_call: String,
     working_call: String,
-}
-
-impl Way {
-    /// The error went with a change to the work, which is what a check is for.
-    pub fn is_cure(self) -> bool {
-        matches!(self, Self::Changed { is_tried_again: true, .. })
-    }
-
-    fn name(self) -> Option<&'static str> {
-        Some(match self {
-            Self::Instead(_) => "instead",
-            Self::After(_) => "after",
-            Self::Reworded => "reworded",
-            Self::Again => "again",
-            Self::Rewritten => "rewritten",
-            Self::Changed { .. } | Self::Nothing => return None,
-        })
-    }
 }
 
 /// `None` if the agent never recovered.

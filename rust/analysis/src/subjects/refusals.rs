@@ -7,8 +7,8 @@ use markov_archive::TurnRef;
 use markov_base::{Result, Workers};
 
 use super::calls::Calls;
-use super::recovery::Way;
-use super::topic::{Candidate, Episode, Story, Topic, key, recur};
+use super::episode::{Episode, Way, recur};
+use super::topic::{Candidate, Story, Topic, key};
 use crate::view::RunRef;
 
 const MOST_COMPLAINTS: usize = 3;

@@ -7,9 +7,9 @@ use markov_base::{Result, Workers};
 
 use super::calls::Calls;
 use super::census::Census;
+use super::episode::{Episode, Way, recur};
 use super::errors::most;
-use super::recovery::Way;
-use super::topic::{Candidate, Episode, Story, Topic, recur};
+use super::topic::{Candidate, Story, Topic};
 use crate::loops::bits::before;
 
 /// Pairs are counted among so many of the busiest programs, and one more place stands for the rest.
@@ -59,7 +59,9 @@ fn pairs(
         }
         Ok(())
     })?;
-    let all = (0..busiest).flat_map(|first| (0..busiest).map(move |second| (first, second)));
+    let doers: Vec<_> =
+        (0..busiest).filter(|&at| !calls.is_musing(census.programs[at].0)).collect();
+    let all = doers.iter().flat_map(|&first| doers.iter().map(move |&second| (first, second)));
     let counted = all.filter(|(first, second)| first != second).map(|(first, second)| {
         (counts.iter().map(|it| u64::from(it[first * WIDTH + second])).sum(), first, second)
     });

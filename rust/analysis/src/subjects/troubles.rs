@@ -5,9 +5,8 @@ use std::ops::Range;
 use markov_archive::flags;
 
 use super::calls::Calls;
+use super::episode::{Episode, Way};
 use super::missing::is_test_verdict;
-use super::recovery::Way;
-use super::topic::Episode;
 use crate::loops::role;
 
 /// How far past the latest failure to look for what became of it.
@@ -84,15 +83,11 @@ fn stands_in(calls: &Calls<'_>, failed: usize, at: usize) -> bool {
         && calls.has_role(at, role::CHECK | role::CHANGE | role::SEARCH)
 }
 
-/// A note that the agent makes to itself tells it nothing.
-fn is_musing(calls: &Calls<'_>, at: usize) -> bool {
-    let name = calls.program_names[calls.program(at) as usize].to_ascii_lowercase();
-    name.contains("think") || name.contains("todo")
-}
-
 fn way_out(calls: &Calls<'_>, failed: usize, worked: usize) -> Way {
     let is_help = |&at: &usize| {
-        !calls.is_amiss(at) && !calls.share_a_turn(failed, at) && !is_musing(calls, at)
+        !calls.is_amiss(at)
+            && !calls.share_a_turn(failed, at)
+            && !calls.is_musing(calls.program(at))
     };
     let (help, is_change) =
         ((failed + 1..worked).rfind(is_help), calls.has_role(failed, role::CHANGE));
