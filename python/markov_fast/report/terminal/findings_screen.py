@@ -7,14 +7,15 @@ from rich.table import Table
 from rich.text import Text
 
 from markov_fast._sanitize import shortened
+from markov_fast.analysis.diagnosis.subjects import LEFT_OUT
 from markov_fast.report.highlights import Highlight, short_name
-from markov_fast.report.opening import Opener
-from markov_fast.report.sentences.analysed import Variant
+from markov_fast.report.opening import Opener, quoted
+from markov_fast.report.sentences.analysed import Finding, Variant
 from markov_fast.report.terminal.console import WIDTH, command, section, table, text
 from markov_fast.report.wording import counted, listed, percent
 
 LEVERS = {1: "prompt", 2: "knowledge", 3: "tool"}
-_MOST_TOOLS, _MOST_ALSO = 12, 2
+_MOST_TOOLS, _MOST_ALSO, _LONGEST_HANDLE = 12, 2, 100
 
 
 def findings(
@@ -27,6 +28,14 @@ def findings(
         yield grid
         for it in point.finding.examples[:examples]:
             yield command(opener.command(it.row, it.first_step, it.last_step), len(mark) + 1)
+        if full and point.finding.subject != LEFT_OUT:
+            name = quoted(_handle(point.finding))
+            yield command(f"{opener.start_of('find')} --finding {name}", len(mark) + 1)
+
+
+def _handle(found: Finding) -> str:
+    """What `find --finding` knows it by."""
+    return (found.subject or found.name)[:_LONGEST_HANDLE].lstrip("-")
 
 
 def _account(point: Highlight, names_variants: bool, full: bool) -> Iterator[RenderableType]:

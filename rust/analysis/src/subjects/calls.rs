@@ -1,12 +1,14 @@
 //! What the search for subjects asks of a call, by its position among the events.
 
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
-use markov_archive::{CallTexts, Column, Details, Events, Turns, UNKNOWN, flags};
+use markov_archive::{
+    CallTargets, CallTexts, Column, Events, TargetScratch, Turns, UNKNOWN, flags,
+};
+use markov_base::parallel::lock;
 use markov_base::{Result, Workers};
 use markov_calls::Outcome;
-use markov_classify::Scratch;
 use markov_tables::text_column::TextColumn;
 
 use crate::loops::role;
@@ -18,7 +20,9 @@ pub struct Calls<'a> {
     /// The code that the rarest programs share, where there are very many.
     pub pooled: Option<u32>,
     pub turns: Option<&'a Turns>,
-    details: &'a Details,
+    targets: CallTargets<'a>,
+    /// Paths are asked for seldom, and a scratch is slow to make.
+    scratch: Mutex<TargetScratch>,
     events: &'a Events,
     programs: &'a [u32],
     outcomes: &'a [Option<Outcome>],
@@ -31,7 +35,8 @@ pub struct Calls<'a> {
 impl<'a> Calls<'a> {
     /// `None` if the calls' text was not kept.
     pub fn of(view: &'a View, workers: &Workers<'_>) -> Result<Option<Self>> {
-        let Some((details, programs)) = view.details().zip(view.programs(workers)?) else {
+        let parts = (view.details(), view.namer(), view.programs(workers)?);
+        let (Some(details), Some(namer), Some(programs)) = parts else {
             return Ok(None);
         };
         Ok(Some(Self {
@@ -39,7 +44,8 @@ impl<'a> Calls<'a> {
             program_names: &programs.names,
             pooled: programs.pooled,
             turns: view.turns()?,
-            details,
+            targets: details.targets(namer),
+            scratch: Mutex::default(),
             events: &view.archive().events,
             programs: &programs.codes,
             outcomes: view.outcomes().unwrap_or_default(),
@@ -169,8 +175,7 @@ impl<'a> Calls<'a> {
     }
 
     pub fn path(&self, at: usize) -> Option<String> {
-        let (call, mut scratch) = (self.details.call(at), Scratch::default());
-        self.view.namer()?.target(call.tool.as_bytes(), call.input.as_bytes(), &mut scratch).path
+        self.targets.of(at, &mut lock(&self.scratch)).path
     }
 
     /// The same for everyone who has the project, wherever they keep it.
