@@ -91,6 +91,8 @@ def test_own_prices_add_and_override(tmp_path):
     for prices in (both, tmp_path / "p.json", str(tmp_path / "p.toml")):
         assert estimates(tmp_path / "runs", prices=prices) == pytest.approx([each, each])
     archive = mf.load(tmp_path / "runs")
+    converted = mf.convert(archive, tmp_path / "converted")
+    assert estimates(converted, prices=both) == pytest.approx([each, each])
     assert mf.cost(archive, prices=both, where="model~lab").total_usd == pytest.approx(each)
     assert mf.cost(archive).unpriced_models == {"lab/Mystery": 1}
 

@@ -109,7 +109,7 @@ class Archive:
         """A row for each run."""
         import pyarrow as pa
 
-        table = pa.table(self._core.runs_table())
+        table = self._stated_runs()
         if _ESTIMATE in table.column_names:
             return table
         if not self._has_usage:
@@ -150,6 +150,12 @@ class Archive:
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "_ledger"}
+
+    def _stated_runs(self) -> pa.Table:
+        """Without our estimates, which would outlive their prices if they were stored."""
+        import pyarrow as pa
+
+        return pa.table(self._core.runs_table())
 
     def _events(self) -> _core.Table:
         # A call's program and path are the same under any taxonomy.
