@@ -27,6 +27,7 @@ from markov_fast.archive.loading import LoadOptions, as_archive
 from markov_fast.archive.sources import Source
 from markov_fast.archive.view import View
 from markov_fast.chain.counts import choose_variant
+from markov_fast.report.privacy import without_inputs
 from markov_fast.report.sentences.analysed import word_input
 from markov_fast.report.sentences.compared import (
     WordedComparison,
@@ -50,7 +51,8 @@ class _Compared(Displayed):
 
     def _subject(self, inputs: bool = True) -> Subject:
         first = each_of(self)[0]
-        return Subject(View(first._archive), first._analysis, each_of(self), inputs)
+        shown = each_of(self) if inputs else without_inputs(each_of(self))
+        return Subject(View(first._archive), first._analysis, shown, inputs)
 
     def _screen(self, full: bool = False) -> RenderableType:
         from markov_fast.report.opening import Opener

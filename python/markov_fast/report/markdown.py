@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from markov_fast.chain.counts import START
 from markov_fast.chain.naming import ENDS
 from markov_fast.report import memo, tabulation
+from markov_fast.report.highlights import Highlight
 from markov_fast.report.plots.diagram import MOST_STATES, main_moves
 from markov_fast.report.privacy import safe
 from markov_fast.report.sentences import flipped
@@ -90,7 +91,7 @@ def _scoreboard(comparisons: Sequence[WordedComparison]) -> str:
     return _table(("Candidate", *columns), rows)
 
 
-def _point(point: memo.Highlight) -> str:
+def _point(point: Highlight) -> str:
     finding = point.finding
     return (
         f"**{_text(finding.title, 240)} in {_text(point.variant, 80)}**: {_text(point.stake)}. "

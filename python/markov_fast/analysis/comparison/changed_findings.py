@@ -22,6 +22,8 @@ Status: TypeAlias = Literal["appeared", "vanished", "more", "less", "undecided"]
 
 # With under this share of the other side's runs, a finding has appeared or vanished.
 _NEXT_TO_NONE = 0.1
+# A corrected p can then be as low as 0.02.
+_PERMUTATIONS_A_TEST, _MOST_PERMUTATIONS = 50, 60_000
 _NO_RUNS = Undefined("at least one side has no run to count")
 
 
@@ -70,6 +72,8 @@ class _Tests:
         view = self._view
         topics, causes = _core.common_topics(view.core), failure_causes(view)
         family = (len(topics) + np.unique(causes[causes != NOT_FAILED]).size) * candidates
+        wanted = min(_PERMUTATIONS_A_TEST * family, _MOST_PERMUTATIONS)
+        self._design.permutations = max(self._design.permutations, wanted)
         level = 1 - ALPHA / max(family, 1)
         for findings in by_key.values():
             facts = next(iter(findings.values())).facts

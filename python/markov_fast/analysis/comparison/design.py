@@ -65,6 +65,8 @@ class Design(ABC):
     shrinkage: float
     """What the bootstrap's variance is of the true one."""
     smallest_p: float
+    permutations = PERMUTATIONS
+    """A large family of tests may ask for more, before its first test."""
     _groups: list[int]
 
     def __init__(self, seed: int, threads: int | None) -> None:
@@ -140,7 +142,7 @@ class Paired(Design):
 
     @cached_property
     def _flips(self) -> _core.Draws:
-        return _core.Draws.flips(self._groups[0], PERMUTATIONS, self._seed)
+        return _core.Draws.flips(self._groups[0], self.permutations, self._seed)
 
 
 @dataclass(frozen=True)
@@ -211,7 +213,7 @@ class Unpaired(Design):
                 blocks = _core.shuffled(group.count, self._seed).astype(np.intp) // each
                 pieces.append(group.pooled(np.where(blocks < size, blocks, -1), size, 1))
             strata.append((sum(sizes), sizes[0]))
-        draws = _core.Draws.permutations(strata, PERMUTATIONS, self._seed)
+        draws = _core.Draws.permutations(strata, self.permutations, self._seed)
         return _joined(pieces, slice(None)), strata, draws
 
 

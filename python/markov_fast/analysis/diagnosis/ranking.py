@@ -76,7 +76,9 @@ def _is_a_finding(cause: CauseFacts) -> bool:
 
 def _best_first(found: list[Ranked]) -> list[Ranked]:
     by_cost = not any(isinstance(it.cost_usd, Undefined) for it in found)
-    return sorted(found, key=lambda it: (not it.is_proven, -(by_cost and it.cost_usd), -it.steps))
+    return sorted(
+        found, key=lambda it: (not it.is_proven, -by_cost * (it.cost_usd or 0.0), -it.steps)
+    )
 
 
 class _Claims:

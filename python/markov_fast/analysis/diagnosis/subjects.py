@@ -90,9 +90,7 @@ class Subjects:
 
     def __init__(self, cohort: Cohort) -> None:
         found = _core.subjects(cohort.view.core)
-        self.tools = tuple(
-            ToolUse(**tool | {"program": _quoted(tool["program"])}) for tool in found["tools"]
-        )
+        self.tools = tuple(ToolUse(**_quoted_all(tool)) for tool in found["tools"])
         places = zip(found["named"], found["episodes"], strict=True)
         self.findings = [_facts(cohort, named, *episodes) for named, episodes in places]
         self.has_errors: bool = found["has_errors"]
