@@ -165,3 +165,11 @@ def test_a_review_is_not_late_to_write(tmp_path):
     sessions(tmp_path, [read(name) for name in "abc"], 30)
     found = examine(tmp_path, [EDIT, read("a")], 12)
     assert next(it.value for it in found.signals if it.name == "late_write") == 0
+
+
+def test_a_real_script_that_never_changes_its_answer(raw_corpus):
+    path = raw_corpus("swebench_pair") / "swe-agent" / "trajs" / "django__django-10999.traj"
+    (run,) = mf.analyze(path).runs().to_pylist()
+    # The script prints the same from step 29 to 47, and from 51 to 63.
+    assert run["failure_steps"] >= 18 + 12
+    assert run["failure_steps"] > run["productive_steps"]

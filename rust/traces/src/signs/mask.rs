@@ -13,6 +13,7 @@ const HINTS: &[&str] = &[
     " Note: ",
     " Current working directory",
     " To tell you how",
+    " The user said",
     " STOP what you",
 ];
 

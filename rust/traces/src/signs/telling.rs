@@ -12,6 +12,7 @@ use crate::tally;
 
 /// An output of no more lines than this is its own message.
 const FEW_LINES: usize = 3;
+const MESSAGE_LINES: usize = 16;
 pub const TIMED_OUT: &str = "Command timed out";
 
 /// From the most telling to the least.
@@ -92,6 +93,7 @@ const LINES: &[(Kind, &str)] = &[
         Kind::Labelled,
         r"(\S+:? )?(?i:(fatal )?error|fatal)( \[\w+\])?: |\[ERROR\] |npm (ERR!|error) |CONFLICT |E: |.*Segmentation fault",
     ),
+    (Kind::Noise, r".*[Ee]rrors: \d+,"),
 ];
 
 /// What comes before a message, and differs with the shell, the harness or the test runner.
@@ -195,12 +197,15 @@ pub fn of_program(output: &str) -> Option<String> {
 /// The signature of a tool's or a harness's own complaint, which comes first, before any quotation.
 pub fn of_complaint(output: &str) -> Option<String> {
     let output = message_in(output);
-    let first = lines(&output).find(|line| tells(line))?;
+    let mut rest = lines(&output);
+    let first = rest.find(|line| tells(line))?;
+    // An editor quotes the text that it did not find.
+    let first = first.split_once(" old_str `").map_or(first, |it| it.0.trim_end_matches(','));
     // A linter's findings may follow, under a heading.
     let mut listed = lines(&output).take(5).skip_while(|line| *line != "ERRORS:").skip(1);
     Some(match listed.next().and_then(|line| line.strip_prefix("- ")) {
         Some(cause) => masked(&format!("{}: {cause}", first.split(". ").next().unwrap_or(first))),
-        None => signature(first),
+        None => signature(&completed(first.into(), rest)),
     })
 }
 
@@ -248,7 +253,7 @@ impl<'a> Candidates<'a> {
                 Some(Kind::Located) => found.add(Kind::Located, rest),
                 Some(Kind::Timeout) => found.add(Kind::Timeout, TIMED_OUT),
                 Some(Kind::Noise) | None => {}
-                Some(kind) => found.add(kind, words),
+                Some(kind) => found.add(kind, completed(words, lines.clone())),
             }
         }
         found
@@ -275,6 +280,20 @@ impl<'a> Candidates<'a> {
             }
             _ => words,
         })
+    }
+}
+
+/// A line that only announces its message, with the message from the lines that follow.
+fn completed<'a>(line: Cow<'a, str>, following: impl Iterator<Item = &'a str>) -> Cow<'a, str> {
+    let mut following = following.take(MESSAGE_LINES).map(str::trim);
+    let message = match line.as_bytes() {
+        [.., b':'] => following.next(),
+        [.., b' ', b'[' | b'{'] => following.find_map(|it| it.strip_prefix("\"message\": ")),
+        _ => None,
+    };
+    match message {
+        Some(message) => format!("{} {message}", line.trim_end_matches(['[', '{'])).into(),
+        None => line,
     }
 }
 
