@@ -60,7 +60,12 @@ class Names:
         is_small = view.rows.size <= _MOST_RUNS_TO_SHORTEN
         parts = _parts(run_id, _FEWEST_CHARACTERS)
         parts = parts[:_MOST_TRIED] if is_small else [] if _is_plain(run_id) else parts[-1:]
-        handles = (self._least(row, whole._replace(run=part)) for part in (*parts, run_id))
+        handles = []
+        for part in (*parts, run_id):
+            handles.append(self._least(row, whole._replace(run=part)))
+            # The later parts are longer, so none can do better than one that needs no option.
+            if handles[-1] == Handle(part):
+                break
         return min(filter(None, handles), key=_cost, default=whole)
 
     def _among_unseen(self, row: int, whole: Handle) -> Handle:
