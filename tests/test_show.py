@@ -258,6 +258,16 @@ def test_two_runs_of_a_task_are_aligned(tmp_path):
     ]
 
 
+def test_runs_in_the_same_states_part_where_their_calls_do(tmp_path):
+    rows = [
+        {"run_id": name, "variant": name, "task_id": "t", "tool_name": "Read", "tool_input": path}
+        for name in "ab"
+        for path in ("same.py", f"{name}.py")
+    ]
+    pq.write_table(pa.Table.from_pylist(rows), path := tmp_path / "e.parquet")
+    assert "They part at step 2, after 1 step with the same calls." in shown(path, "--task", "t")
+
+
 @pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
 def test_only_a_terminal_gets_a_pager_and_a_closed_pipe_is_no_error(stuck, tmp_path):
     import pty

@@ -33,9 +33,14 @@ class Pairing:
 
     @property
     def parting(self) -> int | None:
-        """The first row in which the states differ, or only one side fails."""
+        """The first row in which the states or results differ or, without one, the calls do."""
         apart = (at for at, row in enumerate(self.rows) if row.likeness in ("result", "none"))
-        return next(apart, None)
+        return next(apart, self.first_other_call)
+
+    @property
+    def first_other_call(self) -> int | None:
+        texts = ([(it.tool, it.input) if it else None for it in row] for row in self.rows)
+        return next((at for at, (left, right) in enumerate(texts) if left != right), None)
 
 
 def pair(view: View, left: Transcript, right: Transcript) -> Pairing:

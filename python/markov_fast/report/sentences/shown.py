@@ -133,14 +133,14 @@ def source_notes(run: Transcript) -> Iterator[str]:
 
 
 def parting(pairing: Pairing) -> str:
-    at, rows = pairing.parting, pairing.rows
-    same = next((at for at, row in enumerate(rows) if row.likeness != "call"), len(rows))
+    at, other_call = pairing.parting, pairing.first_other_call
     if at is None:
-        if same == len(rows):
-            return "They never part: they make the same calls."
-        return f"They take the same states throughout, but their calls differ from step {same + 1}."
-    shared = "the same calls" if same >= at else "the same states"
-    sentence = (
-        f"They part at step {at + 1}" + f", after {counted(at, 'step')} with {shared}" * bool(at)
-    )
-    return sentence + f". Their calls differ from step {same + 1}" * (0 < same < at) + "."
+        return "They never part: they take the same steps."
+    if not at:
+        return "They part at step 1."
+    is_same = all(row.likeness == "call" for row in pairing.rows[:at])
+    shared = f"{counted(at, 'step')} with the same {'calls' if is_same else 'states'}"
+    sentence = f"They part at step {at + 1}, after {shared}."
+    if other_call is not None and other_call < at:
+        sentence += f" Their calls differ from step {other_call + 1}."
+    return sentence

@@ -115,7 +115,7 @@ class Listing:
             title += f": {reply.text}" * (is_all_it_did and not self._span and bool(reply.text))
             yield self._row(indent, _cells(reply), title, "red" if is_refused else "italic")
         if self._span:
-            yield from self._block(reply.text, f"{indent}    ", "italic", room)
+            yield from self._block(reply.text, f"{indent}    # ", "italic", room)
             yield from self._block(reply.complaint, f"{indent}    > ", "red", room)
         if reply.interrupted:
             yield [*self._brackets(), (f"{indent}· the user interrupted this turn", "yellow")]
