@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from markov_fast import __version__
+from markov_fast.cli.advise import advise
 from markov_fast.cli.analyze import analyze
 from markov_fast.cli.classify import classify
 from markov_fast.cli.compare import compare
@@ -50,6 +51,7 @@ def main() -> None:
     """
 
 
+main.add_command(advise)
 main.add_command(analyze)
 main.add_command(compare)
 main.add_command(cost)
