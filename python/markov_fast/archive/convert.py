@@ -49,7 +49,8 @@ def convert(
         archive = load(source_or_archive, **options)
     if not archive._core.has_details:
         raise InputError("convert needs the text of the calls. Load with details=True.")
-    tables = {EVENTS: _storable(archive.events()), RUNS: archive.runs(), TURNS: archive.turns()}
+    events, runs = _storable(archive.events()), archive._stated_runs()
+    tables = {EVENTS: events, RUNS: runs, TURNS: archive.turns()}
     note = _note(archive, tables[EVENTS], folder)
     made = [path for path in (folder, *folder.parents) if not os.path.lexists(path)]
     try:
