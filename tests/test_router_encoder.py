@@ -182,6 +182,7 @@ def test_a_fold_never_sees_its_own_examples():
         (lambda it: [[1.0, 2.0]], "one vector for each"),
         (lambda it: embed(it) * np.nan, "NaN"),
         ("./no/such/folder", "no such folder"),
+        (__file__, "no such folder"),
         (Path(__file__).parent, "needs tokenizer.json"),
     ],
 )

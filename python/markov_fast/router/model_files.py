@@ -15,7 +15,7 @@ _FETCHED = [TOKENIZER, POOLING, *_GRAPHS, *(f"{graph}_data" for graph in _GRAPHS
 def identify(model: str | os.PathLike[str]) -> str:
     """A name as it is, and a folder by its whole path, so that a saved router finds it again."""
     is_name = isinstance(model, str) and not model.startswith((".", "~"))
-    if is_name and not (model and os.path.isdir(model)):  # noqa: PTH112 (never raises)
+    if is_name and not os.path.exists(model):  # noqa: PTH110 (never raises)
         return str(model)
     return str(Path(model).expanduser().absolute())
 
