@@ -86,6 +86,8 @@ def test_the_previous_destination_keeps_a_follow_up_from_the_first_few_turns():
     for name in PHRASES:
         assert router.route("rain", previous=name).ranked[0].destination == name
     assert router.route("glitch", previous="Billing").destination == "Support"
+    after = {it: router.route("bug rain", previous=it).score for it in ("Coordinator", "Stranger")}
+    assert after["Stranger"] < after["Coordinator"]
 
 
 def test_learning_forgetting_and_adding_are_exact():

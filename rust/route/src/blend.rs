@@ -55,6 +55,14 @@ impl Router {
         ((stays + 1.0) * others / (leaves + others)).ln()
     }
 
+    /// Neither a destination, nor the fallback, nor one that a learned text has followed.
+    fn is_stranger(&self, ranking: &Ranking, name: &str) -> bool {
+        name != FIRST_TURN
+            && self.settings.fallback.as_deref() != Some(name)
+            && !self.lessons(ranking.reviewed).texts.after.contains_key(name)
+            && !ranking.candidates.iter().any(|it| self.name(it.number) == name)
+    }
+
     /// Scores a ranking that the words have sorted, unless no destination has an example.
     ///
     /// A destination without examples keeps the chance that the words give it.
@@ -108,7 +116,10 @@ impl Router {
             (ranking.candidates[0].number, ranking.in_scope.unwrap_or(0.0));
         if let Some([Likeness { mean, nearest, .. }, _]) = likeness(winner) {
             let known = in_scope.clamp(LEAST_DOUBT, 1.0 - LEAST_DOUBT);
-            let evidence = [1.0, mean, nearest, (known / (1.0 - known)).ln(), staying(winner)];
+            // Where turns tend to stay, one that follows a stranger is likely the stranger's too.
+            let follows_stranger = previous.is_some_and(|name| self.is_stranger(ranking, name));
+            let habit = if follows_stranger { -habit.max(0.0) } else { staying(winner) };
+            let evidence = [1.0, mean, nearest, (known / (1.0 - known)).ln(), habit];
             in_scope = 1.0 / (1.0 + (-weighed(&SCOPE, size, evidence)).exp());
         }
         ranking.candidates.iter_mut().for_each(|it| it.score = rounded(it.merit.exp() * in_scope));
