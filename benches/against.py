@@ -6,9 +6,9 @@ from statistics import quantiles
 import pytest
 
 from benches import checks, router
-from benches.limits import LIMITS
+from benches.rows import LIMITS, WORKLOADS
 from benches.trials import OURS, Input, Trial, call
-from benches.workloads import WORKLOADS, by_rules
+from benches.workloads import by_rules
 
 # A difference counts if it is this large in the best times, and shows in three rounds of four.
 LEAST_RATIO = 1.05

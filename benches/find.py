@@ -52,18 +52,28 @@ def fastest(work: Callable[[], Any], rounds: int) -> tuple[float, Any]:
     return min(times), answer
 
 
-def row(archive: mf.Archive, text: str, pattern: str) -> str:
+def measured(archive: mf.Archive, text: str, pattern: str) -> tuple[int, list[float]]:
+    """The episodes, and the steps a second: on every thread, on one, and of `re`."""
     steps, regex = len(text) - text.count("\n"), over_letters(pattern)
     every, found = fastest(lambda: mf.find(archive, pattern), 5)
     one, _ = fastest(lambda: mf.find(archive, pattern, threads=1), 5)
     peer, expected = fastest(lambda: [len(it[0]) for it in regex.finditer(text)], 1)
     lengths = found["last_step"].to_numpy() - found["first_step"].to_numpy() + 1
     assert lengths.tolist() == expected, f"{pattern}: the matches differ from those of re"
-    rates = [f"{steps / seconds / 1e6:,.0f}M" for seconds in (every, one, peer)]
-    target = f"{TARGET / 1e6:.0f}M: {'met' if steps / every >= TARGET else 'MISSED'}"
+    return len(found), [steps / seconds for seconds in (every, one, peer)]
+
+
+def figures(steps: int) -> dict[str, float]:
+    _, rates = measured(*simulated(steps), SIMPLE)
+    return {"million_steps_a_second": rates[0] / 1e6}
+
+
+def row(archive: mf.Archive, text: str, pattern: str) -> str:
+    episodes, rates = measured(archive, text, pattern)
+    target = f"{TARGET / 1e6:.0f}M: {'met' if rates[0] >= TARGET else 'MISSED'}"
     shown = pattern.replace("|", r"\|")
-    cells = [f"`{shown}`", f"{len(found):,}", *rates, target * (pattern == SIMPLE)]
-    return f"| {' | '.join(cells)} |"
+    cells = [f"`{shown}`", f"{episodes:,}", *(f"{rate / 1e6:,.0f}M" for rate in rates)]
+    return f"| {' | '.join(cells)} | {target * (pattern == SIMPLE)} |"
 
 
 def main() -> None:

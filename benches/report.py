@@ -13,18 +13,23 @@ PAGE = Path(__file__).resolve().parents[1] / "docs/performance.md"
 GENERATED = re.compile(r"(?<=<!-- results -->\n).*(?=<!-- end of results -->)", re.DOTALL)
 
 
-def markdown(results: Row) -> str:
-    workloads, limits = results["workloads"].values(), results["limits"].values()
-    versions = ", ".join(f"{name} {number}" for name, number in results["versions"].items())
-    parts = [
-        _table([_workload(row) for row in workloads], text_columns=2),
-        _table([_limit(row) for row in limits], text_columns=2),
-        _table([_peers(row) for row in workloads if len(row["peers"]) > 1], text_columns=2),
-        f"Measured on {results['machine']}, with {versions}.",
+def overview(results: Row) -> str:
+    """One table, with every target."""
+    rows = [
+        *map(_workload, results["workloads"].values()),
+        *map(_limit, results["limits"].values()),
     ]
+    versions = ", ".join(f"{name} {number}" for name, number in results["versions"].items())
+    parts = [_table(rows, text_columns=2), f"Measured on {results['machine']}, with {versions}."]
     if results["scale"] != 1:
         parts.append(f"Inputs are scaled by {results['scale']:g}; the targets are for full size.")
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def markdown(results: Row) -> str:
+    """The overview, and the slower peers."""
+    others = [_peers(row) for row in results["workloads"].values() if len(row["peers"]) > 1]
+    return overview(results) + (f"\n{_table(others, text_columns=2)}\n" if others else "")
 
 
 def save(results: Row, folder: Path) -> None:
@@ -35,7 +40,7 @@ def save(results: Row, folder: Path) -> None:
 
 
 def publish(results: Row) -> Path:
-    page = GENERATED.sub(lambda _: f"\n{markdown(results)}\n", PAGE.read_text(encoding="utf-8"))
+    page = GENERATED.sub(lambda _: f"\n{overview(results)}\n", PAGE.read_text(encoding="utf-8"))
     PAGE.write_text(page, encoding="utf-8")
     PAGE.with_name(CHART).write_text(chart(results), encoding="utf-8")
     return PAGE
@@ -44,16 +49,16 @@ def publish(results: Row) -> Path:
 def _workload(row: Row) -> dict[str, str]:
     name, peer = next(iter(row["peers"].items()), ("–", {}))
     ours, ratio, target = row["ours"], row["ratio"], row["target"]
-    missed = None not in (ratio, target) and ratio < target
+    floor = row["times_floor"] and ours["seconds"] / row["times_floor"]
     return {
         "Name": row["name"],
-        "Workload": row["title"],
+        "What": row["title"],
+        "Result": _shown(ratio, "×"),
+        "Target": _target(ratio, target, "×", at_least=True),
         "Ours, s (CPU)": _times(ours),
         "Fastest peer": name,
         "Its s (CPU)": _times(peer) if peer else "–",
-        "Ratio": _shown(ratio, "×"),
-        "Target": "–" if target is None else "missed " * missed + f"{target:g}×",
-        "Ours ÷ floor": _shown(row["times_floor"], "×"),
+        "Floor, s": _shown(floor),
         "Heap, MB": _shown(ours["heap_mb"]),
         "Its heap": _shown(peer.get("heap_mb")),
     }
@@ -61,13 +66,19 @@ def _workload(row: Row) -> dict[str, str]:
 
 def _limit(row: Row) -> dict[str, str]:
     figure, bound, unit = row["figure"], row["bound"], row["unit"]
-    met, sign = (figure >= bound, "≥") if row["at_least"] else (figure <= bound, "≤")
     return {
         "Name": row["name"],
-        "Limit": row["title"],
-        "Measured": _shown(figure, unit),
-        "Target": "missed " * (not met) + f"{sign} {_shown(bound, unit)}",
+        "What": row["title"],
+        "Result": _shown(figure, unit),
+        "Target": _target(figure, bound, unit, row["at_least"]),
     }
+
+
+def _target(figure: float | None, bound: float | None, unit: str, at_least: bool) -> str:
+    if bound is None:
+        return "–"
+    is_missed = figure is not None and (figure < bound if at_least else figure > bound)
+    return "missed " * is_missed + f"{'≥' if at_least else '≤'} {_shown(bound, unit)}"
 
 
 def _peers(row: Row) -> dict[str, str]:
@@ -93,7 +104,7 @@ def _table(rows: Sequence[dict[str, str]], text_columns: int) -> str:
         return ""
     columns = []
     for at, heading in enumerate(rows[0]):
-        cells = [row[heading] for row in rows]
+        cells = [row.get(heading, "") for row in rows]
         width, is_text = max(map(len, [heading, *cells])), at < text_columns
         rule = "-" * width if is_text else "-" * (width - 1) + ":"
         pad = str.ljust if is_text else str.rjust

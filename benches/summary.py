@@ -8,10 +8,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from benches.limits import LIMITS, Limit
+from benches.limits import Limit
 from benches.peers.common import THREADS
+from benches.rows import LIMITS, WORKLOADS
 from benches.trials import Measured, Trial
-from benches.workloads import WORKLOADS, Workload
+from benches.workloads import Workload
 
 LIBRARIES = ("NumPy", "SciPy", "pandas", "PyArrow", "Polars", "DuckDB", "Numba", "orjson")
 

@@ -1,6 +1,7 @@
 """One benchmark for each trial. A wrong answer fails; a slow one is only reported, since timings
 depend on the machine."""
 
+import math
 import tempfile
 from collections import defaultdict
 from pathlib import Path
@@ -8,9 +9,8 @@ from pathlib import Path
 import pytest
 
 from benches.contender import started
-from benches.limits import LIMITS
+from benches.rows import LIMITS, WORKLOADS
 from benches.trials import Measured
-from benches.workloads import WORKLOADS
 
 pytestmark = pytest.mark.timeout(1800)
 
@@ -48,6 +48,11 @@ def test_trial(request, measurements, pytestconfig, trial):
     if trial.needs and not trial.needs.exists():
         pytest.skip(f"the real runs are not in {trial.needs}")
     scale = pytestconfig.getoption("scale")
+    if trial.size:
+        with started(trial.call, round(trial.size * scale)) as contender:
+            contender.run()
+            measurements[trial] = Measured(*contender.times[0], math.nan, None, contender.answer())
+        return
     path = trial.input and prepared(trial.input, scale)
     with started(trial.call, *([path] if path else [])) as contender:
         # The first call also warms the page cache and compiles Numba's kernels.

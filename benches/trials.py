@@ -53,6 +53,9 @@ class Trial:
     check: Check | None = field(default=None, compare=False)
     # Data from outside the repository, without which the trial is skipped.
     needs: Path | None = field(default=None, compare=False)
+    # With a size, the call makes its own input of that size, checks and times itself, and answers
+    # with figures. It runs once.
+    size: int | None = None
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,8 @@ class Measured:
     # NaN where the system does not say.
     heap_mb: float
     path: Path | None
+    # The answer of a trial that times itself.
+    figures: dict[str, float] = field(default_factory=dict)
 
 
 def run_python(arguments: tuple[str, ...]) -> None:

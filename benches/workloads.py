@@ -45,6 +45,7 @@ UNORDERED = {
     "duckdb": call("peers.with_duckdb:duckdb_count", partition=True, classify=False),
     "pandas": call("peers.with_pandas:pandas_states", grouped=True),
 }
+SORTING_FIRST = {"polars-over": UNORDERED["polars-over"]} | UNORDERED
 SESSIONS = {
     "orjson": call("peers.sessions:orjson_sessions", by_role=True),
     "orjson-mmap": call("peers.sessions:orjson_sessions", by_role=False),
@@ -128,22 +129,24 @@ ANALYZE = Trial(OURS, RAW_20M, call("ours:analyze"), checks.analysis)
 STIFF = {"absorption": 1e-6}
 
 WORKLOADS = [
-    workload("W1-ipc", "Count 20M states, Arrow", 1.5, W1, CONTIGUOUS),
-    workload("W1-parquet", "Count 20M states, Parquet", 2, PARQUET, CONTIGUOUS),
-    workload("W2-rules", "Classify 5M calls, 25 rules", 8, W2, CLASSIFYING),
-    with_coding("W2-coding", "Classify 5M calls, shell-aware", 3, W2),
+    workload("W1-ipc", "Count 20M states, Arrow", 2, W1, CONTIGUOUS),
+    workload("W1-parquet", "Count 20M states, Parquet", 3, PARQUET, CONTIGUOUS),
+    workload("W2-rules", "Classify 5M calls, 25 rules", 12, W2, CLASSIFYING),
+    with_coding("W2-coding", "Classify 5M calls, shell-aware", 6, W2),
     workload("tiled-rules", "Classify 5M real calls, 25 rules", None, TILED, CLASSIFYING),
     with_coding("tiled-coding", "Classify 5M real calls, shell-aware", None, TILED),
-    workload("W3-interleaved", "Count 20M states, interleaved", 4, INTERLEAVED, UNORDERED),
-    workload("W3-shuffled", "Count 20M states, shuffled", 8, SHUFFLED, UNORDERED),
+    workload("W3-interleaved", "Count 20M states, interleaved", 5, INTERLEAVED, UNORDERED),
+    workload("W3-shuffled", "Count 20M states, shuffled", None, SHUFFLED, SORTING_FIRST),
     workload("W4-sessions", "Read 500 MB of sessions", 2.5, W4, SESSIONS),
     workload("W5a", "Bootstrap 10,000 chains", 1.5, W5A, BOOTSTRAP),
     sparse("10k", "10k states", 2, "c10k.npz", 10**4),
     sparse("100k", "100k states", 1.5, "c100k.npz", 10**5),
-    sparse("1M", "1M states", 2, "c1m.npz", 10**6),
+    sparse("1M", "1M states", 3.5, "c1m.npz", 10**6),
     sparse("stiff", "100k states, stiff", 1.5, "stiff100k.npz", 10**5, **STIFF),
     sparse("clustered", "100k states, clustered", 3, "sticky100k.npz", 10**5, sticky=True, **STIFF),
-    workload("analyze", "Analyse 20M calls in full", 1, ANALYZE, POLARS_CLASSIFYING, checks.counts),
+    workload(
+        "analyze", "Analyse 20M calls in full", 2.5, ANALYZE, POLARS_CLASSIFYING, checks.counts
+    ),
     stand_in(67, 4),
     stand_in(2.5, 20),
     stand_in(67, None, compiled=True),
