@@ -1,4 +1,4 @@
-"""Promises about memory, scaling, start-up and single commands, each a figure held against a bound."""
+"""Promises about memory, scaling, start-up and single commands: each a figure and its bound."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
