@@ -114,7 +114,8 @@ def _facts(
     story, (kind,) = _quoted_all(named["story"]), named["topic"]
     is_stale = story["missing"] == "command" or (story["missing"] == "path" and story["is_named"])
     times = np.bincount(runs, minlength=cohort.size)
-    lengths = last - first
+    lengths = last - first + 1
+    spanned = np.bincount(runs, lengths, cohort.size)
 
     def longest(run: int) -> tuple[int, int]:
         start = int(np.searchsorted(runs, run))
@@ -126,7 +127,7 @@ def _facts(
         runs=int(np.count_nonzero(times)),
         steps=named["steps"],
         all_runs=cohort.size,
-        examples=cohort.examples((times > 0) & (cohort.steps > 0), times, longest),
+        examples=cohort.examples((times > 0) & (cohort.steps > 0), spanned, longest),
         association=against_the_rest(cohort, times > 0),
         topic=named["topic"],
         error=story["error"],

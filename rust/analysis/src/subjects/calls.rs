@@ -113,8 +113,15 @@ impl<'a> Calls<'a> {
     #[inline]
     pub fn is_amiss(&self, at: usize) -> bool {
         self.has_flag(at, flags::ERROR | flags::EXCUSED)
-            || (self.has_flag(at, flags::CHECK_FAILED) && self.has_role(at, role::CHECK))
+            || (self.has_flag(at, flags::CHECK_FAILED) && self.shows_own_failure(at))
             || self.outcome(at).is_some_and(|outcome| outcome != Outcome::Ok)
+    }
+
+    /// Of a call whose output shows a failure. That of a read may be any file's, but some tools
+    /// answer with an error and do not flag it.
+    fn shows_own_failure(&self, at: usize) -> bool {
+        self.has_role(at, role::CHECK)
+            || (!self.has_role(at, u8::MAX) && self.error(at).starts_with("Error: "))
     }
 
     /// A refusal is no failure, and neither is a search that finds nothing.
