@@ -9,6 +9,8 @@ use crate::view::{RunRef, View};
 /// What it takes to recur. Runs of one task meet the same errors, so those count by task.
 pub const FEWEST_RUNS: usize = 3;
 const FEWEST_TASKS: usize = 5;
+/// Fewer tasks will do if reruns bear it out: so many tasks, and so many runs.
+const WITH_RERUNS: (usize, usize) = (3, 10);
 
 /// Steps of one run of a view, from 0 and with both ends included.
 #[derive(Clone, Copy)]
@@ -82,9 +84,10 @@ pub fn recur(view: &View, episodes: &[Episode]) -> bool {
     if runs.clone().nth(FEWEST_RUNS - 1).is_none() {
         return false;
     }
-    let (tasks, untasked) = count_tasks(runs);
+    let (tasks, untasked) = count_tasks(runs.clone());
     untasked >= FEWEST_RUNS
         || tasks + untasked >= FEWEST_TASKS
+        || (tasks >= WITH_RERUNS.0 && runs.take(WITH_RERUNS.1).count() == WITH_RERUNS.1)
         || (untasked == 0 && tasks == count_tasks(view.runs()).0)
 }
 
