@@ -69,7 +69,8 @@ def test_the_demo_says_it_is_simulated_and_fits_100_columns():
 
 def test_many_long_states_fit_100_columns(tmp_path):
     tools = [f"a_tool_with_a_rather_long_name_{number}" for number in range(200)]
-    output = run("analyze", calls(tmp_path / "e.parquet", tools), "--taxonomy", "tools").stdout
+    output = run("analyze", calls(tmp_path / "e.parquet", tools), "--taxonomy", "tools", "--full")
+    output = output.stdout
     assert "rarer states" in output
     assert max(map(len, output.splitlines())) <= 100
 
@@ -83,7 +84,7 @@ def test_tools_is_suggested_when_much_is_unclassified(tmp_path):
 def test_text_from_traces_stays_text_and_keys_are_masked(tmp_path):
     key = "sk-ant-api03-" + "x1" * 20
     path = calls(tmp_path / "e.parquet", ["[/bold]\x1b[2J"], f"--key {key}", "[red]\x1b]0;v\x07")
-    output = run("analyze", path).stdout
+    output = run("analyze", path, "--full").stdout
     assert r"[/bold]\x1b[2J: --key [masked]" in output
     assert r"[red]\x1b]0;v\x07" in output
     assert key not in run("analyze", path, "--json").stdout

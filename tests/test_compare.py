@@ -227,7 +227,7 @@ def test_a_figure_that_no_task_has_on_both_sides_is_called_unpaired():
     ]
     comparison = mf.compare(rows, "a", "b")
     assert comparison.design == "paired"
-    assert ["unpaired" in sentence for sentence in comparison.summary[:2]] == [True, False]
+    assert ["unpaired" in sentence for sentence in comparison.summary[1:3]] == [True, False]
 
 
 def test_results_cross_processes():

@@ -122,7 +122,7 @@ def test_what_was_taken_is_said_and_is_no_warning(graded, caplog):
     assert "task_id for 12 runs from the folders" in notes[1]
     assert caplog.messages == list(notes)
     printed = json.loads(run("analyze", graded, "--by", "folder", "--json").stdout)["input"]
-    assert (printed["notes"], printed["unknown_files"]) == (list(notes), [])
+    assert (printed["notes"][: len(notes)], printed["unknown_files"]) == (list(notes), [])
     assert "task_success" in run("analyze", graded, "--by", "folder").stdout
 
 

@@ -72,9 +72,9 @@ def test_a_recurring_error_names_its_call_its_price_and_what_worked():
 
 
 def test_an_error_of_few_tasks_does_not_recur_however_many_runs_meet_it():
-    runs = [ABSENT if at % 10 < 4 else [LOOK, END] for at in range(40)]
+    runs = [ABSENT if at % 10 < 2 else [LOOK, END] for at in range(40)]
     assert not named(table(runs, tasks=10))
-    assert named(table(runs, tasks=20))
+    assert named(table(runs, tasks=40))
 
 
 def test_a_check_that_passes_after_an_edit_did_its_job():

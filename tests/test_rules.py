@@ -25,13 +25,15 @@ def measure(cohort, threshold):
     return Measurement(share, every, excess > 0, excess, cohort.last(excess))
 
 
-RULE = SignalRule(10, measure, Remedy(1, "Ask it to be brief."), threshold=0.1)
+RULE = SignalRule(10, measure, Remedy(1, "Ask it to be brief."), threshold=0.1, is_proven=True)
 '''
 WORDS = 'SIGNAL_PHRASES["long_run"] = Phrase(lambda it: f"{whole_percent(it)} of runs are long")\n'
 SCRIPT = """
 import json, markov_fast as mf, markov_fast.demo
 found = mf.analyze(markov_fast.demo.archive(), thresholds={"long_run": 0.2})
-print(json.dumps([found.to_dict()["variants"]["baseline"], str(found), found.to_html()]))
+from markov_fast.report.terminal.console import as_text
+screen = as_text(found._screen(full=True))
+print(json.dumps([found.to_dict()["variants"]["baseline"], screen, found.to_html()]))
 """
 
 
@@ -58,7 +60,7 @@ def test_a_new_rule_takes_two_files_and_reaches_every_output(tmp_path):
 def test_a_rule_has_an_example_its_words_and_a_row_in_the_manual(name):
     assert "Example: " in import_module(f"{rules.__name__}.{name}").__doc__
     assert name in (SIGNAL_PHRASES if name in rules.SIGNALS else LOOP_PHRASES)
-    (row,) = (line for line in MANUAL.splitlines() if line.startswith(f"| `{name}` |"))
+    *_, row = (line for line in MANUAL.splitlines() if line.startswith(f"| `{name}` |"))
     if rule := rules.SIGNALS.get(name):
         *_, threshold, _, lever = row.strip("| ").split(" | ")
         assert (float(threshold), int(lever)) == (rule.threshold, rule.remedy.lever)

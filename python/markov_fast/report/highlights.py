@@ -47,11 +47,15 @@ def _kind(finding: Finding) -> tuple[str, object]:
     return finding.name, finding.topic
 
 
+def _turn(finding: Finding, place: int) -> tuple[bool, int, int]:
+    return (False, place, -finding.steps) if finding.subject else (True, 0, -finding.steps)
+
+
 def highlights(
     variants: Mapping[str, Variant], comparisons: Sequence[WordedComparison] = ()
 ) -> list[Highlight]:
-    """First what sets compared variants apart. Then the variants take turns, each with its best,
-    and findings with a subject go first. Nothing comes twice."""
+    """First what sets compared variants apart. Then the variants take turns with their findings
+    that have a subject, and the others follow. Nothing comes twice."""
     apart = [
         Highlight(advice.variant, finding, (other, advice.steps, advice.other_steps))
         for each in comparisons
@@ -66,7 +70,7 @@ def highlights(
     # A variant with few of the steps waits longer for its turn.
     most_steps = max((it.events for it in variants.values()), default=0)
     turns = [
-        ((not found.subject, place + (4 * it.events < most_steps), -found.steps), name, found)
+        (_turn(found, place + (4 * it.events < most_steps)), name, found)
         for name, it in variants.items()
         for place, found in enumerate(found for found in it.findings if found.is_proven)
     ]

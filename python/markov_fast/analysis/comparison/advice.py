@@ -32,9 +32,8 @@ def advise(
         for it in changes
         if it.is_worse_here and it.finding.is_proven and isinstance(it.finding.facts, SubjectFacts)
     ]
-    kinds = named, list(_of_rules(examiner, comparison.baseline, comparison.candidate))
-    ranked = (it for kind in kinds for it in sorted(kind, key=lambda it: it.other_steps - it.steps))
-    return list(ranked)[:_MOST_ADVICE]
+    found = [*named, *_of_rules(examiner, comparison.baseline, comparison.candidate)]
+    return sorted(found, key=lambda it: it.other_steps - it.steps)[:_MOST_ADVICE]
 
 
 def _of_rules(examiner: Examiner, baseline: str, candidate: str) -> Iterator[AdviceFacts]:

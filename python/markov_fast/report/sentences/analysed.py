@@ -88,7 +88,7 @@ class Finding:
     cost_usd: Figure
     """Of its steps."""
     cost_is_estimate: bool
-    is_proven: bool = field(repr=False)
+    is_proven: bool
     """Whether its kind is right often enough to be shown without being asked for."""
     topic: str | None = field(repr=False, compare=False)
     """Tells subjects apart without quoting them."""
