@@ -39,7 +39,7 @@ demo: develop ## Analyse a simulated archive, and write its report
 test: $(VENV)/.tools develop ## Run all Rust and Python tests, and build the fuzz targets
 	cargo test --profile $(PROFILE) --locked --workspace
 	cargo build --profile $(PROFILE) --locked --workspace --bins
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile
 
 lint: $(VENV)/.tools $(ACTIONLINT) develop ## Check style, types, the stub of the core and the workflow
 	$(BIN)/ruff check

@@ -8,6 +8,7 @@ mod features;
 mod lessons;
 mod likeness;
 mod objection;
+mod outcome;
 mod query;
 mod rank;
 mod replay;
@@ -20,7 +21,7 @@ mod votes;
 mod words;
 
 pub use decision::Decision;
-pub use lessons::RouteOutcome;
+pub use outcome::RouteOutcome;
 pub use query::{Guess, Query};
 pub use replay::{Labelled, Replay, Replayed, Response};
 pub use router::{Encoder, Router, Settings};

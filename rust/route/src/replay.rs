@@ -7,8 +7,8 @@ use markov_base::random::shuffled;
 use markov_base::{Result, Workers, ensure};
 
 use crate::decision::{Decision, Reason};
-use crate::lessons::RouteOutcome;
 use crate::objection::Objection;
+use crate::outcome::RouteOutcome;
 use crate::query::{Guess, Query};
 use crate::router::Router;
 use crate::votes::Votes;

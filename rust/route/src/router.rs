@@ -8,8 +8,9 @@ use hashbrown::{HashMap, HashSet};
 use markov_base::{Result, Workers, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::lessons::{Lessons, RouteOutcome, is_blank};
+use crate::lessons::Lessons;
 use crate::objection::Objection;
+use crate::outcome::{RouteOutcome, is_blank};
 use crate::shelves::{place_of, sample};
 use crate::vector::Vector;
 use crate::votes::Votes;

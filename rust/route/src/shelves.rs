@@ -7,7 +7,7 @@ use hashbrown::HashSet;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::features::with_features;
-use crate::lessons::RouteOutcome;
+use crate::outcome::RouteOutcome;
 use crate::vector::Vector;
 
 /// By then the counts have taken over, and more examples would only slow fitting and routing.
