@@ -1,107 +1,101 @@
 //! CSV and its relatives: cut into pieces of whole rows, which threads split side by side.
 
-use std::borrow::Cow;
-use std::io::{self, BufRead, BufReader, Read};
-use std::path::Path;
+use std::io::{BufRead, BufReader, Read};
 
-use csv::StringRecord;
-use markov_base::{Facts, Fault, Place, Result, Workers, quote};
-use markov_storage::text::repaired;
+use markov_base::{Facts, Fault, Result, Workers};
+use markov_storage::Location;
 
-use super::dialect::{CsvRows, Dialect, Standard};
+use super::dialect::Dialect;
 use super::layout::{self, Layout};
-use super::sheet::{BlockBuilder, Excess, LeftOut, MOST_COLUMNS, RowBlock, Sheet, Sought, trimmed};
-use crate::columns::{Column, same_spelling};
+use super::ranged::Ranged;
+use super::regular::{Need, Regular};
+use super::sheet::{Excess, MOST_COLUMNS, RowBlock, Sheet, Sought};
+use super::split::{BadRow, Cut, MOST_ROW_BYTES, Oddities, Split, split};
+use super::survey::Survey;
 use crate::places::Unit;
 
 const PIECE_BYTES: usize = 512 << 10;
-const MOST_ROW_BYTES: usize = 128 << 20;
-const TOTALS: [&str; 8] =
-    ["total", "totals", "grand total", "sum", "summe", "gesamt", "average", "mean"];
 
-#[derive(Debug, thiserror::Error)]
-enum BadRow {
-    #[error("a quote opens here and is never closed; the rest is unread")]
-    OpenQuote,
-    #[error(
-        "a quote is never closed, or one row is past the limit of {} MiB; the rest is unread",
-        MOST_ROW_BYTES >> 20
-    )]
-    TooLong,
-    #[error("{0}; the rest is unread")]
-    Unreadable(io::Error),
-    #[error(
-        "{cells} cells under {headers} headers; a cell that holds {} must be in double quotes",
-        if *separator == b'\t' { "a tab".into() } else { quote([*separator]) }
-    )]
-    TooManyCells { cells: usize, headers: usize, separator: u8 },
-    #[error("the last row is cut short")]
-    Cut,
-    #[error("{} is not a row of the table", quote(.0))]
-    Note(String),
-    #[error("{} is a row of totals", quote(.0))]
-    Totals(String),
-}
-
-impl Facts for BadRow {}
-
+/// If the text `stays_on_disk`, the sheet's blocks have no cells, and the second part reads them.
 pub fn read(
-    path: &Path,
+    path: &Location,
     head: &[u8],
     text: &mut dyn Read,
+    stays_on_disk: bool,
     sought: Sought<'_>,
     workers: &Workers<'_>,
-) -> Result<Option<Sheet>> {
+) -> Result<Option<(Sheet, Option<Ranged>)>> {
     let layout = layout::find(head, sought.columns);
     let Some(layout) = layout.filter(|layout| (sought.is_wanted)(&layout.headers)) else {
         return Ok(None);
     };
     if layout.headers.len() > MOST_COLUMNS {
-        return Err(Excess::Columns.in_file(path));
+        return Err(Excess::Columns.in_file(&**path));
     }
-    let (mut source, dialect) = (BufReader::new(text), layout.dialect);
+    let (mut source, dialect, mut above) = (BufReader::new(text), layout.dialect, 0);
     for _ in 0..layout.lines {
-        source.skip_until(dialect.newline).map_err(|error| Fault::io(path, error))?;
+        above += source.skip_until(dialect.newline).map_err(|error| Fault::io(path, error))?;
     }
-    let (rest, line) = (Vec::new(), layout.lines + 1);
-    let mut cutter = Cutter { source, dialect, rest, line, is_done: false, failure: None };
-    let mut pieces = Vec::new();
-    while !cutter.is_done {
-        // The source cannot cross threads, so it is read in rounds.
-        let round: Vec<_> = cutter.by_ref().take(4 * workers.threads()).collect();
-        pieces.extend(workers.map(round, |piece| Ok(split(&piece, &layout)))?);
-    }
+    let (headers, line) = (layout.headers.clone(), layout.lines + 1);
+    let (ranged, blocks, oddities) = if stays_on_disk {
+        let asked = Survey::foreseen(&headers, sought.columns);
+        let (ranged, outlines, oddities) =
+            Ranged::open(path, layout, (above as u64, line), &asked, workers)?;
+        (Some(ranged), outlines, oddities)
+    } else {
+        let cutter =
+            Cutter { source, dialect, rest: Vec::new(), line, is_done: false, failure: None };
+        let (blocks, oddities) = split_all(cutter, &layout, workers)?;
+        (None, blocks, oddities)
+    };
 
+    let frees_the_comma = dialect.separator == b';';
     let mut sheet =
-        Sheet { unit: Unit::Line, frees_the_comma: dialect.separator == b';', ..Sheet::default() };
+        Sheet { headers, blocks, unit: Unit::Line, frees_the_comma, ..Sheet::default() };
     let name = path.display();
-    if let Some(line) = pieces.iter().find_map(|piece| piece.first_foreign_line) {
+    if let Some(line) = oddities.first_foreign_line {
         sheet.warnings.push(format!(
             "{name} is not UTF-8 (line {line}), so it was read as Windows-1252. If names look \
              wrong, save it as UTF-8."
         ));
     }
-    if let Some(line) = pieces.iter().find_map(|piece| piece.first_short_line) {
+    if let Some(line) = oddities.first_short_line {
         sheet.warnings.push(format!(
             "{name}: line {line} has fewer cells than the header. In such rows the last columns \
              were taken to be empty."
         ));
     }
-    for piece in pieces {
-        sheet.blocks.push(piece.block);
-        sheet.left_out.append(piece.left_out);
-    }
-    if let Some(failure) = cutter.failure {
-        sheet.left_out.add(failure, Place::Line(cutter.line));
-    }
-    sheet.headers = layout.headers;
-    Ok(Some(sheet))
+    sheet.left_out = oddities.into_left_out();
+    Ok(Some((sheet, ranged)))
 }
 
-struct Cut {
-    rows: Standard,
-    line: u64,
-    is_last: bool,
+fn split_all(
+    mut cutter: Cutter<'_>,
+    layout: &Layout,
+    workers: &Workers<'_>,
+) -> Result<(Vec<RowBlock>, Oddities)> {
+    let needs = vec![Need::All; layout.headers.len()];
+    let split_one = |starts: &mut Vec<u32>, cut: Cut| {
+        let may_be_regular = !cut.is_last && cut.rows.open_quote.is_none();
+        let regular = may_be_regular.then(|| Regular::of(&cut.rows.text, layout, starts));
+        Ok(match regular.flatten().filter(Regular::holds_only_data) {
+            Some(regular) => Split::from(regular.block(&needs, cut.line)),
+            None => split(&cut, layout),
+        })
+    };
+    let (mut blocks, mut oddities) = (Vec::new(), Oddities::default());
+    while !cutter.is_done {
+        // The source cannot cross threads, so it is read in rounds.
+        let round: Vec<_> = cutter.by_ref().take(4 * workers.threads()).collect();
+        for piece in workers.map_with(round, Vec::new, split_one)?.0 {
+            blocks.push(piece.block);
+            oddities.append(piece.oddities, 0);
+        }
+    }
+    if let Some(failure) = cutter.failure {
+        oddities.leave_out(failure, cutter.line);
+    }
+    Ok((blocks, oddities))
 }
 
 struct Cutter<'a> {
@@ -134,98 +128,4 @@ impl Iterator for Cutter<'_> {
         }
         None
     }
-}
-
-struct Split {
-    block: RowBlock,
-    left_out: LeftOut,
-    first_short_line: Option<u64>,
-    first_foreign_line: Option<u64>,
-}
-
-fn split(piece: &Cut, layout: &Layout) -> Split {
-    let (text, headers, dialect) = (repaired(&piece.rows.text), &layout.headers, layout.dialect);
-    let first_foreign_line = matches!(text, Cow::Owned(_)).then(|| {
-        let valid = piece.rows.text.utf8_chunks().next().map_or("", |chunk| chunk.valid());
-        piece.line + dialect.lines(valid.as_bytes())
-    });
-    let width = headers.iter().rposition(|header| !header.is_empty()).map_or(0, |last| last + 1);
-    let input =
-        headers.iter().position(|header| Column::spelled(header) == Some(Column::ToolInput));
-    let input = input.filter(|_| !layout.is_padded);
-    let open_quote = piece.rows.open_quote.map_or(0, |lines| piece.line + lines);
-    let (mut rows, mut cells) = (CsvRows::new(&text, dialect, piece.line), StringRecord::new());
-    let (mut block, mut left_out, mut first_short_line) =
-        (BlockBuilder::default(), LeftOut::default(), None);
-    while let Some(line) = rows.next_into(&mut cells) {
-        let Some(first) = cells.iter().map(trimmed).find(|cell| !cell.is_empty()) else { continue };
-        let (count, rest) = (cells.len(), rows.rest());
-        if (line..rows.next_line).contains(&open_quote) && !starts_whole(rest, dialect, width) {
-            left_out.add(BadRow::OpenQuote, Place::Line(line));
-            break;
-        }
-        let is_cut = || rest.is_empty() && !text.ends_with(char::from(dialect.newline));
-        let bad = if is_decoration(first, &cells, headers) {
-            continue;
-        } else if (headers.len()..count).any(|extra| !trimmed(&cells[extra]).is_empty()) {
-            BadRow::TooManyCells {
-                cells: count,
-                headers: headers.len(),
-                separator: dialect.separator,
-            }
-        } else if (2..width).contains(&count) && is_cut() && first_short_line.is_none() {
-            BadRow::Cut
-        } else if count == 1 && width > 1 || is_note(first, &cells, width) {
-            BadRow::Note(first.into())
-        } else if piece.is_last && !rest.contains(char::is_alphanumeric) && is_total(first, &cells)
-        {
-            BadRow::Totals(first.into())
-        } else {
-            first_short_line = first_short_line.or((count < width).then_some(line));
-            for (column, cell) in cells.iter().take(headers.len()).enumerate() {
-                block.set(column, if Some(column) == input { cell } else { bare(cell) });
-            }
-            block.end_row(line);
-            continue;
-        };
-        left_out.add(bad, Place::Line(line));
-    }
-    Split { block: block.finish(), left_out, first_short_line, first_foreign_line }
-}
-
-/// `="007"` is how exports keep a spreadsheet from dropping zeros.
-#[inline]
-fn bare(cell: &str) -> &str {
-    let cell = trimmed(cell);
-    cell.strip_prefix("=\"").and_then(|rest| rest.strip_suffix('"')).unwrap_or(cell)
-}
-
-/// A whole row on the next line tells a stray quote from a file that was cut inside a quoted cell.
-fn starts_whole(text: &str, dialect: Dialect, width: usize) -> bool {
-    let mut cells = StringRecord::new();
-    CsvRows::new(text, dialect, 0).next_into(&mut cells) == Some(0) && cells.len() >= width
-}
-
-/// A ruled line or a fence, or the header again, as where files were joined.
-#[inline]
-fn is_decoration(first: &str, cells: &StringRecord, headers: &[String]) -> bool {
-    let is_header = |(cell, header): (&str, &String)| same_spelling(cell, header);
-    let starts_as_header =
-        headers.iter().find(|h| !h.is_empty()).is_some_and(|h| h.eq_ignore_ascii_case(first));
-    starts_as_header && cells.len() > 1 && cells.iter().zip(headers).all(is_header)
-        || first.len() > 2 && cells.as_slice().bytes().all(|byte| b"-=:+` \t".contains(&byte))
-}
-
-/// A comment, or a sentence that a spreadsheet padded with empty cells.
-#[inline]
-fn is_note(first: &str, cells: &StringRecord, width: usize) -> bool {
-    first.starts_with("# ")
-        || width > 2
-            && cells.iter().skip(1).all(|cell| trimmed(cell).is_empty())
-            && first.contains(' ')
-}
-
-fn is_total(first: &str, cells: &StringRecord) -> bool {
-    TOTALS.iter().any(|word| first.trim_end_matches(':').eq_ignore_ascii_case(word))
-        && cells.iter().filter(|cell| cell.contains(char::is_alphabetic)).count() == 1
 }

@@ -17,8 +17,8 @@ const LIKELY_SAMPLE_BYTES: usize = 16 << 10;
 pub struct Layout {
     pub dialect: Dialect,
     pub headers: Vec<String>,
-    /// Spaces around the cells line them up, and are no part of them.
-    pub is_padded: bool,
+    /// That of the calls' inputs, which keep the spaces around them unless those line cells up.
+    pub verbatim_column: Option<usize>,
     /// The lines that the header and all above it take.
     pub lines: u64,
 }
@@ -122,9 +122,11 @@ fn judge(head: &str, dialect: Dialect, columns: &Overrides) -> Option<((usize, u
     if let Some(first) = headers.first_mut().filter(|first| first.len() > 1) {
         *first = first.trim_start_matches(['#', ' ']).to_owned();
     }
+    let is_input = |header: &String| Column::spelled(header) == Some(Column::ToolInput);
+    let verbatim_column = headers.iter().position(is_input).filter(|_| !header.is_padded);
     let evenness = if usual > 1 { as_wide_as(usual) } else { 0 };
     Some((
         (known, evenness),
-        Layout { dialect, headers, is_padded: header.is_padded, lines: header.next_line - 1 },
+        Layout { dialect, headers, verbatim_column, lines: header.next_line - 1 },
     ))
 }

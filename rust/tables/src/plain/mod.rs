@@ -1,18 +1,24 @@
 //! Tables saved as text: CSV and its relatives, JSON and JSON Lines.
 //!
-//! A file is split into cells once, and kept in a `sheet` no larger than its text. How its numbers
-//! and dates are written is then settled for each whole column, in `style`.
+//! A file is split into cells once, and kept in a `sheet`, unless it is large and can be read
+//! again (`ranged`). How its numbers and dates are written is settled for each whole column, from a
+//! `survey` of its cells.
 
 mod delimited;
 mod dialect;
 mod file_names;
 mod json_tables;
 mod layout;
+mod marks;
 mod numbers;
 mod plain_table;
+mod ranged;
+mod regular;
 mod sheet;
 mod sniff;
+mod split;
 mod style;
+mod survey;
 mod times;
 mod twofold;
 

@@ -1,33 +1,31 @@
-//! A text table in memory, whose columns are given their types as they are asked for.
+//! A text table, whose columns are given their types as they are asked for.
 
 use std::iter;
 use std::path::Path;
+use std::sync::Arc;
 
+use arrow_array::ArrayRef;
 use arrow_schema::{DataType, Field, Schema};
 use markov_base::{Facts, Fault, Result, Workers, quote};
 
 use super::numbers::{COMMA, POINT};
-use super::sheet::Sheet;
-use super::style::{Census, Doubt, Doubtful, Style, has_float_ids, rounded_id};
+use super::ranged::{Ranged, Scratch};
+use super::regular::Need;
+use super::sheet::{RowBlock, Sheet};
+use super::style::{Doubt, Doubtful, Style};
+use super::survey::{ID_COLUMNS, Survey, number_columns};
 use crate::columns::{Column, Mapping, Overrides, Storage};
 use crate::places::Places;
 use crate::table::{BATCH_ROWS, Lazy, Part, Table, slices};
+
+/// On disk, this many blocks are a part, and share the memory that they are split in.
+const BLOCKS_A_PART: usize = 16;
 
 /// The columns in which `NA` and its like mean that there is none.
 fn labels() -> impl Iterator<Item = Column> {
     let of_runs = Column::stored_as(&[Storage::Label]);
     let of_runs = of_runs.filter(|column| !matches!(column, Column::Variant | Column::Passed));
     of_runs.chain([Column::AgentId, Column::ErrorSignature, Column::OutputHash])
-}
-
-/// Each with whether it counts something. A timestamp may be a count of seconds or less.
-fn numbers() -> impl Iterator<Item = (Column, bool)> {
-    let counts = [Column::Seq, Column::ExitCode].into_iter();
-    let counts = counts.chain(Column::stored_as(&[Storage::Count])).chain([Column::Timestamp]);
-    let others = Column::stored_as(&[Storage::Amount]).chain(Column::stored_as(&[Storage::Rating]));
-    counts
-        .zip(iter::repeat(true))
-        .chain(others.chain([Column::DurationMs]).zip(iter::repeat(false)))
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -50,6 +48,8 @@ pub struct PlainTable {
     name: String,
     schema: Schema,
     sheet: Sheet,
+    /// Reads the cells, if the sheet has none.
+    ranged: Option<Ranged>,
     /// The first row of each block, and the end of the last.
     starts: Vec<u64>,
     styles: Vec<Style>,
@@ -60,7 +60,7 @@ pub struct PlainTable {
 impl PlainTable {
     pub(super) fn new(
         path: &Path,
-        mut sheet: Sheet,
+        (mut sheet, ranged): (Sheet, Option<Ranged>),
         columns: &Overrides,
         workers: &Workers<'_>,
     ) -> Result<Self> {
@@ -69,8 +69,12 @@ impl PlainTable {
             *end += block.rows as u64;
             Some(*end)
         });
-        let is_empty = |column| {
-            !sheet.blocks.is_empty() && sheet.blocks.iter().all(|b| b.bytes(column).is_empty())
+        let is_empty = |column: usize| {
+            !sheet.blocks.is_empty()
+                && match &ranged {
+                    Some(ranged) => !ranged.survey.0[column].is_filled,
+                    None => sheet.blocks.iter().all(|block| block.bytes(column).is_empty()),
+                }
         };
         let style = |column| if is_empty(column) { Style::Empty } else { Style::Text };
         let list = sheet.member.as_ref().map_or(String::new(), |key| format!(", {}", quote(key)));
@@ -81,6 +85,7 @@ impl PlainTable {
             styles: (0..sheet.headers.len()).map(style).collect(),
             problems: Vec::new(),
             sheet,
+            ranged,
         };
         table.schema = table.describe();
         table.settle_styles(&Mapping::new(&table.schema, &[], columns, false), workers)?;
@@ -107,18 +112,63 @@ impl PlainTable {
         Schema::new(fields.collect::<Vec<_>>())
     }
 
+    fn survey(&self, asked: &Survey, workers: &Workers<'_>) -> Result<Survey> {
+        let blocks = &self.sheet.blocks;
+        let surveys = match &self.ranged {
+            None => workers.map(blocks, |block| Ok(asked.of(block)))?,
+            Some(ranged) if ranged.survey.answers(asked) => return Ok(ranged.survey.clone()),
+            Some(ranged) => {
+                let (file, needs) = (ranged.file()?, asked.needs());
+                let survey = |scratch: &mut Scratch, block| {
+                    Ok(asked.of(&ranged.block(&file, block, &needs, scratch)?))
+                };
+                workers.map_with(blocks.iter().enumerate(), Scratch::default, survey)?.0
+            }
+        };
+        let mut all = asked.clone();
+        surveys.into_iter().for_each(|survey| all.append(survey, 0));
+        Ok(all)
+    }
+
+    fn arrays(&self, block: &RowBlock, columns: &[usize]) -> Vec<ArrayRef> {
+        columns.iter().map(|&at| self.styles[at].array(block, at)).collect()
+    }
+
+    fn parts_on_disk<'a>(
+        &'a self,
+        ranged: &'a Ranged,
+        columns: &'a [usize],
+    ) -> Result<Lazy<'a, Part<'a>>> {
+        let need = |at| if columns.contains(&at) { Need::All } else { Need::Nothing };
+        let needs: Arc<[Need]> = (0..self.styles.len()).map(need).collect();
+        let (file, blocks) = (Arc::new(ranged.file()?), &self.sheet.blocks);
+        Ok(Box::new((0..blocks.len()).step_by(BLOCKS_A_PART).map(move |first| {
+            let (file, needs, mut scratch) = (file.clone(), needs.clone(), Scratch::default());
+            let outlines = (first..).zip(&blocks[first..]).take(BLOCKS_A_PART);
+            let batches = outlines.flat_map(move |outline| {
+                match ranged.block(&file, outline, &needs, &mut scratch) {
+                    Ok(block) => slices(block.rows, self.arrays(&block, columns), 2 * BATCH_ROWS)
+                        .map(Ok)
+                        .collect(),
+                    Err(fault) => vec![Err(fault)],
+                }
+            });
+            Ok(Part { first_row: self.starts[first], batches: Box::new(batches) })
+        })))
+    }
+
     fn settle_styles(&mut self, mapping: &Mapping, workers: &Workers<'_>) -> Result<()> {
         let filled = |column| {
             mapping
                 .position(column)
                 .filter(|&at| self.schema.field(at).data_type() != &DataType::Null)
         };
-        let mut censuses = Vec::new();
-        for (column, counts) in numbers() {
-            if let Some(at) = filled(column) {
-                censuses.push((column, at, counts, Census::of_numbers(&self.sheet, at, workers)?));
-            }
-        }
+        let Survey(surveyed) = self.survey(&Survey::asking(self.styles.len(), filled), workers)?;
+        let census = |(column, counts)| {
+            let at = filled(column)?;
+            Some((column, at, counts, &surveyed[at].numbers.as_ref()?.0))
+        };
+        let censuses: Vec<_> = number_columns().filter_map(census).collect();
         let is_seen =
             |mark: usize| censuses.iter().any(|s| s.3.is_readable() && s.3.only[mark].is_some());
         let usual = match (is_seen(POINT), is_seen(COMMA)) {
@@ -128,20 +178,21 @@ impl PlainTable {
         };
         let mut styles = Vec::new();
         for (column, at, counts, census) in censuses {
-            let style = if column == Column::Timestamp && !census.is_readable() {
-                Census::of_times(&self.sheet, at, workers)?.style()
+            let is_time = column == Column::Timestamp && !census.is_readable();
+            let style = if let Some(times) = surveyed[at].times.as_ref().filter(|_| is_time) {
+                times.clone().style()
             } else {
-                let has_commas = self.sheet.blocks.iter().any(|b| b.bytes(at).contains(&b','));
+                let has_commas = surveyed[at].numbers.as_ref().is_some_and(|numbers| numbers.1);
                 let likely = (self.sheet.frees_the_comma && has_commas).then_some(COMMA);
                 census.style(counts, usual.or(likely)).map(|style| (style, None))
             };
             styles.push((column, at, style));
         }
-        for column in [Column::RunId, Column::TaskId] {
-            let floats = filled(column).filter(|&at| has_float_ids(&self.sheet, at));
-            styles.extend(floats.map(|at| (column, at, Ok((Style::Whole(POINT), None)))));
-            let problem = filled(column).and_then(|at| Some((at, rounded_id(&self.sheet, at)?)));
-            styles.extend(problem.map(|(at, problem)| (column, at, Err(problem))));
+        for column in ID_COLUMNS.into_iter().filter(|_| !self.sheet.blocks.is_empty()) {
+            let Some(at) = filled(column) else { continue };
+            let Some((are_floats, rounded)) = surveyed[at].ids.clone() else { continue };
+            styles.extend(are_floats.then_some((column, at, Ok((Style::Whole(POINT), None)))));
+            styles.extend(rounded.map(|problem| (column, at, Err(problem))));
         }
         for at in labels().filter_map(filled) {
             self.styles[at] = Style::Label;
@@ -196,9 +247,11 @@ impl Table for PlainTable {
         if let Some((_, problem)) = self.problems.iter().find(|(at, _)| columns.contains(at)) {
             return Err(problem.clone());
         }
+        if let Some(ranged) = &self.ranged {
+            return self.parts_on_disk(ranged, columns);
+        }
         Ok(Box::new(self.sheet.blocks.iter().zip(&self.starts).map(move |(block, &first_row)| {
-            let arrays =
-                move || columns.iter().map(|&at| self.styles[at].array(block, at)).collect();
+            let arrays = move || self.arrays(block, columns);
             let batches =
                 iter::once_with(arrays).flat_map(|all| slices(block.rows, all, BATCH_ROWS));
             Ok(Part { first_row, batches: Box::new(batches.map(Ok)) })

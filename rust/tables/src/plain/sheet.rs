@@ -1,4 +1,4 @@
-//! ColumnText in memory: each column's text, with one byte or so a cell for its length.
+//! Cells in memory: each column's text, with one byte or so a cell for its length.
 
 use arrow_array::StringArray;
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
@@ -9,7 +9,9 @@ use crate::places::Unit;
 
 pub const MOST_COLUMNS: usize = 16_384;
 /// Further faults in one file are counted, not listed.
-const LISTED_FAULTS: usize = 100;
+pub const LISTED_FAULTS: usize = 100;
+/// What ruled lines and fences are made of.
+pub const RULED: &[u8] = b"-=:+` \t";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Excess {
@@ -54,7 +56,7 @@ pub struct Sheet {
 #[derive(Default)]
 pub struct LeftOut {
     listed: Vec<Fault>,
-    unlisted: usize,
+    pub unlisted: usize,
 }
 
 impl LeftOut {
@@ -91,15 +93,36 @@ pub fn trimmed(text: &str) -> &str {
     }
 }
 
+/// `="007"` is how exports keep a spreadsheet from dropping zeros.
+#[inline]
+pub fn bare(cell: &str) -> &str {
+    let cell = trimmed(cell);
+    cell.strip_prefix("=\"").and_then(|rest| rest.strip_suffix('"')).unwrap_or(cell)
+}
+
+enum Ends {
+    Lengths(Box<[u8]>),
+    Offsets(OffsetBuffer<i32>),
+}
+
 /// Consecutive rows. Columns may be fewer or shorter than the table's: the rest is empty.
 pub struct RowBlock {
     pub rows: usize,
-    columns: Vec<(Buffer, Box<[u8]>)>,
+    columns: Vec<Option<(Buffer, Ends)>>,
     /// Each row whose place does not follow from the row before, with that place.
     pub places: Vec<(usize, u64)>,
 }
 
 impl RowBlock {
+    pub fn of_columns(
+        rows: usize,
+        columns: impl Iterator<Item = Option<(Vec<u8>, OffsetBuffer<i32>)>>,
+        places: Vec<(usize, u64)>,
+    ) -> Self {
+        let columns = columns.map(|it| it.map(|(bytes, ends)| (bytes.into(), Ends::Offsets(ends))));
+        Self { rows, columns: columns.collect(), places }
+    }
+
     pub fn place(&self, row: usize) -> u64 {
         let (first, place) = self.places[self.places.partition_point(|p| p.0 <= row) - 1];
         place + (row - first) as u64
@@ -107,29 +130,38 @@ impl RowBlock {
 
     /// All of a column's cells, end to end.
     pub fn bytes(&self, column: usize) -> &[u8] {
-        self.columns.get(column).map_or(&[], |(bytes, _)| bytes)
+        self.columns.get(column).and_then(Option::as_ref).map_or(&[], |(bytes, _)| bytes)
     }
 
     /// Shares the stored text. A cell is null where `is_null` says so.
     pub fn texts(&self, column: usize, is_null: impl Fn(&[u8]) -> bool) -> StringArray {
-        let Some((bytes, lengths)) = self.columns.get(column) else {
+        let Some(Some((bytes, ends))) = self.columns.get(column) else {
             return StringArray::new_null(self.rows);
         };
-        let (mut ends, mut end, mut shift) = (Vec::with_capacity(self.rows + 1), 0, 0);
-        ends.push(0);
-        for &byte in lengths {
-            end += i32::from(byte & 0x7F) << shift;
-            shift = if byte < 0x80 { 0 } else { shift + 7 };
-            if shift == 0 {
-                ends.push(end);
-            }
-        }
-        ends.resize(self.rows + 1, end);
-        let is_valid = |row: usize| !is_null(&bytes[ends[row] as usize..ends[row + 1] as usize]);
+        let ends = match ends {
+            Ends::Lengths(lengths) => offsets(lengths, self.rows),
+            Ends::Offsets(offsets) => offsets.clone(),
+        };
+        let (text, at) = (bytes.as_slice(), &ends[..]);
+        let is_valid = |row: usize| !is_null(&text[at[row] as usize..at[row + 1] as usize]);
         let nulls = NullBuffer::new(BooleanBuffer::collect_bool(self.rows, is_valid));
         let nulls = Some(nulls).filter(|nulls| nulls.null_count() > 0);
-        StringArray::new(OffsetBuffer::new(ends.into()), bytes.clone(), nulls)
+        StringArray::new(ends, bytes.clone(), nulls)
     }
+}
+
+fn offsets(lengths: &[u8], rows: usize) -> OffsetBuffer<i32> {
+    let (mut ends, mut end, mut shift) = (Vec::with_capacity(rows + 1), 0, 0);
+    ends.push(0);
+    for &byte in lengths {
+        end += i32::from(byte & 0x7F) << shift;
+        shift = if byte < 0x80 { 0 } else { shift + 7 };
+        if shift == 0 {
+            ends.push(end);
+        }
+    }
+    ends.resize(rows + 1, end);
+    OffsetBuffer::new(ends.into())
 }
 
 #[derive(Default)]
@@ -184,8 +216,9 @@ impl BlockBuilder {
 
     pub fn finish(self) -> RowBlock {
         // Copying to the exact size leaves no holes in the heap, as shrinking in place would.
-        let pack =
-            |cells: ColumnText| (cells.text.as_bytes().to_vec().into(), cells.lengths[..].into());
+        let pack = |cells: ColumnText| {
+            Some((cells.text.as_bytes().to_vec().into(), Ends::Lengths(cells.lengths[..].into())))
+        };
         let columns = self.columns.into_iter().map(pack).collect();
         RowBlock { rows: self.rows, columns, places: self.places }
     }

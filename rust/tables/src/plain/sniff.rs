@@ -13,6 +13,8 @@ use super::{delimited, json_tables};
 
 /// The header and the separator are looked for in this much of a file.
 const HEAD_BYTES: u64 = 256 << 10;
+/// Smaller files are split once, and held in memory.
+const HELD_BYTES: u64 = 2 << 20;
 
 #[derive(Debug, thiserror::Error)]
 enum NotText {
@@ -34,7 +36,7 @@ pub fn open(path: &Location, sought: Sought<'_>, workers: &Workers<'_>) -> Resul
 }
 
 fn read(
-    path: &Path,
+    path: &Location,
     file: &Opened,
     sought: Sought<'_>,
     workers: &Workers<'_>,
@@ -43,15 +45,27 @@ fn read(
     let mut text = head.as_slice().chain(rest);
     let is_binary = head.iter().take(64).filter(|&&byte| byte < 9).count() > 2;
     let sheets = if let Some(kind) = foreign_kind(&head, path) {
-        return Err(kind.in_file(path));
+        return Err(kind.in_file(&**path));
     } else if head.trim_ascii().is_empty() || is_binary {
         Vec::new()
     } else if json_tables::starts_as_json(&head, is_named_as_json(path)) {
-        json_tables::read(path, &mut text, sought, workers)?
+        let sheets = json_tables::read(path, &mut text, sought, workers)?;
+        sheets.into_iter().map(|sheet| (sheet, None)).collect()
     } else {
-        Vec::from_iter(delimited::read(path, &head, &mut text, sought, workers)?)
+        let stays = stays_on_disk(path, file, &head).map_err(|error| Fault::io(path, error))?;
+        Vec::from_iter(delimited::read(path, &head, &mut text, stays, sought, workers)?)
     };
     sheets.into_iter().map(|sheet| PlainTable::new(path, sheet, sought.columns, workers)).collect()
+}
+
+/// Only text that is stored as it is read, not compressed or wide, can be read again by ranges.
+fn stays_on_disk(path: &Location, file: &Opened, head: &[u8]) -> io::Result<bool> {
+    if path.store().is_some() || file.size() < HELD_BYTES {
+        return Ok(false);
+    }
+    let mut stored = [0; 64];
+    path.open()?.read_exact_at(&mut stored, 0)?;
+    Ok(head.starts_with(&stored))
 }
 
 /// The beginning of a file's text, and the rest.

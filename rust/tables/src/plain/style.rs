@@ -3,16 +3,17 @@
 //! `1,234` and `01/02/2026` each have two readings. A cell with only one, such as `0,5` or
 //! `31/01/2026`, decides for the others.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use arrow_array::{
-    ArrayRef, Float64Array, Int64Array, NullArray, StringArray, TimestampNanosecondArray,
+    Array, ArrayRef, Float64Array, Int64Array, NullArray, StringArray, TimestampNanosecondArray,
 };
 use arrow_schema::{DataType, TimeUnit};
-use markov_base::{Result, Workers};
+use markov_base::vector::holds_for_all;
 
 use super::numbers::{self, COMMA, POINT};
-use super::sheet::{RowBlock, Sheet};
+use super::sheet::RowBlock;
 use super::times::{self, DAY_FIRST, MONTH_FIRST};
 use super::twofold::Twofold;
 use crate::cells::is_blank;
@@ -46,12 +47,14 @@ impl Style {
             Self::Text => Arc::new(block.texts(column, <[u8]>::is_empty)),
             Self::Label => Arc::new(words(block, column)),
             Self::Whole(mark) => {
+                let words = words(block, column);
+                if let Some(numbers) = bare_digits(&words) {
+                    return Arc::new(numbers);
+                }
                 // Counts of nanoseconds have more digits than a float keeps.
                 let exact =
                     |word: &str| word.parse().ok().or_else(|| Some(number(word, mark)? as i64));
-                Arc::new(
-                    words(block, column).iter().map(|word| exact(word?)).collect::<Int64Array>(),
-                )
+                Arc::new(words.iter().map(|word| exact(word?)).collect::<Int64Array>())
             }
             Self::Number(mark) => {
                 let words = words(block, column);
@@ -74,6 +77,23 @@ fn words(block: &RowBlock, column: usize) -> StringArray {
     })
 }
 
+/// The usual column of counts: no gaps, no signs, and too few digits to overflow.
+fn bare_digits(words: &StringArray) -> Option<Int64Array> {
+    let (ends, bytes) = (words.value_offsets(), words.value_data());
+    let is_usual = words.null_count() == 0
+        && are_digits(bytes)
+        && holds_for_all(ends, &ends[1..], |start, end| end - start < 19);
+    let number = |at: &[i32]| {
+        let digits = bytes[at[0] as usize..at[1] as usize].iter();
+        digits.fold(0, |number, digit| 10 * number + i64::from(digit - b'0'))
+    };
+    is_usual.then(|| Int64Array::from_iter_values(ends.windows(2).map(number)))
+}
+
+fn are_digits(bytes: &[u8]) -> bool {
+    holds_for_all(bytes, bytes, |byte, _| byte.is_ascii_digit())
+}
+
 /// A cell that messages quote.
 #[derive(Clone)]
 pub struct Specimen {
@@ -81,8 +101,14 @@ pub struct Specimen {
     pub word: String,
 }
 
+impl Specimen {
+    pub fn lower(self, lines: u64) -> Self {
+        Self { place: self.place + lines, ..self }
+    }
+}
+
 /// What is wrong with a cell. The words follow "column 'x' holds 'y',".
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Doubt {
     #[error("not a number")]
     NotANumber,
@@ -108,39 +134,26 @@ const AS_ISO: &str = "Write times as 2026-01-31T14:05:00";
 pub type Doubtful = (Specimen, Doubt);
 
 /// The first cell of each sort in a column.
+#[derive(Clone, Default)]
 pub struct Census<T> {
     pub only: [Option<Specimen>; 2],
     either: Option<Specimen>,
     unreadable: Option<Specimen>,
     /// The first value that is out of place in a column of whole numbers, by convention.
     fraction: [Option<Specimen>; 2],
-    /// Values under both conventions, as many as it takes to see whether their order differs.
-    samples: Vec<[T; 2]>,
+    /// Days under both conventions, as many as it takes to see whether their order differs.
+    samples: BTreeSet<[T; 2]>,
 }
 
-impl<T: Copy + PartialEq + Send> Census<T> {
-    fn new() -> Self {
-        let (only, fraction) = Default::default();
-        Self { only, either: None, unreadable: None, fraction, samples: Vec::new() }
-    }
-
-    fn of(
-        sheet: &Sheet,
-        workers: &Workers<'_>,
-        of_block: impl Fn(&RowBlock) -> Self + Sync,
-    ) -> Result<Self> {
-        let first = |[a, b]: [Option<Specimen>; 2], [c, d]: [_; 2]| [a.or(c), b.or(d)];
-        let censuses = workers.map(&sheet.blocks, |block| Ok(of_block(block)))?;
-        Ok(censuses.into_iter().fold(Self::new(), |mut all, later| {
-            all.samples.extend(later.samples);
-            Self {
-                only: first(all.only, later.only),
-                either: all.either.or(later.either),
-                unreadable: all.unreadable.or(later.unreadable),
-                fraction: first(all.fraction, later.fraction),
-                samples: all.samples,
-            }
-        }))
+impl<T: Copy + Default> Census<T> {
+    /// Takes in the first cells of later rows, whose places lack `lines`.
+    fn append_cells(&mut self, later: Self, lines: u64) {
+        let known = self.only.iter_mut().chain(&mut self.fraction);
+        let known = known.chain([&mut self.either, &mut self.unreadable]);
+        let found = later.only.into_iter().chain(later.fraction);
+        for (known, found) in known.zip(found.chain([later.either, later.unreadable])) {
+            *known = known.take().or(found.map(|cell| cell.lower(lines)));
+        }
     }
 
     /// `visit` is also given each readable cell, and a way to make it an example.
@@ -148,9 +161,9 @@ impl<T: Copy + PartialEq + Send> Census<T> {
         block: &RowBlock,
         column: usize,
         read: fn(&str) -> Option<Twofold<T>>,
-        visit: impl Fn(&mut Self, Twofold<T>, &dyn Fn() -> Specimen),
+        mut visit: impl FnMut(&mut Self, Twofold<T>, &dyn Fn() -> Specimen),
     ) -> Self {
-        let mut census = Self::new();
+        let mut census = Self::default();
         for (row, word) in words(block, column).iter().enumerate() {
             let Some(word) = word else { continue };
             let example = || Specimen { place: block.place(row), word: word.to_owned() };
@@ -172,16 +185,19 @@ impl<T: Copy + PartialEq + Send> Census<T> {
 }
 
 impl Census<f64> {
-    pub fn of_numbers(sheet: &Sheet, column: usize, workers: &Workers<'_>) -> Result<Self> {
-        Self::of(sheet, workers, |block| match block.bytes(column).iter().all(u8::is_ascii_digit) {
-            true => Self::new(),
-            false => Self::of_block(block, column, numbers::read, |census, reading, example| {
-                for mark in [POINT, COMMA].into_iter().filter(|&m| reading.under(m).fract() != 0.0)
-                {
-                    census.fraction[mark].get_or_insert_with(example);
-                }
-            }),
+    pub fn of_numbers(block: &RowBlock, column: usize) -> Self {
+        if are_digits(block.bytes(column)) {
+            return Self::default();
+        }
+        Self::of_block(block, column, numbers::read, |census, reading, example| {
+            for mark in [POINT, COMMA].into_iter().filter(|&m| reading.under(m).fract() != 0.0) {
+                census.fraction[mark].get_or_insert_with(example);
+            }
         })
+    }
+
+    pub fn append(&mut self, later: Self, lines: u64) {
+        self.append_cells(later, lines);
     }
 
     pub fn is_readable(&self) -> bool {
@@ -211,30 +227,32 @@ impl Census<f64> {
 }
 
 impl Census<i64> {
-    pub fn of_times(sheet: &Sheet, column: usize, workers: &Workers<'_>) -> Result<Self> {
+    pub fn of_times(block: &RowBlock, column: usize) -> Self {
         const DAY: i64 = 86_400_000_000_000;
-        Self::of(sheet, workers, |block| {
-            Self::of_block(block, column, times::read, |census, reading, _| {
-                let days =
-                    [DAY_FIRST, MONTH_FIRST].map(|order| reading.under(order).div_euclid(DAY));
-                if census.samples.last() != Some(&days) {
-                    census.samples.push(days);
-                }
-            })
+        let mut last = None;
+        Self::of_block(block, column, times::read, |census, reading, _| {
+            let days = [DAY_FIRST, MONTH_FIRST].map(|order| reading.under(order).div_euclid(DAY));
+            if last.replace(days) != Some(days) {
+                census.samples.insert(days);
+            }
         })
     }
 
+    pub fn append(&mut self, mut later: Self, lines: u64) {
+        self.samples.extend(std::mem::take(&mut later.samples));
+        self.append_cells(later, lines);
+    }
+
     /// Also gives a cell whose day had to be guessed, where that changes no order.
-    pub fn style(mut self) -> Result<(Style, Option<Doubtful>), Doubtful> {
+    pub fn style(self) -> Result<(Style, Option<Doubtful>), Doubtful> {
         if let Some(cell) = self.unreadable {
             return Err((cell, Doubt::NotATime));
         }
-        self.samples.sort_unstable();
         match (self.only, self.either) {
             (_, None) | ([Some(_), None], _) => Ok((Style::Time(DAY_FIRST), None)),
             ([None, Some(_)], _) => Ok((Style::Time(MONTH_FIRST), None)),
             ([None, None], Some(cell))
-                if self.samples.is_sorted_by_key(|days| days[MONTH_FIRST]) =>
+                if self.samples.iter().is_sorted_by_key(|days| days[MONTH_FIRST]) =>
             {
                 Ok((Style::Time(MONTH_FIRST), Some((cell, Doubt::MonthFirst))))
             }
@@ -244,24 +262,20 @@ impl Census<i64> {
 }
 
 /// Finds an id such as `1.23457E+11`: a spreadsheet has rounded it, and runs may have merged.
-pub fn rounded_id(sheet: &Sheet, column: usize) -> Option<Doubtful> {
+pub fn rounded_id(block: &RowBlock, column: usize) -> Option<Doubtful> {
     let is_rounded = |word: &str| {
         matches!(word.as_bytes(), [b'1'..=b'9', b'.' | b',', .., b'E', b'+', _, _])
             && numbers::read(word).is_some()
     };
-    let mut suspects =
-        sheet.blocks.iter().filter(|b| memchr::memchr(b'+', b.bytes(column)).is_some());
-    suspects.find_map(|block| {
-        let words = words(block, column);
-        let row = words.iter().position(|word| word.is_some_and(is_rounded))?;
-        let cell = Specimen { place: block.place(row), word: words.value(row).to_owned() };
-        Some((cell, Doubt::RoundedId))
-    })
+    memchr::memchr(b'+', block.bytes(column))?;
+    let words = words(block, column);
+    let row = words.iter().position(|word| word.is_some_and(is_rounded))?;
+    let cell = Specimen { place: block.place(row), word: words.value(row).to_owned() };
+    Some((cell, Doubt::RoundedId))
 }
 
 /// Whether every id is like `17.0`, as pandas writes whole numbers in a column with a gap.
-pub fn has_float_ids(sheet: &Sheet, column: usize) -> bool {
+pub fn has_float_ids(block: &RowBlock, column: usize) -> bool {
     let is_float = |word: &str| word.strip_suffix(".0").is_some_and(|n| n.parse::<i64>().is_ok());
-    !sheet.blocks.is_empty()
-        && sheet.blocks.iter().all(|block| words(block, column).iter().flatten().all(is_float))
+    words(block, column).iter().flatten().all(is_float)
 }
