@@ -171,7 +171,7 @@ impl Slices {
     }
 }
 
-fn dictionary<K: ArrowDictionaryKeyType>(
+pub fn dictionary<K: ArrowDictionaryKeyType>(
     keys: ScalarBuffer<K::Native>,
     nulls: Option<NullBuffer>,
     values: ArrayRef,

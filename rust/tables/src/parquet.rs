@@ -13,11 +13,12 @@ use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader,
     ParquetRecordBatchReaderBuilder,
 };
-use parquet::basic::Encoding;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 use parquet::file::reader::{ChunkReader, Length};
+use parquet::file::serialized_reader::SerializedPageReader;
 
+use crate::parquet_keys::{KeyedColumn, is_dictionary};
 use crate::table::{BATCH_ROWS, Batch, Lazy, Part, Table};
 use crate::table_file::TableFile;
 
@@ -86,46 +87,93 @@ fn read_group(
     group: usize,
     columns: &[usize],
 ) -> Lazy<'_, Batch> {
-    let mut reader: Option<ParquetRecordBatchReader> = None;
-    let mut unread = footer.metadata().row_group(group).num_rows();
+    let mut reader: Option<GroupReader> = None;
     Box::new(iter::from_fn(move || {
-        let next = file.0.decode(|| {
-            let reader = match &mut reader {
-                Some(reader) => reader,
-                None => reader.insert(open_group(&file, &footer, group, columns)?),
-            };
-            let Some(batch) = reader.next().transpose()? else {
-                let short = || ParquetError::General(format!("row group {group} is incomplete"));
-                return if unread == 0 { Ok(None) } else { Err(short()) };
-            };
-            unread -= batch.num_rows() as i64;
-            Ok(Some(Batch { rows: batch.num_rows(), columns: batch.into_parts().1 }))
+        let next = file.0.decode(|| match &mut reader {
+            Some(reader) => reader.next(),
+            None => reader.insert(GroupReader::open(&file, &footer, group, columns)?).next(),
         });
         next.transpose()
     }))
 }
 
-fn open_group(
-    file: &Ranges,
-    footer: &ArrowReaderMetadata,
+struct GroupReader {
     group: usize,
-    columns: &[usize],
-) -> Result<ParquetRecordBatchReader, ParquetError> {
-    let schema = cheapest_schema(footer.schema(), footer.metadata(), group);
-    let options = ArrowReaderOptions::new().with_schema(Arc::new(schema));
-    let footer = ArrowReaderMetadata::try_new(footer.metadata().clone(), options)
-        .unwrap_or_else(|_| footer.clone());
-    let projection = ProjectionMask::roots(footer.parquet_schema(), columns.iter().copied());
-    let chunks = footer.metadata().row_group(group).columns().iter().enumerate();
-    let needed = chunks.filter(|(leaf, _)| projection.leaf_included(*leaf)).map(|(_, chunk)| {
-        let (start, len) = chunk.byte_range();
-        start..start.saturating_add(len)
-    });
-    ParquetRecordBatchReaderBuilder::new_with_metadata(Ranges(file.0.expecting(needed)), footer)
-        .with_row_groups(vec![group])
-        .with_projection(projection)
-        .with_batch_size(2 * BATCH_ROWS)
-        .build()
+    unread: i64,
+    /// For each column asked for; `None` if it is among the `others`.
+    keyed: Vec<Option<KeyedColumn>>,
+    others: Option<ParquetRecordBatchReader>,
+}
+
+impl GroupReader {
+    const ROWS: usize = 2 * BATCH_ROWS;
+
+    fn open(
+        file: &Ranges,
+        footer: &ArrowReaderMetadata,
+        group: usize,
+        columns: &[usize],
+    ) -> Result<Self, ParquetError> {
+        let (leaves, stored) = (footer.parquet_schema(), footer.metadata().row_group(group));
+        let schema = cheapest_schema(footer.schema(), footer.metadata(), group);
+        let chunks = stored.columns().iter().enumerate();
+        let chunks = chunks.map(|(leaf, chunk)| (leaves.get_column_root_idx(leaf), chunk));
+        let chunks: Vec<_> = chunks.filter(|(root, _)| columns.contains(root)).collect();
+        let needed = chunks.iter().map(|(_, chunk)| {
+            let (start, len) = chunk.byte_range();
+            start..start.saturating_add(len)
+        });
+        let (file, unread) = (Ranges(file.0.expecting(needed)), stored.num_rows());
+        let keyed = |&column: &usize| {
+            let suits = |(root, chunk): &&(usize, &ColumnChunkMetaData)| {
+                *root == column && KeyedColumn::suits(chunk, schema.field(column).data_type())
+            };
+            let Some(&(_, chunk)) = chunks.iter().find(suits).filter(|_| unread > 0) else {
+                return Ok(None);
+            };
+            let pages =
+                SerializedPageReader::new(Arc::new(file.clone()), chunk, unread as usize, None)?;
+            KeyedColumn::new(chunk, Box::new(pages)).map(Some)
+        };
+        let keyed = columns.iter().map(keyed).collect::<Result<Vec<_>, ParquetError>>()?;
+        let others = columns.iter().zip(&keyed).filter(|it| it.1.is_none()).map(|it| *it.0);
+        let others: Vec<_> = others.collect();
+        if others.is_empty() && !columns.is_empty() {
+            return Ok(Self { group, unread, keyed, others: None });
+        }
+        let options = ArrowReaderOptions::new().with_schema(Arc::new(schema));
+        let footer = ArrowReaderMetadata::try_new(footer.metadata().clone(), options)
+            .unwrap_or_else(|_| footer.clone());
+        let others = ParquetRecordBatchReaderBuilder::new_with_metadata(file, footer)
+            .with_row_groups(vec![group])
+            .with_projection(ProjectionMask::roots(leaves, others))
+            .with_batch_size(Self::ROWS)
+            .build()?;
+        Ok(Self { group, unread, keyed, others: Some(others) })
+    }
+
+    fn next(&mut self) -> Result<Option<Batch>, ParquetError> {
+        let (rows, others) = match &mut self.others {
+            None => ((self.unread as usize).min(Self::ROWS), Vec::new()),
+            Some(reader) => match reader.next().transpose()? {
+                Some(batch) => (batch.num_rows(), batch.into_parts().1),
+                None => (0, Vec::new()),
+            },
+        };
+        let short = || ParquetError::General(format!("row group {} is incomplete", self.group));
+        if rows == 0 {
+            let is_whole =
+                self.unread == 0 && self.keyed.iter_mut().flatten().all(KeyedColumn::is_spent);
+            return if is_whole { Ok(None) } else { Err(short()) };
+        }
+        self.unread -= rows as i64;
+        let mut others = others.into_iter();
+        let columns = self.keyed.iter_mut().map(|keyed| match keyed {
+            Some(keyed) => keyed.read(rows),
+            None => others.next().ok_or_else(short),
+        });
+        Ok(Some(Batch { rows, columns: columns.collect::<Result<_, _>>()? }))
+    }
 }
 
 /// Asks for text in the form it is stored in, so that no string is copied or hashed to decode it.
@@ -150,7 +198,6 @@ fn cheapest_schema(schema: &Schema, metadata: &ParquetMetaData, group: usize) ->
 
 /// A writer gives a dictionary up when it grows too large. Guessing wrong costs only time.
 fn is_all_dictionary(chunk: &ColumnChunkMetaData) -> bool {
-    let is_dictionary = |e| matches!(e, Encoding::RLE_DICTIONARY | Encoding::PLAIN_DICTIONARY);
     match chunk.page_encoding_stats_mask() {
         Some(pages) => pages.encodings().all(is_dictionary),
         None => chunk.encodings().any(is_dictionary),
