@@ -220,7 +220,22 @@ impl Archive {
         classifier: &Classifier,
         workers: &Workers<'_>,
     ) -> Result<RecordBatch> {
-        let (runs, rows) = (&*self.runs, self.event_rows());
+        let kept = self.details.as_ref().map(|details| details.with_targets(classifier, workers));
+        self.events_of(
+            0..self.runs.len(),
+            kept.transpose()?.as_ref().map(|kept| (kept, 0)),
+            workers,
+        )
+    }
+
+    /// Those of these runs. `kept` has their text, from the event that arrived as this one.
+    pub(crate) fn events_of(
+        &self,
+        runs: impl Iterator<Item = usize> + Clone,
+        kept: Option<(&Kept, u32)>,
+        workers: &Workers<'_>,
+    ) -> Result<RecordBatch> {
+        let (runs, rows) = (&*self.runs, self.event_rows(runs));
         let is_error = |row: &Row<'_>| {
             let bits = self.events.flags.get(row.position).copied().unwrap_or(0);
             (bits & flags::ERROR_KNOWN != 0).then_some(bits & flags::ERROR != 0)
@@ -238,23 +253,18 @@ impl Archive {
             ("is_error", &|| Arc::new(rows.iter().map(is_error).collect::<BooleanArray>())),
         ];
         let mut columns = workers.map(own, |(name, build)| Ok((name.to_owned(), build())))?;
-        if let Some(details) = &self.details {
-            add_details(
-                details,
-                &details.with_targets(classifier, workers)?,
-                &rows,
-                &mut columns,
-                workers,
-            )?;
+        if let Some((details, kept)) = self.details.as_ref().zip(kept) {
+            add_details(details, kept, &rows, &mut columns, workers)?;
         }
         table(columns)
     }
 
     /// Sub-agents' events stand where they were written among the main agent's, if that is known.
-    fn event_rows(&self) -> Vec<Row<'_>> {
-        let mut subagents = self.runs.subagents.iter().peekable();
-        let mut rows = Vec::with_capacity(self.events.states.len());
-        for run in 0..self.runs.len() {
+    fn event_rows(&self, runs: impl Iterator<Item = usize> + Clone) -> Vec<Row<'_>> {
+        let mut rows = Vec::with_capacity(runs.clone().map(|run| self.runs.span(run).len()).sum());
+        for run in runs {
+            let earlier = self.runs.subagents.partition_point(|agent| (agent.run as usize) < run);
+            let mut subagents = self.runs.subagents[earlier..].iter().peekable();
             let first = rows.len();
             let mut lanes = vec![(None, self.runs.spans[run].clone())];
             while let Some(agent) = subagents.next_if(|agent| agent.run as usize == run) {
@@ -284,14 +294,14 @@ impl Archive {
 
 fn add_details(
     details: &Details,
-    kept: &Kept,
+    (kept, first): (&Kept, u32),
     rows: &[Row<'_>],
     columns: &mut Columns,
     workers: &Workers<'_>,
 ) -> Result<()> {
     let mut names = kept.names();
     let places: Vec<_> =
-        rows.iter().map(|row| kept.locate(details.arrival(row.position))).collect();
+        rows.iter().map(|row| kept.locate(details.arrival(row.position) - first)).collect();
     let sources = [Column::SourceFile.name(), Column::SourcePosition.name()];
     let traced = |name: &str| TRACED.iter().find(|column| column.0 == name);
     names.retain(|name| !sources.contains(name) && traced(name).is_none());

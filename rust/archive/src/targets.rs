@@ -86,7 +86,11 @@ impl Details {
 }
 
 /// Returns whether each call is a search, unless there was nothing to work out.
-fn add_targets(piece: &mut Piece, classifier: &Classifier, scratch: &mut Scratch) -> Vec<bool> {
+pub(crate) fn add_targets(
+    piece: &mut Piece,
+    classifier: &Classifier,
+    scratch: &mut Scratch,
+) -> Vec<bool> {
     let text = |column: Column| TextColumn::new(piece.column(column.name())?).ok();
     let (tools, inputs) = (text(Column::ToolName), text(Column::ToolInput));
     let lacks = ["program", "path"].map(|name| piece.column(name).is_none());
