@@ -245,6 +245,64 @@ def test_equal_variants_with_many_errors_seldom_differ():
     assert sum(map(has_a_change, range(30))) <= 4
 
 
+@pytest.mark.parametrize(
+    ("run", "advice"),
+    [
+        (
+            [("Bash", "npm run unit", 'npm error Missing script: "unit"'), END],
+            "Add it to the project",
+        ),
+        ([("refund", "7", "403 Forbidden"), END], "Grant the permission"),
+        ([("Bash", "curl db", "curl: Failed to connect to db"), END], "service reachable"),
+        ([("Bash", "xxd a", ""), END], "Check that `xxd` is installed"),
+    ],
+)
+def test_what_no_better_input_avoids_is_not_put_down_to_the_input(run, advice):
+    (found,) = named(table([run] * 12))
+    assert advice in found.remedy.text
+
+
+def test_guessed_paths_do_not_ask_for_a_search_before_every_read():
+    runs = [[("Read", f"{at}.py", "File does not exist."), ("Glob", "*"), LOOK] for at in range(6)]
+    (found,) = named(table(runs))
+    assert "`Glob` for a path that it has not seen" in found.remedy.text
+
+
+def test_a_loop_whose_steps_another_finding_has_is_not_shown():
+    stuck = [("Bash", "make", "make: command not found")] * 5 + [END]
+    assert "Degenerate loops" not in str(mf.analyze(table([stuck] * 12)))
+
+
+def test_runs_without_a_call_are_at_stake_as_runs():
+    runs = pa.Table.from_pylist(
+        [{"run_id": f"v{at}", "variant": "v", "passed": at < 4} for at in range(8)]
+    )
+    assert "4 runs at stake" in str(mf.analyze(table([[LOOK, END]] * 4), runs=runs))
+
+
+def test_without_details_the_screen_says_what_it_cannot_name(tmp_path):
+    folder = sessions(tmp_path, 3, lambda _: [("Bash", {"command": "ls"}, "a", False)])
+    assert "was not kept" in str(mf.analyze(folder, details=False))
+    assert "was not kept" not in str(mf.analyze(folder))
+
+
+def test_long_names_leave_the_screen_short_and_its_count_true():
+    run = [
+        call
+        for it in "abcdef"
+        for call in [
+            ("Bash", f"{it * 60} -x", f"{it} broke " * 20),
+            ("Bash", "ls"),
+            ("Bash", it * 60),
+        ]
+    ]
+    sides = [table([run] * 12, it * 400, tasks=1) for it in "vw"]
+    analysis = mf.analyze(pa.concat_tables(sides))
+    screen, count = str(analysis), sum(len(it.findings) for it in analysis.variants.values())
+    assert len(screen.splitlines()) <= 60
+    assert f"shows {count - screen.count('Change (')} more findings" in screen
+
+
 HOSTILE = "boom <script>alert(1)</script> \x1b[2J [x](http://e.test) token=abcdef1234567890"
 
 

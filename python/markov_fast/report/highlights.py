@@ -6,7 +6,7 @@ from typing import NamedTuple
 from markov_fast.report.privacy import safe
 from markov_fast.report.sentences.analysed import Finding, Variant
 from markov_fast.report.sentences.compared import WordedComparison
-from markov_fast.report.wording import dollars, number
+from markov_fast.report.wording import counted, dollars, number
 
 MOST_FINDINGS, LONGEST_NAME = 5, 80
 _LEVERS = {1: "Change the prompt.", 2: "Add knowledge.", 3: "Change the tools."}
@@ -27,6 +27,8 @@ class Highlight(NamedTuple):
     @property
     def stake(self) -> str:
         found = self.finding
+        if not (found.steps or found.subject or self.other):
+            return f"{counted(found.runs, 'run')} at stake"
         unit = "replies" if found.name == "refused_reply" else "steps"
         steps = self.other[1] if self.other else found.steps_per_run
         stake = f"{number(steps, 1 if steps >= 0.095 else 2)} {unit} per run"
@@ -45,6 +47,11 @@ class Highlight(NamedTuple):
 def _kind(finding: Finding) -> tuple[str, object]:
     """What makes two variants' findings the same, also where subjects are left out."""
     return finding.name, finding.topic
+
+
+def _is_shown(finding: Finding) -> bool:
+    """A loop or signal whose steps all belong to other findings would only repeat those."""
+    return finding.is_proven and (finding.steps > 0 or finding.kind in ("subject", "failure"))
 
 
 def _turn(finding: Finding, place: int) -> tuple[bool, int, int]:
@@ -72,7 +79,7 @@ def highlights(
     turns = [
         (_turn(found, place + (4 * it.events < most_steps)), name, found)
         for name, it in variants.items()
-        for place, found in enumerate(found for found in it.findings if found.is_proven)
+        for place, found in enumerate(filter(_is_shown, it.findings))
     ]
     turns.sort(key=lambda turn: turn[0])
     chosen: dict[object, Highlight] = {}

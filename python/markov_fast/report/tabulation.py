@@ -15,6 +15,8 @@ from markov_fast.report.units import shown, shown_change, shown_interval, shown_
 from markov_fast.report.wording import UNKNOWN, counted, dollars, number, percent
 
 CHANGE_HEADINGS = ("Baseline", "Candidate", "Change", "Interval", "p", "Verdict")
+# A group of states with less than this share of the steps, on both sides, says nothing.
+_LEAST_SHARE = 0.001
 _MOST_TELLING, _MOST_CHANGED = 4, 8
 _LABELS = {
     "success": "Success",
@@ -102,7 +104,11 @@ def changes(
 ) -> Iterator[tuple[str, Difference, tuple[str, ...]]]:
     """Each compared figure: its label, itself, and its cells under `CHANGE_HEADINGS`."""
     figures = [(key, label_of(key), found) for key, found in comparison.metrics.items()]
-    figures += [("share", f"{name} steps", found) for name, found in comparison.clusters.items()]
+    figures += [
+        ("share", f"{name} steps", found)
+        for name, found in comparison.clusters.items()
+        if max(found.baseline or 0, found.candidate or 0) >= _LEAST_SHARE
+    ]
     for key, label, found in figures:
         is_blank = key not in ("success", "steps") and found.baseline == found.candidate == 0
         if found.verdict != "not available" and not is_blank:

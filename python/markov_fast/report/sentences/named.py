@@ -22,6 +22,18 @@ _LONGEST_CALL = 70
 _FEWEST_TIMES, _LEAST_SHARE = 2, 0.25
 _TIMEOUT = re.compile(r"timed out|\btimeout\b", re.IGNORECASE)
 _INSTALL = re.compile(r"\b(install|(npm|pnpm|yarn|cargo|uv|poetry) add|go get)\b")
+_OF_PROJECT = re.compile(r"missing script|make target|\btask\b.*found", re.IGNORECASE)
+# A tool that fails in such a share of its calls does not depend on how it is called.
+_ALWAYS = 0.9
+# Errors of the agent's surroundings, which no better input avoids.
+_BARRIERS = {
+    "permission denied|not permitted|forbidden|unauthori[sz]ed|authentication|access denied": (
+        "Grant the permission or credentials beforehand, or tell it that this is closed to it."
+    ),
+    "failed to connect|connection refused|econnrefused|could not resolve host|is unreachable": (
+        "Make that service reachable before it starts, or tell it to do without."
+    ),
+}
 
 
 class Words(NamedTuple):
@@ -48,7 +60,7 @@ class _Wording:
     def __init__(self, found: SubjectFacts, quotes: bool) -> None:
         self._found, self._quotes = found, quotes
         self._runs = f"in {found.runs:,} of {counted(found.all_runs, 'run')}"
-        self._program = self._code(next(iter(found.programs), None), "the call")
+        self._program = self._code(next(iter(found.programs), None), "the tool")
         usual = found.recovery
         is_usual = usual and usual.times >= max(_FEWEST_TIMES, _LEAST_SHARE * usual.out_of)
         self._usual = usual if is_usual else None
@@ -105,6 +117,8 @@ class _Wording:
         usual = self._found.recovery
         if usual is None:
             return "No later call nearby did the same job."
+        if usual.times < min(_FEWEST_TIMES, usual.out_of):
+            return f"Recovery took {number(usual.mean_steps)} steps, never twice in the same way."
         other = self._code(usual.program, "another program")
         way = {
             "instead": f"{other} instead",
@@ -134,9 +148,15 @@ class _Wording:
             return Remedy(
                 2, "Tell it the time limit and which commands pass it, or raise the limit."
             )
+        if remedy := self._for_barrier():
+            return remedy
         if usual is None or usual.way == "reworded":
             return self._for_bad_input(usual)
         other, example = self._code(usual.program, "the other program"), self._as_in(usual)
+        if found.missing == "path" and usual.way == "after":
+            # Looking before every call would cost more steps than the wrong guesses do.
+            advice = f"Describe the project's layout, and tell it to use {other} for a path"
+            return Remedy(2, f"{advice} that it has not seen.")
         return {
             "instead": Remedy(2, f"Tell it to use {other} for this{example}."),
             "after": Remedy(1, f"Tell it to use {other} before {self._program}."),
@@ -146,11 +166,27 @@ class _Wording:
             ),
         }[usual.way]
 
+    def _for_barrier(self) -> Remedy | None:
+        """Unless another program gets past it, which is the better advice."""
+        found, usual = self._found, self._usual
+        if usual and usual.way in ("instead", "after", "again"):
+            return None
+        if found.error and (found.error_share or 1) >= 0.5:
+            for pattern, advice in _BARRIERS.items():
+                if re.search(pattern, found.error, re.IGNORECASE):
+                    return Remedy(2, advice)
+        if usual is None and found.out_of and found.times >= _ALWAYS * found.out_of:
+            advice = f"Check that {self._program} is installed and works where the agent runs"
+            return Remedy(2, f"{advice}, or tell it to do without.")
+        return None
+
     def _for_absent(self) -> Remedy:
         usual, install = self._usual, "Install it where the agent runs"
+        if _OF_PROJECT.search(self._found.error or ""):
+            install = "Add it to the project"
         if usual is None:
             return Remedy(2, f"{install}, or say in its instructions what to use in its place.")
-        other, example = self._code(usual.program, "what works"), self._as_in(usual)
+        other, example = self._code(usual.program, "the call that works"), self._as_in(usual)
         if _INSTALL.search(usual.working_call):
             return Remedy(2, f"Install it beforehand. The agent now does so itself{example}.")
         if usual.way == "after":

@@ -48,8 +48,14 @@ def analysis_screen(analysis: WordedAnalysis, opener: Opener, full: bool = False
 def _caveats(analysis: WordedAnalysis, opener: Opener, full: bool) -> Iterator[str]:
     if NO_OUTPUTS in analysis.input.notes and not full:
         yield NO_OUTPUTS
+    elif NO_OUTPUTS not in analysis.input.notes and _lacks_details(analysis):
+        yield "The text of calls was not kept, so no error, tool or routine can be named."
     if opener.caveat and any(it.findings for it in analysis.variants.values()):
         yield opener.caveat
+
+
+def _lacks_details(analysis: WordedAnalysis) -> bool:
+    return analysis.input.events > 0 and not any(it.tools for it in analysis.variants.values())
 
 
 def _shortest(
@@ -60,20 +66,24 @@ def _shortest(
 ) -> Group:
     """With as many examples as fit on the screen."""
     points = highlights(variants)
-    count = sum(len(it.findings) for it in variants.values())
-    rest = counted(count - len(points), "more finding") + ", " if count > len(points) else ""
-    more = text(f"--full shows {rest}the tools, signals, loops and transitions.", "dim")
-    if any(it.cost_usd.mean for it in variants.values()):
-        more.append(" `cost` has the bill.")
     nothing = min((it.summary for it in variants.values()), key=len)
     room = _MOST_LINES + max(len(variants) - 2, 0)
-    for examples, most in (*((n, len(points)) for n in (3, 2, 1)), (1, 4), (1, 3)):
+    for examples, most in (*((n, len(points)) for n in (3, 2, 1)), (1, 4), (1, 3), (1, 2), (1, 1)):
         listing = findings(points[:most], opener, examples, len(variants) > 1, full=False)
         found = section("Findings", *(listing if points else [text(nothing)]))
-        screen = Group(*opening, found, Text(), *caveats, more)
+        screen = Group(*opening, found, Text(), *caveats, _more(variants, len(points[:most])))
         if as_text(screen).count("\n") < room:
             break
     return screen
+
+
+def _more(variants: Mapping[str, Variant], shown: int) -> Text:
+    hidden = sum(len(it.findings) for it in variants.values()) - shown
+    rest = counted(hidden, "more finding") + ", " if hidden else ""
+    more = text(f"--full shows {rest}the tools, signals, loops and transitions.", "dim")
+    if any(it.cost_usd.mean for it in variants.values()):
+        more.append(" `cost` has the bill.")
+    return more
 
 
 def _matrices(variants: Mapping[str, Variant]) -> list[RenderableType]:
