@@ -126,13 +126,20 @@ impl Ingestion<'_> {
         self.inputs.tables.iter().all(|input| input.table.can_be_read_again())
     }
 
-    fn plan(&self, keep: Keep) -> Result<Plan<'_>> {
+    pub(super) fn plan(&self, keep: Keep) -> Result<Plan<'_>> {
         Plan::new(&self.inputs.tables, self.choices, keep)
     }
 
     fn archive(&self, keep: Keep, how: &Classification<'_>) -> Result<(Archive, Account)> {
-        let plan = self.plan(keep)?;
-        self.read(&plan, ArchiveSink::new(&plan), how, add_asked)
+        self.archive_of(&self.plan(keep)?, how)
+    }
+
+    pub(super) fn archive_of(
+        &self,
+        plan: &Plan<'_>,
+        how: &Classification<'_>,
+    ) -> Result<(Archive, Account)> {
+        self.read(plan, ArchiveSink::new(plan), how, add_asked)
     }
 
     /// `None` if some run's events arrive out of order.

@@ -25,9 +25,11 @@ mod run_facts;
 mod runs_sink;
 mod segment;
 mod sink;
+mod windows;
 
 pub use decoder::ReadPass;
 pub use feed::{Aim, Feed, Keep, Planned};
 pub use intake::{Chosen, Delivery, Ingestion, RowDecoder};
 pub use parcel::{Packer, Parcel};
 pub use plan::{Choices, Plan};
+pub use windows::{Passed, Window};
