@@ -14,6 +14,7 @@ mod named;
 mod programs;
 mod runs;
 mod selection;
+mod spill;
 mod starts;
 mod stated;
 mod targets;

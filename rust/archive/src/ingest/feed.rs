@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::label::Label;
 use super::refusal::Refusal;
 use crate::kept::Piece;
+use crate::spill::Spill;
 
 pub const NUMBERS: &[Storage] = &[Storage::Rating, Storage::Amount, Storage::Count];
 /// What an event's flags and hashes are made of.
@@ -90,6 +91,8 @@ pub struct Planned<I> {
     pub(super) traced: Option<Traced>,
     /// Columns kept as they are, under these names.
     pub(super) kept: Vec<(String, usize)>,
+    #[serde(skip)]
+    spill: Spill,
 }
 
 impl<I> Planned<I> {
@@ -106,6 +109,7 @@ impl<I> Planned<I> {
             classifies: self.classifies,
             traced: self.traced,
             kept: self.kept.clone(),
+            spill: Spill::default(),
         }
     }
 }
@@ -128,6 +132,7 @@ impl<'a> Feed<'a> {
             classifies: is_events && !states_are_given,
             traced: Traced::of(input),
             kept: Vec::new(),
+            spill: Spill::default(),
         }
     }
 
@@ -312,6 +317,14 @@ impl Rows<'_> {
 
     /// The columns that are kept as they are.
     pub fn piece(&self) -> Piece {
-        self.feed.piece(self.batch.rows, |position| self.array(position))
+        let (Planned { input, spill, .. }, rows) = (self.feed, self.batch.rows);
+        // Other tables are in memory already, so that a copy would free nothing.
+        let is_columnar_file = input.recipe.as_ref().is_some_and(|it| it.text.is_none());
+        if input.holds != Holds::Events || !is_columnar_file {
+            return self.feed.piece(rows, |position| self.array(position));
+        }
+        let piece = self.feed.piece(rows, |position| spill.kept(self.array(position)));
+        spill.passed(rows, input.table.rows());
+        piece
     }
 }
