@@ -6,9 +6,8 @@ use arrow_array::types::Int64Type;
 use arrow_schema::DataType;
 use markov_tables::cells;
 use markov_tables::columns::Column;
-use markov_tables::text_column::TextColumn;
 
-use crate::details::{Details, Lazy};
+use crate::details::{Details, Lazy, Texts};
 use crate::starts::instants;
 
 /// A whole number that the source does not give.
@@ -95,7 +94,7 @@ impl Details {
 /// One text column, read by position.
 pub struct CallTexts<'a> {
     details: &'a Details,
-    pieces: Vec<Option<TextColumn>>,
+    pieces: Texts,
 }
 
 impl CallTexts<'_> {

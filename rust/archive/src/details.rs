@@ -1,7 +1,9 @@
 //! The text of calls and where they came from, for examples and reports.
 
-use std::sync::OnceLock;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, OnceLock};
 
+use markov_base::parallel::lock;
 use markov_base::{Result, Workers};
 use markov_calls::Outcome;
 use markov_tables::Places;
@@ -40,7 +42,11 @@ pub(crate) struct Typed {
     pub costs: Lazy<f64>,
     pub outcomes: Lazy<Option<Outcome>>,
     pub programs: OnceLock<CallPrograms>,
+    pub texts: Mutex<BTreeMap<Column, Texts>>,
 }
+
+/// A column of each piece that has it.
+pub(crate) type Texts = Arc<[Option<TextColumn>]>;
 
 /// What each call runs.
 #[derive(Default)]
@@ -120,9 +126,11 @@ impl Details {
         (name, places.of(row).to_string())
     }
 
-    pub(crate) fn texts(&self, column: Column) -> Vec<Option<TextColumn>> {
-        let pieces = self.kept.pieces().iter();
-        pieces.map(|piece| TextColumn::new(piece.column(column.name())?).ok()).collect()
+    /// Made once, since that may take a pass over every call, and a page asks for each of its runs.
+    pub(crate) fn texts(&self, column: Column) -> Texts {
+        let text = |piece: &Piece| TextColumn::new(piece.column(column.name())?).ok();
+        let make = || self.kept.pieces().iter().map(text).collect::<Texts>();
+        Arc::clone(lock(&self.typed.texts).entry(column).or_insert_with(make))
     }
 
     pub fn call(&self, position: usize) -> CallText {

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from functools import cache
 from itertools import chain, starmap, zip_longest
 from typing import TYPE_CHECKING, Any
 
@@ -29,11 +30,12 @@ _SEARCHED_STEPS = 2_000_000
 _LONGEST_INPUT, _INPUT_A_RUN = 400, 100_000
 # Read past the cut, so that a key which the cut splits is still masked.
 _MARGIN, _UNSURE = 300, 60
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 
 def script_json(data: object) -> str:
     """JSON that cannot end the script element that holds it."""
-    return json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
+    return _ENCODER.encode(data).replace("<", "\\u003c")
 
 
 class RunSample:
@@ -44,6 +46,8 @@ class RunSample:
         self._subject, self._every = subject, View(subject.view.archive)
         self._links: list[dict[str, Any]] = []
         self._texts: dict[str, int] = {}
+        # Masking is slow, and most tools, files and errors come again and again.
+        self._safe, self._excerpt = cache(safe), cache(_excerpt)
         self._size, self._opener = 0, Opener(subject.view.archive)
 
     def link(
@@ -159,7 +163,8 @@ class RunSample:
 
     def _error(self, text: str) -> int | None:
         """An error quotes paths and code, so it goes where the text of calls goes."""
-        return self._place(safe(text, _LONGEST_ERROR)) if text and self._subject.inputs else None
+        is_shown = text and self._subject.inputs
+        return self._place(self._safe(text, _LONGEST_ERROR)) if is_shown else None
 
     def _calls(self, row: int, steps: int) -> list[tuple[int | None, int | None, int, str]] | None:
         """Tool, input and file, as places in the texts, and then the position in the file."""
@@ -168,12 +173,11 @@ class RunSample:
         if calls is None:
             return None
         shown = self._subject.inputs
-        names = {text: safe(text, 300) for text in {it for call in calls for it in call[::2]}}
         return [
             (
-                self._place(names[tool]) if shown else None,
-                self._place(_excerpt(words, width)) if shown else None,
-                self._place(names[file]),
+                self._place(self._safe(tool, 300)) if shown else None,
+                self._place(self._excerpt(words, width)) if shown else None,
+                self._place(self._safe(file, 300)),
                 safe(position, 80),
             )
             for tool, words, file, position in calls
