@@ -36,6 +36,8 @@ def _plain(value: Any, path: str, undefined: dict[str, str]) -> Any:
     def within(key: object, part: object) -> Any:
         return _plain(part, f"{path}.{key}" if path else str(key), undefined)
 
+    if type(value) in (str, int, bool) or (type(value) is float and math.isfinite(value)):
+        return value
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, float) and not math.isfinite(value):

@@ -82,6 +82,21 @@ impl View {
         self.rows[part].iter().map(|&row| RunRef { whole: &self.whole, row: row as usize })
     }
 
+    /// As [`Self::runs_in`], calling `fetch` on each run a little before its turn.
+    #[inline]
+    pub(crate) fn fetched<'a>(
+        &'a self,
+        part: Range<usize>,
+        fetch: impl Fn(RunRef<'a>),
+    ) -> impl ExactSizeIterator<Item = RunRef<'a>> {
+        part.clone().zip(self.runs_in(part)).map(move |(at, run)| {
+            if let Some(ahead) = self.run(at + RUNS_AHEAD) {
+                fetch(ahead);
+            }
+            run
+        })
+    }
+
     /// The positions of the runs, cut into tasks for threads.
     pub(crate) fn parts(&self) -> impl ExactSizeIterator<Item = Range<usize>> + Send + use<> {
         let len = self.rows.len();
@@ -95,7 +110,8 @@ impl View {
     ) -> Result<Vec<T>> {
         let mut values = vec![T::default(); self.rows.len()];
         workers.map(self.parts().zip(values.chunks_mut(RUNS_A_TASK)), |(part, values)| {
-            self.runs_in(part).zip(values).for_each(|(run, value)| *value = measure(run));
+            let runs = self.fetched(part, RunRef::fetch_states);
+            runs.zip(values).for_each(|(run, value)| *value = measure(run));
             Ok(())
         })?;
         Ok(values)

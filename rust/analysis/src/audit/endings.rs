@@ -43,9 +43,8 @@ impl View {
     pub fn endings(&self, workers: &Workers<'_>) -> Result<Vec<(Ending, u32)>> {
         let (files, events) = (OpenFiles::of(self), &*self.archive().events);
         let (parts, _) = workers.map_with(self.parts(), Buffers::default, |buffers, part| {
-            Ok(Vec::from_iter(
-                self.runs_in(part).map(|run| ending(run, events, files.as_ref(), buffers)),
-            ))
+            let runs = self.fetched(part, RunRef::fetch_steps);
+            Ok(Vec::from_iter(runs.map(|run| ending(run, events, files.as_ref(), buffers))))
         })?;
         Ok(parts.concat())
     }

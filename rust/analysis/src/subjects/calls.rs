@@ -74,6 +74,11 @@ impl<'a> Calls<'a> {
         self.programs[at]
     }
 
+    #[inline]
+    pub fn programs(&self, span: Range<usize>) -> &[u32] {
+        &self.programs[span]
+    }
+
     /// Whether it is for notes that the agent makes to itself, which tell it nothing.
     pub fn is_musing(&self, program: u32) -> bool {
         let name = self.program_names[program as usize].to_ascii_lowercase();
@@ -110,7 +115,7 @@ impl<'a> Calls<'a> {
     }
 
     /// Whether it did anything but succeed.
-    #[inline]
+    #[inline(always)]
     pub fn is_amiss(&self, at: usize) -> bool {
         self.has_flag(at, flags::ERROR | flags::EXCUSED)
             || (self.has_flag(at, flags::CHECK_FAILED) && self.shows_own_failure(at))
@@ -138,7 +143,7 @@ impl<'a> Calls<'a> {
     /// Whether it set out to change the work, as tidying up does not.
     #[inline]
     pub fn is_edit(&self, at: usize) -> bool {
-        self.has_role(at, role::CHANGE) && !self.has_flag(at, flags::HOUSEKEEPING)
+        self.has_role(at, role::CHANGE) & !self.has_flag(at, flags::HOUSEKEEPING)
     }
 
     #[inline]

@@ -103,7 +103,7 @@ impl<'a> Claims<'a> {
     ) -> Result<Subjects> {
         let (parts, _) =
             workers.map_with(self.view.parts(), LoopSearch::default, |search, part| {
-                let runs = part.clone().zip(self.view.runs_in(part));
+                let runs = part.clone().zip(self.view.fetched(part, RunRef::fetch_steps));
                 let claimed = runs.filter(|it| self.of_runs[it.0] > 0);
                 Ok(claimed.map(|(at, run)| (at, self.in_loops(run, search))).collect::<Vec<_>>())
             })?;

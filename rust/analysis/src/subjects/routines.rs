@@ -25,7 +25,7 @@ const LONGEST: usize = 4;
 const TESTED: usize = 12;
 
 /// Whether a tool could have gone on from this call to the next, and so saved a turn.
-#[inline]
+#[inline(always)]
 pub fn leads_on(calls: &Calls<'_>, at: usize, end: usize) -> bool {
     let next = at + 1;
     // A run's last call hands in the work, and no tool is to decide that.
@@ -35,7 +35,8 @@ pub fn leads_on(calls: &Calls<'_>, at: usize, end: usize) -> bool {
     let is_own_turn = !calls.share_a_turn(at, next)
         && (!calls.share_a_turn(next, next + 1) || calls.program(next) == calls.program(next + 1));
     // Between looking and changing, and between changing and checking, lies a decision.
-    is_own_turn && calls.is_edit(at) == calls.is_edit(next) && !calls.has_flag(next, flags::POLLING)
+    let is_alike = calls.is_edit(at) == calls.is_edit(next);
+    is_own_turn & is_alike & !calls.has_flag(next, flags::POLLING)
 }
 
 /// How often each pair of different programs is met, by their places in the census.
@@ -48,12 +49,12 @@ fn pairs(
     let mut places = vec![BUSIEST as u8; calls.program_names.len()];
     let busiest = census.programs.len().min(BUSIEST);
     (0..busiest).for_each(|place| places[census.programs[place].0 as usize] = place as u8);
-    let place = |at: usize| usize::from(places[calls.program(at) as usize]);
+    let place = |program: u32| usize::from(places[program as usize]);
     let start = || vec![0_u32; WIDTH * WIDTH];
     let (_, counts) = workers.map_with(calls.view.parts(), start, |counts, part| {
         for (_, span) in calls.spans(part) {
-            for at in span.start..span.end.saturating_sub(2) {
-                counts[place(at) * WIDTH + place(at + 1)] +=
+            for (at, pair) in span.clone().zip(calls.programs(span.clone()).windows(2)) {
+                counts[place(pair[0]) * WIDTH + place(pair[1])] +=
                     u32::from(leads_on(calls, at, span.end));
             }
         }
@@ -118,7 +119,8 @@ fn episodes(calls: &Calls<'_>, codes: &[u32], workers: &Workers<'_>) -> Result<V
     let parts = workers.map(calls.view.parts(), |part| {
         let mut found = Vec::new();
         for (run, span) in calls.spans(part) {
-            for start in span.clone().filter(|&at| calls.program(at) == codes[0]) {
+            let pairs = span.clone().zip(calls.programs(span.clone()).windows(2));
+            for (start, _) in pairs.filter(|(_, pair)| pair[..2] == codes[..2]) {
                 let follows = |&(at, &code): &(usize, &u32)| {
                     leads_on(calls, at, span.end) && calls.program(at + 1) == code
                 };
