@@ -121,6 +121,9 @@ def test_prices_that_are_partial_or_unused_are_mentioned(tmp_path):
         ('{"m": {"input": true, "output": 1}}', "input is True, not a price"),
         ('{"m": {"input": 1, "ouput": 1}}', "'ouput' is no kind of token"),
         ('{"m": {"input": 3e-6, "output": 15e-6}}', "prices for one token"),
+        ('{"m": {"input": 3e-6, "output": 15}}', "prices for one token"),
+        ('{"m": {"input": 3, "cache_read": 3, "cache_write": 0.3, "output": 9}}', "swapped"),
+        ('{"m": {"input": 1, "Input": 2, "output": 1}}', "input is given twice"),
         ('{"m": {"input": 1, "cache_read": 9, "output": 1}}', "swapped"),
         ('{"m": {"input": 1, "input": 2, "output": 1}}', "'input' is given twice"),
         ("[gpt-4.1]\ninput = 1\noutput = 1", "in quotes"),
@@ -135,6 +138,24 @@ def test_a_wrong_price_file_is_refused(tmp_path, text, complaint):
     result = CliRunner().invoke(main, ["cost", str(path), "--prices", str(prices)])
     assert (result.exit_code, result.stdout) == (2, "")
     assert result.stderr.startswith(f"Error: {prices}: ")
+
+
+@pytest.mark.parametrize(("model", "output"), [(OPUS, 0.025), ("my-model", 0.015)])
+def test_prices_for_a_thousand_tokens_get_a_warning(tmp_path, model, output):
+    path = write(tmp_path / "s.jsonl", [turn(0, 9)])
+    with pytest.warns(mf.MarkovWarning, match="thousand tokens"):
+        mf.load(path, prices={model: {"Input": 0.005, "Output": output}})
+
+
+def test_a_spreadsheet_of_prices_is_told_the_format(tmp_path):
+    (prices := tmp_path / "prices.csv").write_text("model,input,output\nm,3,15\n")
+    with pytest.raises(mf.InputError, match="TOML or JSON, as in"):
+        mf.load(write(tmp_path / "s.jsonl", [turn(0, 9)]), prices=prices)
+
+
+def test_a_filter_on_recorded_cost_points_to_the_estimates(tmp_path):
+    with pytest.raises(mf.InputError, match="estimates are in estimated_cost_usd"):
+        mf.load(write(tmp_path / "s.jsonl", [turn(0, 9)]), where="cost_usd>0")
 
 
 def test_a_table_of_runs_is_estimated_from_its_totals():

@@ -14,7 +14,7 @@ PriceList: TypeAlias = str | PathLike[str] | Mapping[str, Mapping[str, float]]
 KINDS = ("input", "cache_read", "cache_write", "cache_write_1h", "output")
 _EXAMPLE = '{"my-model": {"input": 3, "cache_read": 0.3, "cache_write": 3.75, "output": 15}}'
 # No model comes near either bound, in dollars a million tokens. Prices for one token are below it.
-_LEAST, _MOST = 1e-3, 1e5
+_LEAST, _MOST = 2e-4, 1e5
 
 
 def own_prices(given: PriceList) -> dict[str, dict[str, float]]:
@@ -42,6 +42,8 @@ def _parsed(name: str) -> object:
     except (OSError, ValueError) as error:
         cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
         raise InputError(f"{name}: the price file cannot be read: {cause}.") from None
+    if name.lower().endswith((".csv", ".tsv", ".yaml", ".yml")):
+        raise InputError(f"{name}: a price file is TOML or JSON, as in {_EXAMPLE}.")
     is_json = name.lower().endswith(".json") or text.lstrip().startswith("{")
     try:
         return json.loads(text, object_pairs_hook=unrepeated) if is_json else tomllib.loads(text)
@@ -68,10 +70,12 @@ def _of_model(prices: object, place: str) -> dict[str, float]:
         raise InputError(f"{place} needs a price for each kind of token, as in {_EXAMPLE}.")
     checked = {}
     for key, price in prices.items():
-        kind = str(key).removesuffix("_mtok")
+        kind = str(key).lower().removesuffix("_mtok")
         if kind not in KINDS:
             hint = " In TOML, put a name that has a dot in quotes." * isinstance(price, Mapping)
             raise InputError(f"{place}: {key!r} is no kind of token. Use {', '.join(KINDS)}.{hint}")
+        if kind in checked:
+            raise InputError(f"{place}: {kind} is given twice.")
         is_number = isinstance(price, int | float) and not isinstance(price, bool)
         if not is_number or not 0 <= price <= _MOST:
             raise InputError(
@@ -80,8 +84,10 @@ def _of_model(prices: object, place: str) -> dict[str, float]:
         checked[kind] = float(price)
     if missing := [kind for kind in ("input", "output") if kind not in checked]:
         raise InputError(f"{place} has no price for {' or '.join(missing)}.")
-    if 0 < max(checked.values()) < _LEAST:
+    if any(0 < price < _LEAST for price in checked.values()):
         raise InputError(f"{place}: these look like prices for one token. Give them for a million.")
     if checked.get("cache_read", 0) > checked["input"]:
         raise InputError(f"{place}: cache_read is dearer than input. Are they swapped?")
+    if 0 < checked.get("cache_write", 0) < checked.get("cache_read", 0):
+        raise InputError(f"{place}: cache_read is dearer than cache_write. Are they swapped?")
     return checked

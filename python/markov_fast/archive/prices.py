@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -12,12 +13,14 @@ from os import fspath
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from markov_fast.archive.price_file import KINDS, PriceList, own_prices
+from markov_fast.errors import MarkovWarning
 
 if TYPE_CHECKING:
     from genai_prices.data_snapshot import DataSnapshot
     from genai_prices.types import ModelInfo, ModelPrice
 
 _MILLION = 1e6
+_CHEAPEST_OUTPUT = 0.02
 _FIRST_DAY = datetime(1970, 1, 1, tzinfo=UTC)
 # These name a server of the user's own, which bills nothing for a model that others sell.
 _SELF_HOSTED = ("ollama", "ollama_chat", "hosted_vllm", "vllm", "lm_studio", "llamafile", "local")
@@ -43,7 +46,15 @@ class Prices:
     def of(cls, given: PriceList | None) -> Self:
         if given is None:
             return cls()
-        return cls(own_prices(given), None if isinstance(given, Mapping) else fspath(given))
+        own = own_prices(given)
+        if cheap := [name for name, it in own.items() if _seems_per_thousand(name, it["output"])]:
+            warnings.warn(
+                f"The prices of {', '.join(map(repr, cheap))} look like those of a thousand "
+                "tokens, but are taken to be for a million.",
+                MarkovWarning,
+                stacklevel=2,
+            )
+        return cls(own, None if isinstance(given, Mapping) else fspath(given))
 
     def tiers(self, wanted: Sequence[tuple[str, int | None]]) -> list[tuple[Tier, ...]]:
         """For each model and day since 1970; none for an unknown model. No day means today."""
@@ -71,6 +82,12 @@ class Prices:
                     kind, own["input"] * (getattr(known, kind) / known.input if known else 1)
                 )
         return (Tier(0, **own),)
+
+
+def _seems_per_thousand(model: str, output: float) -> bool:
+    """No discount comes to 99%, and hardly any model is sold for a cent."""
+    published = _published(model, (datetime.now(UTC) - _FIRST_DAY).days)
+    return 0 < output < (published[0].output * _MILLION / 100 if published else _CHEAPEST_OUTPUT)
 
 
 @lru_cache(maxsize=1 << 14)

@@ -105,7 +105,8 @@ class RunColumns:
         name = self.named(column, "where")
         values = self._values(name).drop_null()
         if not len(values):
-            return f"No run has a value of {name}."
+            hint = f" Any estimates are in {ESTIMATE}." * (name == "cost_usd")
+            return f"No run has a value of {name}.{hint}"
         if name == STARTED_AT or _is_time(values.type):
             times = self._times(name)
             if (times := times[times != _NO_TIME]).size:
