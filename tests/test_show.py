@@ -258,6 +258,24 @@ def test_two_runs_of_a_task_are_aligned(tmp_path):
     ]
 
 
+def test_the_command_after_a_split_opens_a_run_of_each_side(tmp_path):
+    # The two variants both ran on either side, so that left alone `show` would set them apart.
+    lines = [
+        f"{variant}.{day}+{task},t{task},{variant},2026-03-{day}T10:00:00,READ,{day > 15}"
+        for day in (10, 20)
+        for variant in "ab"
+        for task in range(6)
+    ]
+    path = tmp_path / "calls.csv"
+    path.write_text("\n".join(["run_id,task_id,variant,timestamp,state,passed", *lines]))
+    compared = run("compare", path, "--split", "2026-03-15").stdout.splitlines()
+    command = next(line for line in compared if "--task" in line)
+    output = "\n".join(squeezed(shown(*shlex.split(command)[2:])))
+    assert "left a.10+0 · a · failed" in output
+    assert "right a.20+0 · a · passed · 1 step · 2026-03-20" in output
+    assert "more run" not in output
+
+
 def test_runs_in_the_same_states_part_where_their_calls_do(tmp_path):
     rows = [
         {"run_id": name, "variant": name, "task_id": "t", "tool_name": "Read", "tool_input": path}

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from markov_fast import _core
 from markov_fast.archive.prices import Prices
-from markov_fast.archive.request import Reading, checked_by, provenance
+from markov_fast.archive.request import Reading, provenance
 from markov_fast.chain import Counts
 from markov_fast.chain.naming import ENDS
 from markov_fast.taxonomy import Taxonomy, resolve
@@ -160,7 +160,3 @@ class Archive:
     def _events(self) -> _core.Table:
         # A call's program and path are the same under any taxonomy.
         return self._core.events_table(self._threads, resolve("coding")._classifier)
-
-    def _regrouped(self, by: str | None) -> Archive:
-        core = self._core.regrouped(checked_by(by))
-        return Archive(core, self._taxonomy, self._reading, self._threads, self._prices)

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 def grouped(archive: Archive, names: Sequence[str], of_run: NDArray[np.integer[Any]]) -> Archive:
     """`of_run` are positions in `names`."""
-    return derived(archive, _core.grouped(archive._core, list(names), of_run.astype("uint32")))
+    core = _core.grouped(archive._core, list(names), of_run.astype("uint32"))
+    return derived(archive, core, is_grouped_by_caller=True)
 
 
 def regrouped(archive: Archive, by: By | None, event_columns: Sequence[str] = ()) -> Archive:

@@ -85,6 +85,8 @@ class Reading:
     """The last of the notes that say how many runs a filter kept."""
     filtered_from: int | None = None
     """How many runs there were before any filter."""
+    is_grouped_by_caller: bool = False
+    """Whether no `by` gives these variants, as when runs are split at a date."""
 
     def require_whole(self) -> None:
         if self.skipped:

@@ -1,12 +1,14 @@
 """The command that opens a run, or a stretch of it."""
 
 import os
+import re
 import shlex
 from collections.abc import Iterable
 from functools import cached_property
 
 from markov_fast._sanitize import printable
 from markov_fast.analysis.naming import Handle, Names
+from markov_fast.analysis.transcript.choice import telling_pair
 from markov_fast.archive import Archive
 from markov_fast.archive.view import View
 
@@ -52,11 +54,19 @@ class Opener:
 
     def side_by_side(self, task: str, *variants: str) -> str:
         """Aligns a task's runs. The variants are named only where there are others."""
+        if self._view.reading.is_grouped_by_caller and variants:
+            return self._two_by_id(task, variants)
         by = self._view.reading.by or "variant"
         options = [("by", by)] * (by != "variant") + [("task", task)]
         if len(self._view.archive.variants) > 2:
             options += [("variant", name) for name in variants]
         return " ".join([self.start_of("show"), *_options(options)])
+
+    def _two_by_id(self, task: str, variants: Iterable[str]) -> str:
+        """`show` cannot make these variants, so it is left no runs but one of each."""
+        rows = [row for name in variants for row in self._names.find(Handle(None, name, task))]
+        ids = "|".join(re.escape(self._names.of(it).id) for it in telling_pair(self._view, rows))
+        return " ".join([self.start, *_options([("task", task), ("where", f"run_id~^({ids})$")])])
 
     def long_command(self, row: int, first: int | None, last: int | None) -> str:
         """As `command`, without the pass over all names that it takes to shorten one."""

@@ -24,8 +24,12 @@ def pair_screen(pairing: Pairing, others: int, width: int, opener: Opener) -> Gr
     """`others` counts the task's runs that are not shown."""
     runs = pairing.left, pairing.right
     parts: list[RenderableType] = [text(f"Task {pairing.left.summary.name.task}", "bold cyan")]
+    are_reruns = _are_reruns(pairing)
     for side, run in zip(("left", "right"), runs, strict=True):
-        facts = [run.summary.name.variant, shown.verdict(run.summary), *shown.extent(run.summary)]
+        facts = [run.summary.name.id] * are_reruns
+        facts += [run.summary.name.variant, shown.verdict(run.summary), *shown.extent(run.summary)]
+        if are_reruns and run.span:
+            facts.append(shown.moment(run.span[0]))
         parts.append(text(f"{side:6} {' · '.join(facts)}"))
     if others:
         more = counted(others, "more run")
@@ -40,10 +44,17 @@ def pair_screen(pairing: Pairing, others: int, width: int, opener: Opener) -> Gr
     return Group(*parts)
 
 
+def _are_reruns(pairing: Pairing) -> bool:
+    """Their variant then does not tell them apart."""
+    return pairing.left.summary.name.variant == pairing.right.summary.name.variant
+
+
 def _rows(pairing: Pairing, width: int) -> Iterator[Line]:
     half, parting = max((width - 3) // 2, _LEAST_WIDTH), pairing.parting
     left, right = _Side(pairing.left, half), _Side(pairing.right, half)
-    yield [(f"{cell(left.title, half)}   {one_line(right.title, half)}", "bold")]
+    names = pairing.left.summary.name, pairing.right.summary.name
+    one, other = (name.id if _are_reruns(pairing) else name.variant for name in names)
+    yield [(f"{cell(one, half)}   {one_line(other, half)}", "bold")]
     for at, row in enumerate(pairing.rows):
         if at == parting:
             yield [(" they part here ".center(2 * half + 3, "─"), "bold yellow")]
@@ -57,7 +68,7 @@ def _rows(pairing: Pairing, width: int) -> Iterator[Line]:
 
 class _Side:
     def __init__(self, run: Transcript, width: int) -> None:
-        self.title, self._width = run.summary.name.variant, width
+        self._width = width
         self._digits = len(str(len(run.calls)))
         self._state = min(max((len(call.state) for call in run.calls), default=1), _WIDEST_STATE)
         loops = (loop for loop in run.loops if LOOPS[loop.kind].remedy)
