@@ -258,6 +258,13 @@ def test_folders_cross_and_filter(tmp_path):
     )
 
 
+@pytest.mark.parametrize("command", [["trend"], ["cost"], ["cost", "--full"]])
+def test_a_filter_is_in_the_headline_and_its_note_comes_once(folders, command):
+    result = run(*command, folders / "parquet", "--where", "seed<4")
+    assert "(filtered from 60 runs)" in " ".join(result.stdout.split())
+    assert (result.stdout + result.stderr).count("Kept 36 of 60 runs") == 1
+
+
 @pytest.mark.parametrize("command", [["analyze"], ["classify"], ["compare"], ["convert", "-o"]])
 def test_commands_say_how_many_runs_they_kept(folders, tmp_path, command):
     words = [command[0], folders / "parquet", *command[1:], *[tmp_path] * (len(command) > 1)]

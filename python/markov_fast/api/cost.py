@@ -14,6 +14,7 @@ from markov_fast.analysis.time_spent import time_spent
 from markov_fast.api.result import Paged
 from markov_fast.archive import Archive
 from markov_fast.archive.loading import LoadOptions, as_archive
+from markov_fast.archive.request import Reading
 from markov_fast.archive.sources import Source
 from markov_fast.archive.view import View
 from markov_fast.report.opening import Opener
@@ -32,11 +33,13 @@ class Cost(WordedCost, Paged):
     """What runs cost, and what the money bought. Fields are named as in `to_dict()`."""
 
     _contexts: tuple[tuple[DearRun, Context], ...] = field(compare=False)
+    _reading: Reading = field(compare=False)
 
     def _screen(self, full: bool = False) -> RenderableType:
         from markov_fast.report.terminal.cost_screen import cost_screen
 
-        return cost_screen(self, full)
+        read = [note for note in self.input_notes if note != self._reading.kept]
+        return cost_screen(self, read, self._reading.filtered_from, full)
 
     def _page(self, inputs: bool) -> str:
         from markov_fast.report.html.cost_page import cost_page
@@ -73,4 +76,5 @@ def cost(source: Source | Archive, **options: Unpack[LoadOptions]) -> Cost:
         input_notes=view.reading.notes,
         time=word_time(time_spent(view)),
         _contexts=tuple(islice(contexts, _MOST_PICTURED)),
+        _reading=view.reading,
     )

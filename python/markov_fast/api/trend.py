@@ -36,7 +36,8 @@ class Trend(WordedTrend, Paged):
     def _screen(self, full: bool = False) -> RenderableType:
         from markov_fast.report.terminal.trend_screen import trend_screen
 
-        return trend_screen(self, self._reading.notes, full)
+        read = [note for note in self._reading.notes if note != self._reading.kept]
+        return trend_screen(self, read, self._reading.filtered_from, full)
 
     def _page(self, inputs: bool) -> str:
         from markov_fast.report.html.trend_page import trend_page

@@ -32,7 +32,7 @@ def check_destination(path: str, sources: Iterable[str], endings: Sequence[str] 
     require_local(path, "the output")
     given = Path(path).expanduser()
     if given.suffix.lower() not in endings:
-        raise InputError(f"{path}: the name of a runs file must end in {' or '.join(endings)}.")
+        raise InputError(f"{path}: the file's name must end in {' or '.join(endings)}.")
     if not given.parent.is_dir():
         raise InputError(f"{path}: cannot be written: its folder does not exist.")
     if any(_is_input(given, it) for it in (*_expanded(sources), *history_places().values())):

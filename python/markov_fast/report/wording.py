@@ -61,3 +61,8 @@ def compact(amount: Figure) -> str:
 
 def listed(items: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def filtered(before: int | None) -> str:
+    """Follows a count of runs, if a filter chose them from so many."""
+    return f" (filtered from {counted(before, 'run')})" if before else ""

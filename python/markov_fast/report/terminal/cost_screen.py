@@ -1,6 +1,6 @@
 """A bill: the total, what it bought, what to change, and then the other ways to divide it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from rich.console import Group, RenderableType
 from rich.padding import Padding
@@ -14,17 +14,21 @@ from markov_fast.report.sentences.costed import WordedCost
 from markov_fast.report.sentences.prices import SOURCE_MEANINGS, SOURCE_NAMES
 from markov_fast.report.terminal.console import bullets, command, section, table, text
 from markov_fast.report.terminal.time_screen import time_section
-from markov_fast.report.wording import counted, dollars, whole_percent
+from markov_fast.report.wording import counted, dollars, filtered, whole_percent
 
 _FEW = 3
 _LONGEST_NAME = 44
 
 
-def cost_screen(cost: WordedCost, full: bool) -> Group:
-    parts: list[RenderableType] = [text(cost.summary, "bold")]
+def cost_screen(
+    cost: WordedCost, read: Sequence[str], filtered_from: int | None, full: bool
+) -> Group:
+    """`read` are the notes made in reading."""
+    headline = f"{cost.summary.removesuffix('.')}{filtered(filtered_from)}."
+    parts: list[RenderableType] = [text(headline, "bold")]
     if cost.extent:
         parts.append(text(cost.extent))
-    if notes := [*cost.notes, *cost.input_notes * full]:
+    if notes := [*cost.notes, *(read if full else ())]:
         parts.append(bullets(text(note, "dim") for note in notes))
     if cost.total_usd:
         parts.append(section("What the money bought", _sources(cost)))

@@ -10,15 +10,17 @@ from markov_fast.analysis.trend.changes import Series
 from markov_fast.report.sentences import trended
 from markov_fast.report.sentences.trended import Change, WordedTrend, amount
 from markov_fast.report.terminal.console import bullets, section, table, text
-from markov_fast.report.wording import counted
+from markov_fast.report.wording import counted, filtered
 
 _MOST_PERIODS, _MOST_STATES = 14, 4
 _HEADERS = {"steps": "steps", "cost": "cost", "success": "passed", "failed": "calls failed"}
 
 
-def trend_screen(trend: WordedTrend, read: Sequence[str], full: bool) -> Group:
+def trend_screen(
+    trend: WordedTrend, read: Sequence[str], filtered_from: int | None, full: bool
+) -> Group:
     """`read` are the notes made in reading."""
-    parts: list[RenderableType] = [text(trended.extent(trend), "bold")]
+    parts: list[RenderableType] = [text(trended.extent(trend) + filtered(filtered_from), "bold")]
     parts.append(bullets([*read, *trend.notes]))
     stories = trended.stories(trend, full)
     for date, changes in stories.items():
