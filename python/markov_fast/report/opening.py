@@ -78,6 +78,8 @@ class Opener:
 
 
 def _words_of(handle: Handle, first: int | None, last: int | None) -> str:
+    if first is not None and last is not None and last < first:
+        first = None  # A run without a call has no steps to name.
     steps = None if first is None else f"{first}" if last in (None, first) else f"{first}-{last}"
     given = {"variant": handle.variant, "task": handle.task, "steps": steps}
     options = _options((name, it) for name, it in given.items() if it is not None)
