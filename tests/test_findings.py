@@ -303,6 +303,24 @@ def test_long_names_leave_the_screen_short_and_its_count_true():
     assert f"shows {count - screen.count('Change (')} more findings" in screen
 
 
+@pytest.mark.parametrize("call", [("Bash", "which xxd", ""), ("Bash", "diff a b", "1c1")])
+def test_an_exit_code_that_is_an_answer_is_no_finding(call):
+    assert not named(table([[call, END]] * 12))
+
+
+def test_reads_without_outputs_may_be_pages_of_one_file():
+    findings = mf.analyze(table([[LOOK] * 4 + [END]] * 12)).variants["v"].findings
+    assert {it.name: it.is_proven for it in findings}["degenerate"] is False
+
+
+def test_an_agent_that_never_checks_is_not_said_to_fail_for_it():
+    runs = pa.Table.from_pylist(
+        [{"run_id": f"v{at}", "variant": "v", "passed": at < 4} for at in range(8)]
+    )
+    findings = mf.analyze(table([[LOOK, EDIT]] * 8), runs=runs).variants["v"].findings
+    assert {it.name: it.is_proven for it in findings}["failure_never_checked"] is False
+
+
 HOSTILE = "boom <script>alert(1)</script> \x1b[2J [x](http://e.test) token=abcdef1234567890"
 
 

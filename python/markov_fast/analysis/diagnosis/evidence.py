@@ -39,4 +39,17 @@ def as_finding(cohort: Cohort, found: SignalFacts | LoopFacts) -> SignalFacts | 
     share, cost = steps / cohort.total_steps, found.cost_usd
     if not isinstance(cost, Undefined):
         cost *= share / found.step_share
-    return replace(found, step_share=share, cost_usd=cost)
+    is_doubtful = found.doubt == "no_outputs" and _are_reads(cohort, found)
+    return replace(found, step_share=share, cost_usd=cost, is_doubtful=is_doubtful)
+
+
+def _are_reads(cohort: Cohort, found: LoopFacts) -> bool:
+    """Of most examples. Without outputs, paging through a file looks like reading it again."""
+    view = cohort.view
+    steps, reads = view.state_codes(), view.codes(view.roles.get("explore", ()))
+    runs = (int(np.flatnonzero(view.rows == it.row)[0]) for it in found.examples)
+    firsts = (
+        steps.codes[steps.starts[run] + it.first_step - 1]
+        for run, it in zip(runs, found.examples, strict=True)
+    )
+    return 2 * sum(code in reads for code in firsts) > len(found.examples)

@@ -44,7 +44,7 @@ class Ranked(NamedTuple):
     @property
     def is_proven(self) -> bool:
         rule = SIGNALS.get(self.facts.name) or LOOPS.get(self.facts.name)
-        return rule is None or (rule.is_proven and not self.facts.is_doubtful)
+        return not self.facts.is_doubtful and (rule is None or rule.is_proven)
 
 
 def rank(
@@ -119,6 +119,8 @@ class _Claims:
             examples=cohort.examples(affected, steps, lambda run: (first[run], steps[run] - 1)),
             association=against_the_rest(cohort, affected),
             cause=cause,
+            # Where no run checks, this tells no failure from a pass. It may not be allowed to.
+            is_doubtful=cause.cause == "never_checked" and not cohort.columns["checks"].any(),
         )
         endings = Episodes(cohort.view.rows[runs], first[runs] + 1, steps[runs])
         return Ranked(facts, *self._take(steps * affected), Listed(endings))

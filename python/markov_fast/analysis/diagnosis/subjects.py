@@ -26,6 +26,11 @@ _NAMES = {
     "Empty": "empty_tool",
     "Routine": "routine",
 }
+# Their exit code is an answer. The second set also has true errors, which come with a text.
+_PROBES = {"which", "command", "type", "test", "[", "pgrep", "pidof", "diff", "cmp"}
+_SILENT_PROBES = {"git diff", "git grep", "grep", "rg"}
+# One that fails in more of its calls is not installed, or broken.
+_MOST_ANSWERS = 0.75
 
 Topic: TypeAlias = dict[str, Any]
 """The core's name for a subject, which is the same in every variant of an archive."""
@@ -92,12 +97,20 @@ class Subjects:
         found = _core.subjects(cohort.view.core)
         self.tools = tuple(ToolUse(**_quoted_all(tool)) for tool in found["tools"])
         places = zip(found["named"], found["episodes"], strict=True)
-        self.findings = [_facts(cohort, named, *episodes) for named, episodes in places]
+        findings = (_facts(cohort, named, *episodes) for named, episodes in places)
+        self.findings = [it for it in findings if not _is_an_answer(it)]
         self.has_errors: bool = found["has_errors"]
         """Whether any call of the archive comes with the text of its error."""
         self.claimed: Values = found["claimed"]
         """Each run's steps that they claim."""
         self.claimed_in_loops: dict[str, Values] = found["claimed_in_loops"]
+
+
+def _is_an_answer(found: SubjectFacts) -> bool:
+    if found.name not in ("failing_tool", "recurring_error") or not found.programs:
+        return False
+    is_silent = not found.error and found.times < _MOST_ANSWERS * (found.out_of or 0)
+    return found.programs[0] in _PROBES or (is_silent and found.programs[0] in _SILENT_PROBES)
 
 
 def _quoted(text: str) -> str:
