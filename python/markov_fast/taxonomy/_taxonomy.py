@@ -106,10 +106,8 @@ class Taxonomy:
 
     def _compile(self, definition: Definition, function: Function | None = None) -> None:
         known = knowledge() if definition.actions else {}
-        is_coding = definition.name == "coding" and definition == read_definition("coding")
-        spec = json.dumps(definition.spec(known) | {"names_programs": is_coding}, default=str)
         assign = partial(object.__setattr__, self)
-        assign("_classifier", _core.Classifier(spec, function))
+        assign("_classifier", _core.Classifier(_spec(definition, known), function))
         assign("_definition", definition)
         assign("_function", function)
         assign("_knowledge", known)
@@ -207,6 +205,16 @@ class Taxonomy:
 
     def __repr__(self) -> str:
         return f"<Taxonomy {self.name}: {', '.join(self.states)}>"
+
+
+def _spec(definition: Definition, known: Table) -> str:
+    is_coding = definition.name == "coding" and definition == read_definition("coding")
+    return json.dumps(definition.spec(known) | {"names_programs": is_coding}, default=str)
+
+
+def spec_of(taxonomy: Taxonomy) -> str:
+    """The JSON from which the core compiles its classifier."""
+    return _spec(taxonomy._definition, taxonomy._knowledge)
 
 
 def _hash(identity: Any) -> str:

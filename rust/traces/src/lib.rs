@@ -37,7 +37,7 @@ pub use arguments::Arguments;
 pub use batches::no_turns;
 pub use call::{Call, Mark};
 pub use damage::Loss;
-pub use formats::outcome_in;
+pub use formats::{HookEvent, outcome_in};
 pub use found::Found;
 pub use grades::{Field, Fields};
 pub use markov_json::Buffers;

@@ -9,4 +9,5 @@ mod profile;
 mod search;
 mod survey;
 
+pub(crate) use evidence::is_waste;
 pub use search::LoopSearch;

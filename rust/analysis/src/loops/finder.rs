@@ -1,6 +1,6 @@
 //! Looks for every kind of loop at once.
 
-use super::episodes::LoopRecord;
+use super::episodes::{Episode, LoopKind, LoopRecord};
 use super::friction::Friction;
 use super::repairs::Repairs;
 use super::repeats::Repeats;
@@ -29,6 +29,14 @@ impl Finder {
             self.repairs.observe(part, &mut self.record);
             self.friction.observe(part, &mut self.record);
         });
+    }
+
+    /// The failure, degenerate and friction loops, in that order, of which the latest step has
+    /// completed a lap.
+    pub fn lapped_at(&self, step: u32) -> impl Iterator<Item = Episode> {
+        let latest = [self.repairs.latest, self.repeats.latest, self.friction.latest];
+        let episodes = latest.into_iter().flatten().map(|episode| self.record.episodes[episode]);
+        episodes.filter(move |episode| episode.last == step && episode.kind >= LoopKind::Friction)
     }
 
     /// Ends the run. Only now is it known what kind its last repair lap was.

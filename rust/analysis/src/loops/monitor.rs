@@ -6,7 +6,7 @@ use markov_calls::{Outcome, call_hash, known_hash, outputs};
 use markov_traces::{Arguments, outcome_in};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::episodes::{Episode, LoopKind};
+use super::episodes::Episode;
 use super::finder::Finder;
 use super::roles::Roles;
 use super::stretch::{StepColumns, Stretch};
@@ -58,9 +58,6 @@ impl Monitor {
         }
         self.finder.observe(&Stretch::new(&call, self.steps, 1));
         self.steps += 1;
-        let Finder { record, repairs, repeats, friction } = &self.finder;
-        let latest = [repairs.latest, repeats.latest, friction.latest].into_iter().flatten();
-        let mut latest = latest.map(|episode| record.episodes[episode]);
-        latest.find(|episode| episode.last + 1 == self.steps && episode.kind >= LoopKind::Friction)
+        self.finder.lapped_at(self.steps - 1).next()
     }
 }

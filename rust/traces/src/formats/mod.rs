@@ -19,6 +19,7 @@ mod conversation;
 mod gemini_cli;
 mod gemini_stream;
 mod gemini_text;
+mod hook_event;
 mod inspect;
 mod inspect_pairing;
 mod inspect_sample;
@@ -43,6 +44,7 @@ mod usage;
 pub mod verdict_file;
 
 pub use claude_text::ending as outcome_in;
+pub use hook_event::HookEvent;
 use markov_json::Json;
 
 use crate::format::Format;
