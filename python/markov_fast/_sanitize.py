@@ -8,7 +8,10 @@ _KEYS = re.compile(
     r"""
     # A word can also begin after an escape: of JSON, of a URL or of a terminal.
     (?: \b | (?<=_) | (?<=[^\x00-\x7f]) | (?<=\\[nrt]) | (?<=%[0-9A-Fa-f]{2}) | (?<=\dm) ) (?:
-        (?:sk|pk|rk)[-_](?=[\w-]{0,100}\d)[\w-]{16,}
+        # An error's signature has `<id>` for some parts of a key, and keeps the others.
+        (?:(?:sk|pk|rk|glpat|xai|pplx|pypi|tvly|xapp|xox[a-z])-|[spr]k_(?:live|test)_|github_pat_
+          |AIza|SG\.|ya29\.|eyJ) [\w.-]{0,500}+ <id> (?:[\w.-]|<id>)*
+      | (?:sk|pk|rk)[-_](?=[\w-]{0,100}\d)[\w-]{16,}
       | (?:gh[pousr]|github_pat|hf|npm|gsk|r8|whsec|dop_v1)_\w{20,}
       | (?:glpat|xai|pplx|pypi|tvly|xapp|xox[a-z])-[\w-]{12,}
       | (?:AKIA|ASIA)[0-9A-Z]{16}
