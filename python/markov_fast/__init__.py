@@ -1,7 +1,6 @@
 """Absorbing Markov chains for agent traces."""
 
 from importlib import import_module as _import_module
-from typing import TYPE_CHECKING
 
 from markov_fast import _core
 from markov_fast.errors import (
@@ -15,6 +14,8 @@ from markov_fast.errors import (
 )
 
 __version__ = _core.VERSION
+# Importing `typing` for this would slow every call of the hook.
+TYPE_CHECKING = False
 
 # Each name is imported on first use, which keeps `import markov_fast` instant.
 _HOMES = {

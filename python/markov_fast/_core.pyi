@@ -10,10 +10,12 @@ __all__ = [
     "FORMAT_VERSION",
     "VERSION",
     "Archive",
+    "Arrival",
     "Classifier",
     "Decision",
     "Draws",
     "Examples",
+    "HookEvent",
     "Ledger",
     "Monitor",
     "Router",
@@ -36,6 +38,7 @@ __all__ = [
     "find_loops",
     "find_pattern",
     "grouped",
+    "guard_warnings",
     "journal_runs",
     "load",
     "manglings",
@@ -48,6 +51,7 @@ __all__ = [
     "program_names",
     "quoted_call",
     "read_table",
+    "replay_guard",
     "reread",
     "run_names",
     "run_times",
@@ -516,6 +520,39 @@ def duplicates(view: View) -> list[list[int]]: ...
 def stated_numbers(archive: Archive, name: str) -> NDArray[np.float64] | None: ...
 def stated_labels(archive: Archive, name: str) -> tuple[list[str], NDArray[np.uint32]] | None: ...
 def model_identity(model: str) -> str: ...
+
+@type_check_only
+class _Notice(TypedDict):
+    kind: Literal["failure", "degenerate"]
+    times: int
+    tool: str
+    input: str
+    has_failed: bool
+    error: str | None
+    tried: list[tuple[str, int]]
+
+@final
+class Arrival:
+    def after(self, state: bytes) -> tuple[bytes, _Notice | None]: ...
+
+@final
+class HookEvent:
+    @staticmethod
+    def parse(text: bytes) -> HookEvent | None: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def session(self) -> int: ...
+    @property
+    def is_prompt(self) -> bool: ...
+    def arrival(self, classifier: Classifier, roles: dict[str, tuple[str, ...]]) -> Arrival: ...
+
+def replay_guard(
+    view: View, rules: Sequence[tuple[str, float]], groups: bytes, count: int
+) -> tuple[
+    list[list[tuple[int, int, float]]], NDArray[np.uint32], NDArray[np.float64], int, int
+]: ...
+def guard_warnings(view: View, run: int) -> list[tuple[str, int, int, int]]: ...
 
 @type_check_only
 class _Subjects(TypedDict):

@@ -25,8 +25,8 @@ _KEYS = re.compile(
 _SECRET_NAME = r"""(?: api[-_]?key | secret(?:[-_]?access)?(?:[-_]?key)? | token | passw(?:or)?d
     | passphrase | _pass | (?:access|private)[-_]?key )"""
 _ASSIGNED = r"""\\?["']?\ {0,12}[=:]\ {0,12}"""
-_VALUES_OF_KEYS = re.compile(
-    rf"""(
+# These two are compiled when first needed, which spares most warnings of the hook the wait.
+_VALUES_OF_KEYS = rf"""(?xi)(
         {_SECRET_NAME} {_ASSIGNED} \\?["']?
         (?=[^\s"'\\]{{0,80}}\d|[^\s"'\\(.]{{8,}}(?:[\s"'\\]|\Z))
       # These names also hold harmless things, so the value must be long and have a digit.
@@ -38,13 +38,9 @@ _VALUES_OF_KEYS = re.compile(
       | (?:bearer|authorization:\ (?:basic|token))\ (?=[\w.~+/=-]{{12}})
       | hooks\.slack\.com/services/
     ) (?![$<{{]) [^\s"'\\&;]{{6,}}
-    | (://[^\s:/@]{{0,100}}: | ://(?=\w{{20}})) (?![$<{{]) [^\s/@"']{{1,200}}(?=@)""",
-    re.VERBOSE | re.IGNORECASE,
-)
-_QUOTED_PASSWORDS = re.compile(
-    rf"""(pass(?:wd|word|phrase) {_ASSIGNED} \\?["']) (?![$<{{\s]) [^"'\\\n]{{4,100}}(?=\\?["'])""",
-    re.VERBOSE | re.IGNORECASE,
-)
+    | (://[^\s:/@]{{0,100}}: | ://(?=\w{{20}})) (?![$<{{]) [^\s/@"']{{1,200}}(?=@)"""
+_QUOTED_PASSWORDS = rf"""(?xi)(pass(?:wd|word|phrase) {_ASSIGNED} \\?["'])
+    (?![$<{{\s]) [^"'\\\n]{{4,100}}(?=\\?["'])"""
 # Most text has none of these, and is spared the slow search for values.
 _HINTS = re.compile("key|secret|token|pass|sig|session|auth|credential|mysql|curl|bearer|slack|://")
 _LONG_WORD, _SYLLABLES = re.compile("[A-Za-z0-9]{32,}"), re.compile("[a-z]{3,}")
@@ -60,7 +56,8 @@ def masked(text: str) -> str:
     """Without what looks like a key, a token or a password."""
     text = _KEYS.sub(MASK, text)
     if _HINTS.search(text.lower()):
-        text = _VALUES_OF_KEYS.sub(rf"\1\2{MASK}", _QUOTED_PASSWORDS.sub(rf"\1{MASK}", text))
+        text = re.sub(_QUOTED_PASSWORDS, rf"\1{MASK}", text)
+        text = re.sub(_VALUES_OF_KEYS, rf"\1\2{MASK}", text)
     return _LONG_WORD.sub(lambda found: MASK if _looks_random(found[0]) else found[0], text)
 
 

@@ -15,6 +15,7 @@ from markov_fast.cli.convert import convert
 from markov_fast.cli.cost import cost
 from markov_fast.cli.demo import demo
 from markov_fast.cli.find import find
+from markov_fast.cli.guard import guard
 from markov_fast.cli.output import fail, warn
 from markov_fast.cli.route import route
 from markov_fast.cli.show import show
@@ -58,6 +59,7 @@ main.add_command(cost)
 main.add_command(find)
 main.add_command(show)
 main.add_command(trend)
+main.add_command(guard)
 main.add_command(classify)
 main.add_command(convert)
 main.add_command(demo)

@@ -8,6 +8,7 @@ mod diagnose;
 pub mod draws;
 pub mod find;
 pub mod frame_rows;
+pub mod guard;
 pub mod ledger;
 pub mod loops;
 pub mod prices;

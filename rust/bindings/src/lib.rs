@@ -8,6 +8,7 @@ mod chain;
 mod cost;
 mod engine;
 mod find;
+mod guard;
 mod loading;
 mod monitor;
 mod resample;
@@ -32,6 +33,7 @@ mod _core {
         crate::audit::register(module)?;
         crate::cost::register(module)?;
         crate::find::register(module)?;
+        crate::guard::register(module)?;
         crate::trend::register(module)?;
         crate::show::register(module)?;
         crate::subjects::register(module)?;
