@@ -2,6 +2,7 @@
 
 use arrow_array::StringArray;
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
+use markov_base::vector::holds_for_all;
 use markov_base::{Facts, Fault, Place};
 
 use crate::columns::Overrides;
@@ -133,8 +134,13 @@ impl RowBlock {
         self.columns.get(column).and_then(Option::as_ref).map_or(&[], |(bytes, _)| bytes)
     }
 
-    /// Shares the stored text. A cell is null where `is_null` says so.
-    pub fn texts(&self, column: usize, is_null: impl Fn(&[u8]) -> bool) -> StringArray {
+    /// Shares the stored text. A cell of at most `longest` bytes is null where `is_null` says so.
+    pub fn texts(
+        &self,
+        column: usize,
+        longest: i32,
+        is_null: impl Fn(&[u8]) -> bool,
+    ) -> StringArray {
         let Some(Some((bytes, ends))) = self.columns.get(column) else {
             return StringArray::new_null(self.rows);
         };
@@ -144,8 +150,10 @@ impl RowBlock {
         };
         let (text, at) = (bytes.as_slice(), &ends[..]);
         let is_valid = |row: usize| !is_null(&text[at[row] as usize..at[row + 1] as usize]);
-        let nulls = NullBuffer::new(BooleanBuffer::collect_bool(self.rows, is_valid));
-        let nulls = Some(nulls).filter(|nulls| nulls.null_count() > 0);
+        let are_long = holds_for_all(at, &at[1..], |start, end| end - start > longest);
+        let nulls =
+            (!are_long).then(|| NullBuffer::new(BooleanBuffer::collect_bool(self.rows, is_valid)));
+        let nulls = nulls.filter(|nulls| nulls.null_count() > 0);
         StringArray::new(ends, bytes.clone(), nulls)
     }
 }

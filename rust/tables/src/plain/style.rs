@@ -44,17 +44,18 @@ impl Style {
         let number = |word: &str, mark| numbers::read(word).map(|reading| reading.under(mark));
         match self {
             Self::Empty => Arc::new(NullArray::new(block.rows)),
-            Self::Text => Arc::new(block.texts(column, <[u8]>::is_empty)),
+            Self::Text => Arc::new(block.texts(column, 0, <[u8]>::is_empty)),
             Self::Label => Arc::new(words(block, column)),
             Self::Whole(mark) => {
-                let words = words(block, column);
-                if let Some(numbers) = bare_digits(&words) {
+                if let Some(numbers) = bare_digits(block, column) {
                     return Arc::new(numbers);
                 }
                 // Counts of nanoseconds have more digits than a float keeps.
                 let exact =
                     |word: &str| word.parse().ok().or_else(|| Some(number(word, mark)? as i64));
-                Arc::new(words.iter().map(|word| exact(word?)).collect::<Int64Array>())
+                Arc::new(
+                    words(block, column).iter().map(|word| exact(word?)).collect::<Int64Array>(),
+                )
             }
             Self::Number(mark) => {
                 let words = words(block, column);
@@ -71,18 +72,19 @@ impl Style {
 }
 
 fn words(block: &RowBlock, column: usize) -> StringArray {
-    block.texts(column, |cell| match cell {
+    block.texts(column, 4, |cell| match cell {
         [b'0'..=b'9', ..] => false,
         _ => cell.len() <= 4 && str::from_utf8(cell).is_ok_and(is_blank),
     })
 }
 
 /// The usual column of counts: no gaps, no signs, and too few digits to overflow.
-fn bare_digits(words: &StringArray) -> Option<Int64Array> {
+fn bare_digits(block: &RowBlock, column: usize) -> Option<Int64Array> {
+    let words =
+        are_digits(block.bytes(column)).then(|| block.texts(column, 0, <[u8]>::is_empty))?;
     let (ends, bytes) = (words.value_offsets(), words.value_data());
-    let is_usual = words.null_count() == 0
-        && are_digits(bytes)
-        && holds_for_all(ends, &ends[1..], |start, end| end - start < 19);
+    let is_usual =
+        words.null_count() == 0 && holds_for_all(ends, &ends[1..], |start, end| end - start < 19);
     let number = |at: &[i32]| {
         let digits = bytes[at[0] as usize..at[1] as usize].iter();
         digits.fold(0, |number, digit| 10 * number + i64::from(digit - b'0'))
