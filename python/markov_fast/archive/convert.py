@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import os
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
@@ -13,23 +14,23 @@ from markov_fast._urls import require_local
 from markov_fast.archive.archive import Archive
 from markov_fast.archive.conversion import (
     EVENTS,
-    NOTE_KEY,
     RUNS,
     TABLES,
     TURNS,
-    VERSION_KEY,
     saved_taxonomy,
 )
-from markov_fast.archive.loading import LoadOptions, as_archive, load
+from markov_fast.archive.loading import LoadOptions, as_archive, load_by
 from markov_fast.archive.replace import replacing
+from markov_fast.archive.request import Request
 from markov_fast.archive.sources import Source
-from markov_fast.errors import InputError
+from markov_fast.archive.table_writer import TableWriter
+from markov_fast.errors import InputError, MarkovError
+from markov_fast.taxonomy import resolve
 
 if TYPE_CHECKING:
+    import numpy as np
     import pyarrow as pa
-
-# A row group is what one thread reads.
-_GROUP_ROWS = 1 << 17
+    from numpy.typing import NDArray
 
 
 def convert(
@@ -43,30 +44,93 @@ def convert(
     folder gives what loading the sources gave. `options` are those of `load`.
     """
     folder = checked_folder(out)
-    if isinstance(source_or_archive, Archive):
-        archive = as_archive(source_or_archive, **options)
-    else:
-        archive = load(source_or_archive, **options)
-    if not archive._core.has_details:
-        raise InputError("convert needs the text of the calls. Load with details=True.")
-    events, runs = _storable(archive.events()), archive._stated_runs()
-    tables = {EVENTS: events, RUNS: runs, TURNS: archive.turns()}
-    note = _note(archive, tables[EVENTS], folder)
+    write_conversion(folder, source_or_archive, **options)
+    return folder
+
+
+def write_conversion(
+    folder: Path, source: Source | Archive, **options: Unpack[LoadOptions]
+) -> Archive:
+    """Returns what was written. Of large tables, it lacks the text of the calls."""
     made = [path for path in (folder, *folder.parents) if not os.path.lexists(path)]
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with replacing(folder, list(tables)) as stage:
-            for name, table in tables.items():
-                _write(table, stage / name, note)
+        with ExitStack() as stack:
+            draft = _Draft(folder, stack)
+            if isinstance(source, Archive):
+                archive = as_archive(source, **options)
+            else:
+                archive = load_by(draft.read, source, options)
+            draft.finish(archive)
     except BaseException as error:
         for path in made:
             with suppress(OSError):
                 path.rmdir()
-        if isinstance(error, OSError):
+        if isinstance(error, OSError) and not isinstance(error, MarkovError) and draft.is_begun:
             cause = os.strerror(error.errno) if error.errno else error
             raise InputError(f"{folder}: cannot be written: {cause}. Nothing was lost.") from None
         raise
-    return folder
+    return archive
+
+
+class _Draft:
+    """The new tables. The folder is touched only once there are rows to write."""
+
+    def __init__(self, folder: Path, stack: ExitStack) -> None:
+        self._folder, self._stack = folder, stack
+        self.is_begun = False
+        self._rows = 0
+        self._lacks_calls = False
+        self._first_times: _core.Table | None = None
+
+    @cached_property
+    def _writers(self) -> dict[str, TableWriter]:
+        self.is_begun = True
+        self._folder.mkdir(parents=True, exist_ok=True)
+        stage = self._stack.enter_context(replacing(self._folder, TABLES))
+        return {name: TableWriter(stage / name, self._stack) for name in TABLES}
+
+    def read(self, request: Request) -> tuple[_core.Archive, _core._Account]:
+        # A call's program and path are the same under any taxonomy.
+        classifier = resolve("coding")._classifier
+        core, account, self._first_times = _core.load_in_windows(request, classifier, self._add)
+        return core, account
+
+    def _add(self, table: _core.Table, rows: NDArray[np.uint32] | None = None) -> None:
+        import pyarrow as pa
+
+        events = _storable(pa.table(table))
+        self._rows += events.num_rows
+        if "tool_name" in events.column_names:
+            self._lacks_calls |= events["tool_name"].null_count > 0
+        self._writers[EVENTS].add(events, rows)
+
+    def finish(self, archive: Archive) -> None:
+        if not archive._core.has_details:
+            raise InputError("convert needs the text of the calls. Load with details=True.")
+        if not self.is_begun:
+            self._add(archive._events())
+        elif self._first_times is None or self._rows != archive._core.size[1]:
+            raise InputError("The tables changed while they were being read. Nothing was written.")
+        note = _note(archive, self._lacks_calls, self._folder)
+        self._writers[EVENTS].finish(note)
+        for name, table in ((RUNS, self._runs(archive)), (TURNS, archive.turns())):
+            self._writers[name].add(table)
+            self._writers[name].finish(note)
+
+    def _runs(self, archive: Archive) -> pa.Table:
+        """Events that passed in windows are no longer there to tell when their runs started."""
+        import pyarrow as pa
+
+        runs = archive._stated_runs()
+        if self._first_times is None:
+            return runs
+        stated, found = runs["started_at"], pa.table(self._first_times)["started_at"]
+        if stated.type != found.type:
+            return runs
+        import pyarrow.compute as pc
+
+        position = runs.schema.get_field_index("started_at")
+        return runs.set_column(position, runs.field(position), pc.coalesce(stated, found))
 
 
 def checked_folder(out: object) -> Path:
@@ -89,11 +153,11 @@ def checked_folder(out: object) -> Path:
     return folder
 
 
-def _note(archive: Archive, events: pa.Table, folder: Path) -> str:
+def _note(archive: Archive, lacks_calls: bool, folder: Path) -> str:
     reading, taxonomy = archive._reading, archive.taxonomy
     # Rows that came with a state and no call would lose that state if classified again.
     is_mixed = reading.has_ready_states and reading.classified
-    if is_mixed and (not reading.taxonomy_is_chosen or events["tool_name"].null_count):
+    if is_mixed and (not reading.taxonomy_is_chosen or lacks_calls):
         taxonomy = None
     is_used = reading.classified or reading.taxonomy_is_chosen
     saved = saved_taxonomy(taxonomy) if taxonomy and is_used else None
@@ -125,22 +189,3 @@ def _storable(events: pa.Table) -> pa.Table:
             text = pa.array([None if it is None else str(it) for it in values], pa.large_string())
             events = events.set_column(position, field.name, text)
     return events
-
-
-def _write(table: pa.Table, path: Path, note: str) -> None:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    table = table.replace_schema_metadata({VERSION_KEY: str(_core.FORMAT_VERSION)})
-    try:
-        with (
-            path.open("wb") as file,
-            pq.ParquetWriter(
-                file, table.schema, compression="zstd", write_page_checksum=True
-            ) as to,
-        ):
-            to.write_table(table, row_group_size=_GROUP_ROWS)
-            # Outside the schema, the note does not follow the rows into a file that a user edited.
-            to.add_key_value_metadata({NOTE_KEY: note})
-    except pa.ArrowNotImplementedError as error:
-        raise InputError(f"{path.name}: a column has no Parquet form: {error}") from None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from markov_fast import _core
@@ -32,6 +32,8 @@ from markov_fast.taxonomy import TaxonomyLike
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
+
+    Reader = Callable[[Request], tuple[_core.Archive, _core._Account]]
 
 
 class LoadOptions(TypedDict, total=False):
@@ -144,8 +146,7 @@ def as_archive(source: Source | Archive, **options: Unpack[LoadOptions]) -> Arch
 
     Of an archive, only the runs, the grouping, the prices and the thread count can be changed.
     """
-    if unknown := sorted(options.keys() - LoadOptions.__annotations__.keys()):
-        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
+    _check_names(options)
     if not isinstance(source, Archive):
         return _read(source, options, own_columns=False)
     for option in ("runs", "taxonomy", "columns"):
@@ -163,9 +164,21 @@ def as_archive(source: Source | Archive, **options: Unpack[LoadOptions]) -> Arch
     return Archive(archive._core, archive._taxonomy, archive._reading, threads, archive._prices)
 
 
+def load_by(read: Reader, source: Source, options: LoadOptions) -> Archive:
+    """As `load`, with `read` in the core's place if every run is wanted, with its details."""
+    _check_names(options)
+    is_whole = options.get("details", True) and not _filter(options)
+    return _read(source, options, own_columns=True, read=read if is_whole else None)
+
+
 def kept_note(archive: Archive) -> str | None:
     """How many runs a filter kept, if one was applied."""
     return archive._reading.kept
+
+
+def _check_names(options: LoadOptions) -> None:
+    if unknown := sorted(options.keys() - LoadOptions.__annotations__.keys()):
+        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
 
 
 def _grouping(by: By | None) -> LoadOptions:
@@ -177,7 +190,9 @@ def _filter(options: LoadOptions) -> Filter:
     return Filter.of(options.get("where"), options.get("since"), options.get("until"))
 
 
-def _read(source: Source, options: LoadOptions, *, own_columns: bool) -> Archive:
+def _read(
+    source: Source, options: LoadOptions, *, own_columns: bool, read: Reader | None = None
+) -> Archive:
     filter, prices = _filter(options), Prices.of(options.get("prices"))
     request = Request.of(
         source,
@@ -189,7 +204,8 @@ def _read(source: Source, options: LoadOptions, *, own_columns: bool) -> Archive
         options.get("strict", False),
         filter.columns,
     ).on(options.get("engine"))
-    core, account = _core.load(request, bool(options.get("details", True)), own_columns)
+    details = bool(options.get("details", True))
+    core, account = read(request) if read else _core.load(request, details, own_columns)
     reading = request.reading(account, core.states, core.variants)
     whole = Archive(core, request.taxonomy_of(core.states, reading), reading, request.threads)
     return _chosen(priced(whole, prices), request.crossing, filter, account["event_columns"])[1]

@@ -1,6 +1,7 @@
 """`markov-fast convert`."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import click
 
@@ -21,15 +22,15 @@ def convert(paths: Sequence[str], out: str, loader: Loader, as_json: bool) -> No
     from markov_fast.analysis.loaded import describe
     from markov_fast.analysis.plain_data import SCHEMA_VERSION, to_dict
     from markov_fast.archive.conversion import EVENTS, RUNS, TABLES, TURNS
-    from markov_fast.archive.convert import checked_folder, convert
+    from markov_fast.archive.convert import checked_folder, write_conversion
     from markov_fast.archive.view import View
     from markov_fast.report.sentences.analysed import word_input
 
     if not loader.details:
         raise click.UsageError("convert writes the text of calls, so leave out --no-details.")
-    checked_folder(out)
-    archive = loader.load(paths, own_columns=True)
-    folder, loaded = convert(archive, out), word_input(describe(View(archive)))
+    folder = checked_folder(out)
+    archive = loader.load(paths, read=partial(write_conversion, folder))
+    loaded = word_input(describe(View(archive)))
     if as_json:
         written = {name.removesuffix(".parquet"): str(folder / name) for name in TABLES}
         show_json({"schema_version": SCHEMA_VERSION, "input": to_dict(loaded), "output": written})

@@ -122,7 +122,13 @@ class Loader:
     def is_filtering(self) -> bool:
         return bool(self.conditions) or self.since is not None or self.until is not None
 
-    def load(self, paths: Sequence[str], *, own_columns: bool = False) -> Archive:
+    def load(
+        self,
+        paths: Sequence[str],
+        *,
+        own_columns: bool = False,
+        read: Callable[..., Archive] | None = None,
+    ) -> Archive:
         from markov_fast.archive.engines import connect_ray
         from markov_fast.archive.loading import as_archive, kept_note, load
         from markov_fast.report.terminal.progress_bar import progress_bar
@@ -133,7 +139,7 @@ class Loader:
         if malformed := [pair for pair in self.columns if "=" not in pair]:
             raise click.BadParameter(f"{malformed[0]!r} is not OURS=YOURS.", param_hint="--column")
         with progress_bar():
-            archive = (load if own_columns else as_archive)(
+            archive = (read or (load if own_columns else as_archive))(
                 chosen,
                 runs=self.runs or None,
                 taxonomy=self.taxonomy,

@@ -5,6 +5,7 @@ mod arrow;
 mod audit;
 mod border;
 mod chain;
+mod converting;
 mod cost;
 mod engine;
 mod find;
@@ -42,6 +43,8 @@ mod _core {
 
     #[pymodule_export]
     use crate::chain::PySolver;
+    #[pymodule_export]
+    use crate::converting::load_in_windows;
     #[pymodule_export]
     use crate::resample::{PyDraws, PyTaskSample, shuffled};
     #[pymodule_export]

@@ -69,7 +69,7 @@ impl PySource<'_> {
 }
 
 impl PyRequest<'_> {
-    fn read<T: Send>(
+    pub fn read<T: Send>(
         self,
         py: Python<'_>,
         traces: TraceOptions,
