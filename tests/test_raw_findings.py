@@ -29,7 +29,7 @@ def test_rejected_edits_and_routines_are_counted(pair, raw_corpus):
     files = (raw_corpus("swebench_pair") / "swe-agent" / "trajs").iterdir()
     steps = (step for file in files for step in json.loads(file.read_bytes())["trajectory"])
     answers = [step["observation"] for step in steps if step["action"].startswith("edit")]
-    rejected = sum(not answer.startswith("[File:") for answer in answers)
+    rejected = sum(it.startswith(("Your proposed edit", "Usage:", "No file")) for it in answers)
     swe = variant(pair, "swe")
     (edit,) = (it for it in swe.tools if it.program == "edit")
     assert (edit.calls, edit.failed) == (2_248, rejected)

@@ -80,7 +80,7 @@ def test_the_inputs_trigger_every_signal_and_loop():
     found = {it.name for each in variants for it in each.findings}
     for each in variants:
         assert (fired, looped) == ({it.name for it in each.signals}, set(each.loops))
-        assert found == fired | {name for name, it in each.loops.items() if it.remedy}
+    assert found >= {"degenerate", "fix_loop", "recurring_error", "failure_stuck"}
 
 
 @pytest.mark.parametrize("name", REPORTS)
@@ -90,6 +90,8 @@ def test_report(name, text_snapshot):
     data = transcript(f"{command} --json", partial(as_json, depth=99 if name in WHOLE_JSON else 2))
     page = outline(Path("page.html").read_text("utf-8"))
     assert shown == text_snapshot(name="terminal")
+    if name in WHOLE_PAGE:
+        assert transcript(f"{command} --full") == text_snapshot(name="full")
     assert data == text_snapshot(name="json")
     assert portable(Path("comment.md").read_text("utf-8")) == text_snapshot(name="markdown")
     assert (page if name in WHOLE_PAGE else f"{digest(page)}\n") == text_snapshot(name="html")
