@@ -109,9 +109,10 @@ impl Events {
         }
         for lane in starts.windows(2).filter(|lane| lane[0] < lane[1]) {
             let mut served = prompts[lane[0] as usize];
-            for position in lane[0] as usize..lane[1] as usize {
-                if ![0, served].contains(&prompts[position]) {
-                    served = prompts[position];
+            let positions = lane[0] as usize..lane[1] as usize;
+            for (position, &prompt) in positions.clone().zip(&prompts[positions]) {
+                if ![0, served].contains(&prompt) {
+                    served = prompt;
                     self.flags.resize(self.states.len(), 0);
                     self.flags[position] |= flags::AFTER_PROMPT;
                 }
