@@ -1,6 +1,6 @@
 """A metric of your own at native speed: the most edits that a run makes without a test.
 
-pip install 'markov_fast[numba]'
+pip install '.[numba]'    # in your clone
 python examples/numba_metric.py [PATH]...     # with no path, the simulated demo
 """
 

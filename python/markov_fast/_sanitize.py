@@ -12,7 +12,8 @@ _KEYS = re.compile(
         (?:(?:sk|pk|rk|glpat|xai|pplx|pypi|tvly|xapp|xox[a-z])-|[spr]k_(?:live|test)_|github_pat_
           |AIza|SG\.|ya29\.|eyJ) [\w.-]{0,500}+ <id> (?:[\w.-]|<id>)*
       | (?:sk|pk|rk)[-_](?=[\w-]{0,100}\d)[\w-]{16,}
-      | (?:gh[pousr]|github_pat|hf|npm|gsk|r8|whsec|dop_v1)_\w{20,}
+      | (?:gh[pousr]|github_pat|hf|npm|gsk|r8|whsec|dop_v1|shp(?:at|ca|pa|ss))_\w{20,}
+      | dckr_(?:pat|oat)_[\w-]{20,}
       | (?:glpat|xai|pplx|pypi|tvly|xapp|xox[a-z])-[\w-]{12,}
       | (?:AKIA|ASIA)[0-9A-Z]{16}
       | AIza[\w-]{30,} | SG\.[\w-]{16,}\.[\w-]{16,} | ya29\.[\w-]{20,}
@@ -23,8 +24,12 @@ _KEYS = re.compile(
     re.VERBOSE,
 )
 _SECRET_NAME = r"""(?: api[-_]?key | secret(?:[-_]?access)?(?:[-_]?key)? | token | passw(?:or)?d
-    | passphrase | _pass | (?:access|private)[-_]?key )"""
-_ASSIGNED = r"""\\?["']?\ {0,12}[=:]\ {0,12}"""
+    | passphrase | _pass | (?:access|private)[-_]?key
+    # The shell's own PWD and OLDPWD hold a path.
+    | pwd (?![=:\ ]{1,3}[/~]) )
+    # Such as the stage that it is for. Other endings name a fact about a key, and not the key.
+    (?: _(?:prod(?:uction)?|dev|test|stag(?:e|ing)|live|old|new|v?\d{1,2}) )?"""
+_ASSIGNED = r"""\\?["']?\]?\ {0,12}[=:]\ {0,12}"""
 # These two are compiled when first needed, which spares most warnings of the hook the wait.
 _VALUES_OF_KEYS = rf"""(?xi)(
         {_SECRET_NAME} {_ASSIGNED} \\?["']?
@@ -32,17 +37,23 @@ _VALUES_OF_KEYS = rf"""(?xi)(
       # These names also hold harmless things, so the value must be long and have a digit.
       | (?: (?:key|key_base|sig|signature|session|auth|credentials?) {_ASSIGNED} | _access_key\ )
         \\?["']? (?=[a-z0-9+/]{{20}}) (?=[a-z+/]{{0,20}}\d)
-      | --(?:[a-z]{{1,12}}-)?(?:api-key|token|password|secret)\ (?!--)["']?
+      | --(?:[a-z]{{1,12}}[-_])?(?:(?:api|secret|access)[-_]?key|token|password|secret)\ (?!--)["']?
       | sshpass\ -p\ ?["']? | mysql\w*\ (?:[^\s|;&]{{1,60}}\ ){{0,6}}(?-i:-p)["']?
-      | curl\ (?:[^\s|;&]{{1,200}}\ ){{0,8}}(?:-u|--user)\ ["']?[^\s:]{{1,100}}:
-      | (?:bearer|authorization:\ (?:basic|token))\ (?=[\w.~+/=-]{{12}})
+      | login\ (?:[^\s|;&]{{1,60}}\ ){{0,6}}(?-i:-p)\ ["']?
+      | curl\ (?:[^\s|;&]{{1,200}}\ ){{0,8}}(?:-u|--user)[\ =]["']?[^\s:]{{1,100}}:
+      | (?:bearer | authorization {_ASSIGNED} \\?["']? (?:basic|token|api-?key))[\ ]
+        (?=[\w.~+/=-]{{12}})
+      | cookie {_ASSIGNED} \\?["']? (?:[^\s;]{{1,200}};\ ?){{0,8}}?
+        [\w-]{{0,30}}(?:sess|sid|auth)[\w-]{{0,30}}=
       | hooks\.slack\.com/services/
     ) (?![$<{{]) [^\s"'\\&;]{{6,}}
-    | (://[^\s:/@]{{0,100}}: | ://(?=\w{{20}})) (?![$<{{]) [^\s/@"']{{1,200}}(?=@)"""
+    | (://[^\s:/@]{{0,100}}: | ://(?=\w{{20}})) (?![$<{{]) [^\s/"']{{1,200}}(?=@)"""
 _QUOTED_PASSWORDS = rf"""(?xi)(pass(?:wd|word|phrase) {_ASSIGNED} \\?["'])
     (?![$<{{\s]) [^"'\\\n]{{4,100}}(?=\\?["'])"""
 # Most text has none of these, and is spared the slow search for values.
-_HINTS = re.compile("key|secret|token|pass|sig|session|auth|credential|mysql|curl|bearer|slack|://")
+_HINTS = re.compile(
+    "key|secret|token|pass|pwd|sig|session|auth|credential|cookie|login|mysql|curl|bearer|slack|://"
+)
 _LONG_WORD, _SYLLABLES = re.compile("[A-Za-z0-9]{32,}"), re.compile("[a-z]{3,}")
 MASK = "[masked]"
 

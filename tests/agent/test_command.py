@@ -115,7 +115,7 @@ def test_bad_usage_is_explained(arguments, advice):
 
 def test_a_missing_extra_says_how_to_install_it(markov, monkeypatch):
     monkeypatch.setattr(requirements, "find_spec", lambda _: None)
-    assert "pip install 'markov_fast[agent]'" in markov("-p", "Go").stderr
+    assert "pip install '.[agent]'" in markov("-p", "Go").stderr
 
 
 def test_help_needs_nothing_heavy():

@@ -19,7 +19,7 @@ def install() -> None:
     if missing := [name for name in ("pandas", "matplotlib") if _find_spec(name) is None]:
         raise ModuleNotFoundError(
             f"markov_fast.compat needs {' and '.join(missing)}. "
-            "Run: pip install 'markov_fast[compat]'",
+            "Run: pip install '.[compat]' in your clone",
             name=missing[0],
         )
     standin = _import_module(f"{__name__}.standin")

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterable
 from functools import cached_property
 
-from markov_fast._sanitize import printable
+from markov_fast._sanitize import masked, printable
 from markov_fast.analysis.naming import Handle, Names
 from markov_fast.analysis.transcript.choice import telling_pair
 from markov_fast.archive import Archive
@@ -86,12 +86,13 @@ def _words_of(handle: Handle, first: int | None, last: int | None) -> str:
     if handle.run is None:
         return " ".join(options)
     is_like_an_option = handle.run.startswith("-")
-    run = quoted(handle.run)
+    run = quoted(masked(handle.run))
     return " ".join([*options, "--", run] if is_like_an_option else [run, *options])
 
 
 def _options(options: Iterable[tuple[str, str]]) -> list[str]:
-    return [f"--{name} {quoted(value)}" for name, value in options]
+    """A name that holds a key is masked, though the command then needs it filled in."""
+    return [f"--{name} {quoted(masked(value))}" for name, value in options]
 
 
 def quoted(word: str) -> str:

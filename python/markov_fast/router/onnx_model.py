@@ -80,7 +80,7 @@ def open_model(model: str) -> OnnxModel:
         return _opened(folder_of(model))
     except ImportError as error:
         raise MissingExtraError(
-            f"an encoder's model needs the extra: pip install 'markov_fast[embed]' ({error})"
+            f"an encoder's model needs the extra: pip install '.[embed]' in your clone ({error})"
         ) from error
     except Exception as error:  # The three libraries' errors have no other base in common.
         cause = shortened(" ".join(str(error).split()), 300).rstrip(".")
