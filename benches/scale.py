@@ -16,6 +16,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -51,6 +52,8 @@ class Sample:
 class Trial:
     seconds: float
     processor_seconds: float
+    # Of the workers and of Ray's own processes.
+    others_seconds: float
     peak: int
     start_seconds: float
     answer: Any
@@ -107,7 +110,19 @@ def write_sample(folder: Path, events: int, *, raw: bool) -> Sample:
     return Sample(title, paths, run.size * files, runs.length.size * files, counts)
 
 
-def measure(function: str, engine: str | None, files: list[str]) -> dict[str, Any]:
+def descendants_seconds(process: Path = Path("/proc/self")) -> float:
+    """The processor time of all that a process has started."""
+    seconds = 0.0
+    for listed in process.glob("task/*/children"):
+        with suppress(FileNotFoundError, ProcessLookupError):
+            for child in (Path("/proc", number) for number in listed.read_text().split()):
+                ticks = (child / "stat").read_text().rpartition(")")[2].split()[11:15]
+                seconds += sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+                seconds += descendants_seconds(child)
+    return seconds
+
+
+def measure(function: str, engine: str | None, workers: int, files: list[str]) -> dict[str, Any]:
     """Runs in the trial's own process."""
     import markov_fast as mf
 
@@ -115,14 +130,16 @@ def measure(function: str, engine: str | None, files: list[str]) -> dict[str, An
     if engine:
         import ray
 
-        ray.init(include_dashboard=False, num_cpus=CORES, object_store_memory=1 << 30)
+        ray.init(include_dashboard=False, num_cpus=workers, object_store_memory=1 << 30)
     mf.count(files[:1], engine=engine)
     start_seconds, times = time.perf_counter() - start, []
     options: dict[str, Any] = {"details": False} if function == "load" else {}
     for repeat in range(REPEATS):
+        others = descendants_seconds()
         start, processor = time.perf_counter(), time.process_time()
         result = getattr(mf, function)(files, engine=engine, **options)
-        times.append((time.perf_counter() - start, time.process_time() - processor))
+        own = time.perf_counter() - start, time.process_time() - processor
+        times.append((*own, descendants_seconds() - others))
         if repeat == 0:
             status = Path("/proc/self/status").read_text()
         answer = mf.count(result).to_dict() if function == "load" else result.to_dict()
@@ -130,13 +147,16 @@ def measure(function: str, engine: str | None, files: list[str]) -> dict[str, An
     return {
         "seconds": min(times)[0],
         "processor_seconds": min(times)[1],
+        "others_seconds": min(times)[2],
         "peak": int(status.partition("VmHWM:")[2].split()[0]) * 1024,
         "start_seconds": start_seconds,
         "answer": answer,
     }
 
 
-def trial(sample: Sample, function: str = "count", engine: str | None = None) -> Trial:
+def trial(
+    sample: Sample, function: str = "count", engine: str | None = None, workers: int = CORES
+) -> Trial:
     from benches.checks import cells
 
     print(
@@ -145,7 +165,7 @@ def trial(sample: Sample, function: str = "count", engine: str | None = None) ->
     with tempfile.TemporaryDirectory() as home:
         done = subprocess.run(
             [sys.executable, "-m", "benches.scale", "--measure"],
-            input=json.dumps([function, engine, sample.files]),
+            input=json.dumps([function, engine, workers, sample.files]),
             env=os.environ | confined_environment(Path(home)),
             stdout=subprocess.PIPE,
             text=True,
@@ -183,7 +203,7 @@ def report(states: Sample, calls: Sample) -> str:
 
     def estimate(sample: Sample, local: Trial, ray: Trial) -> str:
         times = ESTIMATED_EVENTS / sample.events
-        workers = ray.seconds * CORES - ray.processor_seconds
+        workers = ray.others_seconds
         return (
             f"| {sample.title} | {local.seconds * times / 60:,.0f} min "
             f"| {workers * times / 3600:,.1f} h | {ray.processor_seconds * times / 60:,.0f} min "
@@ -206,12 +226,12 @@ def report(states: Sample, calls: Sample) -> str:
         f"another {classified_ray.start_seconds:.0f} s.",
         f"At its peak, `count` holds **{a_run:.0f} bytes a run**, and `load(details=False)` "
         f"**{an_event:.0f} bytes an event**, runs included.",
-        f"So a driver of 64 GB counts about {64 / a_run:.1f} billion runs "
+        f"So a machine of 64 GB counts about {64 / a_run:.1f} billion runs "
         f"({64 / a_run * length:,.0f} billion events at {length:.0f} a run), and loads about "
         f"{min(4, 64 / an_event):.1f} billion events.",
         "",
         f"**Estimate** for {ESTIMATED_EVENTS / 1e9:.0f} billion events, which in one `count` need "
-        f"{ESTIMATED_EVENTS / length * a_run / 1e9:,.0f} GB on the driver:",
+        f"{ESTIMATED_EVENTS / length * a_run / 1e9:,.0f} GB on one machine:",
         "",
         f"| Events as | On these {CORES} cores | Workers' processor time | Driver's processor time "
         "| Worker cores that one driver keeps busy |",

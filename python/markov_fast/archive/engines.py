@@ -61,10 +61,34 @@ class Dispatcher:
 
     slots: int
     start: Callable[[bytes], Pending]
+    exchange: Callable[[int], Exchange] | None = None
+    """Opens one for so many shares, if workers can pass bytes to each other."""
 
     def submit(self, task: bytes) -> Pending:
         with _engine_faults():
             return self.start(task)
+
+
+class Exchange:
+    """Ray's workers pass bundles through its object store. The driver has only references."""
+
+    def __init__(self, ray: Any, remote: Any, briefing: object, shares: int) -> None:
+        self._ray, self._remote, self._briefing = ray, remote, briefing
+        self._by_share: list[list[object]] = [[] for _ in range(shares)]
+
+    def scatter(self, task: bytes) -> Pending:
+        shares = len(self._by_share)
+        with _engine_faults():
+            remote = self._remote.options(num_returns=1 + shares)
+            answer, *bundles = remote.remote(task, self._briefing, shares=shares)
+        for share, bundle in zip(self._by_share, bundles, strict=True):
+            share.append(bundle)
+        return _pending_on_ray(self._ray, answer)
+
+    def gather(self, task: bytes) -> Pending:
+        with _engine_faults():
+            answer = self._remote.remote(task, self._briefing, *self._by_share.pop(0))
+        return _pending_on_ray(self._ray, answer)
 
 
 def dispatcher(
@@ -85,7 +109,8 @@ def dispatcher(
     with _engine_faults():
         # A cluster that scales on demand may have no worker yet.
         slots = int(ray.cluster_resources().get("CPU", 0)) or _USUAL_SLOTS
-        return Dispatcher(slots, partial(_start_on_ray, ray, ray.remote(work), ray.put(briefing)))
+        on_ray = ray, ray.remote(work), ray.put(briefing)
+        return Dispatcher(slots, partial(_start_on_ray, *on_ray), partial(Exchange, *on_ray))
 
 
 def connect_ray(address: str | None = None) -> Any:
@@ -114,12 +139,17 @@ def connect_ray(address: str | None = None) -> Any:
     return ray
 
 
-def work(task: bytes, briefing: Briefing) -> bytes | MarkovError:
-    """Runs on a worker. Our errors are returned, so that no engine wraps or retries them."""
+def work(task: bytes, briefing: Briefing, *handed: bytes, shares: int = 0) -> Any:
+    """Runs on a worker. Gives the answer or, for some `shares`, a list of it and their bundles.
+
+    Our errors are returned as the answer, so that no engine wraps or retries them.
+    """
+    answer: bytes | MarkovError
     try:
-        return _core.work(task, briefing.taxonomy._classifier, briefing)
+        answer, *bundles = _core.work(task, briefing.taxonomy._classifier, briefing, handed)
     except MarkovError as error:
-        return error
+        answer, bundles = error, []
+    return [answer, *(bundles or [b""] * shares)] if shares else answer
 
 
 def _knock(address: str) -> None:
@@ -143,8 +173,10 @@ def _poll_future(future: Future[bytes | MarkovError]) -> bytes | MarkovError | N
 
 
 def _start_on_ray(ray: Any, remote: Any, briefing: object, task: bytes) -> Pending:
-    reference = remote.remote(task, briefing)
+    return _pending_on_ray(ray, remote.remote(task, briefing))
 
+
+def _pending_on_ray(ray: Any, reference: object) -> Pending:
     def poll() -> Any:
         ready, _ = ray.wait([reference], timeout=_WAIT_SECONDS)
         return ray.get(reference) if ready else None

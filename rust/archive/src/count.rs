@@ -1,6 +1,7 @@
 //! Transition counts.
 
 use hashbrown::HashMap;
+use markov_base::vector::vectorised;
 use markov_base::{Result, Workers};
 
 use crate::archive::Archive;
@@ -13,6 +14,8 @@ pub const FIRST_END: u16 = START - End::ALL.len() as u16;
 
 /// Small chains are tallied in square tables of this side, with START and the ends at the top.
 const SIDE: usize = 64;
+/// Rows are padded, or those in use would all compete for a few sets of the cache.
+const STRIDE: usize = SIDE + 2;
 const DENSE_STATES: u16 = (SIDE - End::ALL.len() - 1) as u16;
 const DENSE_GROUPS: u32 = 256;
 const RUNS_A_TASK: usize = 8192;
@@ -23,7 +26,7 @@ pub type Transition = (u32, u16, u16);
 /// Counts being made, by one thread.
 #[derive(Default)]
 pub struct Tally {
-    dense: Vec<[u64; SIDE * SIDE]>,
+    dense: Vec<[u64; SIDE * STRIDE]>,
     sparse: HashMap<Transition, u64>,
 }
 
@@ -36,31 +39,42 @@ impl Tally {
         paths: impl Iterator<Item = (u32, u16, &'a [u16])>,
     ) {
         for (group, before, states) in paths {
-            let mut from = before;
-            match self.table(group, greatest, before) {
-                Some(table) => {
-                    for &to in states {
-                        table[cell(from, to)] += 1;
-                        from = to;
-                    }
-                }
-                None => {
-                    for &to in states {
-                        *self.sparse.entry((group, from, to)).or_default() += 1;
-                        from = to;
-                    }
-                }
-            }
+            self.add_path(greatest, group, before, states);
+        }
+    }
+
+    #[inline(always)]
+    pub fn add_path(&mut self, greatest: u16, group: u32, before: u16, states: &[u16]) {
+        let Some(table) = self.table(group, greatest, before) else {
+            return self.add_sparse_path(group, before, states);
+        };
+        let mut from = before;
+        for &to in states {
+            table[cell(from, to)] += 1;
+            from = to;
+        }
+    }
+
+    #[inline(never)]
+    fn add_sparse_path(&mut self, group: u32, mut from: u16, states: &[u16]) {
+        for &to in states {
+            self.add((group, from, to), 1);
+            from = to;
         }
     }
 
     #[inline]
     pub fn add_end(&mut self, group: u32, last: u16, end: End) {
-        self.add_paths(0, std::iter::once((group, last, &[FIRST_END + end as u16][..])));
+        self.add_path(0, group, last, &[FIRST_END + end as u16]);
     }
 
-    #[inline]
-    fn table(&mut self, group: u32, greatest: u16, before: u16) -> Option<&mut [u64; SIDE * SIDE]> {
+    #[inline(always)]
+    fn table(
+        &mut self,
+        group: u32,
+        greatest: u16,
+        before: u16,
+    ) -> Option<&mut [u64; SIDE * STRIDE]> {
         if group >= DENSE_GROUPS
             || greatest >= DENSE_STATES
             || (DENSE_STATES..START).contains(&before)
@@ -68,9 +82,14 @@ impl Tally {
             return None;
         }
         if self.dense.len() <= group as usize {
-            self.dense.resize(group as usize + 1, [0; SIDE * SIDE]);
+            self.add_tables(group);
         }
         Some(&mut self.dense[group as usize])
+    }
+
+    #[cold]
+    fn add_tables(&mut self, last_group: u32) {
+        self.dense.resize(last_group as usize + 1, [0; SIDE * STRIDE]);
     }
 
     pub fn cells(&self) -> impl Iterator<Item = (Transition, u64)> {
@@ -80,7 +99,7 @@ impl Tally {
         };
         let dense = self.dense.iter().zip(0..).flat_map(move |(table, group)| {
             let counted = table.iter().enumerate().filter(|&(_, &n)| n > 0);
-            counted.map(move |(cell, &n)| ((group, code(cell / SIDE), code(cell % SIDE)), n))
+            counted.map(move |(cell, &n)| ((group, code(cell / STRIDE), code(cell % STRIDE)), n))
         });
         dense.chain(self.sparse.iter().map(|(&key, &n)| (key, n)))
     }
@@ -122,9 +141,16 @@ impl Tally {
     }
 }
 
+pub fn greatest(states: &[u16]) -> u16 {
+    vectorised(
+        #[inline(always)]
+        || states.iter().fold(0, |most, &state| state.max(most)),
+    )
+}
+
 #[inline]
 fn cell(from: u16, to: u16) -> usize {
-    usize::from(from) % SIDE * SIDE + usize::from(to) % SIDE
+    usize::from(from) % SIDE * STRIDE + usize::from(to) % SIDE
 }
 
 /// With `n` states, `from == n` is START and `to >= n` is `End::ALL[to - n]`.
@@ -149,7 +175,7 @@ impl Counts {
             workers.map_with(runs.chunks(RUNS_A_TASK), Tally::default, |tally, runs| {
                 for run in runs.iter().map(|&run| run as usize) {
                     let (group, states) = (archive.groups.of_run[run], archive.states_of(run));
-                    tally.add_paths(greatest, std::iter::once((group, START, states)));
+                    tally.add_path(greatest, group, START, states);
                     let last = states.last().copied().unwrap_or(START);
                     tally.add_end(group, last, archive.runs.ends[run]);
                 }

@@ -1,7 +1,7 @@
 //! Lets the core hand tasks to an engine in Python, and lets a worker do them.
 
 use markov_base::Result;
-use markov_cluster::{Engine, Pending, Site};
+use markov_cluster::{Engine, Exchange, Pending, Site};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
@@ -14,6 +14,14 @@ use crate::taxonomy::PyClassifier;
 pub struct PyEngine {
     slots: usize,
     submit: Py<PyAny>,
+    exchange: Option<Py<PyAny>>,
+}
+
+/// `markov_fast.archive.engines.Exchange`.
+#[derive(FromPyObject)]
+struct PyExchange {
+    scatter: Py<PyAny>,
+    gather: Py<PyAny>,
 }
 
 /// `markov_fast.archive.engines.Pending`, until it has answered.
@@ -25,9 +33,34 @@ impl Engine for PyEngine {
     }
 
     fn submit(&self, task: &[u8]) -> Result<Box<dyn Pending>> {
-        let pending = Python::attach(|py| self.submit.call1(py, (PyBytes::new(py, task),)));
-        Ok(Box::new(PyPending(Some(pending.map_err(from_python)?))))
+        submit(&self.submit, task)
     }
+
+    fn can_exchange(&self) -> bool {
+        self.exchange.is_some()
+    }
+
+    fn exchange(&self, shares: usize) -> Result<Box<dyn Exchange>> {
+        let open = |py: Python<'_>| -> PyResult<PyExchange> {
+            self.exchange.as_ref().into_pyobject(py)?.call1((shares,))?.extract()
+        };
+        Ok(Box::new(Python::attach(open).map_err(from_python)?))
+    }
+}
+
+impl Exchange for PyExchange {
+    fn scatter(&self, task: &[u8]) -> Result<Box<dyn Pending>> {
+        submit(&self.scatter, task)
+    }
+
+    fn gather(&self, task: &[u8]) -> Result<Box<dyn Pending>> {
+        submit(&self.gather, task)
+    }
+}
+
+fn submit(function: &Py<PyAny>, task: &[u8]) -> Result<Box<dyn Pending>> {
+    let pending = Python::attach(|py| function.call1(py, (PyBytes::new(py, task),)));
+    Ok(Box::new(PyPending(Some(pending.map_err(from_python)?))))
 }
 
 impl Pending for PyPending {
@@ -52,17 +85,22 @@ impl Drop for PyPending {
     }
 }
 
-/// The engine sets how many tasks run at once, so each has one thread.
+/// The answer, and then whatever the task leaves for others. The engine sets how many tasks run at
+/// once, so each has one thread.
 #[pyfunction]
+#[pyo3(signature = (task, classifier, store, handed = Vec::new()))]
 pub fn work<'py>(
     py: Python<'py>,
     task: &[u8],
     classifier: Py<PyClassifier>,
     store: PyStore,
-) -> PyResult<Bound<'py, PyBytes>> {
+    handed: Vec<Bound<'py, PyBytes>>,
+) -> PyResult<Vec<Bound<'py, PyBytes>>> {
     let (classifier, store) = (&classifier.get().inner, store.shared());
-    let answer = run(py, Some(1), None, |workers| {
-        markov_cluster::work(task, &Site { classifier, store, workers })
+    let handed = &Vec::from_iter(handed.iter().map(|bytes| bytes.as_bytes()));
+    let (answer, left) = run(py, Some(1), None, |workers| {
+        let site = Site { classifier, store, workers, handed, left: Default::default() };
+        Ok((markov_cluster::work(task, &site)?, site.left.into_inner()))
     })?;
-    Ok(PyBytes::new(py, &answer))
+    Ok([answer].into_iter().chain(left).map(|bytes| PyBytes::new(py, &bytes)).collect())
 }

@@ -20,6 +20,20 @@ pub trait Engine: Sync {
     fn slots(&self) -> usize;
 
     fn submit(&self, task: &[u8]) -> Result<Box<dyn Pending>>;
+
+    /// Whether workers can pass bytes to each other, which [`Self::exchange`] needs.
+    fn can_exchange(&self) -> bool;
+
+    fn exchange(&self, shares: usize) -> Result<Box<dyn Exchange>>;
+}
+
+/// Holds what tasks leave for other tasks, until it is dropped.
+pub trait Exchange {
+    /// Submits a task that leaves some bytes for each share.
+    fn scatter(&self, task: &[u8]) -> Result<Box<dyn Pending>>;
+
+    /// Submits the task of the next share. It is handed what each of those left for it, in order.
+    fn gather(&self, task: &[u8]) -> Result<Box<dyn Pending>>;
 }
 
 /// A task that was submitted. Dropping it cancels the task.
@@ -29,7 +43,7 @@ pub trait Pending {
 }
 
 pub struct Cluster<'a> {
-    engine: &'a dyn Engine,
+    pub(crate) engine: &'a dyn Engine,
     /// Numbers the states that workers give to the calls of traces.
     pub(crate) states: Vocabulary,
 }
@@ -44,13 +58,23 @@ impl<'a> Cluster<'a> {
         &self,
         tasks: impl Iterator<Item = (N, T)>,
         workers: &Workers<'_>,
+        receive: impl FnMut(N, T::Answer) -> Result<()>,
+    ) -> Result<()> {
+        self.spread_by(|task| self.engine.submit(task), tasks, workers, receive)
+    }
+
+    pub(crate) fn spread_by<N, T: Task>(
+        &self,
+        submit: impl Fn(&[u8]) -> Result<Box<dyn Pending>>,
+        tasks: impl Iterator<Item = (N, T)>,
+        workers: &Workers<'_>,
         mut receive: impl FnMut(N, T::Answer) -> Result<()>,
     ) -> Result<()> {
         let (mut tasks, mut pending, tag) = (tasks.fuse(), VecDeque::new(), tag::<T>());
         loop {
             let room = PENDING_A_SLOT * self.engine.slots() - pending.len();
             for (note, task) in tasks.by_ref().take(room) {
-                pending.push_back((note, self.engine.submit(&message::encode(&tag, &task)?)?));
+                pending.push_back((note, submit(&message::encode(&tag, &task)?)?));
             }
             let Some((note, mut first)) = pending.pop_front() else { return Ok(()) };
             let answer = loop {

@@ -1,18 +1,21 @@
 //! Reading on other processes or machines.
 //!
-//! An [`Engine`] only carries bytes to [`work`] and back. A task has no effect but its answer, so
-//! it may be run twice, and answers are used in the order of the tasks, whenever they arrive.
+//! An [`Engine`] only carries bytes to [`work`] and back. A task has no effect but its answer and
+//! what it leaves in an [`Exchange`], so it may be run twice. Both are used in the order of the
+//! tasks, whenever they arrive.
 
 mod address;
 mod engine;
 mod headers;
+mod rows;
+mod shares;
 mod slices;
 mod task;
 mod trace_groups;
 
 use markov_base::{Result, message};
 
-pub use self::engine::{Cluster, Engine, Pending};
+pub use self::engine::{Cluster, Engine, Exchange, Pending};
 pub use self::task::Site;
 use self::task::{ClusterProblem, Task, VERSION, answer};
 
@@ -25,7 +28,9 @@ pub fn work(task: &[u8], site: &Site<'_>) -> Result<Vec<u8>> {
         (driver, _) if driver != VERSION => Err(ClusterProblem::Versions(driver.into()).into()),
         (_, trace_groups::ReadTraces::NAME) => answer::<trace_groups::ReadTraces>(task, site),
         (_, headers::ReadHeaders::NAME) => answer::<headers::ReadHeaders>(task, site),
-        (_, slices::ReadRows::NAME) => answer::<slices::ReadRows>(task, site),
+        (_, rows::ReadRows::NAME) => answer::<rows::ReadRows>(task, site),
+        (_, shares::ScatterRows::NAME) => answer::<shares::ScatterRows>(task, site),
+        (_, shares::GatherShare::NAME) => answer::<shares::GatherShare>(task, site),
         _ => Err(ClusterProblem::Garbled.into()),
     }
 }

@@ -1,5 +1,6 @@
 //! What a worker is asked, and how it answers.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use markov_base::{Facts, Result, Workers, message};
@@ -38,6 +39,9 @@ pub struct Site<'a> {
     /// Reads the objects of every bucket that a task may name.
     pub store: Arc<dyn Store>,
     pub workers: &'a Workers<'a>,
+    /// In an [`Exchange`](crate::Exchange): what other tasks left for this one, and what it leaves.
+    pub handed: &'a [&'a [u8]],
+    pub left: RefCell<Vec<Vec<u8>>>,
 }
 
 pub trait Task: Serialize + DeserializeOwned {

@@ -3,18 +3,20 @@
 //! This is the work done for each row, and threads do it side by side. What follows in the roster
 //! and the sink is done for each segment, one thread at a time.
 
+use std::ops::Range;
+
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType;
 use markov_base::{Result, ensure, quote};
 use markov_sources::Holds;
 use markov_tables::cells::{self, BadCell, OrderKind};
-use markov_tables::changes::mark_pairs;
 use markov_tables::columns::Column;
 use markov_tables::labels::Strings;
 use markov_tables::text_column::TextColumn;
 use markov_tables::{Batch, Part};
 use serde::{Deserialize, Serialize};
 
+use super::cutter::Cutter;
 use super::decoder::{EventDecoder, ReadPass};
 use super::feed::{Aim, Feed, Keep, Rows};
 use super::index::Fingerprint;
@@ -59,9 +61,7 @@ pub struct Chunk {
     /// Stands in for the states of `events`.
     pub counted: Option<Counted>,
     pub kept: Vec<Piece>,
-    changed: Vec<u8>,
-    order: Vec<i64>,
-    starts: Vec<usize>,
+    cutter: Cutter,
     decoder: EventDecoder,
 }
 
@@ -111,22 +111,28 @@ impl Chunk {
         let labels = feed.labels.iter().map(|&(_, position)| rows.read(position, TextColumn::new));
         let labels = labels.collect::<Result<Vec<_>>>()?;
         let first_segment = self.segments.len();
-        let kind = self.read_order(&rows)?;
+        let kind = *self.order_kind.insert(self.cutter.read_order(&rows)?);
         if let Some(ids) = ids.as_ref().filter(|_| self.mixed.suit(feed)) {
             let labels = feed.labels.iter().map(|&(label, _)| label).zip(&labels);
-            self.order.resize(batch.rows, 0);
-            self.mixed.push(ids, labels, &mut self.labels, &self.order, &mut self.starts);
+            self.cutter.order.resize(batch.rows, 0);
+            self.mixed.push(
+                ids,
+                labels,
+                &mut self.labels,
+                &self.cutter.order,
+                &mut self.cutter.starts,
+            );
             self.push_single_rows();
         } else if !feed.input.holds.is_events() || are_mixed(self.rows, self.segments.len()) {
-            self.order.resize(batch.rows, 0);
-            self.starts.clear();
-            self.starts.extend(0..batch.rows);
+            self.cutter.order.resize(batch.rows, 0);
+            self.cutter.cut_every_row(batch.rows);
             self.push_single_rows();
         } else {
-            self.cut_segments(batch.rows, kind, ids.iter().chain(&labels), keep);
+            self.cutter.cut(batch.rows, kind, ids.iter().chain(&labels));
+            self.push_segments(kind, keep);
         }
 
-        let is_each_row = self.starts.len() == batch.rows;
+        let is_each_row = self.cutter.starts.len() == batch.rows;
         self.push_ids(&rows, ids.as_ref(), is_each_row)?;
         let new_ids = (first_segment..self.ids.len()).map(|segment| self.ids.get(segment));
         match feed.input.holds != Holds::Runs || joins_on_id {
@@ -138,7 +144,7 @@ impl Chunk {
             let LabelColumn { labeler, by_segment, .. } = column;
             match is_each_row {
                 true => labeler.label_all(text, by_segment),
-                false => labeler.label(text, self.starts.iter().copied(), by_segment),
+                false => labeler.label(text, self.cutter.starts.iter().copied(), by_segment),
             }
             column.take_in_new_labels(label);
             if feed.key.contains(&label) {
@@ -176,60 +182,32 @@ impl Chunk {
             Some(TextColumn::LargeBytes(ids)) if is_each_row && ids.null_count() == 0 => {
                 self.ids.extend(ids);
             }
-            _ => self.starts.iter().for_each(|&row| {
+            _ => self.cutter.starts.iter().for_each(|&row| {
                 self.ids.push(ids.and_then(|ids| ids.get(row, &mut spare)).unwrap_or_default());
             }),
         }
         if let Some(segment) = self.ids.first_empty_from(first) {
-            let empty = BadCell::at(self.starts[segment - first], BadLabel::EmptyId);
+            let empty = BadCell::at(self.cutter.starts[segment - first], BadLabel::EmptyId);
             rows.column(Column::RunId, |_| Err::<(), _>(empty))?;
         }
         Ok(())
     }
 
-    fn read_order(&mut self, rows: &Rows<'_>) -> Result<OrderKind> {
-        self.order.clear();
-        let kind = match rows.feed.order {
-            Some(Column::Seq) => rows.column(Column::Seq, |a| cells::seq(a, &mut self.order))?,
-            Some(column) => rows.column(column, |a| cells::timestamps(a, &mut self.order))?,
-            None => None,
-        };
-        Ok(*self.order_kind.insert(kind.unwrap_or(OrderKind::Rows)))
-    }
-
     /// Makes a segment of each row in `starts`.
     fn push_single_rows(&mut self) {
-        let (first, order) = (self.rows, &self.order[..]);
+        let (first, order) = (self.rows, &self.cutter.order[..]);
         let alone = |&row: &usize| Segment::of_row((first + row) as u32, order[row]);
-        self.segments.extend(self.starts.iter().map(alone));
+        self.segments.extend(self.cutter.starts.iter().map(alone));
     }
 
-    /// Starts a segment wherever a label changes or the order does not rise.
-    fn cut_segments<'t>(
-        &mut self,
-        count: usize,
-        kind: OrderKind,
-        texts: impl Iterator<Item = &'t TextColumn>,
-        keep: Keep,
-    ) {
-        self.changed.clear();
-        self.changed.resize(count, 0);
-        self.changed[0] = 1;
-        texts.for_each(|text| text.mark_changes(&mut self.changed));
-        match kind {
-            OrderKind::Seq => mark_pairs(&self.order, &mut self.changed, |a, b| a >= b),
-            _ => mark_pairs(&self.order, &mut self.changed, |a, b| a > b),
-        }
-        positions_of_marks(&self.changed, &mut self.starts);
-
-        let ends = self.starts.iter().skip(1).chain([&count]);
-        for (&start, &end) in self.starts.iter().zip(ends) {
-            let at = |row: usize| self.order.get(row).copied().unwrap_or(0);
+    fn push_segments(&mut self, kind: OrderKind, keep: Keep) {
+        for Range { start, end } in self.cutter.segments() {
+            let at = |row: usize| self.cutter.order.get(row).copied().unwrap_or(0);
             let (first, last) = (at(start), at(end - 1));
             let (row, len) = ((self.rows + start) as u32, (end - start) as u32);
             let segment = Segment { first, last, start: row, len };
             if keep > Keep::Nothing && !segment.is_consecutive(kind) {
-                self.listed_order.extend_from_slice(&self.order[start..end]);
+                self.listed_order.extend_from_slice(&self.cutter.order[start..end]);
             }
             self.segments.push(segment);
         }
@@ -263,7 +241,7 @@ impl Chunk {
 }
 
 /// Ids are text or whole numbers. A fraction or a flag means that the wrong column was chosen.
-fn id_text(array: &ArrayRef) -> Result<TextColumn, BadCell> {
+pub fn id_text(array: &ArrayRef) -> Result<TextColumn, BadCell> {
     let wrong = || BadCell::wrong_type(array.data_type(), "ids: text or whole numbers");
     ensure!(array.data_type() != &DataType::Boolean && !array.data_type().is_nested(), wrong());
     if array.data_type().is_floating() {
@@ -282,20 +260,4 @@ fn microseconds(array: &ArrayRef, times: &mut Vec<f64>) -> Result<(), BadCell> {
     times
         .extend(instants(array).into_iter().map(|it| it.map_or(f64::NAN, |it| (it / 1000) as f64)));
     Ok(())
-}
-
-fn positions_of_marks(marks: &[u8], positions: &mut Vec<usize>) {
-    positions.clear();
-    let (blocks, rest) = marks.as_chunks::<64>();
-    for (block, marks) in blocks.iter().enumerate() {
-        // The product gathers the lowest bit of each of eight bytes in its top byte.
-        let gather = |bytes| u64::from_le_bytes(bytes).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-        let words = marks.as_chunks::<8>().0.iter().rev();
-        let mut bits = words.fold(0, |bits, &bytes| bits << 8 | gather(bytes));
-        while bits != 0 {
-            positions.push(block * 64 + bits.trailing_zeros() as usize);
-            bits &= bits - 1;
-        }
-    }
-    positions.extend((marks.len() - rest.len()..marks.len()).filter(|&row| marks[row] != 0));
 }

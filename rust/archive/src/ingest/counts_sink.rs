@@ -1,7 +1,6 @@
 //! Counts transitions as they arrive, and keeps no events.
 
 use markov_base::memory::reserved;
-use markov_base::vector::vectorised;
 use markov_base::{Result, Workers};
 use markov_classify::vocabulary::Vocabulary;
 use markov_sources::Holds;
@@ -15,7 +14,7 @@ use super::refusal::Refusal;
 use super::roster::{Placing, Roster};
 use super::segment::Segment;
 use super::sink::{Sink, order_states};
-use crate::count::{Counts, START, Tally};
+use crate::count::{Counts, START, Tally, greatest};
 
 /// The group of a sub-agent's lane.
 const UNCOUNTED: u32 = u32::MAX;
@@ -183,11 +182,4 @@ pub fn count_within(chunk: &Chunk, group: Option<Label>) -> Counted {
 
 fn own_group(chunk: &Chunk, group: Option<Label>, segment: usize) -> usize {
     group.map_or(0, |label| chunk.label(label, segment))
-}
-
-fn greatest(states: &[u16]) -> u16 {
-    vectorised(
-        #[inline(always)]
-        || states.iter().fold(0, |most, &state| state.max(most)),
-    )
 }

@@ -39,15 +39,21 @@ impl Fingerprint {
     pub fn without(self, part: Self) -> Self {
         Self(self.0.wrapping_sub(part.0))
     }
+}
 
-    /// The bits that are compared. The first two words also choose a bucket.
+/// The bits of a fingerprint that are compared. The first two words also choose a bucket.
+pub type Words = [u32; 3];
+
+pub trait Keyed {
+    fn words(&self) -> Words;
+}
+
+impl Keyed for Fingerprint {
     #[inline(always)]
-    fn words(self) -> Words {
+    fn words(&self) -> Words {
         [(self.0 >> 96) as u32, (self.0 >> 64) as u32, self.0 as u32]
     }
 }
-
-type Words = [u32; 3];
 
 /// One cache line, whose slots fill from the front and are compared all at once.
 #[derive(Clone, Copy, Default)]
@@ -99,27 +105,31 @@ impl Index {
     }
 
     /// Replaces `numbers` with each key's number. New keys take the next numbers, in order.
-    pub fn number(&mut self, keys: &[Fingerprint], numbers: &mut Vec<u32>) {
+    pub fn number(&mut self, keys: &[impl Keyed], numbers: &mut Vec<u32>) {
         numbers.clear();
         numbers.extend(keys.iter().enumerate().map(|(position, key)| {
             self.fetch(keys.get(position + LOOKAHEAD));
-            let key = key.words();
-            let (bucket, ordinal) = self.probe(key, self.home(key));
-            if ordinal != 0 {
-                return ordinal - 1;
-            }
-            self.len += 1;
-            self.buckets[bucket].push(key, self.len as u32);
-            if self.len * 4 > self.buckets.len() * SLOTS * 3 {
-                self.grow();
-            }
-            self.len as u32 - 1
+            self.number_one(key.words())
         }));
+    }
+
+    #[inline(always)]
+    pub fn number_one(&mut self, key: Words) -> u32 {
+        let (bucket, ordinal) = self.probe(key, self.home(key));
+        if ordinal != 0 {
+            return ordinal - 1;
+        }
+        self.len += 1;
+        self.buckets[bucket].push(key, self.len as u32);
+        if self.len * 4 > self.buckets.len() * SLOTS * 3 {
+            self.grow();
+        }
+        self.len as u32 - 1
     }
 
     /// Appends each key's number, or [`ABSENT`].
     #[inline(never)]
-    pub fn find(&self, keys: &[Fingerprint], numbers: &mut Vec<u32>) {
+    pub fn find(&self, keys: &[impl Keyed], numbers: &mut Vec<u32>) {
         const STRIDE: usize = 256;
         let first = numbers.len();
         numbers.resize(first + keys.len(), ABSENT);
@@ -129,6 +139,7 @@ impl Index {
             // The few keys that may have spilled into a later bucket are set aside, without a branch.
             let (mut unsettled, mut count) = ([0_u8; STRIDE], 0);
             for (position, (number, key)) in numbers.iter_mut().zip(keys).enumerate() {
+                prefetch(keys, position + 3 * LOOKAHEAD);
                 self.fetch(keys.get(position + LOOKAHEAD));
                 let bucket = &self.buckets[self.home(key.words())];
                 *number = bucket.ordinal_of(key.words()).wrapping_sub(1);
@@ -146,7 +157,7 @@ impl Index {
     }
 
     #[inline(always)]
-    fn fetch(&self, key: Option<&Fingerprint>) {
+    fn fetch(&self, key: Option<&impl Keyed>) {
         if let Some(key) = key {
             prefetch(&self.buckets, self.home(key.words()));
         }

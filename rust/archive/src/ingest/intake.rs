@@ -6,7 +6,6 @@ use std::ops::Range;
 use markov_base::{Result, Workers};
 use markov_classify::Classification;
 use markov_sources::{Account, Inputs};
-use markov_tables::Lazy;
 
 use super::archive_sink::ArchiveSink;
 use super::asked;
@@ -19,6 +18,7 @@ use super::plan::{Choices, Plan};
 use super::refusal::Refusal;
 use super::roster::{Placing, Roster};
 use super::runs_sink::{RunsSink, add_asked};
+use super::shares::{Rules, Setback, Summary, count_on_threads};
 use super::sink::Sink;
 use crate::archive::Archive;
 use crate::count::Counts;
@@ -34,6 +34,17 @@ pub trait RowDecoder {
         workers: &Workers<'_>,
         receive: &mut dyn FnMut(Delivery) -> Result<()>,
     ) -> Result<()>;
+
+    /// How many workers there are, if they can pass bundles to each other.
+    fn exchanging_slots(&self) -> Option<usize>;
+
+    /// Has the workers count every share. Fails with a [`Setback`] if any of them meets one.
+    fn count_shares(
+        &self,
+        plan: &Plan<'_>,
+        rules: &Rules,
+        how: ReadPass<'_>,
+    ) -> Result<Vec<Summary>>;
 }
 
 pub struct Delivery {
@@ -70,10 +81,16 @@ impl Ingestion<'_> {
     /// states, as it does from the first for a stream, which cannot be read twice.
     pub fn count(&self) -> Result<(Counts, Account)> {
         let classification = self.choices.classifier.begin()?;
-        if self.can_read_again()
-            && let Some(counted) = self.streamed(&self.plan(Keep::Nothing)?, &classification)?
-        {
-            return Ok(counted);
+        if self.can_read_again() {
+            let plan = self.plan(Keep::Nothing)?;
+            let counted = match self.in_shares(&plan, &classification)? {
+                Ok(counted) => Some(counted),
+                Err(Setback::Disordered { .. }) => None,
+                Err(_) => self.streamed(&plan, &classification)?,
+            };
+            if let Some(counted) = counted {
+                return Ok(counted);
+            }
         }
         let (archive, account) = self.archive(Keep::States, &classification)?;
         let every = Vec::from_iter(0..archive.runs.len() as u32);
@@ -142,6 +159,39 @@ impl Ingestion<'_> {
         self.read(plan, ArchiveSink::new(plan), how, add_asked)
     }
 
+    /// The error is why only the ordered reading can give the answer, or name the first fault.
+    fn in_shares(
+        &self,
+        plan: &Plan<'_>,
+        classification: &Classification<'_>,
+    ) -> Result<Result<(Counts, Account), Setback>> {
+        let workers = self.workers;
+        let how = ReadPass { aim: plan.aim, classification, workers };
+        let decoder =
+            self.decoder.filter(|_| plan.feeds.iter().any(|it| it.input.recipe.is_some()));
+        let rules = Rules::on_threads(plan, workers.threads());
+        let mut next = match decoder {
+            Some(it) => rules.zip(it.exchanging_slots()).map(|(it, slots)| it.on_cluster(slots)),
+            // The user's function has one thread, and must not hear of calls past the first fault.
+            None => rules.filter(|_| !self.choices.classifier.calls_back()),
+        };
+        let mut setback = Setback::Irregular;
+        while let Some(rules) = next {
+            workers.expect(plan.rows());
+            let summaries = match decoder {
+                Some(decoder) => decoder.count_shares(plan, &rules, how),
+                None => count_on_threads(plan, &rules, how).map(|summary| vec![summary]),
+            };
+            let total =
+                summaries.and_then(|it| Summary::total(it, plan, classification.vocabulary()));
+            match Setback::of(total)? {
+                Ok((counts, census)) => return Ok(Ok((counts, census.account(plan, self.inputs)))),
+                Err(met) => (setback, next) = (met, rules.after(met)),
+            }
+        }
+        Ok(Err(setback))
+    }
+
     /// `None` if some run's events arrive out of order.
     fn streamed(
         &self,
@@ -162,8 +212,7 @@ impl Ingestion<'_> {
         finish: fn(&mut S::Output, &Roster<'_>),
     ) -> Result<(S::Output, Account)> {
         let workers = self.workers;
-        let rows: Option<Vec<_>> = plan.feeds.iter().map(|feed| feed.input.table.rows()).collect();
-        workers.expect(rows.map_or(0, |rows| rows.into_iter().fold(0, u64::saturating_add)));
+        workers.expect(plan.rows());
         let mut intake = Intake { roster: Roster::new(plan), sink };
         let decoder = |feed: &Feed<'_>| self.decoder.filter(|_| feed.input.recipe.is_some());
         let how = ReadPass { aim: plan.aim, classification, workers };
@@ -203,12 +252,7 @@ impl<S: Sink> Intake<'_, S> {
 
     fn decode(&mut self, feeds: Range<usize>, how: ReadPass<'_>) -> Result<Vec<S::Share>> {
         let plan = self.roster.plan;
-        let parts = feeds.flat_map(|number| {
-            let feed = &plan.feeds[number];
-            let parts = feed.input.table.parts(&feed.read);
-            let parts: Lazy<'_, _> = parts.unwrap_or_else(|fault| Box::new(iter::once(Err(fault))));
-            parts.map(move |part| (number, part))
-        });
+        let parts = plan.parts(feeds);
         let local = <(Chunk, Placing, S::Share)>::default;
         let locals = how.workers.in_turns(parts, self, local, |local, (number, part), turn| {
             let ((chunk, placing, share), feed) = (local, &plan.feeds[number]);

@@ -4,12 +4,16 @@
 //! side. In the order of the input, the `roster` then gives each stretch of a chunk the lane of its
 //! run, and a `sink` takes it. So numbering, results and the first fault are the same on any number
 //! of threads.
+//!
+//! Counts need no numbering, so for tables they are first tried in `shares`, with no such order.
 
 mod archive_sink;
 mod arrange;
 mod asked;
+mod census;
 mod chunk;
 mod counts_sink;
+mod cutter;
 mod decoder;
 mod feed;
 mod index;
@@ -24,6 +28,7 @@ mod roster;
 mod run_facts;
 mod runs_sink;
 mod segment;
+pub mod shares;
 mod sink;
 mod windows;
 

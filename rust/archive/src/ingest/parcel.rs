@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use markov_base::Result;
 use markov_base::message::block;
+use markov_tables::Part;
 use markov_tables::cells::OrderKind;
 use markov_tables::labels::{Labeler, Strings};
 use serde::{Deserialize, Serialize};
@@ -53,15 +54,28 @@ impl Packer {
         how: ReadPass<'_>,
         parcels: &mut Vec<Parcel>,
     ) -> Result<()> {
-        for part in feed.input.table.parts(&feed.read)? {
+        feed.for_each_part(rows, |part| {
+            self.0.decode(part, feed, how, |chunk, _| {
+                parcels.push(Parcel::of(chunk, how.aim, feed));
+                Ok(())
+            })
+        })
+    }
+}
+
+impl Feed<'_> {
+    /// Visits the parts that start within `rows`.
+    pub(super) fn for_each_part(
+        &self,
+        rows: &Range<u64>,
+        mut visit: impl FnMut(Part<'_>) -> Result<()>,
+    ) -> Result<()> {
+        for part in self.input.table.parts(&self.read)? {
             let part = part?;
             if part.first_row >= rows.end {
                 break;
             } else if part.first_row >= rows.start {
-                self.0.decode(part, feed, how, |chunk, _| {
-                    parcels.push(Parcel::of(chunk, how.aim, feed));
-                    Ok(())
-                })?;
+                visit(part)?;
             }
         }
         Ok(())

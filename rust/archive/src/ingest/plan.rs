@@ -1,11 +1,14 @@
 //! Decides, from the tables' headers alone, which columns are read and what they are used for.
 
 use std::collections::BTreeSet;
+use std::iter;
+use std::ops::Range;
 
 use markov_base::Result;
 use markov_classify::Classifier;
 use markov_sources::{Holds, Input};
 use markov_tables::columns::{Column, Overrides};
+use markov_tables::{Lazy, Part};
 
 use super::asked::{Asked, ask};
 use super::feed::{Aim, Feed, Keep, list_headers};
@@ -121,6 +124,31 @@ impl<'a> Plan<'a> {
     pub(super) fn listed_runs(&self) -> usize {
         let rows = self.runs_tables().filter_map(|feed| feed.input.table.rows());
         rows.fold(0, u64::saturating_add).min(1 << 23) as usize
+    }
+
+    /// Of all tables; zero if any does not tell.
+    pub(super) fn rows(&self) -> u64 {
+        let rows: Option<Vec<_>> = self.feeds.iter().map(|feed| feed.input.table.rows()).collect();
+        rows.map_or(0, |rows| rows.into_iter().fold(0, u64::saturating_add))
+    }
+
+    /// The parts of these feeds, each with its feed's number.
+    pub(super) fn parts(
+        &self,
+        feeds: Range<usize>,
+    ) -> impl Iterator<Item = (usize, Result<Part<'_>>)> + Send {
+        feeds.flat_map(|number| {
+            let feed = &self.feeds[number];
+            let parts = feed.input.table.parts(&feed.read);
+            let parts: Lazy<'_, _> = parts.unwrap_or_else(|fault| Box::new(iter::once(Err(fault))));
+            parts.map(move |part| (number, part))
+        })
+    }
+
+    /// Labels for which a runs table overrules the events.
+    pub(super) fn overruled(&self) -> Vec<Label> {
+        let listed = self.runs_tables().flat_map(|feed| &feed.labels).map(|&(label, _)| label);
+        listed.filter(|&label| label != Label::PASSED).collect()
     }
 
     pub(super) fn classifies(&self) -> bool {

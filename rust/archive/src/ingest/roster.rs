@@ -9,6 +9,7 @@ use markov_tables::cells::BadCell;
 use markov_tables::columns::Column;
 use markov_tables::labels::NO_LABEL;
 
+use super::census::Census;
 use super::chunk::Chunk;
 use super::feed::Feed;
 use super::index::{ABSENT, Fingerprint, Index};
@@ -41,11 +42,7 @@ pub struct Roster<'a> {
     lane_index: Arc<RwLock<Index>>,
     /// For each row of the runs tables, whether some events belong to it.
     claimed: Vec<bool>,
-    repeated_rows: u64,
-    /// How many runs have no row there, and the first of them.
-    unlisted: (u64, String),
-    steps: u64,
-    subagent_steps: u64,
+    census: Census,
 }
 
 impl<'a> Roster<'a> {
@@ -59,10 +56,7 @@ impl<'a> Roster<'a> {
             listed_index: Index::with_capacity(listed),
             lane_index: Arc::new(RwLock::new(Index::with_capacity(listed))),
             claimed: Vec::new(),
-            repeated_rows: 0,
-            unlisted: (0, String::new()),
-            steps: 0,
-            subagent_steps: 0,
+            census: Census::default(),
         }
     }
 
@@ -72,7 +66,7 @@ impl<'a> Roster<'a> {
         chunk: &mut Chunk,
         placing: &mut Placing,
     ) -> Result<()> {
-        let kept = if self.plan.keeps_events { self.steps as usize } else { 0 };
+        let kept = if self.plan.keeps_events { self.census.steps as usize } else { 0 };
         if self.facts.len().max(self.lanes.len()).max(kept) + 2 * chunk.rows > MOST {
             return Err(Refusal::TooLarge.in_file(feed.name()));
         }
@@ -89,7 +83,7 @@ impl<'a> Roster<'a> {
         self.find_runs(feed, chunk, placing)?;
         if feed.input.holds.is_events() {
             self.find_subagents(feed, chunk, &mut placing.lanes)?;
-            self.steps += chunk.rows as u64;
+            self.census.steps += chunk.rows as u64;
             if !chunk.mixed.is_empty() {
                 chunk.mixed.complete(&chunk.segments, &mut placing.lanes);
             }
@@ -116,7 +110,7 @@ impl<'a> Roster<'a> {
                 self.facts.add_run();
                 self.facts.set_id(run, chunk.ids.get(segment));
             } else {
-                self.repeated_rows += 1;
+                self.census.repeated_rows += 1;
             }
             if !feed.numbers.is_empty() {
                 self.facts.add_numbers(feed, chunk, segment, run)?;
@@ -192,10 +186,7 @@ impl<'a> Roster<'a> {
             }
             let run = match row {
                 ABSENT => {
-                    self.unlisted.0 += 1;
-                    if self.unlisted.0 == 1 {
-                        self.unlisted.1 = chunk.run_name(segment);
-                    }
+                    self.census.add_unlisted(0, || chunk.run_name(segment));
                     self.facts.add_run()
                 }
                 row if std::mem::replace(&mut self.claimed[row as usize], true) => {
@@ -237,7 +228,7 @@ impl<'a> Roster<'a> {
                 self.lanes.push(self.lanes[lanes[segment] as usize]);
                 self.agents.push((lane, self.facts.share(feed, chunk, column, segment)?));
             }
-            self.subagent_steps += u64::from(chunk.segments[segment].len);
+            self.census.subagent_steps += u64::from(chunk.segments[segment].len);
             lanes[segment] = lane;
         }
         Ok(())
@@ -276,57 +267,9 @@ impl<'a> Roster<'a> {
 
     /// That of the inputs, with what reading and joining them has shown.
     pub fn account(&self, inputs: &Inputs) -> Account {
-        let (plan, mut account) = (self.plan, inputs.account.clone());
-        account.columns = plan.renamed_columns().into_iter().collect();
-        account.classified = plan.classifies();
-        account.subagent_steps = self.subagent_steps;
-        let warnings = &mut account.warnings;
-        warnings.extend(plan.feeds.iter().flat_map(|feed| feed.input.table.warnings()));
-        warnings.extend(plan.warnings.iter().cloned());
-
-        let (unlisted, example) = &self.unlisted;
-        let only_traces_are_unlisted =
-            !inputs.has_chosen_runs && plan.holding(|h| h == Holds::TraceRuns).count() > 0;
-        if *unlisted > 0 && plan.runs_tables().count() > 0 && !only_traces_are_unlisted {
-            warnings.push(format!(
-            "{unlisted} run(s) have no row in the runs table (joined on {}), such as {example}. \
-             They are kept, without what that table would say of them.",
-            plan.join_names()
-        ));
-        }
         let unclaimed = self.claimed.iter().filter(|&&claimed| !claimed).count();
-        // Otherwise they are runs that made no call.
-        if !plan.aim.joins_on_id || *unlisted > 0 {
-            account.mismatches.rows = unclaimed;
-        }
-        if unclaimed > 0 && !plan.aim.joins_on_id {
-            warnings.push(format!(
-            "{unclaimed} row(s) of the runs table match no run on {} and, having no run_id, were \
-             left out.",
-            plan.join_names()
-        ));
-        } else if unclaimed > 0 && (*unlisted > 0 || unclaimed * 2 > self.claimed.len()) {
-            warnings.push(format!(
-            "{unclaimed} of the {} runs in the runs table have no events and count with length 0. \
-             If they had calls, check that every events file was given and that the ids match.",
-            self.claimed.len()
-        ));
-        }
-        if self.repeated_rows > 0 {
-            warnings.push(format!(
-                "{} row(s) of the runs table repeat an earlier row's run; each run counts once.",
-                self.repeated_rows
-            ));
-        }
-        if self.subagent_steps > 0 && self.subagent_steps == self.steps {
-            warnings.push(
-            "Every event has an agent_id, so all are sub-agents' steps and the chains are empty. \
-             Leave agent_id null for the main agent, or ignore it with --column agent_id= \
-             (columns={'agent_id': None})."
-                .into(),
-        );
-        }
-        account
+        Census { listed: self.claimed.len(), unclaimed, ..self.census.clone() }
+            .account(self.plan, inputs)
     }
 }
 

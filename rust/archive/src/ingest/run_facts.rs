@@ -48,15 +48,10 @@ fn slot<T: Clone>(values: &mut Vec<T>, position: usize, absent: T) -> &mut T {
 
 impl RunFacts {
     pub fn new(plan: &Plan<'_>) -> Self {
-        let mut names: Slots<Interner> = Default::default();
-        for word in VERDICTS {
-            names[Label::PASSED].label(word.as_bytes());
-        }
-        let listed = plan.runs_tables().flat_map(|feed| &feed.labels).map(|&(label, _)| label);
         Self {
-            names,
+            names: first_names(),
             ids: (plan.aim.keep > Keep::Nothing).then(Default::default),
-            overruled: listed.filter(|&label| label != Label::PASSED).collect(),
+            overruled: plan.overruled(),
             ..Self::default()
         }
     }
@@ -89,17 +84,12 @@ impl RunFacts {
         self.labels[label].get(run as usize).copied().unwrap_or(NO_LABEL)
     }
 
-    pub fn passed(&self, run: u32) -> Option<bool> {
-        self.label(Label::PASSED, run).checked_sub(1).map(|word| word == 1)
-    }
-
     /// Tells of any run whether a limit stopped it, and where it is absorbed.
     pub fn endings(&self) -> impl Fn(u32) -> (bool, End) {
-        let statuses = self.names[Label::EXIT_STATUS].names();
-        let limits: Vec<_> = (0..statuses.len()).map(|s| is_limit(&statuses.string(s))).collect();
+        let limits = limits(self.names[Label::EXIT_STATUS].names());
         move |run| {
             let limited = limits[self.label(Label::EXIT_STATUS, run) as usize];
-            (limited, End::of(self.passed(run), limited))
+            (limited, ending(self.label(Label::PASSED, run), limited))
         }
     }
 
@@ -116,11 +106,7 @@ impl RunFacts {
         if let Some(shared) = chunk.labels[label].shared[local] {
             return Ok(shared);
         }
-        let text = chunk.label_text(label, segment);
-        let canonical = match label {
-            Label::PASSED => verdict(text).map(|v| v.map_or("", |v| VERDICTS[usize::from(v)])),
-            _ => str::from_utf8(text).map_err(|_| BadLabel::NotUtf8.into()),
-        };
+        let canonical = canonical(label, chunk.label_text(label, segment));
         let bad = |problem| feed.bad_cell(position, chunk.row_of(segment), BadCell::at(0, problem));
         let shared = self.names[label].label(canonical.map_err(bad)?.as_bytes());
         chunk.labels[label].shared[local] = Some(shared);
@@ -255,6 +241,34 @@ impl RunFacts {
             .map(|&run| of(run as usize).unwrap_or_else(|| from_events(run as usize)))
             .collect()
     }
+}
+
+/// The names of labels before any is read: verdicts have the same numbers everywhere.
+pub fn first_names() -> Slots<Interner> {
+    let mut names: Slots<Interner> = Default::default();
+    for word in VERDICTS {
+        names[Label::PASSED].label(word.as_bytes());
+    }
+    names
+}
+
+/// The name under which a label's text is numbered.
+pub fn canonical(label: Label, text: &[u8]) -> Result<&str> {
+    match label {
+        Label::PASSED => verdict(text).map(|v| v.map_or("", |v| VERDICTS[usize::from(v)])),
+        _ => str::from_utf8(text).map_err(|_| BadLabel::NotUtf8.into()),
+    }
+}
+
+/// For each exit status, whether it tells of a limit.
+pub fn limits(statuses: &Strings) -> Vec<bool> {
+    (0..statuses.len()).map(|status| is_limit(&statuses.string(status))).collect()
+}
+
+/// Where a run with this number for its verdict is absorbed.
+#[inline]
+pub fn ending(verdict: u32, is_limited: bool) -> End {
+    End::of(verdict.checked_sub(1).map(|word| word == 1), is_limited)
 }
 
 #[cold]

@@ -4,6 +4,7 @@ use markov_base::{Result, Workers};
 use markov_classify::vocabulary::Vocabulary;
 
 use super::chunk::Chunk;
+use super::plan::Plan;
 use super::roster::{Placing, Roster};
 
 pub trait Sink: Send {
@@ -42,8 +43,17 @@ pub fn order_states(
     vocabulary: &Vocabulary,
     seen: &[bool],
 ) -> (Vec<String>, Vec<u16>) {
+    order_states_of(roster.plan, vocabulary, seen)
+}
+
+/// As [`order_states`], where there is no roster.
+pub fn order_states_of(
+    plan: &Plan<'_>,
+    vocabulary: &Vocabulary,
+    seen: &[bool],
+) -> (Vec<String>, Vec<u16>) {
     let (names, declared) = (vocabulary.names(), vocabulary.declared());
-    let classified = roster.plan.classifies();
+    let classified = plan.classifies();
     let is_listed =
         |&code: &usize| seen.get(code) == Some(&true) || (classified && code < declared);
     let mut order: Vec<_> = (0..names.len()).filter(is_listed).collect();
