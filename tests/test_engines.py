@@ -331,7 +331,7 @@ def test_unknown_and_missing_engines(monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
     result = run("analyze", SAMPLES, "--engine", "ray")
     assert result.exit_code == 2
-    assert "pip install 'markov_fast[ray]'" in " ".join(result.stderr.split())
+    assert "pip install '.[ray]'" in " ".join(result.stderr.split())
 
 
 def test_ray_is_imported_only_when_it_is_asked_for():

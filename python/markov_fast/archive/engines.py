@@ -121,7 +121,7 @@ def connect_ray(address: str | None = None) -> Any:
         import ray
     except ImportError:
         raise MissingExtraError(
-            "the engine ray needs its extra: pip install 'markov_fast[ray]'"
+            "the engine ray needs its extra: pip install '.[ray]' in your clone"
         ) from None
     if ray.is_initialized():
         return ray
