@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from markov_fast import _core
-from markov_fast._sanitize import masked
+from markov_fast._sanitize import MASK, masked
 from markov_fast.archive.view import View
 
 # A shorter part would say little to a reader, and would soon fit a new run too.
@@ -96,7 +96,8 @@ class Names:
 
 def _parts(name: str, fewest: int) -> list[str]:
     """The beginnings and endings that are made of whole words, the shortest first."""
-    words = list(_WORD.finditer(name))
+    # No piece of a key may show, though a piece alone would pass for harmless.
+    words = list(_WORD.finditer(masked(name).partition(MASK)[0]))
     beginnings = [name[words[0].start() : word.end()] for word in words]
     endings = [name[word.start() : words[-1].end()] for word in reversed(words)]
     if words and len(words[0][0]) > 2 * fewest:
