@@ -8,7 +8,7 @@ use std::mem::MaybeUninit;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
-use std::ptr::{NonNull, null_mut};
+use std::ptr::{NonNull, null_mut, with_exposed_provenance_mut};
 use std::sync::Arc;
 
 use arrow_buffer::Buffer;
@@ -35,8 +35,13 @@ unsafe impl Sync for Mapping {}
 
 impl Drop for Mapping {
     fn drop(&mut self) {
+        let (address, len) = (self.start.as_ptr().expose_provenance(), self.len);
         // SAFETY: this is the range that `mmap` gave, and each buffer in it holds the mapping.
-        unsafe { libc::munmap(self.start.as_ptr().cast(), self.len) };
+        let unmap = move || unsafe { libc::munmap(with_exposed_provenance_mut(address), len) };
+        // This removes the file, which waits for the disk if its pages are being written out.
+        if std::thread::Builder::new().spawn(unmap).is_err() {
+            unmap();
+        }
     }
 }
 
