@@ -205,7 +205,7 @@ def test_a_model_that_cannot_be_had_is_a_clear_error(monkeypatch):
     with pytest.raises(mf.InputError, match="'nobody/nothing' cannot be had"):
         fitted(encoder="nobody/nothing")
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    with pytest.raises(MissingExtraError, match=r"markov_fast\[embed\]"):
+    with pytest.raises(MissingExtraError, match=r"\.\[embed\]"):
         fitted(encoder=True)
     assert fitted().route("money").direct
 

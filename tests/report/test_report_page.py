@@ -136,7 +136,7 @@ def failing_events():
 def test_a_finding_leads_to_its_episodes_and_those_to_their_errors(visit, inputs):
     html = mf.analyze(failing_events()).to_html(inputs=inputs)
     page = visit(html)
-    page.locator(".findings > li", has_text="Degenerate").get_by_role("button").click()
+    page.locator(".findings > li", has_text="Recurring").get_by_role("button").click()
     page.get_by_role("button", name="Show all 12 episodes").click()
     assert sorted(listed_rows(page)) == list(range(12, 24))
     episode = page.locator(".episode").last
