@@ -100,19 +100,41 @@ impl Classification<'_> {
         };
         for (rule, own) in by_rule.iter().enumerate().filter(|(_, own)| !own.is_empty()) {
             let then = rules.then(rule);
-            let one_by_one = match then {
-                Some(Then::Meaning(meaning)) if meanings.needs_check(meaning) => own,
-                Some(Then::Meaning(meaning)) if meaning.depends_on_path => {
-                    let (matcher, becomes) = meanings.paths_of(meaning, paths);
-                    matcher.first_matches(own, calls.inputs, sorted, |call, path| {
-                        let found =
-                            meanings.refined(meaning, becomes[path], calls.inputs[call as usize]);
+            if let (Some(Then::Shell), Some(known), None) = (then, &classifier.programs, &programs)
+            {
+                shell::judge_all(
+                    (own, calls.inputs),
+                    known,
+                    meanings,
+                    paths,
+                    shell,
+                    |call, found| {
                         set(call, found.state, found.traits);
-                    });
-                    continue;
-                }
+                    },
+                );
+                continue;
+            }
+            let one_by_one = match then {
                 Some(Then::Meaning(meaning)) => {
-                    own.iter().for_each(|&call| set(call, meaning.state, meaning.traits));
+                    let is_change = meanings.needs_check(meaning);
+                    let excused = |call: u32| {
+                        if !is_change {
+                            return meaning;
+                        }
+                        let name = calls.tool_names[calls.tools[call as usize] as usize];
+                        let input = calls.inputs.get(call as usize).copied().unwrap_or_default();
+                        meanings.excuse(meaning, |prose| prose.is_input(name, input))
+                    };
+                    if meaning.depends_on_path {
+                        let (matcher, becomes) = meanings.paths_of(meaning, paths);
+                        matcher.first_matches(own, calls.inputs, sorted, |call, path| {
+                            let input = calls.inputs[call as usize];
+                            let found = meanings.refined(excused(call), becomes[path], input);
+                            set(call, found.state, found.traits);
+                        });
+                    } else {
+                        own.iter().for_each(|&call| set(call, meaning.state, excused(call).traits));
+                    }
                     continue;
                 }
                 None if classifier.programs.is_none() && !classifier.tool_states => {

@@ -3,7 +3,7 @@
 use markov_calls::{loose, without_editor_verb};
 use memchr::{memchr, memchr_iter, memchr2};
 
-use crate::names::Names;
+use crate::names::{Key, Names};
 use crate::paths::{is_file_name, patched, split_path};
 use crate::spec::ProseSpec;
 
@@ -31,7 +31,19 @@ impl Prose {
     }
 
     pub fn is_file(&self, path: &[u8]) -> bool {
-        self.is_named(Parts::of(path))
+        !self.is_plainly_code(path) && self.is_named(Parts::of(path))
+    }
+
+    /// Whether its extension alone rules a path out, as it does most. Only the last bytes are read.
+    #[inline]
+    fn is_plainly_code(&self, path: &[u8]) -> bool {
+        let length = path.iter().rev().take_while(|it| it.is_ascii_lowercase()).count();
+        let (rest, extension) = path.split_at(path.len() - length);
+        let key = Key::within(path, rest.len(), path.len());
+        matches!(rest, [.., before, b'.'] if !matches!(before, b'/' | b'\\'))
+            && extension != b"txt"
+            && self.extensions.get(key).is_none()
+            && self.patches.get(key).is_none()
     }
 
     fn is_named(&self, Parts { folder, stem, extension }: Parts<'_>) -> bool {
@@ -52,6 +64,9 @@ impl Prose {
 
     /// As `is_file`, for one that is only written: a patch changes nothing until it is applied.
     pub fn is_output(&self, path: &[u8]) -> bool {
+        if self.is_plainly_code(path) {
+            return false;
+        }
         let parts = Parts::of(path);
         let kind = parts.extension.map(|it| if it == b"txt" { parts.stem } else { it });
         kind.is_some_and(|kind| self.patches.in_any_case(kind).is_some()) || self.is_named(parts)

@@ -17,13 +17,14 @@ mod witness;
 
 use judge::{Judge, Whereabouts};
 pub use programs::Programs;
-use recent::Recent;
+use recent::{Fingerprint, Recent};
 pub use recorder::Sighting;
 use recorder::{Recorder, Testimony};
 use syntax::Level;
 
 use crate::meanings::{Meaning, Meanings, PathMatchers};
 use crate::program_codes::ProgramCodes;
+use crate::sorting::sort_by_shape;
 
 /// Commands nested deeper than this, by `$(...)` or `sh -c`, are not read.
 const MAX_DEPTH: usize = 6;
@@ -35,6 +36,10 @@ pub struct ShellBuffers {
     recent: Recent<Meaning>,
     /// With the code of the program, if the command names one.
     recent_named: Recent<(Meaning, Option<u32>)>,
+    /// By call, in the batch at hand.
+    fingerprints: Vec<Fingerprint>,
+    unseen: Vec<u32>,
+    sorted: Vec<u32>,
     pub codes: ProgramCodes,
     testimony: Testimony,
     levels: [Level; MAX_DEPTH],
@@ -47,6 +52,23 @@ impl ShellBuffers {
             (self.codes, self.recent_named) = Default::default();
         }
     }
+
+    #[inline]
+    fn judge(
+        &mut self,
+        input: &[u8],
+        fingerprint: Fingerprint,
+        programs: &Programs,
+        meanings: &Meanings,
+        matchers: &mut PathMatchers,
+    ) -> Meaning {
+        let Self { command, paths, recent, levels, .. } = self;
+        recent.get_or(fingerprint, || {
+            let mut judge = Judge::new(programs, meanings, matchers, paths, ());
+            syntax::read(markov_calls::loose::command(input, command), levels, &mut judge);
+            judge.verdict()
+        })
+    }
 }
 
 /// The meaning of the strongest part of `input`.
@@ -57,12 +79,36 @@ pub fn judge(
     matchers: &mut PathMatchers,
     buffers: &mut ShellBuffers,
 ) -> Meaning {
-    let ShellBuffers { command, paths, recent, levels, .. } = buffers;
-    recent.get_or(input, || {
-        let mut judge = Judge::new(programs, meanings, matchers, paths, ());
-        syntax::read(markov_calls::loose::command(input, command), levels, &mut judge);
-        judge.verdict()
-    })
+    buffers.judge(input, Fingerprint::of(input), programs, meanings, matchers)
+}
+
+/// As [`judge`] for each of `calls`. The last meaning that a call is `given` is its own.
+pub fn judge_all(
+    (calls, inputs): (&[u32], &[&[u8]]),
+    programs: &Programs,
+    meanings: &Meanings,
+    matchers: &mut PathMatchers,
+    buffers: &mut ShellBuffers,
+    mut given: impl FnMut(u32, Meaning),
+) {
+    let ShellBuffers { recent, fingerprints, unseen, sorted, .. } = buffers;
+    fingerprints.resize(inputs.len(), Fingerprint::default());
+    unseen.resize(calls.len(), 0);
+    let mut count = 0;
+    // No branch asks whether a command is a repeat: the processor could not guess the answer.
+    for &call in calls {
+        let fingerprint = Fingerprint::of(inputs[call as usize]);
+        let (meaning, is_own) = recent.peek(fingerprint).unwrap_or((meanings.fallback(), false));
+        given(call, meaning);
+        (fingerprints[call as usize], unseen[count]) = (fingerprint, call);
+        count += usize::from(!is_own);
+    }
+    sort_by_shape(&unseen[..count], inputs, sorted);
+    for at in 0..count {
+        let call = buffers.sorted[at];
+        let (input, fingerprint) = (inputs[call as usize], buffers.fingerprints[call as usize]);
+        given(call, buffers.judge(input, fingerprint, programs, meanings, matchers));
+    }
 }
 
 /// As [`judge`], with the code of that part's program.
@@ -74,7 +120,7 @@ pub fn judge_and_name(
     buffers: &mut ShellBuffers,
 ) -> (Meaning, Option<u32>) {
     let ShellBuffers { command, paths, recent_named, codes, levels, testimony, .. } = buffers;
-    recent_named.get_or(input, || {
+    recent_named.get_or(Fingerprint::of(input), || {
         let recorder = Recorder::<false>::new(programs, meanings, testimony);
         let mut judge = Judge::new(programs, meanings, matchers, paths, recorder);
         syntax::read(markov_calls::loose::command(input, command), levels, &mut judge);

@@ -11,10 +11,23 @@ use crate::names::Key;
 pub struct Word {
     start: usize,
     end: usize,
-    pub quoted: bool,
+    quoting: Quoting,
+}
+
+/// As wide as the other fields: copying the padding after a `bool` stalls the processor.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(usize)]
+enum Quoting {
+    Bare,
+    Quoted,
 }
 
 impl Word {
+    #[inline]
+    pub fn is_quoted(self) -> bool {
+        self.quoting == Quoting::Quoted
+    }
+
     #[inline]
     pub fn raw(self, source: &[u8]) -> &[u8] {
         &source[self.start..self.end]
@@ -24,7 +37,7 @@ impl Word {
     #[inline]
     pub fn text(self, source: &[u8]) -> &[u8] {
         let raw = self.raw(source);
-        if !self.quoted {
+        if !self.is_quoted() {
             return raw;
         }
         match raw {
@@ -36,7 +49,7 @@ impl Word {
 
     #[inline(always)]
     pub fn key(self, source: &[u8]) -> Key<'_> {
-        if self.quoted {
+        if self.is_quoted() {
             Key::new(self.text(source))
         } else {
             Key::within(source, self.start, self.end)
@@ -240,7 +253,11 @@ impl<'a, L: Listener> Splitter<'a, L> {
                     }
                 }
                 b'[' if self.rest().starts_with(b"[[ ") => {
-                    self.level.words.push(Word { start: self.at, end: self.at + 2, quoted: false });
+                    self.level.words.push(Word {
+                        start: self.at,
+                        end: self.at + 2,
+                        quoting: Quoting::Bare,
+                    });
                     self.go_to(memmem::find(self.rest(), b"]]"));
                 }
                 _ => {
@@ -271,7 +288,7 @@ impl<'a, L: Listener> Splitter<'a, L> {
                 if !is_whole || matches!(source[start], b'#' | b'[') {
                     break;
                 }
-                words.push(Word { start, end, quoted: false });
+                words.push(Word { start, end, quoting: Quoting::Bare });
             }
             start = end;
             if after != b' ' {
@@ -394,7 +411,7 @@ impl<'a, L: Listener> Splitter<'a, L> {
     }
 
     fn word(&mut self) -> Word {
-        let (start, mut quoted) = (self.at.min(self.source.len()), false);
+        let (start, mut quoting) = (self.at.min(self.source.len()), Quoting::Bare);
         loop {
             self.at = self.specials.next(self.source, self.at);
             match self.peek(0) {
@@ -411,9 +428,9 @@ impl<'a, L: Listener> Splitter<'a, L> {
                     self.expansion();
                     continue;
                 }
-                _ => return Word { start, end: self.at.min(self.source.len()), quoted },
+                _ => return Word { start, end: self.at.min(self.source.len()), quoting },
             }
-            quoted = true;
+            quoting = Quoting::Quoted;
         }
     }
 

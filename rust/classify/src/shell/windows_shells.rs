@@ -64,7 +64,7 @@ fn powershell_command<'w>(words: &'w [Word], source: &[u8]) -> Handed<'w> {
     let mut text = Vec::new();
     if first.text(source) == b"-" {
         return Handed::Nothing;
-    } else if first.quoted && rest.is_empty() {
+    } else if first.is_quoted() && rest.is_empty() {
         first.unquote_keeping_paths(source, &mut text);
     } else if first.raw(source).starts_with(b"{") {
         text.extend(first.through(words[words.len() - 1], source));

@@ -147,12 +147,12 @@ impl<'a, W: Witness> Judge<'a, W> {
             };
             let key = first.key(command.source);
             let name = key.text;
-            if first.quoted && is_assignment(first.raw(command.source)) {
+            if first.is_quoted() && is_assignment(first.raw(command.source)) {
                 continue;
             }
             let has_arguments = || words.len() + 1 == command.words.len() && !words.is_empty();
             if !is_script
-                && first.quoted
+                && first.is_quoted()
                 && holds_commands(name)
                 && !windows::is_program_path(name, has_arguments())
             {
@@ -203,7 +203,7 @@ impl<'a, W: Witness> Judge<'a, W> {
                     let next = words.first().map(|word| word.text(command.source));
                     if let Some((before, skipped)) = windows::assignment(name, next) {
                         let value = name.len() - before;
-                        joined = (value > 0 && !first.quoted).then(|| first.last_bytes(value));
+                        joined = (value > 0 && !first.is_quoted()).then(|| first.last_bytes(value));
                         (words, unknown) = (&words[skipped..], Some(Does::Setup));
                         continue 'words;
                     }
