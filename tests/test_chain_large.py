@@ -1,6 +1,7 @@
 """Chains too large for the dense kernel: each of the other methods, against a known answer."""
 
 import _thread
+import os
 import threading
 
 import numpy as np
@@ -133,3 +134,40 @@ def test_ctrl_c_stops_a_long_solve():
         _ = chain.fundamental
     assert "fundamental" not in vars(chain)
     assert_allclose(chain.steps_to_end, 10)
+
+
+@pytest.fixture(scope="module")
+def giant():
+    """A group that threads share, between states that feed it and states that it feeds."""
+    rng, size, fringe = np.random.default_rng(5), 270_001, 500
+    into, out = sp.eye_array(fringe, size), sp.eye_array(size, fringe)
+    q = sp.block_array(
+        [
+            [mixing(rng, fringe), into, None],
+            [None, mixing(rng, size, 6), 0.1 * out],
+            [None, None, mixing(rng, fringe)],
+        ],
+        format="csr",
+    )
+    r = 0.2 * rng.random((q.shape[0], 3))
+    scale = sp.diags_array(1 / (q.sum(1) + r.sum(1)))
+    order = rng.permutation(q.shape[0])
+    return sp.csr_array(scale @ q)[order][:, order], (scale @ r)[order]
+
+
+def test_a_giant_group_and_its_fringe_meet_their_equations(giant):
+    q, r = giant
+    chain = mf.Chain(q, r, start=np.full(len(r), 1 / len(r)))
+    assert_allclose(chain.absorption, r + q @ chain.absorption, atol=2e-9)
+    assert_allclose(chain.steps_to_end, 1 + q @ chain.steps_to_end, rtol=2e-9)
+    assert_allclose(chain.visits, 1 / len(r) + chain.visits @ q, atol=1e-12)
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="cannot choose the cores")
+def test_one_core_gives_the_same_bits(giant):
+    cores, on_all = os.sched_getaffinity(0), mf.Chain(*giant).absorption
+    os.sched_setaffinity(0, [min(cores)])
+    try:
+        assert_array_equal(mf.Chain(*giant).absorption, on_all)
+    finally:
+        os.sched_setaffinity(0, cores)

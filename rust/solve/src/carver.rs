@@ -6,9 +6,12 @@ use markov_base::{Result, Workers};
 use crate::Matrix;
 use crate::elimination::ALWAYS_DENSE;
 use crate::probabilities::Probabilities;
+use crate::side_by_side::both;
 use crate::subchain::Subchain;
 
 const OUTSIDE: u32 = u32::MAX;
+/// From this size on, the ends and the moves of a component are read side by side.
+const THREADED_STATES: usize = 1 << 15;
 
 /// Where a move out of a subchain leads. The end after the last is what a short row lacks.
 pub(crate) enum Exit {
@@ -24,6 +27,8 @@ pub(crate) struct Carver<'a> {
     workers: &'a Workers<'a>,
     /// Each state's position in `members`.
     place: Vec<u32>,
+    /// `(position, state, chance)` for each move to another subchain.
+    pub exits: Vec<(usize, usize, f64)>,
     unwatched_states: usize,
 }
 
@@ -33,11 +38,15 @@ impl<'a> Carver<'a> {
         let moves = Matrix::with_capacity(0, size, rows.q.values.len());
         let subchain = Subchain { moves, leaving: reserved(size), diagonal: reserved(size) };
         let (members, place) = (reserved(size), filled(OUTSIDE, size));
-        Self { members, subchain, rows, workers, place, unwatched_states: 0 }
+        Self { members, subchain, rows, workers, place, exits: Vec::new(), unwatched_states: 0 }
     }
 
     /// Makes `members` the subchain, calling `exit(position, where to, chance)` for each way out.
-    pub fn enter(&mut self, members: &[u32], mut exit: impl FnMut(usize, Exit, f64)) -> Result<()> {
+    pub fn enter(
+        &mut self,
+        members: &[u32],
+        mut exit: impl FnMut(usize, Exit, f64) + Send,
+    ) -> Result<()> {
         let (q, r) = (&self.rows.q, &self.rows.r);
         self.unwatched_states += members.len();
         if self.unwatched_states > 1024 {
@@ -59,46 +68,49 @@ impl<'a> Carver<'a> {
         moves.values.clear();
         leaving.clear();
         diagonal.clear();
-        for (at, &state) in self.members.iter().enumerate() {
-            q.look_ahead(&self.members, at);
-            r.look_ahead(&self.members, at);
-            let state = state as usize;
-            let (mut out, mut within) = (self.rows.lacks(state), 0.0);
-            if out > 0.0 {
-                exit(at, Exit::End(r.width), out);
-            }
-            for (end, chance) in r.row(state) {
-                out += chance;
-                exit(at, Exit::End(end), chance);
-            }
-            for (to, chance) in q.row(state) {
-                if self.place[to] == OUTSIDE {
-                    out += chance;
-                    exit(at, Exit::State(to), chance);
-                } else if to != state {
-                    within += chance;
-                    moves.push(self.place[to], chance);
+        self.exits.clear();
+        let (rows, members, place, exits) =
+            (self.rows, &self.members[..], &self.place[..], &mut self.exits);
+        let read_moves = || {
+            for (at, &state) in members.iter().enumerate() {
+                q.look_ahead(members, at);
+                let mut within = 0.0;
+                for (to, chance) in q.row(state as usize) {
+                    if place[to] == OUTSIDE {
+                        exits.push((at, to, chance));
+                    } else if to != state as usize {
+                        within += chance;
+                        moves.push(place[to], chance);
+                    }
                 }
+                moves.end_row();
+                diagonal.push(within);
             }
-            moves.end_row();
-            leaving.push(out);
-            diagonal.push(out + within);
+        };
+        let read_ends = || {
+            // Pushing in place would write to a cache line that the other thread keeps changing.
+            let mut own = std::mem::take(leaving);
+            for (at, &state) in members.iter().enumerate() {
+                r.look_ahead(members, at);
+                let mut out = rows.lacks(state as usize);
+                if out > 0.0 {
+                    exit(at, Exit::End(r.width), out);
+                }
+                for (end, chance) in r.row(state as usize) {
+                    out += chance;
+                    exit(at, Exit::End(end), chance);
+                }
+                own.push(out);
+            }
+            *leaving = own;
+        };
+        both(members.len() >= THREADED_STATES, read_moves, read_ends, self.workers)?;
+        for &(at, to, chance) in &self.exits {
+            leaving[at] += chance;
+            exit(at, Exit::State(to), chance);
         }
+        diagonal.iter_mut().zip(leaving).for_each(|(within, out)| *within += *out);
         Ok(())
-    }
-
-    /// As [`Self::enter`], listing `(position, state, chance)` for each move to another subchain.
-    pub fn enter_listing(
-        &mut self,
-        members: &[u32],
-        moves: &mut Vec<(usize, usize, f64)>,
-    ) -> Result<()> {
-        moves.clear();
-        self.enter(members, |at, exit, chance| {
-            if let Exit::State(to) = exit {
-                moves.push((at, to, chance));
-            }
-        })
     }
 
     pub fn is_closed(&self) -> bool {

@@ -11,6 +11,7 @@ use crate::components::Components;
 use crate::dense::{add_scaled, divide};
 use crate::elimination::{Allowance, Factors};
 use crate::probabilities::{Namer, Probabilities, check_rows};
+use crate::side_by_side::both;
 use crate::{Matrix, Shortfall};
 
 /// Columns of N solved together: few enough to stay in cache.
@@ -81,13 +82,12 @@ impl Chain {
         let mut visits = start.to_vec();
         // Kept apart from the visits, which may underflow on the way to a trap.
         let mut reached: Vec<_> = start.iter().map(|&mass| mass > 0.0).collect();
-        let (mut carver, mut values, mut exits) =
-            (Carver::new(&self.rows, workers), Vec::new(), Vec::new());
+        let (mut carver, mut values) = (Carver::new(&self.rows, workers), Vec::new());
         for members in self.components(workers)?.iter().rev() {
             if !members.iter().any(|&state| reached[state as usize]) {
                 continue;
             }
-            carver.enter_listing(members, &mut exits)?;
+            carver.enter(members, |_, _, _| {})?;
             values.clear();
             values.extend(carver.members.iter().map(|&state| visits[state as usize]));
             if carver.is_closed() || values.contains(&f64::INFINITY) {
@@ -100,7 +100,7 @@ impl Chain {
             for (&state, &value) in carver.members.iter().zip(&values) {
                 visits[state as usize] = value;
             }
-            for &(at, to, weight) in &exits {
+            for &(at, to, weight) in &carver.exits {
                 visits[to] += values[at] * weight;
                 reached[to] = true;
             }
@@ -113,12 +113,12 @@ impl Chain {
         let size = self.rows.q.height();
         let unlimited = Allowance { updates: usize::MAX, entries: usize::MAX, dense_states: size };
         let mut cells = vec![0.0; size * size];
-        let (mut carver, mut exits) = (Carver::new(&self.rows, workers), Vec::new());
+        let mut carver = Carver::new(&self.rows, workers);
         for members in self.components(workers)?.iter() {
-            carver.enter_listing(members, &mut exits)?;
+            carver.enter(members, |_, _, _| {})?;
             let row = |state: usize| state * size..(state + 1) * size;
             let members: Vec<_> = carver.members.iter().map(|&state| state as usize).collect();
-            for &(at, to, weight) in &exits {
+            for &(at, to, weight) in &carver.exits {
                 if let Ok([own, onward]) = cells.get_disjoint_mut([row(members[at]), row(to)]) {
                     add_scaled(own, weight, onward);
                 }
@@ -142,11 +142,7 @@ impl Chain {
     fn components(&self, workers: &Workers<'_>) -> Result<&Components> {
         let components = || self.components.get_or_init(|| Components::of(&self.rows.q));
         if self.rows.q.values.len() > SERIAL_ENTRIES && self.components.get().is_none() {
-            let jobs: [&(dyn Fn() + Sync); 2] = [&|| _ = components(), &|| _ = self.rows.order()];
-            workers.map(jobs, |job| {
-                job();
-                Ok(())
-            })?;
+            both(true, || _ = components(), || _ = self.rows.order(), workers)?;
         }
         Ok(components())
     }

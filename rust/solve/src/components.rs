@@ -3,6 +3,7 @@
 use markov_base::memory::{collected, prefetch, reserved};
 
 use crate::Matrix;
+use crate::hub::Hub;
 
 pub(crate) struct Components {
     /// The states, component by component. Each component follows all that it can reach.
@@ -25,6 +26,8 @@ struct Vertex {
     first: u32,
 }
 
+/// In a smaller chain, the search finds what it needs in the cache.
+const HUB_STATES: usize = 1 << 18;
 const UNSEEN: u32 = 0;
 const PLACED: u32 = u32::MAX;
 
@@ -34,8 +37,31 @@ impl Components {
         // Side by side, so that looking at a successor also fetches where its row begins.
         let mut nodes =
             collected(graph.offsets.iter().map(|&first| Vertex { rank: UNSEEN, first }));
-        let (mut path, mut waiting) = (reserved::<Suspended>(size), reserved::<u32>(size));
         let mut found = Self { states: reserved(size), bounds: vec![0] };
+        let states = 0..size;
+        if let Some(Hub { is_downstream, is_upstream }) =
+            (size >= HUB_STATES).then(|| Hub::of(graph)).flatten()
+        {
+            let downstream = states.clone().filter(|&state| is_downstream[state]);
+            found.search(
+                graph,
+                &mut nodes,
+                downstream.clone().filter(|&state| !is_upstream[state]),
+            );
+            for state in downstream.filter(|&state| is_upstream[state]) {
+                nodes[state].rank = PLACED;
+                found.states.push(state as u32);
+            }
+            found.bounds.push(found.states.len() as u32);
+        }
+        found.search(graph, &mut nodes, states);
+        found
+    }
+
+    /// Adds the components that `roots` reach, but for those already placed.
+    fn search(&mut self, graph: &Matrix, nodes: &mut [Vertex], roots: impl Iterator<Item = usize>) {
+        let size = graph.height();
+        let (mut path, mut waiting) = (reserved::<Suspended>(size), reserved::<u32>(size));
         let enter = |state: u32, nodes: &mut [Vertex], waiting: &mut Vec<u32>| {
             waiting.push(state);
             let low = waiting.len() as u32;
@@ -46,11 +72,11 @@ impl Components {
             }
             Suspended { state, next, end, low }
         };
-        for root in 0..size {
+        for root in roots {
             if nodes[root].rank != UNSEEN {
                 continue;
             }
-            let mut frame = enter(root as u32, &mut nodes, &mut waiting);
+            let mut frame = enter(root as u32, nodes, &mut waiting);
             loop {
                 if frame.next < frame.end {
                     let successor = graph.columns[frame.next as usize];
@@ -58,7 +84,7 @@ impl Components {
                     match nodes[successor as usize].rank {
                         UNSEEN => {
                             path.push(frame);
-                            frame = enter(successor, &mut nodes, &mut waiting);
+                            frame = enter(successor, nodes, &mut waiting);
                         }
                         seen => frame.low = frame.low.min(seen),
                     }
@@ -67,15 +93,14 @@ impl Components {
                 if frame.low == nodes[frame.state as usize].rank {
                     for state in waiting.drain(frame.low as usize - 1..) {
                         nodes[state as usize].rank = PLACED;
-                        found.states.push(state);
+                        self.states.push(state);
                     }
-                    found.bounds.push(found.states.len() as u32);
+                    self.bounds.push(self.states.len() as u32);
                 }
                 let Some(parent) = path.pop() else { break };
                 frame = Suspended { low: parent.low.min(frame.low), ..parent };
             }
         }
-        found
     }
 
     /// From the components nearest the ends to those furthest from them.

@@ -7,7 +7,7 @@ use crate::elimination::{ALWAYS_DENSE, Allowance, Factors};
 use crate::krylov::Krylov;
 use crate::refine::{Refiner, TOLERANCE, largest_of};
 use crate::subchain::Subchain;
-use crate::twin::Twin;
+use crate::twin::{Lanes, Twin};
 use crate::unsound::Unsound;
 
 /// Iterations to wait for a tenfold gain: at first, and when nothing else is left to try.
@@ -36,9 +36,9 @@ impl Subchain {
     pub fn solve_left(&self, inflow: &mut [f64], workers: &Workers<'_>) -> Result<()> {
         self.by_any_method(inflow, workers, Factors::solve_left, |patience, inflow| {
             let allowed = TOLERANCE * inflow.iter().sum::<f64>() / self.len() as f64;
-            let given = inflow.iter().map(|&mass| Twin([mass, 0.0])).collect();
+            let given = inflow.iter().map(|&mass| Lanes([mass, 0.0])).collect();
             let mut refiner = Refiner { krylov: Krylov::new(self, true), patience, workers };
-            let Some(visits) = refiner.solve(given, |_| Twin::both(allowed))? else {
+            let Some(visits) = refiner.solve(given, |_| Twin::all(allowed))? else {
                 return Ok(false);
             };
             inflow.iter_mut().zip(visits).for_each(|(cell, visits)| *cell = visits.0[0].max(0.0));
@@ -110,12 +110,12 @@ impl Subchain {
         let mut refiner = Refiner { krylov: Krylov::new(self, false), patience, workers };
         let mut solutions = Vec::new();
         for pair in columns.chunks(2) {
-            let lanes = |row: &[f64]| Twin([row[pair[0]], pair.get(1).map_or(0.0, |&at| row[at])]);
+            let lanes = |row: &[f64]| Lanes([row[pair[0]], pair.get(1).map_or(0.0, |&at| row[at])]);
             let given = collected(values.chunks_exact(width).map(lanes));
             let solved = refiner.solve(given, |so_far| match (pair[0], so_far) {
-                (0, Some(so_far)) => Twin([allowed, allowed / largest_of(so_far).0[0]]),
-                (0, None) => Twin([allowed, allowed / most_steps]),
-                _ => Twin::both(allowed / most_steps),
+                (0, Some(so_far)) => Lanes([allowed, allowed / largest_of(so_far).0[0]]),
+                (0, None) => Lanes([allowed, allowed / most_steps]),
+                _ => Twin::all(allowed / most_steps),
             })?;
             let Some(solved) = solved else { return Ok(false) };
             if pair[0] == 0 {

@@ -2,20 +2,29 @@
 
 use std::ops::{Add, AddAssign, Div, Mul, Sub, SubAssign};
 
-/// One state's value in each of two systems: a vector register, and one fetch from memory.
-#[derive(Clone, Copy, Default)]
-#[repr(align(16))]
-pub(crate) struct Twin(pub [f64; 2]);
+/// One state's value in each of `N` systems.
+#[derive(Clone, Copy)]
+pub(crate) struct Lanes<const N: usize>(pub [f64; N]);
 
-impl Twin {
+/// Two take one vector register, and one fetch from memory.
+pub(crate) type Twin = Lanes<2>;
+
+impl<const N: usize> Default for Lanes<N> {
     #[inline]
-    pub fn both(value: f64) -> Self {
-        Self([value; 2])
+    fn default() -> Self {
+        Self::all(0.0)
+    }
+}
+
+impl<const N: usize> Lanes<N> {
+    #[inline]
+    pub fn all(value: f64) -> Self {
+        Self([value; N])
     }
 
     #[inline]
     pub fn with(self, other: Self, combine: impl Fn(f64, f64) -> f64) -> Self {
-        Self([combine(self.0[0], other.0[0]), combine(self.0[1], other.0[1])])
+        Self(std::array::from_fn(|lane| combine(self.0[lane], other.0[lane])))
     }
 
     /// The larger of this and the size of `other`. A NaN there is passed over.
@@ -27,7 +36,7 @@ impl Twin {
 
 macro_rules! lane_wise {
     ($($operator:ident $method:ident),*) => {$(
-        impl $operator for Twin {
+        impl<const N: usize> $operator for Lanes<N> {
             type Output = Self;
             #[inline]
             fn $method(self, other: Self) -> Self {
@@ -38,14 +47,14 @@ macro_rules! lane_wise {
 }
 lane_wise!(Add add, Sub sub, Mul mul, Div div);
 
-impl AddAssign for Twin {
+impl<const N: usize> AddAssign for Lanes<N> {
     #[inline]
     fn add_assign(&mut self, other: Self) {
         *self = *self + other;
     }
 }
 
-impl SubAssign for Twin {
+impl<const N: usize> SubAssign for Lanes<N> {
     #[inline]
     fn sub_assign(&mut self, other: Self) {
         *self = *self - other;
