@@ -66,10 +66,15 @@ class CauseFacts:
 class _Failures:
     """The failed runs of a view."""
 
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: View, may_loop: NDArray[np.bool_] | None = None) -> None:
         self.positions = np.flatnonzero(view.runs.judged & ~view.runs.passed)
         self.view = failed = view.narrowed(self.positions)
-        endings, self.first_steps = _core.endings(failed.core)
+        loops = np.ones(self.positions.size, bool) if may_loop is None else may_loop[self.positions]
+        endings, self.first_steps = np.zeros(loops.size, np.uint8), np.zeros(loops.size, np.uint32)
+        for kind in (True, False):
+            if (among := np.flatnonzero(loops == kind)).size:
+                found = _core.endings(failed.narrowed(among).core, kind)
+                endings[among], self.first_steps[among] = found
         runs = failed.runs
         earlier = [
             runs_whose_status(failed, is_infrastructure),
@@ -114,9 +119,9 @@ def cause_names(view: View) -> list[str | None]:
     return [names[code] for code in failure_causes(view).tolist()]
 
 
-def why_failed(view: View) -> dict[str, CauseFacts]:
-    """The causes that occur, the commonest first."""
-    failures = _Failures(view)
+def why_failed(view: View, may_loop: NDArray[np.bool_] | None = None) -> dict[str, CauseFacts]:
+    """The causes that occur, the commonest first. It is quicker if told which runs have loops."""
+    failures = _Failures(view, may_loop)
     runs, counts = failures.view.runs, np.bincount(failures.causes)
 
     def facts(code: int) -> CauseFacts:

@@ -11,8 +11,8 @@ type ManglingFields = (usize, String, bool, u64, u64, u64);
 
 /// Each run's ending, in the order of `Ending`, and the step with which that began.
 #[pyfunction]
-fn endings(py: Python<'_>, view: &PyView) -> PyResult<(Numpy<u8>, Numpy<u32>)> {
-    let found = view.pass(py, |view, workers| view.endings(workers))?;
+fn endings(py: Python<'_>, view: &PyView, may_loop: bool) -> PyResult<(Numpy<u8>, Numpy<u32>)> {
+    let found = view.pass(py, |view, workers| view.endings(may_loop, workers))?;
     let (endings, steps) = found.into_iter().map(|(ending, step)| (ending as u8, step)).unzip();
     Ok((Numpy(endings), Numpy(steps)))
 }

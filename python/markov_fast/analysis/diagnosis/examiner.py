@@ -42,7 +42,8 @@ class DiagnosisFacts:
 
         every = (*self.signals.values(), *self.loops.values())
         self.assessed = [found for found in every if not isinstance(found, Need)]
-        subjects, self.causes = Subjects(cohort), why_failed(cohort.view)
+        may_loop = cohort.columns["failure_loops"] + cohort.columns["degenerate_loops"] > 0
+        subjects, self.causes = Subjects(cohort), why_failed(cohort.view, may_loop)
         self.has_outputs = subjects.has_errors or cohort.totals["steps_with_output"] > 0
         self.tools = subjects.tools
         fired = [it for found in self.assessed if (it := as_finding(cohort, found))]

@@ -39,12 +39,15 @@ struct Buffers {
 }
 
 impl View {
-    /// Each run's ending, and the step with which that began.
-    pub fn endings(&self, workers: &Workers<'_>) -> Result<Vec<(Ending, u32)>> {
+    /// Each run's ending, and the step with which that began. Runs that are known to have no loop
+    /// are spared the search for one.
+    pub fn endings(&self, may_loop: bool, workers: &Workers<'_>) -> Result<Vec<(Ending, u32)>> {
         let (files, events) = (OpenFiles::of(self), &*self.archive().events);
         let (parts, _) = workers.map_with(self.parts(), Buffers::default, |buffers, part| {
             let runs = self.fetched(part, RunRef::fetch_steps);
-            Ok(Vec::from_iter(runs.map(|run| ending(run, events, files.as_ref(), buffers))))
+            Ok(Vec::from_iter(
+                runs.map(|run| ending(run, may_loop, events, files.as_ref(), buffers)),
+            ))
         })?;
         Ok(parts.concat())
     }
@@ -52,6 +55,7 @@ impl View {
 
 fn ending(
     run: RunRef<'_>,
+    may_loop: bool,
     events: &Events,
     files: Option<&OpenFiles<'_>>,
     buffers: &mut Buffers,
@@ -61,7 +65,9 @@ fn ending(
     finder.restart();
     unchecked.clear();
     run.walk(steps, |steps| {
-        finder.observe(steps);
+        if may_loop {
+            finder.observe(steps);
+        }
         let last = |set: u64| set.checked_ilog2().map(|place| steps.first + place);
         let covered = steps.checks.checked_ilog2().map_or(0, before);
         if steps.checks != 0 {
