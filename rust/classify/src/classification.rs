@@ -100,18 +100,11 @@ impl Classification<'_> {
         };
         for (rule, own) in by_rule.iter().enumerate().filter(|(_, own)| !own.is_empty()) {
             let then = rules.then(rule);
-            if let (Some(Then::Shell), Some(known), None) = (then, &classifier.programs, &programs)
-            {
-                shell::judge_all(
-                    (own, calls.inputs),
-                    known,
-                    meanings,
-                    paths,
-                    shell,
-                    |call, found| {
-                        set(call, found.state, found.traits);
-                    },
-                );
+            if let (Some(Then::Shell), Some(known)) = (then, &classifier.programs) {
+                let (calls, names) = ((&own[..], calls.inputs), programs.as_deref_mut());
+                shell::judge_all(calls, (known, meanings), paths, shell, names, |call, found| {
+                    set(call, found.state, found.traits);
+                });
                 continue;
             }
             let one_by_one = match then {

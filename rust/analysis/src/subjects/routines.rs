@@ -44,6 +44,7 @@ fn pairs(
     calls: &Calls<'_>,
     census: &Census,
     workers: &Workers<'_>,
+    counts_at: impl Fn(usize, usize) -> bool + Sync,
 ) -> Result<Vec<(u64, usize, usize)>> {
     const WIDTH: usize = BUSIEST + 1;
     let mut places = vec![BUSIEST as u8; calls.program_names.len()];
@@ -55,7 +56,7 @@ fn pairs(
         for (_, span) in calls.spans(part) {
             for (at, pair) in span.clone().zip(calls.programs(span.clone()).windows(2)) {
                 counts[place(pair[0]) * WIDTH + place(pair[1])] +=
-                    u32::from(leads_on(calls, at, span.end));
+                    u32::from(counts_at(at, span.end));
             }
         }
         Ok(())
@@ -71,19 +72,24 @@ fn pairs(
 
 pub fn commonest(calls: &Calls<'_>, census: &Census, workers: &Workers<'_>) -> Result<Vec<Topic>> {
     let code = |place: usize| census.programs[place].0;
-    let pairs = pairs(calls, census, workers)?.into_iter();
+    let pairs = pairs(calls, census, workers, |at, end| leads_on(calls, at, end))?.into_iter();
     Ok(most(pairs.map(|(times, a, b)| (times, Topic::Routine(code(a), code(b)))).collect(), TESTED))
 }
 
 pub fn find(calls: &Calls<'_>, census: &Census, workers: &Workers<'_>) -> Result<Vec<Candidate>> {
     let steps: u64 = census.programs.iter().map(|it| it.1.calls).sum();
     let fewest_steps = (LEAST_SAVED * steps as f64).ceil() as u64;
-    let mut fixed = pairs(calls, census, workers)?;
-    fixed.retain(|&(times, first, second)| {
+    let is_fixed = |&(times, first, second): &(u64, usize, usize)| {
         let share = times as f64 / census.programs[first].1.succeeded() as f64;
         let usual = census.programs[second].1.calls as f64 / steps as f64;
         times >= fewest_steps && share >= LEAST_SHARE && share >= LEAST_LIFT * usual
-    });
+    };
+    // Counting every pair is several times quicker, and can only count too many.
+    if !pairs(calls, census, workers, |_, _| true)?.iter().any(is_fixed) {
+        return Ok(Vec::new());
+    }
+    let mut fixed = pairs(calls, census, workers, |at, end| leads_on(calls, at, end))?;
+    fixed.retain(is_fixed);
     fixed.sort_unstable_by_key(|&(times, first, _)| (Reverse(times), first));
     let chains = fixed.iter().map(|&(_, first, second)| {
         let mut chain = vec![first, second];

@@ -36,13 +36,43 @@ pub struct ShellBuffers {
     recent: Recent<Meaning>,
     /// With the code of the program, if the command names one.
     recent_named: Recent<(Meaning, Option<u32>)>,
-    /// By call, in the batch at hand.
-    fingerprints: Vec<Fingerprint>,
-    unseen: Vec<u32>,
-    sorted: Vec<u32>,
+    batch: Batch,
     pub codes: ProgramCodes,
     testimony: Testimony,
     levels: [Level; MAX_DEPTH],
+}
+
+#[derive(Default)]
+struct Batch {
+    /// By call.
+    fingerprints: Vec<Fingerprint>,
+    unseen: Vec<u32>,
+    /// The calls that are no repeats, with like ones together.
+    sorted: Vec<u32>,
+}
+
+impl Batch {
+    /// Gives `peeked` what is remembered in each call's slot, and whether that is the call's own.
+    /// No branch asks whether a command is a repeat: the processor could not guess the answer.
+    #[inline]
+    fn sift<T: Copy>(
+        &mut self,
+        (calls, inputs): (&[u32], &[&[u8]]),
+        (recent, blank): (&Recent<T>, T),
+        mut peeked: impl FnMut(u32, T, bool),
+    ) {
+        self.fingerprints.resize(inputs.len(), Fingerprint::default());
+        self.unseen.resize(calls.len(), 0);
+        let mut count = 0;
+        for &call in calls {
+            let fingerprint = Fingerprint::of(inputs[call as usize]);
+            let (found, is_own) = recent.peek(fingerprint).unwrap_or((blank, false));
+            peeked(call, found, is_own);
+            (self.fingerprints[call as usize], self.unseen[count]) = (fingerprint, call);
+            count += usize::from(!is_own);
+        }
+        sort_by_shape(&self.unseen[..count], inputs, &mut self.sorted);
+    }
 }
 
 impl ShellBuffers {
@@ -69,6 +99,25 @@ impl ShellBuffers {
             judge.verdict()
         })
     }
+
+    #[inline]
+    fn judge_and_name(
+        &mut self,
+        input: &[u8],
+        fingerprint: Fingerprint,
+        programs: &Programs,
+        meanings: &Meanings,
+        matchers: &mut PathMatchers,
+    ) -> (Meaning, Option<u32>) {
+        let Self { command, paths, recent_named, codes, levels, testimony, .. } = self;
+        recent_named.get_or(fingerprint, || {
+            let recorder = Recorder::<false>::new(programs, meanings, testimony);
+            let mut judge = Judge::new(programs, meanings, matchers, paths, recorder);
+            syntax::read(markov_calls::loose::command(input, command), levels, &mut judge);
+            let (meaning, name) = (judge.verdict(), &testimony.deciding.program);
+            (meaning, (!name.is_empty()).then(|| codes.code(name)))
+        })
+    }
 }
 
 /// The meaning of the strongest part of `input`.
@@ -82,32 +131,40 @@ pub fn judge(
     buffers.judge(input, Fingerprint::of(input), programs, meanings, matchers)
 }
 
-/// As [`judge`] for each of `calls`. The last meaning that a call is `given` is its own.
+/// As [`judge`] for each of `calls`, and with `names` as [`judge_and_name`], where a command names a
+/// program. The last meaning that a call is `given` is its own.
 pub fn judge_all(
     (calls, inputs): (&[u32], &[&[u8]]),
-    programs: &Programs,
-    meanings: &Meanings,
+    (programs, meanings): (&Programs, &Meanings),
     matchers: &mut PathMatchers,
     buffers: &mut ShellBuffers,
+    mut names: Option<&mut [u32]>,
     mut given: impl FnMut(u32, Meaning),
 ) {
-    let ShellBuffers { recent, fingerprints, unseen, sorted, .. } = buffers;
-    fingerprints.resize(inputs.len(), Fingerprint::default());
-    unseen.resize(calls.len(), 0);
-    let mut count = 0;
-    // No branch asks whether a command is a repeat: the processor could not guess the answer.
-    for &call in calls {
-        let fingerprint = Fingerprint::of(inputs[call as usize]);
-        let (meaning, is_own) = recent.peek(fingerprint).unwrap_or((meanings.fallback(), false));
-        given(call, meaning);
-        (fingerprints[call as usize], unseen[count]) = (fingerprint, call);
-        count += usize::from(!is_own);
+    let (ShellBuffers { recent, recent_named, batch, .. }, blank) =
+        (&mut *buffers, meanings.fallback());
+    match &mut names {
+        None => batch.sift((calls, inputs), (recent, blank), |call, found, _| given(call, found)),
+        Some(names) => {
+            batch.sift((calls, inputs), (recent_named, (blank, None)), |call, found, is_own| {
+                given(call, found.0);
+                let name = &mut names[call as usize];
+                *name = std::hint::select_unpredictable(is_own, found.1.unwrap_or(*name), *name);
+            });
+        }
     }
-    sort_by_shape(&unseen[..count], inputs, sorted);
-    for at in 0..count {
-        let call = buffers.sorted[at];
-        let (input, fingerprint) = (inputs[call as usize], buffers.fingerprints[call as usize]);
-        given(call, buffers.judge(input, fingerprint, programs, meanings, matchers));
+    for at in 0..buffers.batch.sorted.len() {
+        let call = buffers.batch.sorted[at] as usize;
+        let (input, fingerprint) = (inputs[call], buffers.batch.fingerprints[call]);
+        let meaning = if let Some(names) = &mut names {
+            let (meaning, name) =
+                buffers.judge_and_name(input, fingerprint, programs, meanings, matchers);
+            names[call] = name.unwrap_or(names[call]);
+            meaning
+        } else {
+            buffers.judge(input, fingerprint, programs, meanings, matchers)
+        };
+        given(call as u32, meaning);
     }
 }
 
@@ -119,14 +176,7 @@ pub fn judge_and_name(
     matchers: &mut PathMatchers,
     buffers: &mut ShellBuffers,
 ) -> (Meaning, Option<u32>) {
-    let ShellBuffers { command, paths, recent_named, codes, levels, testimony, .. } = buffers;
-    recent_named.get_or(Fingerprint::of(input), || {
-        let recorder = Recorder::<false>::new(programs, meanings, testimony);
-        let mut judge = Judge::new(programs, meanings, matchers, paths, recorder);
-        syntax::read(markov_calls::loose::command(input, command), levels, &mut judge);
-        let (meaning, name) = (judge.verdict(), &testimony.deciding.program);
-        (meaning, (!name.is_empty()).then(|| codes.code(name)))
-    })
+    buffers.judge_and_name(input, Fingerprint::of(input), programs, meanings, matchers)
 }
 
 /// As [`judge`], and says which part that is.
