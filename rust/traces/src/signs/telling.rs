@@ -300,9 +300,10 @@ fn completed<'a>(line: Cow<'a, str>, following: impl Iterator<Item = &'a str>) -
 /// For an output with no line of a known form.
 fn plain_words(output: &str) -> Option<Cow<'_, str>> {
     let is_noise = |line: &str| matches!(LINE.of(line), Some((Kind::Noise | Kind::Frame, _)));
-    let said = || lines(output).filter(|line| tells(line) && !is_noise(line));
-    let mut troubled =
-        said().filter(|it| !it.starts_with([' ', '\t']) && TROUBLED.is_match(head(it)));
+    let is_said = |line: &&str| tells(line) && !is_noise(line);
+    // Few lines are troubled, so that is asked first.
+    let is_troubled = |line: &&str| !line.starts_with([' ', '\t']) && TROUBLED.is_match(head(line));
+    let mut troubled = lines(output).filter(is_troubled).filter(is_said);
     // As in `ls: cannot access`, and unlike a line that `grep` found.
     let names_program = |line: &str| {
         without_prefix(line) != line
@@ -312,7 +313,7 @@ fn plain_words(output: &str) -> Option<Cow<'_, str>> {
     if let Some(line) = troubled.find(|line| names_program(last.insert(*line))).or(last) {
         return Some(line.into());
     }
-    let few = Vec::from_iter(said().take(FEW_LINES + 1));
+    let few = Vec::from_iter(lines(output).filter(is_said).take(FEW_LINES + 1));
     (1..=FEW_LINES).contains(&few.len()).then(|| few.join(" ").into())
 }
 
