@@ -1,6 +1,6 @@
 """Which findings with a subject, and which causes of failure, appeared, vanished or changed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -13,7 +13,6 @@ from markov_fast.analysis.diagnosis.examiner import Examiner
 from markov_fast.analysis.diagnosis.ranking import FailedFacts, Ranked
 from markov_fast.analysis.diagnosis.subjects import SubjectFacts
 from markov_fast.analysis.failure_causes import CAUSES, NOT_FAILED, failure_causes
-from markov_fast.analysis.intervals import Values
 from markov_fast.analysis.plain_data import Undefined
 from markov_fast.analysis.significance import ALPHA
 from markov_fast.archive.view import View
@@ -45,55 +44,57 @@ def changed_findings(
 ) -> list[FindingChange]:
     """A finding is picked for being common on one side, which would bias its test. So the family
     is all that is common in both sides taken together, whether or not it is a finding."""
+    if comparison.too_few_runs:
+        return []
     names = comparison.baseline, comparison.candidate
-    sides = [view.members[name] for name in names]
-    both, split = view.narrowed(np.concatenate(sides)), sides[0].size
-    tests = _Tests(both, (np.arange(split), np.arange(split, split + sides[1].size)), comparison)
     by_key: dict[str, dict[str, Ranked]] = {}
     for name in names:
         for found in examiner.diagnosis(name).findings:
-            if isinstance(found.facts, SubjectFacts | FailedFacts):
-                key = found.facts.topic if isinstance(found.facts, SubjectFacts) else None
-                by_key.setdefault(str(key or found.facts.name), {})[name] = found
-    if not by_key or comparison.too_few_runs:
+            if isinstance(found.facts, SubjectFacts):
+                by_key.setdefault(str(found.facts.topic), {})[name] = found
+            elif isinstance(found.facts, FailedFacts):
+                by_key.setdefault(found.facts.name, {})[name] = found
+    if not by_key:
         return []
-    changes = list(tests.run(by_key, names, candidates))
+    changes = _tested(view, by_key.values(), names, comparison.seed, candidates)
     return sorted(changes, key=lambda it: (it.status == "undecided", -abs(it.runs.delta or 0)))
 
 
-class _Tests:
-    def __init__(self, view: View, sides: tuple[Values, Values], comparison: ComparisonFacts):
-        self._view, self._sides = view, sides
-        self._design = design_for(view, sides, comparison.seed)
-
-    def run(
-        self, by_key: dict[str, dict[str, Ranked]], names: tuple[str, str], candidates: int
-    ) -> Iterator[FindingChange]:
-        view = self._view
-        topics, causes = _core.common_topics(view.core), failure_causes(view)
-        family = (len(topics) + np.unique(causes[causes != NOT_FAILED]).size) * candidates
-        wanted = min(_PERMUTATIONS_A_TEST * family, _MOST_PERMUTATIONS)
-        self._design.permutations = max(self._design.permutations, wanted)
-        level = 1 - ALPHA / max(family, 1)
-        for findings in by_key.values():
-            facts = next(iter(findings.values())).facts
-            if isinstance(facts, FailedFacts):
-                times, among = causes == CAUSES.index(facts.cause.cause), view.runs.judged
-            else:
-                assert isinstance(facts, SubjectFacts)
-                times = _core.occurrences(view.core, facts.topic)
-                among = np.ones(times.size, bool)
-            found = difference(self._design, times > 0, among, level, _NO_RUNS, 1)
-            is_tested = isinstance(facts, FailedFacts) or facts.topic in topics
-            if not isinstance(found.p_value, Undefined):
-                found = found.judged(min(found.p_value * family, 1.0) if is_tested else 1.0)
-            fuller = names[(found.delta or 0) > 0]
-            variant = fuller if fuller in findings else next(iter(findings))
-            means = [float(times[side].mean()) for side in self._sides]
-            here, there = means if variant == names[0] else means[::-1]
-            finding, is_worse = findings[variant], found.is_decided and variant == fuller
-            other_steps = finding.facts.steps_per_run * there / here
-            yield FindingChange(variant, finding, _status(found), found, is_worse, other_steps)
+def _tested(
+    whole: View,
+    alike: Iterable[dict[str, Ranked]],
+    names: tuple[str, str],
+    seed: int,
+    candidates: int,
+) -> Iterator[FindingChange]:
+    """Each of `alike` is one finding, by the sides that have it."""
+    first, second = (whole.members[name] for name in names)
+    view = whole.narrowed(np.concatenate([first, second]))
+    sides = np.arange(first.size), first.size + np.arange(second.size)
+    topics, causes = _core.common_topics(view.core), failure_causes(view)
+    family = (len(topics) + np.unique(causes[causes != NOT_FAILED]).size) * candidates
+    design, level = design_for(view, sides, seed), 1 - ALPHA / max(family, 1)
+    wanted = min(_PERMUTATIONS_A_TEST * family, _MOST_PERMUTATIONS)
+    design.permutations = max(design.permutations, wanted)
+    for findings in alike:
+        facts = next(iter(findings.values())).facts
+        if isinstance(facts, FailedFacts):
+            times, among = causes == CAUSES.index(facts.cause.cause), view.runs.judged
+        else:
+            assert isinstance(facts, SubjectFacts)
+            times = _core.occurrences(view.core, facts.topic)
+            among = np.ones(times.size, bool)
+        found = difference(design, times > 0, among, level, _NO_RUNS, 1)
+        is_tested = isinstance(facts, FailedFacts) or facts.topic in topics
+        if not isinstance(found.p_value, Undefined):
+            found = found.judged(min(found.p_value * family, 1.0) if is_tested else 1.0)
+        fuller = names[(found.delta or 0) > 0]
+        variant = fuller if fuller in findings else next(iter(findings))
+        means = [float(times[side].mean()) for side in sides]
+        here, there = means if variant == names[0] else means[::-1]
+        finding, is_worse = findings[variant], found.is_decided and variant == fuller
+        other_steps = finding.facts.steps_per_run * there / here
+        yield FindingChange(variant, finding, _status(found), found, is_worse, other_steps)
 
 
 def _status(found: Difference) -> Status:

@@ -13,6 +13,8 @@ from markov_fast.analysis.diagnosis.rules import LOOPS, SIGNALS
 from markov_fast.analysis.intervals import Estimate, Values
 from markov_fast.analysis.plain_data import Figure, Undefined
 
+NO_COST = Undefined("no run has a cost")
+
 SignalStatus: TypeAlias = Literal["fired", "clear", "undecided", "not_assessable"]
 
 
@@ -121,7 +123,7 @@ def sum_up(cohort: Cohort, name: str) -> LoopFacts | Need:
         association=against_the_rest(cohort, episodes > 0) if is_finding else None,
         episodes=int(episodes.sum()),
         step_share=total / cohort.total_steps,
-        cost_usd=totals["picodollars"][name] / 1e12 if has_cost else Undefined("no run has a cost"),
+        cost_usd=totals["picodollars"][name] / 1e12 if has_cost else NO_COST,
         cost_is_spread=is_spread,
         cost_is_estimate=bool(cohort.view.runs.cost_is_estimate[episodes > 0].any()),
         doubt=doubt,

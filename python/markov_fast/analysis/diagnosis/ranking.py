@@ -9,13 +9,14 @@ import numpy as np
 from markov_fast.analysis.diagnosis.behind import Behind, Episodes, Listed, OfRule
 from markov_fast.analysis.diagnosis.cohort import Cohort, summable
 from markov_fast.analysis.diagnosis.findings import (
+    NO_COST,
     LoopFacts,
     RuleFacts,
     SignalFacts,
     against_the_rest,
 )
 from markov_fast.analysis.diagnosis.rules import LOOPS, SIGNALS
-from markov_fast.analysis.diagnosis.subjects import NO_COST, SubjectFacts, Subjects
+from markov_fast.analysis.diagnosis.subjects import SubjectFacts, Subjects
 from markov_fast.analysis.failure_causes import CauseFacts
 from markov_fast.analysis.intervals import Values
 from markov_fast.analysis.plain_data import Figure, Undefined

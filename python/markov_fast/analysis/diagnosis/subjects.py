@@ -9,11 +9,10 @@ from markov_fast import _core
 from markov_fast._sanitize import masked, shortened
 from markov_fast.analysis.diagnosis.behind import Episodes
 from markov_fast.analysis.diagnosis.cohort import Cohort
-from markov_fast.analysis.diagnosis.findings import RuleFacts, against_the_rest
+from markov_fast.analysis.diagnosis.findings import NO_COST, RuleFacts, against_the_rest
 from markov_fast.analysis.intervals import Values
-from markov_fast.analysis.plain_data import Figure, Undefined
+from markov_fast.analysis.plain_data import Figure
 
-NO_COST = Undefined("no run has a cost")
 LEFT_OUT = "[left out]"
 _WIDTH = 200
 # Masking is slow, and a key that this cut splits is far past what is shown.
