@@ -56,7 +56,8 @@ impl Location {
         Self { path: name, absolute: Some(self.path), ..self }
     }
 
-    pub(crate) fn path_to_open(&self) -> &Path {
+    /// Where this process finds it, and so the files around it.
+    pub fn path_to_open(&self) -> &Path {
         self.absolute.as_ref().unwrap_or(&self.path)
     }
 
