@@ -198,7 +198,7 @@ fn is_timeout(text: &str) -> bool {
 }
 
 /// Settles the call that the message answers, and returns its index if it was not run.
-fn result(run: &mut Run, message: Json<'_>, text: &str) -> Option<usize> {
+pub fn result(run: &mut Run, message: Json<'_>, text: &str) -> Option<usize> {
     let id = message.any(&["tool_call_id", "call_id"]).raw();
     let (index, detailed) = (run.waiting(id)?, run.keeps_details());
     let call = run.answer(id)?;
