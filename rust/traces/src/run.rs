@@ -100,6 +100,8 @@ pub struct Run {
     pub task: Option<String>,
     pub passed: Option<bool>,
     pub score: Option<f64>,
+    /// What a platform's judges said of it: each name, and its value as JSON.
+    pub ratings: Vec<(String, String)>,
     pub exit_status: Option<String>,
     pub cost_usd: Option<f64>,
     /// Where this is `None`, the first time of a prompt, turn or call stands in.
@@ -154,6 +156,7 @@ impl Run {
             task: None,
             passed: None,
             score: None,
+            ratings: Vec::new(),
             exit_status: None,
             cost_usd: None,
             totals: Tokens::default(),
