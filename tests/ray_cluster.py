@@ -74,7 +74,10 @@ def main(folder):
         [sys.executable, "-m", "markov_fast", *command, cluster.address]
     )
     ray.init(cluster.address)
+    cancelled = []
+    ray.cancel = lambda reference: cancelled.append(reference.hex())
     results = {
+        "cancelled": cancelled,
         "command": printed,
         "hosts": [node["NodeManagerAddress"] for node in ray.nodes()],
         "archive": mf.load(folder / "traces", engine="ray"),

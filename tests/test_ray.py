@@ -96,6 +96,10 @@ def test_an_error_arrives_unwrapped(results):
     assert str(results["error"]).startswith('the taxonomy function, given tool "READ"')
 
 
+def test_no_task_is_cancelled_after_an_error_since_that_can_abort_the_driver(results):
+    assert results["cancelled"] == []
+
+
 def test_an_address_where_nothing_listens():
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))

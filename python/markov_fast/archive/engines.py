@@ -181,7 +181,9 @@ def _pending_on_ray(ray: Any, reference: object) -> Pending:
         ready, _ = ray.wait([reference], timeout=_WAIT_SECONDS)
         return ray.get(reference) if ready else None
 
-    return Pending(poll, partial(ray.cancel, reference))
+    # `ray.cancel` can abort this whole process, if the task ends at that moment. So a task that
+    # is no longer wanted runs out. Each is small, and few are submitted ahead.
+    return Pending(poll, cancel=lambda: None)
 
 
 @contextmanager
