@@ -333,8 +333,7 @@ fn unescape(mut raw: &[u8]) -> Vec<u8> {
         u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
     };
     let mut out = Vec::with_capacity(raw.len());
-    while let Some(at) = memchr::memchr(b'\\', raw) {
-        out.extend_from_slice(&raw[..at]);
+    while let Some(at) = copy_to_backslash(raw, &mut out) {
         raw = &raw[at..];
         if let Some(first) = unit(raw) {
             let units = [first, unit(&raw[6..]).unwrap_or(0)];
@@ -354,8 +353,29 @@ fn unescape(mut raw: &[u8]) -> Vec<u8> {
         }));
         raw = raw.get(2..).unwrap_or_default();
     }
-    out.extend_from_slice(raw);
     out
+}
+
+/// Copies what comes before the first backslash, and says where that is. Outputs have one every
+/// few words, too close together for a search and a copy of their own.
+#[inline]
+fn copy_to_backslash(raw: &[u8], out: &mut Vec<u8>) -> Option<usize> {
+    const ONES: u128 = u128::MAX / 0xFF;
+    let (words, tail) = raw.as_chunks::<16>();
+    for (index, word) in words.iter().enumerate() {
+        out.extend_from_slice(word);
+        let others = u128::from_le_bytes(*word) ^ (ONES * u128::from(b'\\'));
+        // The lowest zero byte is the first to borrow.
+        let zeros = others.wrapping_sub(ONES) & !others & (ONES << 7);
+        if zeros != 0 {
+            let at = zeros.trailing_zeros() as usize / 8;
+            out.truncate(out.len() - 16 + at);
+            return Some(16 * index + at);
+        }
+    }
+    let at = tail.iter().position(|&byte| byte == b'\\');
+    out.extend_from_slice(&tail[..at.unwrap_or(tail.len())]);
+    Some(raw.len() - tail.len() + at?)
 }
 
 #[cfg(test)]
@@ -372,6 +392,16 @@ mod tests {
                 let text = document.root().first();
                 assert_eq!(text.content_chars(), text.string().chars().count(), "{json}");
             }
+        }
+    }
+
+    #[test]
+    fn escapes_decode_wherever_they_stand() {
+        for (before, after) in (0..40).flat_map(|before| (0..40).map(move |after| (before, after)))
+        {
+            let (before, after) = ("]".repeat(before), "é".repeat(after));
+            let decoded = unescape(format!(r"{before}\n{after}\\").as_bytes());
+            assert_eq!(decoded, format!("{before}\n{after}\\").as_bytes());
         }
     }
 

@@ -1,5 +1,6 @@
 //! A hash of an output that leaves out the numbers which differ between two runs of one command.
 
+use markov_base::vector::vectorised;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 const BLOCK: usize = 64;
@@ -32,14 +33,25 @@ fn is_suspect(a: u8, b: u8, c: u8) -> bool {
 }
 
 fn next_suspect(text: &[u8]) -> Option<usize> {
-    let mut at = 0;
-    while let Some(block) = text[at..].first_chunk::<{ BLOCK + 2 }>()
-        && !(0..BLOCK).fold(false, |any, i| any | is_suspect(block[i], block[i + 1], block[i + 2]))
-    {
-        at += BLOCK;
-    }
-    let byte = |i: usize| text.get(i).copied().unwrap_or(0);
-    (at..text.len()).find(|&i| is_suspect(text[i], byte(i + 1), byte(i + 2)))
+    vectorised(
+        #[inline(always)]
+        || {
+            let mut padded = [0; BLOCK + 2];
+            for at in (0..text.len()).step_by(BLOCK) {
+                let rest = &text[at..];
+                let block = rest.first_chunk().unwrap_or_else(|| {
+                    padded = [0; BLOCK + 2];
+                    padded[..rest.len()].copy_from_slice(rest);
+                    &padded
+                });
+                let is_at = |i: usize| is_suspect(block[i], block[i + 1], block[i + 2]);
+                if (0..BLOCK).fold(false, |any, i| any | is_at(i)) {
+                    return (0..BLOCK).find(|&i| is_at(i)).map(|i| at + i);
+                }
+            }
+            None
+        },
+    )
 }
 
 fn in_number(byte: &u8) -> bool {

@@ -39,6 +39,8 @@ pub struct Session<const STREAMED: bool> {
 impl<const STREAMED: bool> Session<STREAMED> {
     pub fn new(mut run: Run) -> Self {
         (run.tells_interruptions, run.tells_compactions) = (true, true);
+        run.calls.reserve(USUAL_CALLS);
+        run.turns.reserve(USUAL_CALLS);
         Self {
             run,
             has_main_agent: false,

@@ -96,9 +96,14 @@ pub fn settle(call: &mut Call, failed: bool, content: Json<'_>) {
         return call.settle(Some(false), None, content);
     }
     let text = content.first().get("text").or(content);
-    call.settle(Some(true), text.raw().strip_prefix(b"Exit code ").and_then(leading_int), content);
-    if let Some(outcome) = ending(&text.string()) {
-        call.conclude(outcome, text);
+    let (words, code) =
+        (text.string(), text.raw().strip_prefix(b"Exit code ").and_then(leading_int));
+    match content.is_text() {
+        true => call.settle(Some(true), code, &*words),
+        false => call.settle(Some(true), code, content),
+    }
+    if let Some(outcome) = ending(&words) {
+        call.conclude(outcome, &*words);
     }
 }
 

@@ -36,9 +36,13 @@ pub fn is_run_by(command: &str) -> bool {
 /// Whether an edit's arguments print something for debugging. The check after it is run to read
 /// that, and is no attempt at a fix.
 pub fn prints_for_debugging(arguments: &[u8]) -> bool {
-    static WORD: LazyLock<Regex> = LazyLock::new(|| compile(&["DEBUG|Debug|dbg!"]));
     static PRINT: LazyLock<Regex> = LazyLock::new(|| compile(&[DEBUGGING]));
-    WORD.is_match(arguments) && PRINT.is_match(arguments)
+    // This runs for every call, and a search for two bytes starts far sooner than a pattern's.
+    let is_word = |at: usize| {
+        matches!(arguments[at..].first_chunk(), Some(b"DEBUG" | b"Debug"))
+            || arguments[..=at].ends_with(b"dbg!")
+    };
+    memchr::memchr2_iter(b'D', b'!', arguments).any(is_word) && PRINT.is_match(arguments)
 }
 
 /// Whether a script's output says that all is well.

@@ -7,7 +7,7 @@ use markov_json::Document;
 use regex_automata::meta::Regex;
 
 use super::mask::masked;
-use super::patterns::{LineKinds, compile, head};
+use super::patterns::{LineKinds, Screened, compile, head, lines_of};
 use crate::tally;
 
 /// An output of no more lines than this is its own message.
@@ -46,10 +46,9 @@ const LINES: &[(Kind, &str)] = &[
     (Kind::Noise, r"error: (could not compile|test failed|aborting due|[Rr]ecipe .* failed)"),
     (Kind::Noise, r"g?make\S*: (\*\*\* \[|Leaving|Entering)|task: Failed to run|\S+ \$ |\$ |> "),
     (Kind::Noise, r"npm (ERR!|error) (code|errno|syscall|path|A complete log|Lifecycle|command)"),
-    (
-        Kind::Noise,
-        r"FAIL(\s|$)|ok\s|=== RUN|\s*--- (PASS|SKIP)|.*(\.\.\. ok| PASSED\b.*)$|\[ERROR\] Failed to execute",
-    ),
+    (Kind::Noise, r"FAIL(\s|$)|ok\s|=== RUN|\s*--- (PASS|SKIP)|\[ERROR\] Failed to execute"),
+    (Kind::Noise, r".*\.\.\. ok$"),
+    (Kind::Noise, r".* PASSED\b"),
     (
         Kind::Noise,
         r"During handling of|The above exception|error Command failed|collect2: |\S+ error: linker command",
@@ -71,10 +70,8 @@ const LINES: &[(Kind, &str)] = &[
         Kind::Missing,
         r".*(command not found|No module named |Cannot find (module|package) '|undefined reference to )",
     ),
-    (
-        Kind::Missing,
-        r"\S*sh: \d+: \S+: not found|.* is not recognized as |g?make\S*: \*\*\* No rule",
-    ),
+    (Kind::Missing, r".* is not recognized as "),
+    (Kind::Missing, r"\S*sh: \d+: \S+: not found|g?make\S*: \*\*\* No rule"),
     (
         Kind::Located,
         r"(\[ERROR\] |vet: |e: )?\S+\.\w+(:\d+:\d+(:| -)?|:\[\d+,\d+\]|\(\d+,\d+\):) +",
@@ -91,8 +88,9 @@ const LINES: &[(Kind, &str)] = &[
     ),
     (
         Kind::Labelled,
-        r"(\S+:? )?(?i:(fatal )?error|fatal)( \[\w+\])?: |\[ERROR\] |npm (ERR!|error) |CONFLICT |E: |.*Segmentation fault",
+        r"(\S+:? )?(?i:(fatal )?error|fatal)( \[\w+\])?: |\[ERROR\] |npm (ERR!|error) |CONFLICT |E: ",
     ),
+    (Kind::Labelled, r".*Segmentation fault"),
     (Kind::Noise, r".*[Ee]rrors: \d+,"),
 ];
 
@@ -183,14 +181,15 @@ const WRAPPERS: &[&str] = &[
 ];
 const TAGS: &[&str] = &["tool_use_error>", "error>", "output>", "stderr>", "stdout>"];
 
-static LINE: LazyLock<LineKinds<Kind>> = LazyLock::new(|| LineKinds::new(LINES));
+static LINE: LazyLock<Screened<Kind>> = LazyLock::new(|| Screened::new(LINES));
 static PREFIX: LazyLock<LineKinds<()>> = LazyLock::new(|| LineKinds::new(PREFIXES));
 static TROUBLED: LazyLock<Regex> = LazyLock::new(|| compile(&[TROUBLE]));
 
 /// The signature of what a program printed. `None` if no line tells this failure from others.
 pub fn of_program(output: &str) -> Option<String> {
     let output = message_in(output);
-    let line = Candidates::of(&output).best().or_else(|| plain_words(&output))?;
+    let kinds = LINE.for_lines_of(&output);
+    let line = Candidates::of(&output, kinds).best().or_else(|| plain_words(&output, kinds))?;
     Some(signature(&line))
 }
 
@@ -214,12 +213,12 @@ pub fn of_complaint(output: &str) -> Option<String> {
 struct Candidates<'a>([Option<Cow<'a, str>>; Kind::Frame as usize]);
 
 impl<'a> Candidates<'a> {
-    fn of(output: &'a str) -> Self {
+    fn of(output: &'a str, kinds: &LineKinds<Kind>) -> Self {
         let (mut found, mut lines) = (Self::default(), lines(output));
         // In a traceback, the latest line of source.
         let mut source: Option<&str> = None;
         while let Some(line) = lines.next() {
-            let (mut kind, rest) = LINE.of(line).map_or((None, line), |it| (Some(it.0), it.1));
+            let (mut kind, rest) = kinds.of(line).map_or((None, line), |it| (Some(it.0), it.1));
             let mut words = Cow::Borrowed(line);
             if let Some(code) = source.filter(|_| kind != Some(Kind::Frame)) {
                 if line.starts_with(' ') {
@@ -298,8 +297,8 @@ fn completed<'a>(line: Cow<'a, str>, following: impl Iterator<Item = &'a str>) -
 }
 
 /// For an output with no line of a known form.
-fn plain_words(output: &str) -> Option<Cow<'_, str>> {
-    let is_noise = |line: &str| matches!(LINE.of(line), Some((Kind::Noise | Kind::Frame, _)));
+fn plain_words<'a>(output: &'a str, kinds: &LineKinds<Kind>) -> Option<Cow<'a, str>> {
+    let is_noise = |line: &str| matches!(kinds.of(line), Some((Kind::Noise | Kind::Frame, _)));
     let is_said = |line: &&str| tells(line) && !is_noise(line);
     // Few lines are troubled, so that is asked first.
     let is_troubled = |line: &&str| !line.starts_with([' ', '\t']) && TROUBLED.is_match(head(line));
@@ -333,7 +332,7 @@ fn lines<'a>(output: &'a str) -> impl Iterator<Item = &'a str> + Clone {
         let opened = line.strip_prefix('<').and_then(|it| it.strip_prefix(tag)).unwrap_or(line);
         opened.strip_suffix(tag).and_then(|it| it.strip_suffix("</")).unwrap_or(opened)
     };
-    output.lines().map(str::trim_end).map(move |line| match line.as_bytes() {
+    lines_of(output).map(str::trim_end).map(move |line| match line.as_bytes() {
         [b'<', ..] | [.., b'>'] => TAGS.iter().fold(line, untagged),
         _ => line,
     })
