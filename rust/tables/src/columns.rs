@@ -46,7 +46,8 @@ columns! {
     RunId Structure: "run_id" "trace_id" "session_id" "trajectory_id" "episode_id"
         "conversation_id" "rollout_id" "case_id" "thread_id" "run" "trace" "session" "episode";
     Variant Label: "variant" "variant_id" "variant_name" "arm";
-    TaskId Label: "task_id" "item_id" "instance_id" "problem_id" "sample_id" "task_name" "task";
+    TaskId Label: "task_id" "item_id" "instance_id" "problem_id" "sample_id" "task_name" "task"
+        "item_slug";
     AgentId Structure: "agent_id" "subagent_id";
     Seq Detail: "seq" "global_seq" "sequence" "seq_no" "step" "step_index" "step_idx"
         "step_number" "event_index";
@@ -88,7 +89,7 @@ const RUNS_TABLE_SPELLINGS: [(Column, &[&str]); 2] = [
     (Column::ExitStatus, &["stop_reason", "status"]),
 ];
 /// Task ids by which some tools also name the run, when a table has no other run id.
-const ITEM_SPELLINGS: [&str; 2] = ["item_id", "instance_id"];
+const ITEM_SPELLINGS: [&str; 3] = ["item_id", "instance_id", "item_slug"];
 
 impl Column {
     pub fn name(self) -> &'static str {
