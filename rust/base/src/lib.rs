@@ -1,5 +1,6 @@
 //! What every other crate stands on: faults, threads, seeded chance and messages.
 
+pub mod clock;
 mod fault;
 pub mod memory;
 pub mod message;
