@@ -31,7 +31,7 @@ pub struct IpcTable {
     name: String,
     schema: SchemaRef,
     /// Where each dictionary and record batch starts, in the order they apply.
-    messages: Vec<u64>,
+    pub messages: Vec<u64>,
     rows: u64,
     lacks_end_marker: bool,
 }

@@ -206,10 +206,10 @@ fn is_all_dictionary(chunk: &ColumnChunkMetaData) -> bool {
 
 /// A file that threads read at once; the library's own reader shares one cursor among them.
 #[derive(Clone)]
-struct Ranges(Arc<TableFile>);
+pub struct Ranges(pub Arc<TableFile>);
 
 impl Ranges {
-    fn footer(&self) -> Result<ArrowReaderMetadata> {
+    pub fn footer(&self) -> Result<ArrowReaderMetadata> {
         if self.0.read(self.0.len() - 4, 4)? != b"PAR1" {
             return Err(self.0.damaged(BadParquet::NoFooter));
         }
@@ -236,7 +236,7 @@ impl ChunkReader for Ranges {
     }
 }
 
-struct RangeReader {
+pub struct RangeReader {
     file: Arc<TableFile>,
     at: u64,
 }
