@@ -63,8 +63,9 @@ def session(path, *commands):
     save(path, {"type": "assistant", "sessionId": path.stem, "message": message})
 
 
-def test_sound_experiments_have_no_entry():
-    assert audit(experiment()) == audit(demo.archive()) == []
+def test_only_a_planted_flaw_has_an_entry():
+    assert audit(experiment()) == []
+    assert audit(demo.archive()) == [("infrastructure", ("terse",), 5)]
     assert mf.analyze(experiment()).to_dict()["input"]["audit"] == []
 
 

@@ -79,7 +79,7 @@ def test_figures_match_the_json(visit, analysis, html):
         labels = page.locator('[data-figure="variants"] text').all_text_contents()
         assert {f"{variant['p_success']:.1%}", f"{variant['expected_steps']:.1f}"} <= set(labels)
     page.locator(".cell:visible").first.hover()
-    assert page.locator("#tip").inner_text() == "START → ORIENT: 160 of 160 moves, 100.0%"
+    assert page.locator("#tip").inner_text() == "START → ORIENT: 106 of 160 moves, 66.2%"
 
 
 def test_a_comparison_marks_only_real_changes(visit):
@@ -190,13 +190,13 @@ def test_the_keyboard_goes_from_a_cell_to_a_call_and_back(visit, html):
     page.locator("#fingerprint button").last.focus()
     for key in ("Tab", "ArrowRight", "Enter"):
         page.keyboard.press(key)
-    assert page.locator("#showing").inner_text().startswith("ORIENT → READ in baseline")
+    assert page.locator("#showing").inner_text().startswith("START → READ in baseline")
     for key in ("Tab", "Tab", "Tab", "Enter", "ArrowRight"):
         page.keyboard.press(key)
-    assert "READ" in page.locator(".call b").inner_text()
+    assert "Step 2" in page.locator(".call").inner_text()
     for key in ("Shift+Tab", "Enter"):
         page.keyboard.press(key)
-    assert page.locator("#tip").inner_text().startswith("ORIENT → READ")
+    assert page.locator("#tip").inner_text().startswith("START → READ")
 
 
 def test_users_text_stays_text(visit):
