@@ -32,10 +32,10 @@ def test_a_healthy_archive_is_clear_of_everything():
     assert [it.status for it in found.signals] == ["clear"] * 9
     assert [found.loops[name].runs for name in ("friction", "failure", "degenerate")] == [0, 0, 0]
     assert of_rules(found) == []
-    assert "Nothing to step in on" in variant(["e t"] * 12, [True] * 12).summary
+    assert "No waste" in variant(["e t"] * 12, [True] * 12).summary
 
 
-# The script of every run, and then the value, each run's steps at stake and the example's range.
+# The script of every run, and then the value, each run's affected steps and the example's range.
 FAULTS = {
     "fix_loop": ("k e! e! e t!A e t!B e t!C e t", 3, 4, (5, 11)),
     "search_loop": ("k e s s s s e t m m", 4, 2, (3, 6)),
@@ -204,7 +204,7 @@ def test_a_graded_score_stands_in_for_verdicts():
     found = variant(["e t e"] * 20 + ["e t"] * 20, [None] * 40, runs={"score": scores})
     link = of_rules(found)[0].association
     assert (link.verdict, link.score.delta) == ("worse", -50)
-    assert "lower scores" in link.sentence
+    assert "score 22, and the others 72" in link.sentence
 
 
 def test_it_says_whether_thrashing_predicts_failure():

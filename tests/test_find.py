@@ -283,5 +283,5 @@ def test_all_the_episodes_behind_a_finding(tmp_path):
     assert list(found["variants"]) == ["a"]
     printed = run("find", tmp_path, "--finding", "recurring_error").stdout
     assert "8 episodes in 8 of 12 runs" in printed
-    assert "having no such finding: “b”" in printed
+    assert "they lack this finding: “b”" in printed
     assert "yaml" in run("find", tmp_path, "--finding", "nothing like it").stderr

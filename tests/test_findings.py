@@ -66,7 +66,7 @@ def test_a_recurring_error_names_its_call_its_price_and_what_worked():
     assert (found.name, found.subject, found.runs) == ("recurring_error", NO_TOOL, 6)
     # The failed call and the `ls` before the recovery, at a quarter each.
     assert (found.steps, found.steps_per_run, found.cost_usd) == (12, 1.5, 3.0)
-    assert "2.0 steps, most often by `pytest` instead (6 of 6)" in found.sentence
+    assert "2.0 steps, most often by using `pytest` instead (6 of 6)" in found.sentence
     assert "`pytest -q`" in found.remedy.text
     assert [(it.first_step, it.last_step) for it in found.examples] == [(1, 3)] * 3
 
@@ -273,11 +273,11 @@ def test_a_loop_whose_steps_another_finding_has_is_not_shown():
     assert "Degenerate loops" not in str(mf.analyze(table([stuck] * 12)))
 
 
-def test_runs_without_a_call_are_at_stake_as_runs():
+def test_runs_without_a_call_are_counted_as_runs():
     runs = pa.Table.from_pylist(
         [{"run_id": f"v{at}", "variant": "v", "passed": at < 4} for at in range(8)]
     )
-    assert "4 runs at stake" in str(mf.analyze(table([[LOOK, END]] * 4), runs=runs))
+    assert "Affects 4 runs" in str(mf.analyze(table([[LOOK, END]] * 4), runs=runs))
 
 
 def test_without_details_the_screen_says_what_it_cannot_name(tmp_path):
@@ -300,7 +300,7 @@ def test_long_names_leave_the_screen_short_and_its_count_true():
     analysis = mf.analyze(pa.concat_tables(sides))
     screen, count = str(analysis), sum(len(it.findings) for it in analysis.variants.values())
     assert len(screen.splitlines()) <= 60
-    assert f"shows {count - screen.count('Change (')} more findings" in screen
+    assert f"shows {count - screen.count('Fix (')} more findings" in screen
 
 
 @pytest.mark.parametrize("call", [("Bash", "which xxd", ""), ("Bash", "diff a b", "1c1")])

@@ -93,7 +93,7 @@ def test_a_run_has_its_prompts_calls_and_loops_in_order(stuck):
         "▶ prompt 1, 2026-01-05 10:00 UTC",
         "Mend the cart",
         "1 READ ok 10:00:01 1.0s",
-        "┌ degenerate loop: steps 2-4, 3 laps",
+        "┌ degenerate loop: steps 2-4, 3 cycles",
         "│ 2 TEST failed 10:00:03 1.0s",
         "│ 3 TEST failed 10:00:05 1.0s",
         "│ 4 TEST failed 10:00:07 1.0s",
@@ -247,10 +247,10 @@ def test_two_runs_of_a_task_are_aligned(tmp_path):
         ("z", "old", "t10"): "READ",
     }
     lines = squeezed(shown(table(tmp_path / "e.parquet", runs), "--task", "t1"))
-    assert "They part at step 2, after 1 step with the same states." in lines
+    assert "They diverge at step 2, after 1 step with the same states." in lines
     assert [line.strip("─ ") for line in lines[lines.index("new old") + 1 :][:6]] == [
         "1 READ ~ 1 READ",
-        "they part here",
+        "they diverge here",
         "> 2 SEARCH",
         "> 3 SEARCH",
         "2 EDIT ~ 4 EDIT",
@@ -283,7 +283,7 @@ def test_runs_in_the_same_states_part_where_their_calls_do(tmp_path):
         for path in ("same.py", f"{name}.py")
     ]
     pq.write_table(pa.Table.from_pylist(rows), path := tmp_path / "e.parquet")
-    assert "They part at step 2, after 1 step with the same calls." in shown(path, "--task", "t")
+    assert "They diverge at step 2, after 1 step with the same calls." in shown(path, "--task", "t")
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")

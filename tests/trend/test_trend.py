@@ -62,7 +62,7 @@ def test_steps_cost_and_success_are_series():
     dates = {("cost", "2026-03-07"), ("steps", "2026-03-12"), ("success", "2026-03-17")}
     assert dates | {("ORIENT", "2026-03-12")} <= set(found(trend))
     cost = next(it for it in trend.changes if it.subject == "cost")
-    assert cost.sentence == "Cost a run rose from $1.00 to $3.00."
+    assert cost.sentence == "Cost per run rose from $1.00 to $3.00."
 
 
 def test_the_small_steps_of_a_slow_drift_add_up():
@@ -155,8 +155,8 @@ def test_runs_without_times_are_named():
         mf.trend(events)
     trend = mf.trend(events, runs=pa.table({"run_id": ["a", "b"], "started_at": [FIRST, None]}))
     assert (trend.runs, trend.undated_runs, trend.changes) == (1, 1, ())
-    assert "having no time: 1 run." in str(trend)
-    assert trend.headline == "No change can be sought: all runs are of one day."
+    assert "Left out 1 run with no start time." in str(trend)
+    assert trend.headline == "Changes cannot be searched for: all runs are of one day."
     assert "<svg" in trend.to_html()
 
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from markov_fast.analysis.naming import Names
 from markov_fast.analysis.stopping import stopping
 from markov_fast.api.result import Paged
 from markov_fast.archive import Archive
+from markov_fast.archive.request import Reading
 from markov_fast.archive.view import View
 from markov_fast.report.opening import Opener
 from markov_fast.report.sentences import replayed
@@ -20,10 +21,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Replay(WordedReplay, Paged):
+    _reading: Reading = field(repr=False, compare=False)
+
     def _screen(self, full: bool = False) -> RenderableType:
         from markov_fast.report.terminal.replay_screen import replay_screen
 
-        return replay_screen(self, full)
+        notes = [note for note in self.notes if note != self._reading.kept]
+        return replay_screen(self, notes, self._reading.filtered_from, full)
 
     def _page(self, inputs: bool) -> str:
         from markov_fast.report.html.replay_page import replay_page
@@ -53,4 +57,5 @@ def replay(archive: Archive, max_steps: int | None, max_cost: float | None, seed
         warned_runs=tuple(runs),
         notes=(*replayed.notes(found, bool(view.roles)), *caveats, *view.reading.notes),
         seed=seed,
+        _reading=view.reading,
     )

@@ -37,7 +37,9 @@ def advise(
     loader: Loader,
     as_json: bool,
 ) -> None:
-    """Turn recurring errors into lines for AGENTS.md or CLAUDE.md, and see whether they help.
+    """Turn recurring errors into lines for AGENTS.md or CLAUDE.md.
+
+    Later, --check says whether they helped.
 
     Variants are pooled, unless --by is given.
 

@@ -22,7 +22,7 @@ from markov_fast.cli.reading import Loader, json_option, reading_options
 def classify(
     words: Sequence[str], tool: str | None, top: int, loader: Loader, as_json: bool
 ) -> None:
-    """Explain one call's state, or list the calls of an archive that no rule matches.
+    """Explain a call's state, or list the calls with no rule.
 
     \b
       markov-fast classify Bash 'cd app && pytest -q'

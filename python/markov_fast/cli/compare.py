@@ -34,7 +34,8 @@ if TYPE_CHECKING:
     "--fail-if",
     metavar="RULE",
     multiple=True,
-    help="Exit with 1 if the interval clears a bound: 'steps>+10%', 'success<-5pp', 'cost>+0.25'.",
+    help="Exit with 1 if the candidate is clearly past a bound: 'steps>+10%', 'success<-5pp', "
+    "'cost>+0.25'.",
 )
 @reading_options
 @knowledge_option

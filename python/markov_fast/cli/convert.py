@@ -15,9 +15,10 @@ from markov_fast.cli.reading import Loader, json_option, reading_options
 @reading_options
 @json_option
 def convert(paths: Sequence[str], out: str, loader: Loader, as_json: bool) -> None:
-    """Save runs as events, runs and turns in Parquet, for pandas, DuckDB or a quicker analysis.
+    """Save runs as Parquet tables of events, runs and turns.
 
-    They replace those of an earlier conversion at one instant. Other files in DIR are left alone.
+    The tables open in pandas or DuckDB, and load faster than traces. They replace those of an
+    earlier conversion at one instant. Other files in DIR are left alone.
     """
     from markov_fast.analysis.loaded import describe
     from markov_fast.analysis.plain_data import SCHEMA_VERSION, to_dict

@@ -43,7 +43,7 @@ def find(
     as_json: bool,
     **asked: str | None,
 ) -> None:
-    """List episodes: by a pattern of states, by call, by type of loop, or behind a finding.
+    """List the episodes that match a pattern, call, loop or finding.
 
     PATTERN is a regular expression over the names of states. A dot is any state, and ! marks a
     call that failed. With a filter alone, the runs that it keeps are listed.

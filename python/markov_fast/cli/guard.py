@@ -45,7 +45,7 @@ def guard(
     seed: int,
     reporter: PageReporter,
 ) -> None:
-    """Warn a running agent that it is in a loop, or try that on history.
+    """Warn a running agent of loops, or replay that on history.
 
     With no argument it is a hook, and reads one event from standard input. It never blocks a call.
 

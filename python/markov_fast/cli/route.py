@@ -73,7 +73,7 @@ def _adjusted(router: mf.Router, threshold: float | None, min_support: int | Non
 
 @click.group()
 def route() -> None:
-    """Route requests to specialists from counts, with a fallback when unsure."""
+    """Route requests to specialist agents without a model call."""
 
 
 @route.command()

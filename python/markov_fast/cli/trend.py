@@ -26,7 +26,7 @@ def trend(
     seed: int,
     reporter: PageReporter,
 ) -> None:
-    """Find the dates at which behaviour changed, and what else moved then.
+    """Find the dates at which the agent's behaviour changed.
 
     \b
       markov-fast trend ~/.claude/projects --since 60d --html

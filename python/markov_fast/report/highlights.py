@@ -9,7 +9,7 @@ from markov_fast.report.sentences.compared import WordedComparison
 from markov_fast.report.wording import counted, dollars, number
 
 MOST_FINDINGS, LONGEST_NAME = 5, 80
-_LEVERS = {1: "Change the prompt.", 2: "Add knowledge.", 3: "Change the tools."}
+FIX_KINDS = {1: "prompt", 2: "knowledge", 3: "tool"}
 
 
 def short_name(variant: str) -> str:
@@ -20,28 +20,30 @@ class Highlight(NamedTuple):
     variant: str
     finding: Finding
     other: tuple[str, float, float] | None = None
-    """The variant that it was compared with, and the steps per run at stake here and there."""
+    """The variant that it was compared with, and the affected steps per run here and there."""
     also: tuple[str, ...] = ()
     """The other variants that have this finding."""
 
     @property
-    def stake(self) -> str:
+    def extent(self) -> str:
+        """Follows "affects"."""
         found = self.finding
         if not (found.steps or found.subject or self.other):
-            return f"{counted(found.runs, 'run')} at stake"
+            return counted(found.runs, "run")
         unit = "replies" if found.name == "refused_reply" else "steps"
         steps = self.other[1] if self.other else found.steps_per_run
-        stake = f"{number(steps, 1 if steps >= 0.095 else 2)} {unit} per run"
+        rate = f"{number(steps, 1 if steps >= 0.095 else 2)} {unit} per run"
         if self.other:
-            return f"{stake}, against {number(self.other[2])} in {short_name(self.other[0])}"
-        if found.cost_usd:
-            estimated = "an estimated " * found.cost_is_estimate
-            stake += f" and {estimated}{dollars(found.cost_usd)} in all"
-        return f"{stake} at stake"
+            return f"{rate}, against {number(self.other[2])} in {short_name(self.other[0])}"
+        if not found.cost_usd:
+            return rate
+        return (
+            f"{rate} ({'an estimated ' * found.cost_is_estimate}{dollars(found.cost_usd)} in all)"
+        )
 
     @property
-    def lever(self) -> str:
-        return _LEVERS[self.finding.remedy.lever]
+    def fix_label(self) -> str:
+        return f"Fix ({FIX_KINDS[self.finding.remedy.lever]}):"
 
 
 def _kind(finding: Finding) -> tuple[str, object]:

@@ -167,4 +167,4 @@ class Instructions:
         return Claim(Watch(kind.title(), tuple(int(it, 16) for it in codes), names), since, before)
 
     def _damage(self, at: int, problem: str) -> InputError:
-        return InputError(f"{self.name}, line {at + 1}: {problem}. Mend or remove it by hand.")
+        return InputError(f"{self.name}, line {at + 1}: {problem}. Fix or remove it by hand.")

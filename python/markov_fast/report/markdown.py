@@ -94,9 +94,10 @@ def _scoreboard(comparisons: Sequence[WordedComparison]) -> str:
 def _point(point: Highlight) -> str:
     finding = point.finding
     return (
-        f"**{_text(finding.title, 240)} in {_text(point.variant, 80)}**: {_text(point.stake)}. "
+        f"**{_text(finding.title, 240)} in {_text(point.variant, 80)}**: "
+        f"affects {_text(point.extent)}. "
         f"{_text(finding.sentence)} "
-        f"**{point.lever}** {_text(finding.remedy.text)}"
+        f"**{point.fix_label}** {_text(finding.remedy.text)}"
     )
 
 
@@ -117,9 +118,7 @@ def _changed_findings(comparison: WordedComparison) -> str:
         (it.title, percent(it.runs.baseline, 0), percent(it.runs.candidate, 0), it.status)
         for it in tabulation.changed_findings(comparison)
     ]
-    return _table(("Runs that meet a finding", "Baseline", "Candidate", "Change"), rows) * bool(
-        rows
-    )
+    return _table(("Share of runs with", "Baseline", "Candidate", "Change"), rows) * bool(rows)
 
 
 def _flips(comparison: WordedComparison) -> Iterator[str]:

@@ -153,7 +153,7 @@ def habits(variant: Variant) -> str:
     if not busiest:
         return "No run made a call."
     spent = listed([f"{number(visits[state])} in {short_name(state)}" for state in busiest])
-    words = f"Of {number(variant.expected_steps)} steps a run, it spends {spent}."
+    words = f"Of {number(variant.expected_steps)} steps per run, it spends {spent}."
     if change := commonest_change(variant.counts):
         source, target, count = change
         move = f"{short_name(source)} → {short_name(target)}"

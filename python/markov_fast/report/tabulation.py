@@ -14,14 +14,14 @@ from markov_fast.report.sentences.prices import estimate_mark
 from markov_fast.report.units import shown, shown_change, shown_interval, shown_p
 from markov_fast.report.wording import UNKNOWN, counted, dollars, number, percent
 
-CHANGE_HEADINGS = ("Baseline", "Candidate", "Change", "Interval", "p", "Verdict")
+CHANGE_HEADINGS = ("Baseline", "Candidate", "Change", "Interval", "p", "Result")
 # A group of states with less than this share of the steps, on both sides, says nothing.
 _LEAST_SHARE = 0.001
 _MOST_TELLING, _MOST_CHANGED = 4, 8
-_LABELS = {
+LABELS = {
     "success": "Success",
-    "steps": "Steps a run",
-    "cost": "Cost a run",
+    "steps": "Steps per run",
+    "cost": "Cost per run",
     "score": "Score",
     "thrash_score": "Thrash score",
     "limit_share": "Stopped by a limit",
@@ -61,17 +61,17 @@ def readouts(variants: dict[str, Variant]) -> dict[str, list[Readout]]:
     """By label, each figure that some variant has; the most telling first."""
     columns: dict[str, list[Readout]] = {}
     estimated = sum(it.estimated_cost_runs for it in variants.values())
-    cost = _LABELS["cost"] + estimate_mark(
+    cost = LABELS["cost"] + estimate_mark(
         estimated, sum(it.cost_usd.runs for it in variants.values())
     )
     for it in variants.values():
         figures: list[tuple[str, str, Figure, Callable[[Figure], str]]] = [
-            (_LABELS["success"], "p_success", it.p_success, percent),
-            (_LABELS["steps"], "expected_steps", it.expected_steps, number),
+            (LABELS["success"], "p_success", it.p_success, percent),
+            (LABELS["steps"], "expected_steps", it.expected_steps, number),
             (cost, "cost_usd", it.cost_usd.mean, dollars),
-            (_LABELS["thrash_score"], "thrash_score", it.thrash_score, precise),
-            (_LABELS["score"], "score", it.score.mean, precise),
-            (_LABELS["limit_share"], "limit_share", it.limit_share, percent),
+            (LABELS["thrash_score"], "thrash_score", it.thrash_score, precise),
+            (LABELS["score"], "score", it.score.mean, precise),
+            (LABELS["limit_share"], "limit_share", it.limit_share, percent),
         ]
         figures += [(f"{k} steps", f"clusters.{k}", v, percent) for k, v in it.clusters.items()]
         for label, key, value, show in figures:
@@ -84,7 +84,7 @@ def readouts(variants: dict[str, Variant]) -> dict[str, list[Readout]]:
 
 
 def _counts_at_zero(label: str, readout: Readout) -> bool:
-    is_main = label in (_LABELS["success"], _LABELS["steps"], _LABELS["score"])
+    is_main = label in (LABELS["success"], LABELS["steps"], LABELS["score"])
     return is_main and not isinstance(readout.value, Undefined)
 
 
@@ -93,14 +93,14 @@ def most_telling(variants: dict[str, Variant]) -> dict[str, list[Readout]]:
     columns = [
         (label, column)
         for label, column in readouts(variants).items()
-        if label in (_LABELS["success"], _LABELS["steps"])
+        if label in (LABELS["success"], LABELS["steps"])
         or any(abs(it.value or 0) > (0.01 if it.show is percent else 0) for it in column)
     ]
     return dict(columns[:_MOST_TELLING])
 
 
 def changes(
-    comparison: WordedComparison, label_of: Callable[[str], str] = _LABELS.__getitem__
+    comparison: WordedComparison, label_of: Callable[[str], str] = LABELS.__getitem__
 ) -> Iterator[tuple[str, Difference, tuple[str, ...]]]:
     """Each compared figure: its label, itself, and its cells under `CHANGE_HEADINGS`."""
     figures = [(key, label_of(key), found) for key, found in comparison.metrics.items()]
@@ -122,14 +122,12 @@ def changes(
 def cost_sources(comparison: WordedComparison) -> list[tuple[str, ...]]:
     """With its headings first. Empty unless the cost differs, and can be itemised."""
     rows = source_rows(comparison) if is_worth_splitting(comparison) else []
-    heading = f"Cost a run by source{cost_mark([comparison])}"
+    heading = f"Cost per run by source{cost_mark([comparison])}"
     return [(heading, *CHANGE_HEADINGS[:4]), *rows] if rows else []
 
 
-def changed_findings(comparison: WordedComparison, full: bool = False) -> list[ChangedFinding]:
-    """Unless `full`, only the clearest of those that changed beyond noise."""
-    if full:
-        return list(comparison.findings)
+def changed_findings(comparison: WordedComparison) -> list[ChangedFinding]:
+    """The clearest of those that changed beyond noise."""
     clear = (it for it in comparison.findings if it.status != "undecided" and it.finding.is_proven)
     return list(clear)[:_MOST_CHANGED]
 
@@ -151,7 +149,7 @@ def scores(comparisons: Sequence[WordedComparison]) -> dict[str, list[Score]]:
         if found.verdict == "not available":
             return Score(UNKNOWN, "", "", found.verdict)
         good, bad = ("higher", "lower") if key == "success" else ("lower", "higher")
-        words = {good: "better", bad: "worse", "undecided": "could be noise"}
+        words = {good: "better", bad: "worse"}
         interval = shown_interval(key, found.low, found.high)
         return Score(
             shown_change(key, found.delta),
@@ -161,7 +159,7 @@ def scores(comparisons: Sequence[WordedComparison]) -> dict[str, list[Score]]:
         )
 
     return {
-        _LABELS[key] + cost_mark(comparisons) * (key == "cost"): [
+        LABELS[key] + cost_mark(comparisons) * (key == "cost"): [
             score(key, it.metrics[key]) for it in comparisons
         ]
         for key in ("success", "steps", "cost")

@@ -87,7 +87,7 @@ def diagram(subject: Subject, variant: str, width: int) -> svg.Drawing:
                 svg.text(label.real, first + _LINE * row, line, anchor, font_size=11)
                 for row, line in enumerate(lines[name])
             ]
-            tip = f"{name}: {number(steps[name] / runs)} steps a run" if name in steps else name
+            tip = f"{name}: {number(steps[name] / runs)} steps per run" if name in steps else name
             yield svg.tipped(tip, dot, *words)
 
     return svg.drawing(f"State diagram of {variant}", width, height, [*arrows(), *nodes()])

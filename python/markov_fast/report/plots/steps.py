@@ -43,7 +43,7 @@ def waterfall(subject: Subject, comparison: WordedComparison, width: int) -> svg
         colour, weight = (MUTED, 600) if is_total else (subject.colours.get(name, RARE), None)
         link = svg.line(stop, y + 24, stop, y + tall, QUIET) if row <= len(bars) else Markup()
         return link + svg.tipped(
-            f"{name}: {label} steps a run" + f" ({tip})" * bool(tip),
+            f"{name}: {label} steps per run" + f" ({tip})" * bool(tip),
             svg.text(
                 room, y + 12, svg.fitted(name, room - 10), "end", font_size=11, font_weight=weight
             ),
@@ -55,7 +55,7 @@ def waterfall(subject: Subject, comparison: WordedComparison, width: int) -> svg
     for row, (name, delta, tip) in enumerate(bars, 1):
         parts.append(bar(row, name, (levels[row - 1], levels[row]), number(delta, sign=True), tip))
     parts.append(bar(len(parts), sides[1], (0, levels[-1]), number(steps.candidate), ""))
-    title = f"Steps a run, from {sides[0]} to {sides[1]}"
+    title = f"Steps per run, from {sides[0]} to {sides[1]}"
     return svg.drawing(title, width, len(parts) * tall, parts)
 
 

@@ -16,8 +16,8 @@ from markov_fast.report.wording import between, counted, listed, number, whole_p
 
 MOST_LINES = 8
 _GAPS: dict[Gap, str] = {
-    "no_cure": "no one command or path got enough sessions past it",
-    "unquotable": "its text is not safe to put before an agent",
+    "no_cure": "no single workaround succeeded in enough of them",
+    "unquotable": "its text is not safe to show to an agent",
 }
 _VERDICTS: dict[Verdict, str] = {
     "rarer": "Rarer",
@@ -97,7 +97,7 @@ def word_advice(of_variants: dict[str | None, Advice]) -> Advised:
             facts = lesson.finding.subject, lesson.rate.met, lesson.projects, _evidence(lesson)
             lines.append(Line(_line(lesson), *facts, variant, lesson))
         for lesson in lessons[MOST_LINES:]:
-            reason = f"{MOST_LINES} lines touch more sessions"
+            reason = f"{MOST_LINES} other lines apply to more sessions"
             left_out.append(Omission(lesson.finding.subject, lesson.rate.met, reason, variant))
         for found, gap in rest:
             words = word_subject(found)
@@ -113,7 +113,7 @@ def word_advice(of_variants: dict[str | None, Advice]) -> Advised:
         summary = f"{counted(len(lines), 'line')} for AGENTS.md or CLAUDE.md, from {sessions}."
     else:
         has_errors = any(it.has_errors for it in of_variants.values())
-        why = "recurs with a known way past it" if has_errors else "is recorded with its text"
+        why = "recurs with a known workaround" if has_errors else "is recorded with its text"
         summary = f"{'No line to add' if tools else 'Nothing to advise'} from {sessions}: "
         summary += f"no error {why}."
     return Advised(summary, lines, tools, left_out)
@@ -150,7 +150,7 @@ def _cure(lesson: Lesson) -> str:
 
 
 def _evidence(lesson: Lesson) -> str:
-    met = f"Met in {lesson.rate.met:,} of {counted(lesson.rate.runs, 'session')}"
+    met = f"Occurred in {lesson.rate.met:,} of {counted(lesson.rate.runs, 'session')}"
     if lesson.cure is None:
         return f"{met}."
     among = f" of the {lesson.read_runs:,} read" * (lesson.read_runs != lesson.rate.met)
@@ -191,7 +191,7 @@ def _on_failure(found: SubjectFacts) -> list[str]:
     if found.is_change:
         return [f"{when}, change nothing", "return the cause, and what is now in that place"]
     return [
-        f"{when}, mend the input if only one mending fits",
+        f"{when}, correct the input if only one correction fits",
         "else return a call that would pass",
     ]
 
@@ -207,7 +207,7 @@ def word_effect(entry: Entry, effect: Effect, variant: str | None) -> CheckedLin
     if effect.more_needed:
         more = counted(effect.more_needed, "more session")
         if effect.is_least:
-            sentence += f" It needs at least {more}, and more if they meet the error."
+            sentence += f" It needs at least {more}, and more if the error occurs in them."
         else:
             sentence += f" At this rate it needs about {more}."
     elif effect.lack:

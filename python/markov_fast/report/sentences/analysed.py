@@ -42,12 +42,12 @@ class Signal:
     runs: int | Undefined
     """The runs affected."""
     steps: int | Undefined
-    """The steps at stake in them."""
+    """The affected steps in them."""
     remedy: Remedy
     examples: tuple[Excerpt, ...] = ()
     missing: str | None = None
     usual_laps: int | None = None
-    """For `gives_up`, after how many laps runs most often stop."""
+    """For `gives_up`, after how many attempts runs most often stop."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class Finding:
     sentence: str
     runs: int
     steps: int
-    """At stake. No step counts towards two findings."""
+    """Affected. No step counts towards two findings."""
     steps_per_run: float
     """Over all the variant's runs."""
     association: answers.Association
@@ -182,10 +182,10 @@ def _summary(found: DiagnosisFacts, titles: list[str]) -> str:
     runs, blind = found.runs_with_calls, sum(isinstance(it, Need) for it in found.signals.values())
     if not runs:
         return "No run made a call."
-    summary = "Nothing to step in on was found."
+    summary = "No waste was found."
     if titles:
         kinds = list(dict.fromkeys(titles))
-        link = "; most is at stake in" if len(kinds) > 3 else ":"
+        link = "; the largest are" if len(kinds) > 3 else ":"
         summary = f"{counted(len(titles), 'finding')}{link} {listed(kinds[:3])}."
     if runs < FEWEST_RUNS:
         summary += f" Too few runs for signals: {runs}, and they need {FEWEST_RUNS}."

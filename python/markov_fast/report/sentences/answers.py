@@ -18,9 +18,9 @@ from markov_fast.analysis.significance import largest_shifts
 from markov_fast.report.wording import between, counted, listed, number, whole_percent
 
 _EARLY_VERDICTS = {
-    "useful": "Stopping runs early is worth a trial: their first states foretell failure",
-    "weak": "Do not stop runs early: their first states foretell failure only weakly",
-    "unseen": "Do not stop runs early: their first states are not seen to foretell failure",
+    "useful": "Stopping runs early is worth a trial: their first states predict failure",
+    "weak": "Do not stop runs early: their first states predict failure only weakly",
+    "unseen": "Do not stop runs early: their first states are not seen to predict failure",
 }
 
 
@@ -72,23 +72,20 @@ def word_association(found: AssociationFacts, runs: str) -> Association:
     gap = found.telling
     if isinstance(gap, Undefined):
         sentence = f"Its link to failure is unknown: {gap.reason}."
-    elif gap is found.score:
-        scores = {"better": "it goes with higher scores", "worse": "it goes with lower scores"}
-        link = scores.get(found.verdict, "no clear link to the score")
-        sentence = f"{runs} {_figures(found, gap)}: {link}."
     else:
-        ends = {"better": "it goes with success", "worse": "it goes with failure"}
-        link = ends.get(found.verdict, "no clear link to failure")
-        sentence = f"{runs} {_figures(found, gap)}: {link}."
+        doubt = ": no clear difference" * (found.verdict not in ("better", "worse"))
+        sentence = f"{runs} {_figures(found, gap)}{doubt}."
     return Association(found.verdict, sentence, **vars(found))
 
 
 def _figures(found: AssociationFacts, gap: Gap) -> str:
     if gap is found.score:
         interval = between(gap.low, gap.high, "+.3g")
-        return f"score {gap.affected:.3g} against {gap.others:.3g} ({interval})"
-    shares = f"{whole_percent(gap.affected)} against {whole_percent(gap.others)}"
-    return f"pass {shares} ({between(gap.low, gap.high, '+.0f', 100)} points)"
+        return f"score {gap.affected:.3g}, and the others {gap.others:.3g} (a gap of {interval})"
+    shares = (
+        f"{whole_percent(gap.affected)} of the time, and the others {whole_percent(gap.others)}"
+    )
+    return f"pass {shares} (a gap of {between(gap.low, gap.high, '+.0f', 100)} points)"
 
 
 def word_thrashing(found: ThrashingFacts) -> Thrashing:
@@ -152,8 +149,8 @@ def word_fit(found: FitFacts) -> ModelFit:
         )
     if not found.has_true_tails:
         sentence += (
-            f" Trust its means, not its tails: it gives lengths an SD of "
-            f"{found.model_steps_sd:.1f}, and the runs {found.steps_sd:.1f}."
+            " The chain's means are right, but its spread is not: run lengths have an SD of "
+            f"{found.model_steps_sd:.1f} in the chain, and {found.steps_sd:.1f} in the runs."
         )
     return ModelFit(sentence, **vars(found))
 

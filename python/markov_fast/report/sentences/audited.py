@@ -1,4 +1,4 @@
-"""The flaws of an experiment in sentences: what is wrong, what that does, and how to mend it."""
+"""The flaws of an experiment in sentences: what is wrong, what that does, and how to fix it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -95,7 +95,7 @@ def _sentence(flaw: Flaw) -> str:
 def _broken(flaw: flaws.BrokenCalls, junk: str) -> str:
     return (
         f"{flaw.mangled:,} of {counted(flaw.commands, 'shell command')} of {_names(flaw.parts)} "
-        f"{'begin' if flaw.is_before else 'end'} with the same stray {junk}. Mend the harness's "
+        f"{'begin' if flaw.is_before else 'end'} with the same stray {junk}. Fix the harness's "
         "parser and run them again."
     )
 

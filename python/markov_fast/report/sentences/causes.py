@@ -42,7 +42,7 @@ _REMEDIES = {
     ),
     "no_calls": Remedy(
         3,
-        "Read one reply. If it holds a call as plain text, mend the harness's tool-call format; if "
+        "Read one reply. If it holds a call as plain text, fix the harness's tool-call format; if "
         "it answers or asks, tell the agent to use its tools before it concludes.",
     ),
     "empty_patch": Remedy(

@@ -12,7 +12,7 @@ from markov_fast.analysis.comparison.gate import Gate, GateStatus
 from markov_fast.analysis.comparison.soundness import WithoutInfrastructure
 from markov_fast.analysis.diagnosis.rule import Remedy
 from markov_fast.analysis.loaded import Loaded
-from markov_fast.analysis.plain_data import Undefined
+from markov_fast.analysis.plain_data import Figure, Undefined
 from markov_fast.analysis.significance import is_significant, largest_shifts
 from markov_fast.report.sentences.analysed import Finding, word_finding
 from markov_fast.report.sentences.cost_gap import basis, cost_sentences
@@ -22,16 +22,16 @@ from markov_fast.report.wording import counted, dollars, listed, number, percent
 _NOUNS = {
     "success": "Success",
     "steps": "The number of steps",
-    "cost": "Cost a run",
+    "cost": "Cost per run",
     "score": "The score",
-    "thrash_score": "The thrash score",
+    "thrash_score": "The thrash score (rounds of checks per run)",
     "limit_share": "The share of runs stopped by a limit",
 }
 
 
 @dataclass(frozen=True)
 class Advice:
-    """Steps are those at stake in a run, over all of a variant's runs."""
+    """The affected steps per run, over all of a variant's runs."""
 
     variant: str
     name: str
@@ -114,8 +114,8 @@ def word_gate(gate: Gate, comparison: ComparisonFacts) -> GateResult:
         shown_change("share", end, "%") if gate.is_relative else shown_change(gate.figure, end)
         for end in (found.low, found.high)
     )
-    outcome = "failed, as all" if found.status == "failed" else "passed, as not all"
-    reason = f"{outcome} of {span} is past the bound"
+    is_past = "wholly" if found.status == "failed" else "not wholly"
+    reason = f"{found.status}, since the interval ({span}) is {is_past} past the bound"
     if gate.figure == "cost" and (rests_on := basis(comparison.cost_gap)):
         reason += f". {rests_on.removesuffix('.')}"
     return GateResult(gate.rule, found.status, reason)
@@ -135,10 +135,16 @@ def summary(comparison: ComparisonFacts) -> tuple[str, ...]:
     return (*sentences, _behaviour(comparison), *_scope(comparison))
 
 
+def cautions(comparison: WordedComparison) -> list[str]:
+    """The sentences of the summary that limit what its figures mean."""
+    said = comparison.caveat, basis(comparison.cost_gap), *_scope(comparison)
+    return [sentence for sentence in said if sentence]
+
+
 def _too_few(comparison: ComparisonFacts) -> Iterator[str]:
     runs, steps = comparison.runs, comparison.metrics["steps"]
     yield (
-        f"Too few runs for a verdict: with {runs.baseline:,} against {runs.candidate:,}, even the "
+        f"Too few runs to decide: with {runs.baseline:,} against {runs.candidate:,}, even the "
         "most one-sided result could be chance. It takes six shared tasks, or four runs of each "
         "variant on one task."
     )
@@ -159,11 +165,27 @@ def _figure(key: str, comparison: ComparisonFacts) -> str:
     sentence = f"{_NOUNS[key]} is {found.verdict}: {sides}, {change}."
     if found.design == "unpaired" != comparison.design:
         sentence += " No task has it on both sides, so this is unpaired."
+    if has_only_direction(found):
+        sentence += (
+            f" The test finds a difference ({_p(found.p_adjusted)}), but its size varies so much "
+            f"between {'runs' if found.design == 'within tasks' else 'tasks'} that the interval "
+            "includes zero."
+        )
     if found.more_needed is None:
         return sentence
     unit = "task" if found.design == "paired" or found.tasks > 5 else "run"
     more = counted(found.more_needed, f"more {unit}") + " of each variant" * (unit == "run")
     return f"{sentence} If the difference is this size, about {more} would settle it."
+
+
+def has_only_direction(found: Difference) -> bool:
+    """Whether a figure is undecided although its p is small."""
+    return found.verdict == "undecided" and is_significant(found.p_adjusted)
+
+
+def _p(value: Figure) -> str:
+    words = shown_p(value)
+    return f"p {'= ' * ('<' not in words)}{words}"
 
 
 def _steps(comparison: ComparisonFacts) -> str:
@@ -197,16 +219,15 @@ def _cost_parts(comparison: ComparisonFacts) -> str:
 
 def _behaviour(comparison: ComparisonFacts) -> str:
     fingerprint = comparison.fingerprint
-    p_value = shown_p(fingerprint.p_adjusted)
-    evidence = f"distance {fingerprint.distance:.2f}, p {'= ' * ('<' not in p_value)}{p_value}"
-    finding = "differ" if is_significant(fingerprint.p_adjusted) else "do not differ beyond noise"
-    sentence = f"The fingerprints {finding} ({evidence})."
+    evidence = f"fingerprint distance {fingerprint.distance:.2f}, {_p(fingerprint.p_adjusted)}"
+    finding = "differs" if is_significant(fingerprint.p_adjusted) else "does not clearly differ"
+    sentence = f"The order of steps {finding} ({evidence})."
     changed = [transition for transition in comparison.transitions if transition.changed]
     if not changed:
         return sentence
     top = changed[0]
     return (
-        f"{sentence} {counted(len(changed), 'transition')} changed beyond noise"
+        f"{sentence} {counted(len(changed), 'transition')} clearly changed"
         f"{', most of all' if len(changed) > 1 else ':'} {top.from_} → {top.to}, from "
         f"{percent(top.baseline, 0)} to {percent(top.candidate, 0)}."
     )

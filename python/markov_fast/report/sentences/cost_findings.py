@@ -102,8 +102,8 @@ def _large_reads(waste: Waste) -> _Words:
     return _Words(
         waste.subject,
         f"`{waste.subject}` reads large files in one go",
-        f"{_extent(waste, 'read')} put {_size(waste)} into the context, besides any files that "
-        "are named apart.",
+        f"{_extent(waste, 'read')} put {_size(waste)} into the context, not counting files "
+        "that have a finding of their own.",
         "Tell the agent to search a long file first, and then to read a range of lines.",
         _NARROWER,
     )
@@ -132,7 +132,7 @@ def _large_output(waste: Waste) -> _Words:
 def _list_keeping(waste: Waste) -> _Words:
     return _Words(
         waste.subject,
-        f"Turns that only keep a list with `{waste.subject}`",
+        f"Turns that only update a list with `{waste.subject}`",
         f"{_extent(waste, 'turn')} did nothing else, and paid for a context of {_size(waste)}.",
         "Tell the agent to update the list in the same turn as its next call, and to keep none "
         "for short tasks.",
@@ -155,7 +155,7 @@ def _after_pause(waste: Waste) -> _Words:
     if waste.hour_cache_saving_usd:
         remedy += (
             " Or keep the cache for an hour, if the agent lets you: that would save "
-            f"{dollars(waste.hour_cache_saving_usd)} after its dearer writes."
+            f"{dollars(waste.hour_cache_saving_usd)} net of its higher write price."
         )
     if waste.hour_cache_saving_usd and waste.hour_cache_saving_usd == waste.saving_usd:
         assumption = "The saving is for a cache that is kept for an hour."
@@ -208,7 +208,7 @@ def _swollen_prefix(waste: Waste) -> _Words:
         "Every turn carries a large prefix",
         f"{counted(waste.runs, 'run')}{where} had {compact(waste.tokens)} tokens of system prompt, "
         "tool definitions and instructions before any work"
-        + (f"; the same agent's leanest tenth had {lean} or less." if found.is_seen else "."),
+        + (f"; a tenth of this agent's runs had {lean} or less." if found.is_seen else "."),
         "Turn off the tools and MCP servers that are not needed, or have them loaded on demand"
         + (f" (these runs call {servers})" if servers else "")
         + ", and shorten the instruction files.",

@@ -139,7 +139,7 @@ def _basis(bill: Bill, doubts: Doubts) -> Iterator[str]:
         cause = "no usage for each turn" if doubts.has_details else "no details loaded"
         yield (
             f"{counted(doubts.not_itemised.count, 'run')} with {cause} cannot be itemised or give "
-            "findings. By state, such a run's cost follows its calls' costs, or is spread evenly."
+            "findings. Their cost by state follows the calls' own costs, or is spread evenly."
         )
     if doubts.estimated_from_totals:
         yield (

@@ -11,13 +11,13 @@ from markov_fast.report.wording import counted, listed
 
 def drift_sentences(found: DriftFacts, decided: Collection[str]) -> tuple[str, ...]:
     """`decided` are the figures that the comparison found to differ."""
-    opening = "Before against after is no experiment: people, models and work drift."
+    opening = "Before against after is not an experiment: people, models and work drift."
     sentences = [f"{opening} {shifted(found.also_moved, found.columns_checked)}"]
     sentences += (" ".join(_of(name, it)) for name, it in found.figures.items() if name in decided)
     if moves := "; ".join(in_brief(it, is_estimate=False) for it in found.other_series):
         sentences.append(f"A search of all dates finds that these changed about then: {moves}.")
     if found.undated_runs:
-        sentences.append(f"Left out, for having no time: {counted(found.undated_runs, 'run')}.")
+        sentences.append(f"Left out {counted(found.undated_runs, 'run')} with no start time.")
     return tuple(sentences)
 
 

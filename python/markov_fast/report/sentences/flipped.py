@@ -49,10 +49,10 @@ def noise(found: Flips) -> str:
     if isinstance(reruns, Undefined):
         return "No task was rerun, so how many would flip by chance is not known."
     return (
-        f"Reruns alone would give {number(reruns.same_variant)} flips: two runs of one variant "
-        f"disagree on that many of {counted(reruns.tasks, 'task')} with reruns, and one run of "
-        f"each variant on {number(reruns.across_variants)}. A task is listed only if most of one "
-        "side's runs pass and most of the other's fail."
+        f"Of {counted(reruns.tasks, 'task')} with reruns, {number(reruns.same_variant)} flip by "
+        f"chance between two runs of one variant, and {number(reruns.across_variants)} between "
+        "the variants. A task is listed only if most of one side's runs pass and most of the "
+        "other's fail."
     )
 
 

@@ -70,7 +70,7 @@ class Found:
         if self.findings:
             yield f"Behind {_some(self.findings.titles)}."
         if others := [name for name in self.view.members if name not in self.variants]:
-            yield f"Not searched, having no such finding: {_some(others)}."
+            yield f"Not searched, since they lack this finding: {_some(others)}."
         if not self.matches.runs.size:
             yield from self._reasons_for_none()
         if not self.are_runs and (steps := int(self.view.runs.subagent_steps.sum())):

@@ -11,7 +11,7 @@ from markov_fast.report.wording import counted, listed, number, whole_percent
 KINDS = {
     "refused_reply": "Refused replies",
     "recurring_error": "Recurring error",
-    "stale_instruction": "Stale path or command",
+    "stale_instruction": "Missing path or command",
     "failing_tool": "Failing tool",
     "empty_tool": "Empty searches",
     "routine": "Routine",
@@ -28,7 +28,7 @@ _ALWAYS = 0.9
 # Errors of the agent's surroundings, which no better input avoids.
 _BARRIERS = {
     "permission denied|not permitted|forbidden|unauthori[sz]ed|authentication|access denied": (
-        "Grant the permission or credentials beforehand, or tell it that this is closed to it."
+        "Grant the permission or credentials beforehand, or tell it that it has no access."
     ),
     "failed to connect|connection refused|econnrefused|could not resolve host|is unreachable": (
         "Make that service reachable before it starts, or tell it to do without."
@@ -86,9 +86,9 @@ class _Wording:
         first, second, *rest = (self._code(it, "another") for it in found.programs)
         first = self._code(found.programs[0], "one program")
         sentence = (
-            f"After {first} works, the next turn is {second} in {found.times:,} of "
+            f"After {first} succeeds, the next turn calls {second} in {found.times:,} of "
             f"{counted(found.out_of or 0, 'case')}{f', often then {listed(rest)}' * bool(rest)}, "
-            f"{self._runs}. One call for them all would save {counted(found.steps, 'turn')}."
+            f"{self._runs}. Merging them into one call would save {counted(found.steps, 'turn')}."
         )
         others = listed([second, *rest]) if self._quotes else "what follows"
         return sentence, Remedy(3, f"Have {first} also do the work of {others}, in the same call.")
@@ -101,9 +101,9 @@ class _Wording:
             f"{self._code(found.programs[0], 'It')} {verb} in {found.times:,} of "
             f"{counted(found.out_of or 0, 'call')} ({share}), {self._runs}"
         )
-        if found.error and self._quotes:
+        if found.error and self._quotes and (found.error_share or 0) >= _LEAST_SHARE:
             error = self._code(shortened(found.error, 90), "")
-            sentence += f"; {whole_percent(found.error_share or 0)} of the time with {error}"
+            sentence += f"; {whole_percent(found.error_share or 0)} of these with {error}"
         return sentence + "."
 
     def of_error(self) -> str:
@@ -111,20 +111,20 @@ class _Wording:
         by = f", mostly from {self._program}" * bool(self._quotes and found.programs)
         if found.path:
             return f"It was tried {counted(found.times, 'time')}, {self._runs}."
-        return f"It came {counted(found.times, 'time')}, {self._runs}{by}."
+        return f"It occurred {counted(found.times, 'time')}, {self._runs}{by}."
 
     def recovery(self) -> str:
         usual = self._found.recovery
         if usual is None:
-            return "No later call nearby did the same job."
+            return "The agent did not recover within the next few steps."
         if usual.times < min(_FEWEST_TIMES, usual.out_of):
             return f"Recovery took {number(usual.mean_steps)} steps, never twice in the same way."
         other = self._code(usual.program, "another program")
         way = {
-            "instead": f"{other} instead",
-            "after": f"{other} first",
-            "reworded": "another input",
-            "again": "the same call again",
+            "instead": f"using {other} instead",
+            "after": f"using {other} first",
+            "reworded": "changing the input",
+            "again": "repeating the call",
             "rewritten": "correcting its script",
         }[usual.way]
         return (
@@ -142,11 +142,11 @@ class _Wording:
             example = self._as_in(usual) if usual else ""
             then = f" It now has to look for the right one{example}." * bool(example)
             return Remedy(
-                2, f"Take it out of its prompt and examples, or name the real path.{then}"
+                2, f"Remove it from the prompt and examples, or name the real path.{then}"
             )
         if _TIMEOUT.search(found.error or ""):
             return Remedy(
-                2, "Tell it the time limit and which commands pass it, or raise the limit."
+                2, "Tell it the time limit and which commands exceed it, or raise the limit."
             )
         if remedy := self._for_barrier():
             return remedy
@@ -198,14 +198,14 @@ class _Wording:
     def _for_bad_input(self, usual: Recovery | None) -> Remedy:
         found, program = self._found, self._program
         if usual is None and not found.is_change and found.name == "recurring_error":
-            return Remedy(2, "No one way out is usual: remove the cause, or write down its cure.")
+            return Remedy(2, "No workaround is common. Remove the cause, or write one down.")
         advice = f"Show it the right way to call {program} in its instructions"
         calls = {usual.failed_call, usual.working_call} if usual else set()
         is_telling = len(calls) == 2 and all(0 < len(call) <= _LONGEST_CALL for call in calls)
         if usual and is_telling and self._quotes and not found.is_change:
             failed, working = self._code(usual.failed_call, ""), self._code(usual.working_call, "")
             return Remedy(2, f"{advice}: {failed} failed, and {working} worked.")
-        return Remedy(3, f"{advice}, or have the tool mend or accept such input.")
+        return Remedy(3, f"{advice}, or have the tool correct or accept such input.")
 
     def _for_empty(self) -> Remedy:
         usual, program = self._usual, self._program

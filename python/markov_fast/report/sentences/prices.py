@@ -18,9 +18,9 @@ SOURCE_NAMES = {
 }
 SOURCE_MEANINGS = {
     "prefix": "system prompt, tools and instructions, at every turn",
-    "prompts": "as carried through later turns",
-    "tool_results": "as carried through later turns",
-    "model_text": "as output, and as carried through later turns",
+    "prompts": "paid for again in every later turn",
+    "tool_results": "paid for again in every later turn",
+    "model_text": "as output, and again in every later turn",
     "compaction": "what stays after a compaction",
     "unexplained": "tokens that the trace's text does not account for",
     "cache_misses": "the extra price of old context that the cache lost",

@@ -42,9 +42,9 @@ class WordedReplay(Stopping):
 def summary(found: Stopping) -> str:
     runs = counted(found.runs, "run")
     if not found.warnings:
-        return f"The guard would not have spoken in {runs}."
+        return f"The guard would have given no warning in {runs}."
     times = "once" if found.warnings == 1 else f"{found.warnings:,} times"
-    return f"The guard would have spoken {times}, in {found.runs_warned:,} of {runs}."
+    return f"The guard would have warned {times}, in {found.runs_warned:,} of {runs}."
 
 
 def extent(found: Stopping) -> str:

@@ -83,7 +83,7 @@ def steps(first: int, last: int) -> str:
 
 
 def loop_title(loop: Loop) -> str:
-    return f"{loop.kind} loop: {steps(loop.first, loop.last)}, {counted(loop.laps, 'lap')}"
+    return f"{loop.kind} loop: {steps(loop.first, loop.last)}, {counted(loop.laps, 'cycle')}"
 
 
 def reply_title(reply: Reply) -> str | None:
@@ -135,12 +135,12 @@ def source_notes(run: Transcript) -> Iterator[str]:
 def parting(pairing: Pairing) -> str:
     at, other_call = pairing.parting, pairing.first_other_call
     if at is None:
-        return "They never part: they take the same steps."
+        return "They never diverge: they take the same steps."
     if not at:
-        return "They part at step 1."
+        return "They diverge at step 1."
     is_same = all(row.likeness == "call" for row in pairing.rows[:at])
     shared = f"{counted(at, 'step')} with the same {'calls' if is_same else 'states'}"
-    sentence = f"They part at step {at + 1}, after {shared}."
+    sentence = f"They diverge at step {at + 1}, after {shared}."
     if other_call is not None and other_call < at:
         sentence += f" Their calls differ from step {other_call + 1}."
     return sentence

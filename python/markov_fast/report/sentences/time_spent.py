@@ -64,7 +64,7 @@ def _summary(found: TimeFacts) -> Iterator[str]:
             if parts[source]
         ]
         if working < total * 0.995:
-            opening += f". The agent had work in hand for {duration(working)} of it"
+            opening += f". The agent was working on a prompt for {duration(working)} of it"
         yield f"{opening}: {listed(shares)}."
     else:
         yield f"{opening}."
@@ -81,4 +81,4 @@ def _summary(found: TimeFacts) -> Iterator[str]:
     if parts["unexplained"]:
         yield "Unexplained time is a silence too long for a reply or call, as on a closed laptop."
     if untimed := found.untimed_runs:
-        yield f"Left out, for having no times or only one: {counted(untimed, 'run')}."
+        yield f"Left out {counted(untimed, 'run')} with fewer than two timestamps."

@@ -20,15 +20,15 @@ _LABELS = {
     ("program", "calls"): "calls that run {}",
     ("together", "runs"): "runs that use {} in one command",
     ("together", "calls"): "calls that run {} in one command",
-    ("error", "runs"): "runs that meet {}",
-    ("error", "calls"): "calls that meet {}",
+    ("error", "runs"): "runs with the error {}",
+    ("error", "calls"): "calls with the error {}",
     ("failure", "runs"): "runs in which {} fails",
     ("failure", "calls"): "calls in which {} fails",
     ("failed", "calls"): "calls that fail",
     ("state", "calls"): "steps in {}",
     ("success", "runs"): "runs that pass",
-    ("steps", "steps"): "steps a run",
-    ("cost", "usd"): "cost a run",
+    ("steps", "steps"): "steps per run",
+    ("cost", "usd"): "cost per run",
 }
 _VERDICTS: dict[Verdict, str] = {
     "explained": "The mix may explain the change: with {} held fixed, under half of it is left.",
@@ -199,7 +199,7 @@ def _context(found: TrendFacts, change: ChangeFacts) -> Iterator[str]:
 
 def _headline(found: TrendFacts) -> str:
     if isinstance(found.series_searched, Undefined):
-        return f"No change can be sought: {found.series_searched.reason}."
+        return f"Changes cannot be searched for: {found.series_searched.reason}."
     if not found.changes:
         return "No series changed by more than chance would give."
     first = found.changes[0]
@@ -213,7 +213,7 @@ def _notes(found: TrendFacts, has_details: bool) -> Iterator[str]:
             "corrected for that. A date does not show a cause."
         )
     if found.undated_runs:
-        yield f"Left out, for having no time: {counted(found.undated_runs, 'run')}."
+        yield f"Left out {counted(found.undated_runs, 'run')} with no start time."
     if not has_details:
         yield "Programs and errors were not searched, since the details of calls were not kept."
     if found.cost_is_estimate:

@@ -29,7 +29,7 @@ def _sections(advised: Advised) -> Iterator[RenderableType]:
                 yield rendered([[(f"- {line.text}", "")]])
                 yield _indented(line.evidence, "dim")
         if tools := [it for it in advised.tools if it.variant == variant]:
-            yield section(f"Sketches of tools{of}")
+            yield section(f"Ideas for better tools{of}")
             for tool in tools:
                 yield text(shortened(tool.subject, 96), "bold")
                 yield _indented(tool.evidence, "dim")

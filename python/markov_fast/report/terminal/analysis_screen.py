@@ -23,7 +23,7 @@ _MOST_MATRICES, _SIDE_BY_SIDE = 6, 3
 # For two variants. Each further one may add a line.
 _MOST_LINES = 60
 _NONE = "0"
-_MAIN = ("runs / tasks", "expected steps", "P(success)", "stopped by a limit", "cost a run")
+_MAIN = ("runs / tasks", "steps per run", "success", "stopped by a limit", "cost per run")
 
 
 def analysis_screen(analysis: WordedAnalysis, opener: Opener, full: bool = False) -> Group:
@@ -80,9 +80,9 @@ def _shortest(
 def _more(variants: Mapping[str, Variant], shown: int) -> Text:
     hidden = sum(len(it.findings) for it in variants.values()) - shown
     rest = counted(hidden, "more finding") + ", " if hidden else ""
-    more = text(f"--full shows {rest}the tools, signals, loops and transitions.", "dim")
+    more = text(f"--full shows {rest}tools, signals and loops.", "dim")
     if any(it.cost_usd.mean for it in variants.values()):
-        more.append(" `cost` has the bill.")
+        more.append(" `markov-fast cost` itemises the cost.")
     return more
 
 
@@ -114,20 +114,23 @@ def _variants(variants: Mapping[str, Metrics], full: bool) -> RenderableType:
 def _side_by_side(variants: Mapping[str, Metrics], full: bool) -> RenderableType:
     grid = table(["", *variants], left=1 + len(variants))
     grid.columns[0].no_wrap = True
-    columns = [dict(_figures(metrics)) for metrics in variants.values()]
+    columns = _columns(variants)
     for label in columns[0]:
         cells = [column[label] for column in columns]
-        if (full or label in _MAIN) and any(cell.plain not in (UNKNOWN, _NONE) for cell in cells):
+        if (full or label.startswith(_MAIN)) and any(
+            cell.plain not in (UNKNOWN, _NONE) for cell in cells
+        ):
             grid.add_row(text(label), *cells)
     return grid
 
 
 def _overview(variants: Mapping[str, Metrics]) -> RenderableType:
-    rows = {name: dict(_figures(metrics)) for name, metrics in variants.items()}
+    rows = dict(zip(variants, _columns(variants), strict=True))
     labels = [
         label
-        for label in ("expected steps", "P(success)", "cost a run")
-        if any(figures[label].plain not in (UNKNOWN, _NONE) for figures in rows.values())
+        for label in next(iter(rows.values()))
+        if label.startswith(("steps per run", "success", "cost per run"))
+        and any(figures[label].plain not in (UNKNOWN, _NONE) for figures in rows.values())
     ]
     grid = table(["variant", "runs", *labels], left=5)
     for column in grid.columns[1:]:
@@ -137,7 +140,12 @@ def _overview(variants: Mapping[str, Metrics]) -> RenderableType:
     return grid
 
 
-def _figures(metrics: Metrics) -> Iterator[tuple[str, Text]]:
+def _columns(variants: Mapping[str, Metrics]) -> list[dict[str, Text]]:
+    is_all_estimated = all(it.estimated_cost_runs == it.cost_usd.runs for it in variants.values())
+    return [dict(_figures(metrics, is_all_estimated)) for metrics in variants.values()]
+
+
+def _figures(metrics: Metrics, is_all_estimated: bool) -> Iterator[tuple[str, Text]]:
     def estimate(key: str, value: Figure, show: Callable[[Figure], str]) -> Text:
         if value == 0 and key not in ("expected_steps", "p_success", "score"):
             return Text(_NONE)
@@ -149,12 +157,12 @@ def _figures(metrics: Metrics) -> Iterator[tuple[str, Text]]:
         return cell.append(f" n={known.runs:,}" * (0 < known.runs < metrics.runs), "dim")
 
     yield "runs / tasks", Text(f"{metrics.runs:,} / {metrics.tasks:,}")
-    yield "expected steps", estimate("expected_steps", metrics.expected_steps, number)
+    yield "steps per run", estimate("expected_steps", metrics.expected_steps, number)
     lengths = (metrics.length[key] for key in ("median", "p95", "max"))
     yield "median / p95 / max", Text(" / ".join(number(length, 0) for length in lengths))
-    yield "P(success)", estimate("p_success", metrics.p_success, percent)
+    yield "success", estimate("p_success", metrics.p_success, percent)
     ends = " / ".join(percent(share, 0).rstrip("%") for share in metrics.ends.values())
-    yield "pass/fail/limit/?", Text(f"{ends}%")
+    yield "pass/fail/limit/unknown", Text(f"{ends}%")
     yield "stopped by a limit", estimate("limit_share", metrics.limit_share, percent)
     last = metrics.tries[-1] if metrics.tries else None
     repeats = last and f"{percent(last.pass_at_k, 0)} / {percent(last.pass_all_k, 0)}, k={last.k}"
@@ -164,7 +172,8 @@ def _figures(metrics: Metrics) -> Iterator[tuple[str, Text]]:
     for name, share in metrics.clusters.items():
         yield f"{name} steps", estimate(f"clusters.{name}", share, percent)
     mark = estimate_mark(metrics.estimated_cost_runs, metrics.cost_usd.runs)
-    yield "cost a run", amount("cost_usd", dollars).append(mark, "dim")
+    cost = amount("cost_usd", dollars).append(mark * (not is_all_estimated), "dim")
+    yield "cost per run" + ", estimated" * is_all_estimated, cost
     tokens = [compact(known.mean) for known in (metrics.input_tokens, metrics.output_tokens)]
     yield "tokens in / out", Text(" / ".join(tokens) if set(tokens) != {UNKNOWN} else UNKNOWN)
     rarities = {"empty runs": metrics.empty_runs, "sub-agent steps": metrics.subagent_steps}

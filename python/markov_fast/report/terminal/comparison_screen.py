@@ -6,11 +6,18 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from markov_fast._sanitize import shortened
+from markov_fast.report.highlights import MOST_FINDINGS, short_name
 from markov_fast.report.memo import matching
 from markov_fast.report.opening import Opener
-from markov_fast.report.sentences.compared import ChangedFinding, WordedComparison
-from markov_fast.report.sentences.cost_gap import is_worth_splitting
-from markov_fast.report.tabulation import changed_findings, changes
+from markov_fast.report.sentences.compared import (
+    Advice,
+    ChangedFinding,
+    WordedComparison,
+    cautions,
+    has_only_direction,
+)
+from markov_fast.report.sentences.prices import some_of
+from markov_fast.report.tabulation import LABELS, changed_findings, changes, scores
 from markov_fast.report.terminal.console import bullets, command, section, table, text
 from markov_fast.report.terminal.cost_gap_screen import cost_gap_section
 from markov_fast.report.terminal.flips_screen import flips_section
@@ -18,10 +25,11 @@ from markov_fast.report.terminal.input_screen import input_screen
 from markov_fast.report.units import shown_interval, shown_p
 from markov_fast.report.wording import number, percent
 
-_MOST_STATES = 12
+_MOST_STATES, _FEW_FINDINGS = 12, 4
 _MOST_TRANSITIONS = 6
 _BUDGETS_SHOWN = 6
 _BAR, _LONGEST_TITLE = 14, 120
+_TWO_CONDITIONS = "A result is decided only if p is at most 0.05 and the interval excludes zero."
 _GATE_STYLES = {"failed": "bold red", "passed": "green", "too few runs": "yellow"}
 
 
@@ -30,53 +38,99 @@ def comparison_screen(
 ) -> Group:
     parts: list[RenderableType] = [input_screen(comparisons[0].input, most_calls=0, full=full)]
     if len(comparisons) > 1:
-        level = f"{comparisons[0].level * 100:.4g}%"
-        correction = f"{len(comparisons)} candidates: p is corrected, and intervals are {level}."
-        parts.append(bullets([correction]))
-    for comparison in comparisons:
-        parts.extend(_sections(comparison, opener, full))
+        parts.append(_scoreboard(comparisons))
+    if full or len(comparisons) == 1:
+        for comparison in comparisons:
+            parts.extend(_sections(comparison, opener, full))
+    else:
+        parts.extend(_best_advice(comparisons))
     if gates := [(each.candidate, gate) for each in comparisons for gate in each.gates]:
         lines = (
             text(f"{gate.rule} on {name}: {gate.reason}.", _GATE_STYLES[gate.status])
             for name, gate in gates
         )
         parts.append(section("Gates", bullets(lines)))
+    if not full:
+        more = "--full shows steps by state, cost by source, transitions and example runs."
+        if len(comparisons) > 1:
+            more = "--candidate NAME shows one comparison in detail, and --full shows them all."
+        parts += [Text(), text(more, "dim")]
     return Group(*parts)
+
+
+def _scoreboard(comparisons: Sequence[WordedComparison]) -> RenderableType:
+    """The main figures of each candidate."""
+    grid = table(["", "baseline → candidate", "change", "interval", "result"])
+    grid.columns[-1].justify = "left"
+    columns = scores(comparisons)
+    for at, comparison in enumerate(comparisons):
+        grid.add_row(text(short_name(comparison.candidate), "bold"))
+        for label, column in columns.items():
+            it = column[at]
+            result = text(it.judgement, "bold" if it.judgement in ("better", "worse") else "dim")
+            grid.add_row(f"  {label.lower()}", it.sides, it.change, it.interval, result)
+    concerned: dict[str, list[str]] = {}
+    for comparison in comparisons:
+        for sentence in cautions(comparison):
+            concerned.setdefault(sentence, []).append(short_name(comparison.candidate))
+    notes = [
+        f"{some_of(names)}: " * (len(names) < len(comparisons)) + sentence
+        for sentence, names in concerned.items()
+    ]
+    title = f"{len(comparisons)} candidates against {comparisons[0].baseline}"
+    level = f"intervals are {comparisons[0].level * 100:.4g}%, to allow for their number"
+    return section(title, grid, *([bullets(notes)] if notes else []), note=level)
+
+
+def _best_advice(comparisons: Sequence[WordedComparison]) -> Iterator[RenderableType]:
+    """The first of each comparison, and nothing twice."""
+    firsts = {(it.variant, it.title): it for each in comparisons for it in each.advice[:1]}
+    if firsts:
+        yield section("What to change", bullets(map(_advice, [*firsts.values()][:MOST_FINDINGS])))
 
 
 def _sections(comparison: WordedComparison, opener: Opener, full: bool) -> Iterator[RenderableType]:
     title = f"{comparison.candidate} against {comparison.baseline}"
     yield section(title, text(matching(comparison), "dim"), Text(), bullets(comparison.summary))
     yield Text()
-    yield _figures(comparison)
+    yield _figures(comparison, full)
     yield from flips_section(comparison, opener, full)
-    if comparison.steps_by_state:
-        yield section("Where the steps went", _by_state(comparison), note="steps a run, by state")
+    # The summary names the largest shifts, unless there are too few runs.
+    if comparison.steps_by_state and (full or comparison.too_few_runs):
+        yield section("Where the steps went", _by_state(comparison), note="steps per run, by state")
     if comparison.too_few_runs:
         return
-    if full or is_worth_splitting(comparison):
-        yield from cost_gap_section(comparison)
-    if comparison.metrics["steps"].verdict != "undecided" and comparison.examples:
-        yield section("Runs that show it", *_examples(comparison, opener))
-    if found := changed_findings(comparison, full):
-        yield section(
-            "Findings that changed", _findings(found), note="share of runs that meet each"
-        )
+    if found := comparison.findings if full else changed_findings(comparison)[:_FEW_FINDINGS]:
+        yield section("Findings that changed", _findings(found), note="share of runs with each")
     if comparison.advice:
-        yield section("What to change", bullets(_advice(comparison)))
+        yield section("What to change", bullets(map(_advice, comparison.advice)))
+    if full:
+        yield from _details(comparison, opener)
+
+
+def _details(comparison: WordedComparison, opener: Opener) -> Iterator[RenderableType]:
+    yield from cost_gap_section(comparison)
+    if comparison.metrics["steps"].is_decided and comparison.examples:
+        yield section("Runs that show the difference in steps", *_examples(comparison, opener))
     if any(transition.changed for transition in comparison.transitions):
-        note = "`steps` is its part of the change in steps: accounting, not cause"
+        note = "`steps` is its part of the change in steps, which shows no cause"
         yield section("Transitions that changed", _transitions(comparison), note=note)
     if comparison.success_by_budget:
-        yield section("Success", *_success(comparison))
+        yield section("Success by step budget", *_success(comparison))
 
 
-def _figures(comparison: WordedComparison) -> RenderableType:
-    grid = table(["", "baseline", "candidate", "change", "interval", "p", "verdict"])
+def _figures(comparison: WordedComparison, full: bool) -> RenderableType:
+    grid = table(["", "baseline", "candidate", "change", "interval", "p", "result"])
     grid.columns[-1].justify = "left"
-    for label, found, (*cells, verdict) in changes(comparison, lambda key: key.replace("_", " ")):
-        grid.add_row(text(label), *cells, text(verdict, "bold" if found.is_decided else "dim"))
-    return grid
+    # Figures that few people decide by are shown only if they differ, and clusters only in full.
+    minor = [comparison.metrics[key] for key in ("thrash_score", "limit_share")]
+    hidden = [*comparison.clusters.values(), *(it for it in minor if not it.is_decided)]
+    is_marked = False
+    for label, found, (*cells, result) in changes(comparison, lambda key: LABELS[key].lower()):
+        if full or not any(found is it for it in hidden):
+            is_marked |= has_only_direction(found)
+            grid.add_row(text(label), *cells, text(result, "bold" if found.is_decided else "dim"))
+    return Group(grid, text(_TWO_CONDITIONS, "dim")) if is_marked else grid
 
 
 def _by_state(comparison: WordedComparison) -> RenderableType:
@@ -127,11 +181,10 @@ def _findings(found: Sequence[ChangedFinding]) -> RenderableType:
     return grid
 
 
-def _advice(comparison: WordedComparison) -> Iterator[Text]:
-    for advice in comparison.advice:
-        stake = f"{number(advice.steps)} steps per run against {number(advice.other_steps)}"
-        line = text(f"{advice.title} ({advice.variant}: {stake}). ", "bold")
-        yield line.append_text(text(advice.remedy.text, "not bold"))
+def _advice(advice: Advice) -> Text:
+    extent = f"{number(advice.steps)} steps per run against {number(advice.other_steps)}"
+    line = text(f"{advice.title} ({advice.variant}: {extent}). ", "bold")
+    return line.append_text(text(advice.remedy.text, "not bold"))
 
 
 def _transitions(comparison: WordedComparison) -> RenderableType:

@@ -16,5 +16,5 @@ def cost_gap_section(comparison: ComparisonFacts) -> Iterator[RenderableType]:
     grid = table(["source", "baseline", "candidate", "change", "interval"])
     for name, *cells in rows:
         grid.add_row(text(name), *cells, style="bold" if name == "total" else None)
-    note = f"dollars a run by source{cost_mark([comparison])}"
+    note = f"dollars per run, by source{cost_mark([comparison])}"
     yield section("Where the money went", grid, note=note)

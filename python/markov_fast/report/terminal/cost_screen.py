@@ -34,8 +34,8 @@ def cost_screen(
         parts.append(section("What the money bought", _sources(cost)))
         if cost.findings:
             parts.append(section("What to change", *_findings(cost, full)))
-        parts.extend(_tables(cost) if full else [section("Divided otherwise", _lines(cost))])
-        parts.append(section("Dearest runs", *_dearest(cost, full)))
+        parts.extend(_tables(cost) if full else [section("Other breakdowns", _lines(cost))])
+        parts.append(section("Most expensive runs", *_dearest(cost, full)))
     parts.append(time_section(cost.time, full))
     if cost.total_usd and not full:
         parts.extend(
@@ -98,7 +98,7 @@ def _lines(cost: WordedCost) -> Table:
         )
     states = [state for state in cost.by_state if state != NO_STEP][:_FEW]
     visits = (
-        f"{it} {dollars(cost.by_state[it])} ({dollars(cost.per_visit[it])} a visit)"
+        f"{it} {dollars(cost.by_state[it])} ({dollars(cost.per_visit[it])} per step)"
         for it in states
     )
     if states:
@@ -109,12 +109,12 @@ def _lines(cost: WordedCost) -> Table:
 def _tables(cost: WordedCost) -> Iterator[RenderableType]:
     named = {"program": cost.by_program, **cost.breakdowns(), "day": cost.by_day}
     for name, parts in (named | {"state": cost.by_state}).items():
-        grid = table([name, "cost", "share", *["a visit"] * (name == "state")])
+        grid = table([name, "cost", "share", *["per step"] * (name == "state")])
         for part, usd in parts.items():
             visit = [dollars(cost.per_visit[part])] if name == "state" and part != NO_STEP else []
             grid.add_row(text(part), *_cells(usd, cost), *visit)
         if parts:
-            note = {"program": "its results, as carried", "day": "in UTC"}.get(name, "")
+            note = {"program": "its results, in all turns", "day": "in UTC"}.get(name, "")
             yield section(f"By {name}", grid, note=note)
 
 

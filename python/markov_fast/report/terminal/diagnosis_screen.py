@@ -67,7 +67,7 @@ def _signals_and_loops(variants: Mapping[str, Variant]) -> Iterator[RenderableTy
         for missing in filter(None, (found.missing for found in cells)):
             needs.setdefault(missing, {})[f"{name} loops"] = None
         if not all(found.missing for found in cells):
-            loops.add_row(name, "step in" if kind.remedy else "leave", *map(_loops, cells))
+            loops.add_row(name, "harmful" if kind.remedy else "normal", *map(_loops, cells))
     if signals.row_count:
         yield section("Signals", signals)
     if loops.row_count:

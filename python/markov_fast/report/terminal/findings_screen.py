@@ -14,7 +14,6 @@ from markov_fast.report.sentences.analysed import Finding, Variant
 from markov_fast.report.terminal.console import WIDTH, command, section, table, text
 from markov_fast.report.wording import counted, listed, percent
 
-LEVERS = {1: "prompt", 2: "knowledge", 3: "tool"}
 _MOST_TOOLS, _MOST_ALSO, _LONGEST_HANDLE = 12, 2, 100
 
 
@@ -41,12 +40,13 @@ def _handle(found: Finding) -> str:
 def _account(point: Highlight, names_variants: bool, full: bool) -> Iterator[RenderableType]:
     found = point.finding
     yield text(found.title if full else shortened(found.title, WIDTH - 4), "bold")
-    stake = point.stake
+    extent = f"Affects {point.extent}"
     if names_variants:
         also = [short_name(name) for name in point.also]
         others = listed(also) if len(also) <= _MOST_ALSO else counted(len(also), "other")
-        stake = f"In {short_name(point.variant)}{f' (also {others})' * bool(also)}: {stake}"
-    line = text(f"{stake}. ", "yellow").append_text(text(found.sentence, "default"))
+        where = short_name(point.variant) + f" (also {others})" * bool(also)
+        extent = f"In {where}, it affects {point.extent}"
+    line = text(f"{extent}. ", "yellow").append_text(text(found.sentence, "default"))
     # That runs which failed do worse is no news.
     if found.kind != "failure" and found.association.verdict in ("worse", full and "better"):
         line.append_text(text(f" {found.association.sentence}", "default"))
@@ -54,8 +54,8 @@ def _account(point: Highlight, names_variants: bool, full: bool) -> Iterator[Ren
     if full and found.examples and found.examples[0].call:
         yield text(shortened(f"The first example repeats: {found.examples[0].call}", 96), "dim")
     if not found.is_proven:
-        yield text("Findings of this kind are often no waste: read the examples first.", "dim")
-    yield text(f"Change ({LEVERS[found.remedy.lever]}): {found.remedy.text}", "green")
+        yield text("This kind of finding is often wrong: read the examples first.", "dim")
+    yield text(f"{point.fix_label} {found.remedy.text}", "green")
 
 
 def every_finding(variants: Mapping[str, Variant], opener: Opener) -> Iterator[RenderableType]:

@@ -26,7 +26,7 @@ def flips_section(
         is_cut |= most is not None and max(sizes) > most
         parts += [text(way.title), bullets(cause_lines(way, most))]
     if found.reruns or full:
-        parts.append(text(noise(found)))
+        parts.append(text(noise(found), "dim"))
     if ways:
         task = next(iter(ways[0].by_cause.values()))[0].task
         parts.append(text("--full lists them all. " * is_cut + "To see both runs of one:", "dim"))

@@ -102,7 +102,7 @@ class Listing:
 
     def _prompt(self, prompt: Prompt, room: _Room) -> Iterator[Line]:
         when = "" if prompt.time is None else f", {shown.moment(prompt.time)}"
-        lack = "" if prompt.text else " (its text is not at hand)"
+        lack = "" if prompt.text else " (its text is not available)"
         yield [*self._brackets(), (f"▶ prompt {prompt.number + 1}{when}{lack}", "bold blue")]
         yield from self._block(shown.own_words(prompt.text or ""), "  ", "blue", room)
 

@@ -35,7 +35,11 @@ def pair_screen(pairing: Pairing, others: int, width: int, opener: Opener) -> Gr
         more = counted(others, "more run")
         parts.append(text(f"The task has {more}. Choose with --variant or --where.", "dim"))
     parts += [text(shown.parting(pairing), "bold"), text(""), text(_KEY, "dim")]
-    parts += [rendered(_rows(pairing, width)), text(""), text("Each, from where they part:", "dim")]
+    parts += [
+        rendered(_rows(pairing, width)),
+        text(""),
+        text("To see the rest:", "dim"),
+    ]
     for run in runs:
         count = len(run.calls)
         first = min((pairing.parting or 0) + 1, count)
@@ -57,7 +61,7 @@ def _rows(pairing: Pairing, width: int) -> Iterator[Line]:
     yield [(f"{cell(one, half)}   {one_line(other, half)}", "bold")]
     for at, row in enumerate(pairing.rows):
         if at == parting:
-            yield [(" they part here ".center(2 * half + 3, "─"), "bold yellow")]
+            yield [(" they diverge here ".center(2 * half + 3, "─"), "bold yellow")]
         mark = ">" if row.left is None else "<" if row.right is None else _MARKS[row.likeness]
         yield [
             left.cell(row.left),

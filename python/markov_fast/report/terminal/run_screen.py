@@ -55,13 +55,13 @@ def _costliest(run: Transcript, width: int) -> Iterator[Line]:
         yield [(f"{'Most on:':11}", "bold"), (shown.spending(run.by_source), "")]
     for at, (step, part) in enumerate(run.costliest(_COSTLIEST)):
         yield [
-            (f"{'' if at else 'Costliest:':11}", "bold"),
+            (f"{'' if at else 'Top costs:':11}", "bold"),
             (shown.expense(step, part, width - 11), ""),
         ]
 
 
 def _worth_a_look(run: Transcript) -> tuple[int, int]:
-    """The first loop to step in on, or else the costliest step."""
+    """The first harmful loop, or else the costliest step."""
     loops = ((loop.first, loop.last) for loop in run.loops if LOOPS[loop.kind].remedy)
     steps = (min(step, len(run.calls)) for step, _ in run.costliest(1))
     return next(loops, None) or (step := next(steps, 1), step)

@@ -29,7 +29,7 @@ def evidence(cohort: Cohort) -> Waste:
 
 REMEDY = Remedy(
     3,
-    "Pass each call to markov_fast.Monitor and hand its message to the agent, which breaks the "
-    "third repeat. If the call is a read, put that file's content in the prompt.",
+    "Warn the agent at the third repeat, with `markov-fast guard` or markov_fast.Monitor."
+    " If the call is a read, put that file's content in the prompt.",
 )
 RULE = LoopRule(5, REMEDY, vet=vet, repeats_a_call=True, is_proven=True, evidence=evidence)
