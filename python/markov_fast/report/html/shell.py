@@ -74,6 +74,7 @@ def _colour_rules() -> str:
 
 def _naming(headline: str, variants: Iterable[str]) -> Markup:
     """With the variants' names set apart, since many read as ordinary words."""
+    headline = safe(headline)
     names = sorted({short_name(name) for name in variants} - {""}, key=len, reverse=True)
     # A name takes its punctuation along, or that could be left to begin the next line.
     pattern = rf"(?<!\S)((?:{'|'.join(map(re.escape, names))})[,;:.]?)(?!\S)"
