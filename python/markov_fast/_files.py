@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from markov_fast import _core
+from markov_fast._drafts import draft_of
 from markov_fast._urls import require_local
 from markov_fast.errors import InputError
 
@@ -22,18 +23,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             with given.open("wb") as stream:
                 yield stream
             return
-        target = given.resolve()
-        draft = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.tmp")
-        try:
-            with draft.open("xb") as file:
-                if target.is_file():
-                    draft.chmod(target.stat().st_mode)
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        with draft_of(given.resolve()) as file:
+            yield file
     except InputError:
         raise
     except OSError as error:

@@ -14,6 +14,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from markov_fast import _progress
+from markov_fast._drafts import removed_if_ended
+
 _STAGE = ".markov-convert"
 
 
@@ -25,10 +28,11 @@ def replacing(folder: Path, names: Sequence[str]) -> Iterator[Path]:
         # An earlier writer may have been killed.
         _settle(folder, names)
         try:
-            (stage / "new").mkdir(parents=True)
-            yield stage / "new"
-            for name in names:
-                _sync(stage / "new" / name)
+            with removed_if_ended(stage), _progress.stage("Converting"):
+                (stage / "new").mkdir(parents=True)
+                yield stage / "new"
+                for name in names:
+                    _sync(stage / "new" / name)
             _sync(stage / "new")
             if _can_link(folder, names):
                 _switch(folder, names)
