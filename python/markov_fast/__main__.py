@@ -11,9 +11,14 @@ def main() -> None:
 
         serve()
         os._exit(0)
-    from markov_fast.cli import main as commands
+    try:
+        from markov_fast.cli import main as commands
+        from markov_fast.cli.stopping import stopping_promptly
 
-    commands(prog_name="markov-fast")
+        with stopping_promptly():
+            commands(prog_name="markov-fast")
+    except KeyboardInterrupt:
+        sys.exit(130)
 
 
 if __name__ == "__main__":

@@ -39,10 +39,12 @@ __all__ = [
     "find_pattern",
     "grouped",
     "guard_warnings",
+    "is_quoting",
     "journal_runs",
     "load",
     "load_in_windows",
     "manglings",
+    "masked",
     "mishaps",
     "model_identity",
     "narrowed",
@@ -57,6 +59,7 @@ __all__ = [
     "run_names",
     "run_times",
     "runs_named",
+    "set_quoting",
     "shuffled",
     "stated_labels",
     "stated_numbers",
@@ -101,6 +104,7 @@ class _Account(TypedDict):
     skipped: list[tuple[str, str | None, str]]
     unknown: list[str]
     losses: list[str | None]
+    bare_reasons: list[str]
     mismatches: _Mismatches
     event_columns: list[str]
 
@@ -123,6 +127,9 @@ class _JournalRun(TypedDict):
     skipped: list[str]
 
 def decode(data: bytes) -> str: ...
+def masked(text: str, keeps_ids: bool) -> str | None: ...
+def is_quoting() -> bool: ...
+def set_quoting(is_on: bool) -> None: ...
 def distinct_rows(stream: object) -> tuple[_Indices, _Indices]: ...
 def classify_rows(
     stream: object, classifier: Classifier

@@ -1,7 +1,16 @@
 """Everything this package raises or warns about."""
 
 
-class MarkovError(Exception):
+class _Shown(Exception):
+    """Its message is masked and escaped, whatever it quotes and whoever prints it."""
+
+    def __init__(self, *args: object, **details: object) -> None:
+        from markov_fast._sanitize import safe_lines
+
+        super().__init__(*(safe_lines(it) if isinstance(it, str) else it for it in args), **details)
+
+
+class MarkovError(_Shown):
     """The base of every error raised here."""
 
 
@@ -29,5 +38,5 @@ class MissingExtraError(MarkovError, ImportError):
     """A part was used without the packages that it needs."""
 
 
-class MarkovWarning(UserWarning):
+class MarkovWarning(_Shown, UserWarning):
     """Input that was used, but may not mean what its owner intended."""

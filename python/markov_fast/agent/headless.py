@@ -1,5 +1,6 @@
 """What the commands without an app share: options, progress, questions and exit codes."""
 
+import json
 import signal
 import sys
 from collections.abc import Callable, Iterator
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from markov_fast._sanitize import printable
+from markov_fast._sanitize import masked, masked_data, printable, safe_lines
 from markov_fast.agent.readout import UNPRICED, changed_files, inert
 from markov_fast.agent.requirements import require_extra
 from markov_fast.errors import MarkovError
@@ -114,7 +115,13 @@ def exit_code(status: str) -> int:
 
 
 def say(text: str, **style: Any) -> None:
-    click.secho(inert(text), err=True, **style)
+    click.secho(inert(masked(text)), err=True, **style)
+
+
+def conclude(result: str | dict[str, Any]) -> None:
+    """To standard output, as words or as JSON."""
+    is_words = isinstance(result, str)
+    click.echo(safe_lines(str(result)) if is_words else json.dumps(masked_data(result), indent=2))
 
 
 def approver(
@@ -163,4 +170,5 @@ class StepPrinter:
             if step.warning:
                 say(f"    {step.warning}", fg="yellow")
         elif step.command:
-            say(f"{step.number:>3} $ {step.command}", bold=True)
+            # Whoever approves a command must see all of it, so nothing in it is masked.
+            click.secho(inert(f"{step.number:>3} $ {step.command}"), err=True, bold=True)

@@ -6,6 +6,7 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, overload
 
 from markov_fast._files import write_text
+from markov_fast._sanitize import masked_data
 from markov_fast.analysis.plain_data import to_dict
 from markov_fast.report.subject import Subject
 
@@ -22,7 +23,8 @@ class Paged:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, fit for JSON. An undefined figure is None, and `undefined` says why."""
-        return to_dict(self)
+        data: dict[str, Any] = masked_data(to_dict(self))
+        return data
 
     @overload
     def to_html(self, path: None = None, *, inputs: bool = True) -> str: ...
@@ -44,10 +46,12 @@ class Paged:
     def __str__(self) -> str:
         from markov_fast.report.terminal.console import as_text
 
-        return as_text(self.__rich__())
+        return as_text(self._screen())
 
     def __rich__(self) -> RenderableType:
-        return self._screen()
+        from markov_fast.report.terminal.console import Screened
+
+        return Screened(self._screen())
 
     def _screen(self, full: bool = False) -> RenderableType:
         """`full` asks for all that a short screen leaves out."""

@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from markov_fast import __version__
+from markov_fast import __version__, _core
+from markov_fast._sanitize import safe_lines
 from markov_fast.cli.advise import advise
 from markov_fast.cli.analyze import analyze
 from markov_fast.cli.classify import classify
@@ -22,6 +23,7 @@ from markov_fast.cli.show import show
 from markov_fast.cli.team import team
 from markov_fast.cli.trend import trend
 from markov_fast.errors import MarkovError, MarkovWarning
+from markov_fast.report.terminal.progress_bar import progress_bar
 
 
 class _Commands(click.Group):
@@ -30,17 +32,22 @@ class _Commands(click.Group):
             if reconfigure := getattr(stream, "reconfigure", None):
                 reconfigure(errors="replace")
         try:
-            with warnings.catch_warnings():
+            with warnings.catch_warnings(), progress_bar():
                 warnings.simplefilter("default", MarkovWarning)
                 warnings.showwarning = lambda message, *_, **__: warn(str(message))
                 return super().invoke(ctx)
         except MarkovError as error:
             fail(str(error))
+        except click.ClickException as error:
+            error.message = safe_lines(error.message)
+            raise
         except MemoryError:
             fail("there is not enough memory for this input.")
         except KeyboardInterrupt:
             # Click would exit with 1, which here means that a gate failed.
             sys.exit(130)
+        finally:
+            _core.set_quoting(True)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

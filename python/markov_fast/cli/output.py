@@ -1,4 +1,7 @@
-"""Results go to standard output, and everything else to standard error."""
+"""All that a command prints: results to standard output, and everything else to standard error.
+
+Whatever comes here is masked and escaped, whether or not that was done before.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +13,8 @@ from typing import TYPE_CHECKING, NoReturn
 
 import click
 
-from markov_fast._sanitize import printable
+from markov_fast._sanitize import masked, masked_data, printable, safe_lines
+from markov_fast.report.terminal.progress_bar import out_of_the_way
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -19,8 +23,14 @@ if TYPE_CHECKING:
 
 
 def note(message: str, label: str = "", colour: str | None = None) -> None:
-    lines = "\n".join(map(printable, message.split("\n")))
-    click.echo(click.style(label, fg=colour, bold=True) * bool(label) + lines, err=True)
+    label = click.style(label, fg=colour, bold=True) * bool(label)
+    with out_of_the_way():
+        click.echo(label + safe_lines(message), err=True)
+
+
+def confirm(question: str) -> bool:
+    with out_of_the_way():
+        return click.confirm(safe_lines(question), err=True)
 
 
 def warn(message: str) -> None:
@@ -39,7 +49,7 @@ def fail(message: str) -> NoReturn:
 
 
 def show(view: RenderableType) -> None:
-    print_text(_rendered(view), color=True)
+    _write(_rendered(view))
 
 
 def page(view: RenderableType) -> None:
@@ -49,29 +59,35 @@ def page(view: RenderableType) -> None:
     if is_terminal and text.count("\n") + 1 >= shutil.get_terminal_size().lines:
         # As git does: keep the colours, and leave the text on the screen afterwards.
         os.environ.setdefault("LESS", "FRX")
-        click.echo_via_pager(text)
+        with out_of_the_way():
+            click.echo_via_pager(text)
     else:
-        print_text(text, color=True)
+        _write(text)
 
 
 def _rendered(view: RenderableType) -> str:
-    from markov_fast.report.terminal.console import as_text, console
+    from markov_fast.report.terminal.console import Screened, as_text, console
 
     screen = console()
     if not screen.is_terminal:
         return as_text(view)
     with screen.capture() as captured:
-        screen.print(view, crop=False)
+        screen.print(Screened(view), crop=False)
     return captured.get().removesuffix("\n")
 
 
 def show_json(data: object) -> None:
-    print_text(json.dumps(data, indent=2, allow_nan=False))
+    _write(json.dumps(masked_data(data), indent=2, allow_nan=False))
 
 
-def print_text(text: str, color: bool | None = None) -> None:
+def print_text(text: str) -> None:
+    _write("\n".join(map(printable, masked(text, keeps_ids=True).split("\n"))))
+
+
+def _write(text: str) -> None:
     try:
-        click.echo(text, color=color)
+        with out_of_the_way():
+            click.echo(text, color=True)
     except OSError as error:
         # Nothing more can be written, and the flush at exit must not try.
         sys.stdout = None

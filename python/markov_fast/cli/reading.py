@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from markov_fast import _progress
 from markov_fast._urls import is_url
 from markov_fast.cli.output import note, warn
 
@@ -131,29 +132,29 @@ class Loader:
     ) -> Archive:
         from markov_fast.archive.engines import connect_ray
         from markov_fast.archive.loading import as_archive, kept_note, load
-        from markov_fast.report.terminal.progress_bar import progress_bar
 
         chosen = sources(paths) or histories()
         if self.address:
             connect_ray(self.address)
         if malformed := [pair for pair in self.columns if "=" not in pair]:
             raise click.BadParameter(f"{malformed[0]!r} is not OURS=YOURS.", param_hint="--column")
-        with progress_bar():
-            archive = (read or (load if own_columns else as_archive))(
-                chosen,
-                runs=self.runs or None,
-                taxonomy=self.taxonomy,
-                columns=dict(pair.split("=", 1) for pair in self.columns),
-                by=self.by,
-                where=self.conditions,
-                since=self.since,
-                until=self.until,
-                prices=self.prices,
-                details=self.details,
-                threads=self.threads,
-                strict=self.strict,
-                engine="ray" if self.engine or self.address else None,
-            )
+        _progress.begin("Reading")
+        archive = (read or (load if own_columns else as_archive))(
+            chosen,
+            runs=self.runs or None,
+            taxonomy=self.taxonomy,
+            columns=dict(pair.split("=", 1) for pair in self.columns),
+            by=self.by,
+            where=self.conditions,
+            since=self.since,
+            until=self.until,
+            prices=self.prices,
+            details=self.details,
+            threads=self.threads,
+            strict=self.strict,
+            engine="ray" if self.engine or self.address else None,
+        )
+        _progress.begin("Analysing")
         if kept := kept_note(archive):
             note(kept)
         return archive

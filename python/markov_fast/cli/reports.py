@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import click
 
+from markov_fast import _core, _progress
 from markov_fast._urls import require_local
 from markov_fast.cli.output import note, print_text, show, show_json
 from markov_fast.cli.reading import Command, gathered, json_option
@@ -49,8 +50,19 @@ def _html_option(default: str) -> Command:
 
 
 full_option = click.option("--full", is_flag=True, help="Print every table and finding.")
-_no_inputs_option = click.option(
-    "--no-inputs", is_flag=True, help="Leave the text of calls out of every output."
+
+
+def _stop_quoting(_: click.Context, __: click.Parameter, no_inputs: bool) -> bool:
+    """Reading warns and fails before there is a result to take the quotes out of."""
+    _core.set_quoting(not no_inputs)
+    return no_inputs
+
+
+no_inputs_option = click.option(
+    "--no-inputs",
+    is_flag=True,
+    callback=_stop_quoting,
+    help="Leave the text of calls, errors and bad rows out of every output.",
 )
 _OPTIONS = (
     _html_option("report.html"),
@@ -63,7 +75,7 @@ _OPTIONS = (
         help="Write a comment for a pull request. Default: print it.",
     ),
     full_option,
-    _no_inputs_option,
+    no_inputs_option,
     json_option,
 )
 
@@ -87,6 +99,7 @@ class Reporter:
         from markov_fast.report.privacy import without_inputs
 
         inputs = not self.no_inputs
+        _progress.begin("Writing the report")
         # Files come first, so that a reader who closes the pipe early still gets them.
         if self.html:
             result.to_html(self.html, inputs=inputs)
@@ -123,5 +136,5 @@ class PageReporter:
 
 def page_options(default: str) -> Callable[[Command], Command]:
     """`default` is the page's name if `--html` gives none."""
-    options = (_html_option(default), full_option, _no_inputs_option, json_option)
+    options = (_html_option(default), full_option, no_inputs_option, json_option)
     return gathered(PageReporter, "reporter", options)

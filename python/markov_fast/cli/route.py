@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Literal
 import click
 
 import markov_fast as mf
+from markov_fast import _progress
 from markov_fast.cli.output import note, show, show_json
 from markov_fast.cli.reading import json_option, seed_option
+from markov_fast.report.terminal.progress_bar import out_of_the_way
 
 if TYPE_CHECKING:
     from markov_fast.router.router import RouterOptions
@@ -128,7 +130,9 @@ def fit(
     options["encoder"] = encoder
     if use_history:
         options["use_history"] = True
+    _progress.begin("Reading")
     examples = read_examples(paths, columns)
+    _progress.begin("Learning")
     intake = examples.intake()
     router = _adjusted(mf.Router.fit(examples, **options), threshold, min_support)
     if history:
@@ -141,9 +145,11 @@ def fit(
         trial: TrialOptions = {"by": by, "columns": columns}
         if not held_out:
             trial["held_out"] = False
+        _progress.begin("Choosing the threshold")
         calibration = router.calibrate(
             held_out or examples, target_accuracy=target_accuracy, coverage=coverage, **trial
         )
+    _progress.begin("Saving")
     router.save(output)
     if as_json:
         show_json(router.summary() | {"calibration": calibration and calibration.to_dict()})
@@ -177,9 +183,11 @@ def ask(
     """Route one request, and show why. A TEXT of - is read from standard input."""
     if text is None and category is None:
         raise click.UsageError("give a TEXT or a --category.")
+    _progress.begin("Reading")
     router = _adjusted(mf.Router.load(path, encoder=encoder), threshold, min_support)
     if text == "-":
-        text = sys.stdin.buffer.read().decode(errors="replace")
+        with out_of_the_way():
+            text = sys.stdin.buffer.read().decode(errors="replace")
     decision = router.route(text, category=category, previous=previous, allowed=allow or None)
     if as_json:
         show_json(decision.to_dict())
@@ -215,11 +223,13 @@ def evaluate(
     as_json: bool,
 ) -> None:
     """Score routing on labelled requests, and show where it goes wrong."""
+    _progress.begin("Reading")
     router = mf.Router.load(path, encoder=encoder) if path else mf.Router(encoder=encoder)
     router = _adjusted(router, threshold, min_support)
     options: TrialOptions = {"by": by, "columns": columns, "seed": seed}
     if folds:
         options["folds"] = folds
+    _progress.begin("Scoring")
     result = router.evaluate(paths, **options)
     if as_json:
         show_json(result.to_dict())
@@ -240,6 +250,7 @@ def describe(path: str, as_json: bool) -> None:
     """Show what a router has learned, and where history and review disagree."""
     from markov_fast.router import contents
 
+    _progress.begin("Reading")
     summary = contents.summary(contents.read(path))
     if as_json:
         show_json(summary)

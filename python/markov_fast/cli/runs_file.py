@@ -4,7 +4,7 @@ import glob
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
@@ -14,13 +14,16 @@ from urllib.request import url2pathname
 import pyarrow as pa
 from pyarrow import compute, csv, parquet
 
+from markov_fast import _progress
 from markov_fast._files import replacing
+from markov_fast._sanitize import masked_data, printable
 from markov_fast._urls import require_local
 from markov_fast.archive.histories import history_places
 from markov_fast.errors import InputError
 
 _ENDINGS = (".parquet", ".csv")
 _INPUT_STEMS = ("events", "runs", "turns")
+_NOT_SPACE = re.compile(r"[^\t\r\n -~]+")
 _BATCH_ROWS = 1 << 14
 _HEAD_BYTES = 1 << 16
 # Columns that tell the tables which this module writes from any that could be an input.
@@ -89,15 +92,35 @@ def _is_own(path: Path) -> bool:
 def write_runs(table: pa.Table, path: str) -> None:
     """As Parquet, CSV or JSON Lines, by the name's ending; whole or not at all."""
     ending = Path(path).suffix.lower()
-    with replacing(path) as file:
+    with _progress.stage("Writing the table"), replacing(path) as file:
+        table = _masked_table(table)
         if ending == ".csv":
             names = _defused(pa.array(table.column_names)).to_pylist()
             csv.write_csv(pa.table(list(map(_cells, table.columns)), names=names), file)
         elif ending == ".parquet":
             parquet.write_table(table, file)
         else:
-            for batch in table.to_batches(_BATCH_ROWS):
+            for batch in _progress.tracked(table.to_batches(_BATCH_ROWS)):
                 file.write("".join(f"{json.dumps(row)}\n" for row in batch.to_pylist()).encode())
+
+
+def _masked_table(table: pa.Table) -> pa.Table:
+    names = list(masked_data(dict.fromkeys(table.column_names)))
+    columns = [_rewritten(column, masked_data) for column in table.columns]
+    return pa.table(columns, names=names, metadata=table.schema.metadata)
+
+
+def _rewritten(column: pa.ChunkedArray, rewrite: Callable[[str], str]) -> pa.ChunkedArray:
+    """Looks at each distinct text once. A column in which none changes is returned as it is."""
+    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    if kind not in (pa.string(), pa.large_string(), pa.string_view()):
+        return column
+    cells = column.cast(kind).cast(pa.large_string())
+    distinct = cells.unique().drop_null()
+    texts = distinct.to_pylist()
+    if (shown := list(map(rewrite, texts))) == texts:
+        return column
+    return pa.array(shown, pa.large_string()).take(compute.index_in(cells, distinct))
 
 
 def _cells(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -109,10 +132,11 @@ def _cells(column: pa.ChunkedArray) -> pa.ChunkedArray:
         return _defused(column.cast(pa.large_string()))
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         values = column.to_pylist()
-        texts = [None if it is None else json.dumps(it, default=str) for it in values]
+        texts = [None if it is None else json.dumps(masked_data(it), default=str) for it in values]
         return _defused(pa.array(texts, pa.large_string()))
 
 
 def _defused(texts: pa.ChunkedArray) -> pa.ChunkedArray:
     """A spreadsheet would run these cells as formulas; after an apostrophe they stay text."""
+    texts = _rewritten(texts, lambda it: _NOT_SPACE.sub(lambda found: printable(found[0]), it))
     return compute.replace_substring_regex(texts, r"^(\s*[=+\-@]|[\t\r])", r"'\1")

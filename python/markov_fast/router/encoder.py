@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from markov_fast import _core
+from markov_fast import _core, _progress
 from markov_fast.errors import InputError
 from markov_fast.router import coercion
 from markov_fast.router.coercion import EncoderChoice
@@ -56,7 +56,7 @@ class Encoder:
         """Each distinct text's. A blank one has none, and is left to the counts."""
         found = {text: self._fitted.get(text) for text in texts if text is not None}
         wanted = [text for text, vector in found.items() if vector is None and text.strip()]
-        for start in range(0, len(wanted), _BATCH):
+        for start in _progress.tracked(range(0, len(wanted), _BATCH)):
             batch = wanted[start : start + _BATCH]
             rounded = np.rint(self._directions(batch) * _UNIT).astype(np.int8)
             found.update(zip(batch, (row.tobytes() for row in rounded), strict=True))

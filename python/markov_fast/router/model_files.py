@@ -4,6 +4,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from markov_fast import _progress
+
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 TOKENIZER = "tokenizer.json"
 POOLING = "1_Pooling/config.json"
@@ -39,4 +41,6 @@ def folder_of(model: str) -> Path:
         cached = Path(snapshot_download(model, allow_patterns=_FETCHED, local_files_only=True))
         graph_in(cached)
         return cached
-    return Path(snapshot_download(model, allow_patterns=_FETCHED))
+    # A download draws a bar of its own.
+    with _progress.stage(None):
+        return Path(snapshot_download(model, allow_patterns=_FETCHED))

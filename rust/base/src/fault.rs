@@ -11,6 +11,7 @@ use std::{fmt, io};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::place::Place;
+use crate::quoting::{is_quoting, unquoted};
 
 pub type Result<T, E = Fault> = std::result::Result<T, E>;
 
@@ -70,8 +71,8 @@ enum General {
     #[error("stopped")]
     Stopped,
     /// The facts of a fault from another process, whose types stay there.
-    #[error("{0}")]
-    Relayed(String),
+    #[error("{}", if is_quoting() { whole } else { bare })]
+    Relayed { whole: String, bare: String },
 }
 
 impl<F: Facts> From<F> for Fault {
@@ -145,6 +146,11 @@ impl Fault {
     pub fn reason(&self) -> String {
         self.0.facts.to_string().trim_end_matches('.').to_owned()
     }
+
+    /// As [`Self::reason`], without the lines and cells that it quotes.
+    pub fn bare_reason(&self) -> String {
+        unquoted(|| self.reason())
+    }
 }
 
 /// `FILE, PLACE: facts`. With `{:#}` it has no full stop, and fits inside another sentence.
@@ -164,24 +170,17 @@ impl Error for Fault {}
 
 impl Serialize for Fault {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        (self.kind(), self.file(), self.place(), self.0.facts.to_string()).serialize(to)
+        let facts = || self.0.facts.to_string();
+        (self.kind(), self.file(), self.place(), facts(), unquoted(facts)).serialize(to)
     }
 }
 
 impl<'de> Deserialize<'de> for Fault {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let (kind, file, place, facts) = Deserialize::deserialize(from)?;
-        Ok(Self(Box::new(Parts { kind, file, place, facts: Arc::new(General::Relayed(facts)) })))
+        let (kind, file, place, whole, bare) = Deserialize::deserialize(from)?;
+        let facts = Arc::new(General::Relayed { whole, bare });
+        Ok(Self(Box::new(Parts { kind, file, place, facts })))
     }
-}
-
-/// A value as faults quote it: short, and with nothing that a terminal would obey.
-pub fn quote(value: impl AsRef<[u8]>) -> String {
-    const MOST: usize = 80;
-    let text = String::from_utf8_lossy(value.as_ref());
-    let shown = text.chars().take(MOST).map(|c| if c.is_control() { '\u{fffd}' } else { c });
-    let more = if text.chars().nth(MOST).is_some() { "…" } else { "" };
-    format!("'{}{more}'", shown.collect::<String>())
 }
 
 #[cfg(test)]
@@ -206,5 +205,22 @@ mod tests {
         assert_eq!((sent.kind(), sent.file()), (Kind::Input, Some("a: b.csv")));
         assert_eq!(sent.place(), Some(&Place::Line(3)));
         assert_eq!(sent.reason(), "7 cells: too many. Quote them");
+    }
+
+    #[derive(Debug, thiserror::Error)]
+    #[error("{} is no row.", crate::quote(.0))]
+    struct Line(String);
+
+    impl Facts for Line {}
+
+    #[test]
+    fn a_quote_is_masked_before_it_is_cut_and_can_be_left_out() {
+        let start = "a ".repeat(33);
+        let fault = Fault::from(Line(format!("{start}ghp_{}", "a1".repeat(18))));
+        let sent: Fault = decode("t", &encode("t", &fault).unwrap()).unwrap();
+        for fault in [fault, sent] {
+            assert_eq!(fault.reason(), format!("'{start}[masked]' is no row"));
+            assert_eq!(fault.bare_reason(), "'…' is no row");
+        }
     }
 }

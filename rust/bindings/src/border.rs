@@ -32,7 +32,8 @@ pub fn from_python(raised: PyErr) -> Fault {
     Fault::new(Kind::Caller, raised)
 }
 
-/// Runs long work without the GIL, honouring Ctrl-C and calling `progress(done, expected)`.
+/// Runs long work without the GIL, honouring Ctrl-C. It tells `markov_fast._progress` how far it
+/// is, and also calls `progress(done, expected)`.
 pub fn run<T: Send>(
     py: Python<'_>,
     threads: Option<usize>,
@@ -42,6 +43,7 @@ pub fn run<T: Send>(
     let watcher = |done: u64, expected: u64| {
         Python::attach(|py| {
             py.check_signals()?;
+            py.import("markov_fast._progress")?.call_method1("advance", (done, expected))?;
             progress.map_or(Ok(()), |report| report.call1(py, (done, expected)).map(drop))
         })
         .map_err(from_python)

@@ -20,6 +20,7 @@ mod store;
 mod subjects;
 mod tables;
 mod taxonomy;
+mod text;
 mod trend;
 mod view;
 
@@ -63,6 +64,8 @@ mod _core {
     use crate::route::{PyDecision, PyExamples, PyRouter};
     #[pymodule_export]
     use crate::taxonomy::PyClassifier;
+    #[pymodule_export]
+    use crate::text::{is_quoting, masked, set_quoting};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

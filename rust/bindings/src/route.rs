@@ -299,7 +299,10 @@ impl PyRouter {
     fn taught(&self, py: Python<'_>, examples: &PyExamples) -> PyResult<Self> {
         let mut router = self.snapshot();
         let outcomes = examples.in_scope();
-        run(py, None, None, |workers| Arc::make_mut(&mut router).learn_all(outcomes, workers))?;
+        run(py, None, None, |workers| {
+            workers.expect(examples.0.rows.len() as u64);
+            Arc::make_mut(&mut router).learn_all(outcomes, workers)
+        })?;
         Ok(Self(Mutex::new(router)))
     }
 

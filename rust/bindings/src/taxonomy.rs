@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use markov_base::secrets::masked;
 use markov_base::{Fault, Kind};
 use markov_classify::{Calls, Classifier, Function, Scratch};
 use pyo3::exceptions::PyException;
@@ -95,7 +96,7 @@ fn shown(value: &Py<PyAny>) -> String {
 
 fn failure(tool: &[u8], input: &[u8], did: Misdeed) -> PyErr {
     let tool = String::from_utf8_lossy(tool).into_owned();
-    let input = String::from_utf8_lossy(input).chars().take(200).collect();
+    let input = masked(&String::from_utf8_lossy(input)).chars().take(200).collect();
     to_python(Fault::new(Kind::Taxonomy, FailedFunction { tool, input, did }))
 }
 

@@ -7,6 +7,7 @@ use std::hash::{BuildHasherDefault, Hasher};
 use std::ops::Range;
 
 use hashbrown::HashMap;
+use markov_base::secrets::{MASK, may_be_a_piece};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -211,8 +212,11 @@ pub fn with_features<T>(text: &str, work: impl FnOnce(&TextFeatures) -> T) -> T 
     })
 }
 
-/// A counted word as people write it.
+/// A counted word as people write it, unless it may be part of a key.
 pub fn readable(word: &str) -> String {
+    if may_be_a_piece(word) {
+        return MASK.to_owned();
+    }
     if word.is_ascii() { word.to_owned() } else { word.nfc().collect() }
 }
 

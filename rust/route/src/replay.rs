@@ -130,7 +130,8 @@ impl Replay<'_> {
         let mut own_last: HashMap<u32, Option<u32>> = HashMap::new();
         let mut responses = Vec::with_capacity(cases.len());
         for &case in cases {
-            if responses.len() % 256 == 0 {
+            if responses.len() % 32 == 31 {
+                workers.advance(32);
                 workers.checkpoint()?;
             }
             let outcome = self.outcome(case);
@@ -164,7 +165,9 @@ impl Replay<'_> {
 
     /// Scores the router as it is. A destination that it lacks is out of its scope.
     pub fn held_out(&self, router: &Router, workers: &Workers<'_>) -> Result<Replayed> {
-        let mut responses = self.responses(router, &self.scored(&self.cases()?)?, workers)?;
+        let scored = self.scored(&self.cases()?)?;
+        workers.expect(scored.len() as u64);
+        let mut responses = self.responses(router, &scored, workers)?;
         for response in &mut responses {
             let number = router.numbers.get(self.examples[response.row].outcome.destination);
             response.in_scope &= number.is_some_and(|&number| router.can_route_to(number));
@@ -193,6 +196,8 @@ impl Replay<'_> {
             let number = blank.number(outcome.destination)?;
             blank.listed[number as usize] |= outcome.count == 0;
         }
+        let learned = if self.by_text { cases.len() as u64 * u64::from(folds - 1) } else { 0 };
+        workers.expect(learned + scored.len() as u64);
         let responses = workers.map(0..folds, |fold| {
             let mut router = blank.clone();
             let training = cases.iter().filter(|case| fold_of(case) != fold);

@@ -209,7 +209,10 @@ impl Router {
         };
         // History's texts and then the reviewed ones, by table.
         let mut texts: [Vec<Vec<Weighted<'_>>>; 2] = Default::default();
-        for outcome in outcomes {
+        for (at, outcome) in outcomes.enumerate() {
+            if at % 4096 == 4095 {
+                workers.checkpoint()?;
+            }
             let number = self.accept(&outcome)?;
             let (lessons, count) = (self.lessons_mut(outcome.reviewed), outcome.count as u32);
             lessons.change_tables(&outcome, number, count.into());

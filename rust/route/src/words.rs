@@ -80,6 +80,7 @@ impl Gathering {
         let (Self { mut slots, mut names }, mut line) = (Self::default(), WordLine::default());
         for (at, &(text, count)) in texts.iter().enumerate() {
             if at % 256 == 255 {
+                workers.advance(256);
                 workers.checkpoint()?;
             }
             line.read(text);

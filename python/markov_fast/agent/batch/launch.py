@@ -1,13 +1,10 @@
 """What a batch checks before any model is paid, and what it tells the user."""
 
-import json
 import shlex
 import tempfile
 from contextlib import closing
 from pathlib import Path
 from urllib.parse import unquote
-
-import click
 
 from markov_fast._sanitize import printable, shortened
 from markov_fast.agent.bash import Policy, Shell
@@ -15,7 +12,7 @@ from markov_fast.agent.batch.runner import Job, Runner
 from markov_fast.agent.batch.store import Result, Store
 from markov_fast.agent.batch.tasks import read_tasks
 from markov_fast.agent.coder import check_request
-from markov_fast.agent.headless import exit_code, say
+from markov_fast.agent.headless import conclude, exit_code, say
 from markov_fast.agent.project_notes import NOTES_CHARS, read_notes
 from markov_fast.agent.runtime import Budget, Limits
 from markov_fast.agent.user_settings import UserSettings
@@ -114,7 +111,7 @@ def _say_result(heading: str, result: Result) -> None:
 def _summarise(store: Store, counts: dict[str, int], runs: int, *, as_json: bool) -> None:
     if as_json:
         facts = {"schema_version": 1, "variant": store.variant, "out": str(store.out), "runs": runs}
-        click.echo(json.dumps(facts | counts | {"spent_usd": store.spent_usd}, indent=2))
+        conclude(facts | counts | {"spent_usd": store.spent_usd})
         return
     words = {"infrastructure": "lost to infrastructure", "not_run": "not run"}
     parts = [
@@ -125,7 +122,7 @@ def _summarise(store: Store, counts: dict[str, int], runs: int, *, as_json: bool
     spent = f"{dollars(store.spent_usd)} spent"
     if any(result.cost_usd is None for result in store.results.values()):
         spent = f"at least {spent}" if store.spent_usd else "cost unknown"
-    click.echo(f"{store.variant}: {', '.join(parts)}; {spent}")
+    conclude(f"{store.variant}: {', '.join(parts)}; {spent}")
 
 
 def _next_command(store: Store) -> str:

@@ -167,8 +167,8 @@ class OtherAgent:
         (file := traces / "trace.jsonl").write_bytes(output.encode(errors="surrogateescape"))
         told = _read_back(file)
         meter.charge(told.cost_usd if told else None)
-        said = clip((errors if told else errors + output).strip(), _QUOTED_CHARS)
-        said = masked(said.encode(errors="replace").decode())
+        said = (errors if told else errors + output).strip().encode(errors="replace").decode()
+        said = clip(masked(said), _QUOTED_CHARS)
         ending = f"{self} ran out of time" if code is None else f"{self} exited with {code}"
         if told is None:
             file.unlink()

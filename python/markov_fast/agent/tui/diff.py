@@ -11,7 +11,7 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import Footer, OptionList, Static
 
-from markov_fast._sanitize import printable, shortened
+from markov_fast._sanitize import cut, printable
 from markov_fast.agent.changes import Change
 from markov_fast.agent.readout import inert
 
@@ -48,9 +48,7 @@ class DiffScreen(ModalScreen[None]):
         change = self._changes[event.option_index]
         hunks = change.hunks or []
         lines = [
-            Content.styled(
-                inert(shortened(self._redact(line), _LINE_CHARS)), _STYLES.get(line[0], "")
-            )
+            Content.styled(inert(cut(self._redact(line), _LINE_CHARS)), _STYLES.get(line[0], ""))
             for line in hunks[:_MOST_LINES]
         ]
         if len(hunks) > _MOST_LINES:

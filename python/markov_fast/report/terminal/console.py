@@ -2,11 +2,11 @@
 
 import io
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from rich import box
-from rich.console import Console, Group, RenderableType
+from rich.console import Console, ConsoleOptions, Group, RenderableType
 from rich.segment import Segment, Segments
 from rich.style import Style
 from rich.table import Table
@@ -22,9 +22,22 @@ def console(**options: Any) -> Console:
     return Console(**{"markup": False, "emoji": False, "highlight": False, **options})
 
 
+class Screened:
+    """A view with each of its pieces masked and escaped, in case its author did not."""
+
+    def __init__(self, view: RenderableType) -> None:
+        self._view = view
+
+    def __rich_console__(self, screen: Console, options: ConsoleOptions) -> Iterator[Segment]:
+        for piece in screen.render(self._view, options):
+            lines = masked(piece.text, keeps_ids=True).split("\n")
+            yield Segment("\n".join(map(printable, lines)), piece.style)
+
+
 def as_text(view: RenderableType) -> str:
     file = io.StringIO()
-    console(file=file, width=WIDTH, color_system=None, force_jupyter=False).print(view, crop=False)
+    screen = console(file=file, width=WIDTH, color_system=None, force_jupyter=False)
+    screen.print(Screened(view), crop=False)
     return "\n".join(line.rstrip() for line in file.getvalue().splitlines())
 
 
