@@ -9,6 +9,7 @@ from rich.console import Group, RenderableType
 from markov_fast._sanitize import masked, shortened
 from markov_fast.analysis.audit.flaws import AuditEntry
 from markov_fast.analysis.loaded import CommonCall, Loaded
+from markov_fast.report.sentences.analysed import NO_OUTPUTS
 from markov_fast.report.tabulation import extent
 from markov_fast.report.terminal.console import WIDTH, bullets, section, table, text
 from markov_fast.report.wording import counted, listed, percent
@@ -75,7 +76,8 @@ def _facts(loaded: Loaded) -> Iterator[str]:
     if loaded.columns:
         taken = ", ".join(f"{theirs} as {ours}" for ours, theirs in loaded.columns.items())
         yield f"Columns taken: {taken}."
-    yield from loaded.notes
+    # What a filter kept is in the headline, and on standard error.
+    yield from (note for note in loaded.notes if note in (*loaded.assumed, NO_OUTPUTS))
     for skipped in loaded.skipped[:_MOST_LISTED]:
         yield f"Skipped {skipped}"
     if len(loaded.skipped) > _MOST_LISTED:
