@@ -18,6 +18,10 @@ const RARER_PATH_KEYS: &[&str] = &[
     "directory",
     "dir",
     "target_directory",
+    "directory_path",
+    "folder",
+    "target_notebook",
+    "dirPath",
 ];
 
 /// The command in `input`: itself, unless it is an object or a list of arguments.

@@ -45,7 +45,11 @@ pub fn normal_form<'a>(
         _ => {}
     }
     let named = |names: &[&str]| names.iter().any(|name| tool.eq_ignore_ascii_case(name));
-    let pattern = text(if named(&["grep", "glob"]) { &["pattern", "query"] } else { &["pattern"] });
+    let pattern = text(match tool {
+        "search_files" => &["pattern", "regex"],
+        _ if named(&["grep", "glob"]) => &["pattern", "query"],
+        _ => &["pattern"],
+    });
     let target = match (pattern, text(PATH_KEYS)) {
         (Some(pattern), Some(path)) => Some(format!("{pattern} {path}").into()),
         (pattern, path) => pattern.or(path),
@@ -57,8 +61,8 @@ pub fn normal_form<'a>(
         };
         return Some((target, FILE_WORDS.iter().any(has)));
     }
-    let keys: &[&str] = if named(&["apply_patch"]) {
-        &["input", "patch"]
+    let keys: &[&str] = if named(&["apply_patch", "applypatch"]) {
+        &["input", "patch", "patchText"]
     } else if named(&["python", "execute_ipython_cell", "run_ipython"]) {
         &["code"]
     } else {

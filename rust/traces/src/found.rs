@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use markov_base::{Facts, Fault, Place};
+use markov_storage::Location;
 use serde::{Deserialize, Serialize};
 
 use super::call::Call;
@@ -21,6 +22,9 @@ const LISTED_FAULTS: usize = 100;
 pub struct Found {
     #[serde(with = "markov_base::message::path")]
     pub path: Arc<Path>,
+    /// Where the file lies, while it is read. Bytes that were given as such lie nowhere.
+    #[serde(skip)]
+    pub location: Option<Location>,
     pub options: TraceOptions,
     pub format: Option<Cow<'static, str>>,
     /// Set for a file that is a piece of a run: its format, and the run's folder.
@@ -36,6 +40,7 @@ impl Found {
     pub fn new(options: TraceOptions) -> Self {
         Self {
             path: Path::new("").into(),
+            location: None,
             options,
             format: None,
             piece_of: None,
@@ -47,14 +52,25 @@ impl Found {
         }
     }
 
+    /// Forgets all that was read.
+    pub fn clear(&mut self) {
+        let (path, location) = (self.path.clone(), self.location.take());
+        *self = Self { path, location, ..Self::new(self.options) };
+    }
+
     /// An empty run in this file, named after it.
     pub fn new_run(&self, format: &'static str, agent: &str) -> Run {
         Run::new(format, agent, self.path.clone(), self.options)
     }
 
     pub fn skip(&mut self, place: Option<&Place>, reason: impl Facts) {
+        self.skip_in(&self.path.clone(), place, reason);
+    }
+
+    /// For damage in another file, which is read with this one.
+    pub fn skip_in(&mut self, file: &Path, place: Option<&Place>, reason: impl Facts) {
         if self.skipped.len() < LISTED_FAULTS {
-            self.skipped.push(reason.in_file(&self.path).at(place.cloned()));
+            self.skipped.push(reason.in_file(file).at(place.cloned()));
         } else {
             self.unlisted += 1;
         }

@@ -18,7 +18,7 @@ const PROVIDERS: &[&str] = &[
     "google-vertex", "google-gla", "google_genai", "groq", "cerebras", "together", "together_ai",
     "fireworks", "fireworks_ai", "deepinfra", "huggingface", "hf", "ollama", "ollama_chat", "vllm",
     "hosted_vllm", "openrouter", "litellm", "litellm_proxy", "portkey", "responses",
-    "github_copilot", "github-copilot", "vercel_ai_gateway",
+    "github_copilot", "github-copilot", "vercel_ai_gateway", "copilot", "moonshot-ai",
 ];
 #[rustfmt::skip]
 pub const FAMILIES: &[&str] = &[

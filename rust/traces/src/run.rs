@@ -48,6 +48,8 @@ pub struct Links {
     pub trial: Option<u64>,
     /// The totals of a later file of the session include those of the earlier ones.
     pub totals_are_cumulative: bool,
+    /// For a sub-agent: the cost that its parent states leaves its own out.
+    pub pays_apart: bool,
     pub is_fork: bool,
     /// The session that this one was forked from, or else its own.
     pub lineage: Option<String>,
@@ -228,6 +230,11 @@ impl Run {
     /// Whether it is worth reading what only details show.
     pub fn keeps_details(&self) -> bool {
         self.filling.options.details
+    }
+
+    /// Whether arguments are hashed, and outputs searched.
+    pub fn keeps_outputs(&self) -> bool {
+        self.filling.options.outputs
     }
 
     /// The turn with this id, which is new if the id is, or is empty. `agent` is a sub-agent's.

@@ -1,0 +1,28 @@
+//! The sessions that coding agents keep on their users' machines.
+
+pub mod cline;
+mod cline_reply;
+mod cline_result;
+mod cline_screen;
+pub mod companions;
+pub mod copilot_cli;
+pub mod cursor;
+pub mod cursor_text;
+pub mod database;
+pub mod droid;
+mod ending;
+pub mod kimi;
+mod kimi_python;
+mod neighbours;
+pub mod opencode;
+mod opencode_database;
+mod opencode_session;
+pub mod pi;
+pub mod qwen_code;
+mod session;
+pub mod stored_sessions;
+mod text;
+pub mod vscode_chat;
+mod vscode_log;
+
+pub use session::Log;
