@@ -11,9 +11,10 @@ import pytest
 
 import markov_fast as mf
 from markov_fast.analysis.diagnosis import rules
+from markov_fast.analysis.failure_causes import CAUSES
+from markov_fast.report.sentences.named import KINDS
 from markov_fast.report.sentences.phrases import LOOP_PHRASES, SIGNAL_PHRASES
 
-MANUAL = (Path(__file__).parents[1] / "docs" / "diagnosis.md").read_text("utf-8")
 RULE = '''"""Finds runs of more than 20 steps."""
 
 from markov_fast.analysis.diagnosis.rule import Measurement, Remedy, SignalRule
@@ -57,10 +58,11 @@ def test_a_new_rule_takes_two_files_and_reaches_every_output(tmp_path):
 
 
 @pytest.mark.parametrize("name", [*rules.SIGNALS, *rules.LOOPS])
-def test_a_rule_has_an_example_its_words_and_a_row_in_the_manual(name):
+def test_a_rule_has_an_example_and_its_words(name):
     assert "Example: " in import_module(f"{rules.__name__}.{name}").__doc__
     assert name in (SIGNAL_PHRASES if name in rules.SIGNALS else LOOP_PHRASES)
-    *_, row = (line for line in MANUAL.splitlines() if line.startswith(f"| `{name}` |"))
-    if rule := rules.SIGNALS.get(name):
-        *_, threshold, _, lever = row.strip("| ").split(" | ")
-        assert (float(threshold), int(lever)) == (rule.threshold, rule.remedy.lever)
+
+
+def test_every_subject_and_every_cause_has_a_rule():
+    assert list(rules.SUBJECT_RULES) == list(KINDS)
+    assert list(rules.CAUSE_RULES) == [f"failure_{cause}" for cause in CAUSES]

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from markov_fast._sanitize import masked, shortened
 from markov_fast.analysis.diagnosis.rule import Remedy
+from markov_fast.analysis.diagnosis.rules import CAUSE_RULES
 from markov_fast.analysis.failure_causes import CauseFacts
 from markov_fast.report.wording import counted, listed
 
@@ -31,45 +32,6 @@ PHRASES = {
 }
 """Each can follow "this run" or "3 runs"."""
 
-_REMEDIES = {
-    "infrastructure": Remedy(
-        3, "Run these again, and have the harness retry such errors: they say nothing of the agent."
-    ),
-    "limit": Remedy(
-        1,
-        "Rerun a few with a higher limit. If they still fail, the limit is not the cause: tell the "
-        "agent its budget, and to change its approach when half is spent.",
-    ),
-    "no_calls": Remedy(
-        3,
-        "Read one reply. If it holds a call as plain text, fix the harness's tool-call format; if "
-        "it answers or asks, tell the agent to use its tools before it concludes.",
-    ),
-    "empty_patch": Remedy(
-        3,
-        "Have the submit step refuse an empty diff. If the agent did edit, check that the patch is "
-        "taken from the folder it worked in, new files included.",
-    ),
-    "stuck": Remedy(
-        3,
-        "Have the harness break in when a call gives the same result a third time, and ask for "
-        "another approach.",
-    ),
-    "never_checked": Remedy(
-        3,
-        "Give it a command that runs the tests, and require that after the last edit.",
-    ),
-    "last_check_failed": Remedy(
-        1,
-        "Tell it not to finish while its last check fails, unless that check failed in the same "
-        "way before its change.",
-    ),
-    "wrong_answer": Remedy(
-        1,
-        "Have it list what the task requires, and check its result against each point before it "
-        "finishes. Compare a few with passing runs to see which point it misses.",
-    ),
-}
 _BY_REPORT = {
     "not_applied": Remedy(
         3, "Have the submit step try the patch on a clean checkout, and hand back any error."
@@ -118,7 +80,7 @@ def cause_remedy(found: CauseFacts) -> Remedy:
     conditions = _conditions(found)
     if found.cause == "wrong_answer" and 2 * sum(runs for _, runs in conditions) >= found.runs:
         return _BY_REPORT[conditions[0][0]]
-    return _REMEDIES[found.cause]
+    return CAUSE_RULES[f"failure_{found.cause}"].remedy
 
 
 def causes_line(found: Mapping[str, CauseFacts]) -> str:

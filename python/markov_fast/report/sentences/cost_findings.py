@@ -1,4 +1,7 @@
-"""Avoidable spending in sentences, each with what to do about it."""
+"""Avoidable spending in sentences, each with what to do about it.
+
+The docstring of each of `COST_RULES` is its entry in docs/rules.md.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -50,7 +53,7 @@ class CostFinding:
         if self.name != "repeated_read":
             return self
         waste = replace(self.waste, subject="")
-        return replace(self, waste=waste, **_WORDS[self.name](waste)._asdict())
+        return replace(self, waste=waste, **COST_RULES[self.name](waste)._asdict())
 
 
 class _Words(NamedTuple):
@@ -65,7 +68,7 @@ def word_waste(waste: Waste, command: Callable[[int, int | None], str]) -> CostF
     """`command(row, step)` opens a run."""
     return CostFinding(
         name=waste.name,
-        **_WORDS[waste.name](waste)._asdict(),
+        **COST_RULES[waste.name](waste)._asdict(),
         cost_usd=waste.usd,
         saving_usd=waste.saving_usd,
         cases=waste.cases,
@@ -87,6 +90,12 @@ def _size(waste: Waste) -> str:
 
 
 def _repeated_read(waste: Waste) -> _Words:
+    """Three reads of one file each return 4,000 tokens or more.
+
+    Traces do not keep a read's range, so size stands for a whole file.
+    Fix: split the file, or have the agent read a range of lines.
+    Saving: assumes results of 2,000 tokens, and one more turn for each.
+    """
     name = f"`{waste.subject}`" if waste.subject else "A file"
     return _Words(
         waste.subject or _A_FILE,
@@ -99,6 +108,11 @@ def _repeated_read(waste: Waste) -> _Words:
 
 
 def _large_reads(waste: Waste) -> _Words:
+    """A program's other reads return 4,000 tokens or more.
+
+    Fix: have the agent search a long file first, and then read a range of lines.
+    Saving: as for `repeated_read`.
+    """
     return _Words(
         waste.subject,
         f"`{waste.subject}` reads large files in one go",
@@ -110,6 +124,11 @@ def _large_reads(waste: Waste) -> _Words:
 
 
 def _large_output(waste: Waste) -> _Words:
+    """Calls that are not reads return 4,000 tokens or more.
+
+    Fix: a filter, a limit or a quiet mode.
+    Saving: as for `repeated_read`.
+    """
     remedy = (
         "Have it return less: a filter, a limit or a quiet mode. Or send its output to a file, "
         "for the agent to search."
@@ -130,6 +149,11 @@ def _large_output(waste: Waste) -> _Words:
 
 
 def _list_keeping(waste: Waste) -> _Words:
+    """A turn calls nothing but a to-do tool, and pays for the whole context.
+
+    Fix: have the agent update the list in the same turn as its next call.
+    Saving: assumes the same updates, made in other turns.
+    """
     return _Words(
         waste.subject,
         f"Turns that only update a list with `{waste.subject}`",
@@ -150,6 +174,12 @@ _FRESH_START = (
 
 
 def _after_pause(waste: Waste) -> _Words:
+    """A cache miss follows a gap of over five minutes, or of an hour with a one-hour cache.
+
+    Fix: compact before a break, or keep the cache for an hour.
+    Saving: the better of going on from a summary of 5,000 tokens, and a one-hour cache less its
+        higher write price in all runs.
+    """
     remedy = "Compact a long session before a break, or start a new one after it."
     assumption = _FRESH_START
     if waste.hour_cache_saving_usd:
@@ -166,6 +196,11 @@ def _after_pause(waste: Waste) -> _Words:
 
 
 def _after_switch(waste: Waste) -> _Words:
+    """A cache miss follows a change of model.
+
+    Fix: change the model at the start of a session, or straight after compacting it.
+    Saving: assumes going on from a summary of 5,000 tokens.
+    """
     return _Words(
         "cache misses after a change of model",
         "Changing the model loses the cache",
@@ -176,6 +211,11 @@ def _after_switch(waste: Waste) -> _Words:
 
 
 def _other_miss(waste: Waste) -> _Words:
+    """Any other cache miss.
+
+    Fix: see whether the system prompt, the tools or earlier messages change at those steps.
+    Saving: none is claimed. The finding ranks at a quarter of its cost.
+    """
     return _Words(
         "other cache misses",
         "The cache misses for no reason that the trace shows",
@@ -187,6 +227,11 @@ def _other_miss(waste: Waste) -> _Words:
 
 
 def _no_cache(waste: Waste) -> _Words:
+    """A run states that it read nothing from a cache, though its model has one.
+
+    Fix: turn on prompt caching.
+    Saving: assumes a cache that never misses.
+    """
     return _Words(
         "prompt caching",
         "No prompt cache is used",
@@ -198,6 +243,12 @@ def _no_cache(waste: Waste) -> _Words:
 
 
 def _swollen_prefix(waste: Waste) -> _Words:
+    """A prefix is 20,000 tokens or more, and 8,000 over that of the agent's smallest tenth.
+
+    Three runs, and 3% of all, must share its size, which rules out resumed sessions.
+    Fix: turn off unused tools and MCP servers, and shorten the instruction files.
+    Saving: assumes a prefix like that tenth's or, where all runs are alike, of 20,000 tokens.
+    """
     found = waste.swelling
     assert found is not None
     lean = f"{compact(found.lean_tokens)} tokens"
@@ -217,7 +268,7 @@ def _swollen_prefix(waste: Waste) -> _Words:
     )
 
 
-_WORDS: dict[str, Callable[[Waste], _Words]] = {
+COST_RULES: dict[str, Callable[[Waste], _Words]] = {
     "repeated_read": _repeated_read,
     "large_reads": _large_reads,
     "large_output": _large_output,

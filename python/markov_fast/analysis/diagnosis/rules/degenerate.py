@@ -1,8 +1,11 @@
-"""Finds one call that gives the same result three times, with no wait or new change between.
+"""One call gives the same output three times, with no wait and no new change between.
 
-The repeats tell the agent nothing, and it seldom breaks out of them by itself. Coming back to
-a file twice amid other work is often sound: the repeats must be more, or close together.
+Each repeat comes within 16 steps of the last. Repeats tell the agent nothing, and it seldom breaks
+out by itself.
 Example: `cat app.py`, `cat app.py`, `cat app.py`.
+Finding: episodes with four equal calls, or three within six steps, since coming back to a file
+    twice is often sound. If these are too few, all episodes count, and only `--full` shows the
+    finding.
 """
 
 from markov_fast.analysis.diagnosis.cohort import Cohort, Need

@@ -1,6 +1,7 @@
-"""Finds a failed check after which reading leads to a change that clears or alters the error.
+"""A check fails, the agent reads or searches, and its change clears or alters the error.
 
-That is sound debugging, so it has no remedy. Example: `TEST! READ EDIT TEST`.
+That is sound debugging, and never a finding.
+Example: `TEST! READ EDIT TEST`.
 """
 
 from markov_fast.analysis.diagnosis.rule import LoopRule, vet_failed_checks

@@ -1,8 +1,11 @@
-"""Finds one state that gives nearly all of the failed calls, and more than its share of them.
+"""One state gives nearly all of the failed calls.
 
-The agent has one way to take that kind of step, and keeps to it although it does not work.
-If that state is a check, it is doing its job, and there is no finding.
+The agent keeps to one way of taking that step, although it does not work. The rule has the same
+needs as `many_error_paths`.
 Example: `EDIT`, with 30% of the steps, gives 90% of the failed calls.
+Value: that share of the failed calls. It must also exceed the state's share of the steps.
+Affects: those failed calls.
+Finding: only if the state is not a check. A test that fails is doing its job.
 """
 
 from markov_fast.analysis.diagnosis.cohort import Cohort, Need

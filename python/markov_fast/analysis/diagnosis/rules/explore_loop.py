@@ -1,7 +1,9 @@
-"""Finds long stretches of reading and looking around.
+"""Long stretches of reading and looking around.
 
-Reading file after file is work, unless the reads fail: only that is a finding.
-Example: `ORIENT READ READ READ READ EDIT` is a stretch of five, with three steps at stake.
+Example: `ORIENT READ READ READ READ EDIT` is a stretch of five.
+Value: explore steps per unbroken stretch.
+Affects: the steps beyond the threshold.
+Finding: only the reads in a series of misses. Other reading is work.
 """
 
 from markov_fast.analysis.diagnosis.cohort import Cohort

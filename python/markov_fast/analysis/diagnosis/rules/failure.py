@@ -1,7 +1,9 @@
-"""Finds a check that fails with the same error after a change, or a script that prints the same.
+"""A check fails with the same error after a change, or a script prints the same output.
 
 The change missed the cause, and the next is likely to miss it too.
 Example: `TEST! EDIT TEST!`, with `KeyError: 'id'` both times.
+Finding: episodes of four cycles or more. If these are too few, all episodes count, and only
+    `--full` shows the finding.
 """
 
 from markov_fast.analysis.diagnosis.cohort import Cohort

@@ -1,7 +1,10 @@
-"""Finds a failed check that is answered by attempt after attempt to fix it.
+"""A failed check is followed by attempt after attempt to fix it.
 
-An agent that needs many attempts is guessing, and pays for a change and a check with each guess.
+The agent is guessing, and pays for a change and a check with each guess. The rule needs error flags
+on half of the checks.
 Example: `TEST! EDIT TEST! EDIT TEST! EDIT TEST` makes three attempts in a row.
+Value: attempts per unbroken series. An attempt is a change after a failed round.
+Affects: the steps of attempts that fail again.
 """
 
 from markov_fast.analysis.diagnosis.cohort import Cohort, Need

@@ -1,7 +1,7 @@
-"""Finds three laps or more of searching and then reading, with no change or check between.
+"""Three cycles or more of searching and then exploring, with no change or check between.
 
-A review or a question needs no change, so only a loop with a series of misses is a finding.
 Example: `SEARCH READ SEARCH READ SEARCH READ`.
+Finding: episodes that overlap a series of misses, since a review or a question needs no change.
 """
 
 from markov_fast.analysis.diagnosis.cohort import Cohort

@@ -1,7 +1,11 @@
-"""Finds failed runs that stop in the middle of a repair, although no limit stopped them.
+"""Failed runs stop in the middle of a repair, although no limit stopped them.
 
-The agent has met an error that it cannot get past, and every attempt on it was spent in vain.
+The agent cannot get past an error. The rule needs error flags on half of the checks. `usual_laps`
+is the commonest number of attempts.
 Example: `TEST! EDIT TEST! EDIT TEST!`, and then the run ends.
+Value: the share of such failed runs that stop after two attempts or more, with the last check
+    failing.
+Affects: the steps of those attempts.
 """
 
 import numpy as np

@@ -1,7 +1,12 @@
-"""Finds runs that never read the files that the agent was given to read.
+"""Runs never read the files that the agent was given, and search for what is written there.
 
-They search for what somebody has already written down, so those searches are at stake.
-Example: with `kb/*.md` as the knowledge, no call of a run names a file in `kb`.
+A run reads them if it enters a state with the role `knowledge`, or if a call that is not a change
+names a path that matches `--knowledge`. A pattern matches at any depth, so `kb/*.md` matches
+`/repo/kb/api.md`. It may hold `*`, `**`, `?` and `[a-z]`, and a folder matches itself and all that
+is in it.
+Example: with `--knowledge 'kb/*.md'`, no call of a run names a file in `kb`.
+Value: the share of such runs.
+Affects: their search steps.
 """
 
 from markov_fast.analysis.diagnosis.cohort import Cohort, Need

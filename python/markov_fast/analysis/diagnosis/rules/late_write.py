@@ -1,7 +1,9 @@
-"""Finds runs that take most of their steps before they change anything.
+"""Runs take most of their steps before they change anything.
 
-Finding out where and how to begin is work that a script could do once for every run.
+A script could find out where to begin, once for all runs.
 Example: `ORIENT READ SEARCH READ EDIT` takes 80% of its steps before its first change.
+Value: the median of that share, among runs with a change.
+Affects: the steps beyond the threshold.
 """
 
 import numpy as np

@@ -1,8 +1,11 @@
-"""Finds failed calls that are spread over three states or more.
+"""Failed calls are spread over three states or more.
 
-When every kind of step fails, the cause is seldom the prompt, and tuning that will not help.
-A check that fails is doing its job, so a finding needs failures in two other states of a run.
+When every kind of step fails, the cause is seldom the prompt. The rule needs error flags on 90% of
+steps, and 20 failed calls.
 Example: `READ`, `BUILD` and `TEST` each give a fifth of the failed calls.
+Value: the third largest share of the failed calls that one state gives.
+Affects: the failed calls of those three states.
+Finding: runs in which two of them fail, leaving out checks.
 """
 
 import numpy as np

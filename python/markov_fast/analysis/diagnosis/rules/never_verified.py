@@ -1,8 +1,10 @@
-"""Finds runs that do not check their last change.
+"""Runs do not check their last change, so the agent cannot know that it works.
 
-What they hand in has never been tried, so the agent cannot know that it works. A last edit after
-a check is often a comment or a note, so the sure cases are runs with no check at all.
-Example: `EDIT TEST EDIT READ` ends with two steps since its last check.
+Example: `EDIT TEST EDIT READ`.
+Value: the share of such runs, among those that make a change and that no limit stopped.
+Affects: the steps since the last check.
+Finding: runs with no check at all, since a last edit after a check is often a comment. If these are
+    too few, all count, and only `--full` shows the finding.
 """
 
 from markov_fast.analysis.diagnosis.cohort import Cohort, Need

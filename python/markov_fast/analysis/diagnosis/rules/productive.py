@@ -1,6 +1,7 @@
-"""Finds a check, a change and a check that make no other type of loop.
+"""Any other check, change and check.
 
-That is how work gets done, so it has no remedy. Example: `TEST EDIT TEST`.
+That is how work gets done, and never a finding.
+Example: `TEST EDIT TEST`.
 """
 
 from markov_fast.analysis.diagnosis.rule import LoopRule, doubt_of_checks

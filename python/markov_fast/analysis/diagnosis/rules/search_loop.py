@@ -1,7 +1,9 @@
-"""Finds long stretches of searching.
+"""Long stretches of searching.
 
-Those are work, unless search after search fails or finds nothing: only that is a finding.
-Example: `SEARCH SEARCH SEARCH SEARCH READ` is a stretch of four, with two steps at stake.
+Example: `SEARCH SEARCH SEARCH SEARCH READ` is a stretch of four.
+Value: search steps per unbroken stretch.
+Affects: the steps beyond the threshold.
+Finding: only the searches in a series of misses. Other searching is work.
 """
 
 import numpy as np
