@@ -9,7 +9,7 @@ use arrow_array::{Array, ArrayRef, RecordBatch, StringArray};
 use arrow_schema::{ArrowError, DataType};
 use hashbrown::{HashMap, HashSet};
 use markov_base::{Fault, Kind, Result, Workers};
-use markov_tables::columns::{Column, Overrides, same_spelling};
+use markov_tables::columns::{Column, same_spelling};
 use markov_tables::{MemoryTable, plain};
 use markov_traces as traces;
 
@@ -18,6 +18,7 @@ use crate::folder_levels::Placed;
 use crate::input::{FOLDER, Input};
 use crate::notes;
 use crate::role::Holds;
+use crate::trace_reader::TraceReader;
 use crate::walk::Listed;
 
 /// The traces of one variant.
@@ -40,9 +41,7 @@ pub struct Agents<'a> {
 /// The traces among `files`, and the files that are no traces.
 pub fn read<'a>(
     files: Vec<&'a Listed>,
-    options: traces::TraceOptions,
-    columns: &Overrides,
-    reader: Option<&dyn traces::GroupReader>,
+    reader: &mut TraceReader<'_>,
     account: &mut Account,
     workers: &Workers<'_>,
 ) -> Result<(Vec<Agents<'a>>, Vec<&'a Listed>)> {
@@ -54,11 +53,7 @@ pub fn read<'a>(
     let (mut agents, mut unclaimed) = (Vec::new(), HashSet::new());
     let mut takings = traces::Takings::new();
     for (variant, files) in by_variant {
-        let paths: Vec<_> = files.iter().map(|file| file.path.clone()).collect();
-        let singled_out = files.iter().filter(|file| file.is_singled_out);
-        let singled_out = singled_out.map(|file| (&*file.path, file.is_named)).collect();
-        let around = traces::Surroundings { fields: fields(columns), singled_out };
-        let read = traces::read(&paths, &around, options, reader, workers)?;
+        let read = reader.read(&files, workers)?;
         let fields = read.taken.keys().filter_map(|taken| match taken {
             traces::Taken::Field { field, .. } => Some(field.clone()),
             _ => None,
@@ -89,16 +84,6 @@ pub fn read<'a>(
         plain::is_named_as_delimited(&file.path) || unclaimed.contains(&*file.path)
     };
     Ok((agents, files.into_iter().filter(is_left).collect()))
-}
-
-fn fields(columns: &Overrides) -> traces::Fields {
-    let field = |column| match columns.headers().find(|(chosen, _)| *chosen == column) {
-        Some((_, name)) => traces::Field::Named(name.into()),
-        None if columns.ignores(column) => traces::Field::Unread,
-        None => traces::Field::Usual,
-    };
-    let [passed, score, task] = [Column::Passed, Column::Score, Column::TaskId].map(field);
-    traces::Fields { passed, score, task }
 }
 
 fn files_of<'a>(runs: &RecordBatch, files: &[&'a Listed]) -> Vec<Option<&'a Listed>> {
@@ -150,10 +135,12 @@ impl Agents<'_> {
             let table = MemoryTable::new("the traces", batches[0].schema(), batches);
             Input::new(Box::new(table), holds, Vec::new(), self.variant.clone())
         };
-        let events = Input { marks: self.marks, ..input(Holds::TraceEvents, self.events) };
+        let tables = self.events.chunk_by(|a, b| a.num_columns() == b.num_columns());
+        let mut events = Vec::from_iter(tables.map(|it| input(Holds::TraceEvents, it.to_vec())));
+        events[0].marks = self.marks;
         let turns = (!self.turns.is_empty()).then(|| input(Holds::Turns, self.turns));
         let runs = Input { fields: self.fields, ..input(Holds::TraceRuns, vec![runs]) };
-        Ok([runs, events].into_iter().chain(turns).collect())
+        Ok([runs].into_iter().chain(events).chain(turns).collect())
     }
 
     /// With what each run's path says of it, which wins over what its trace says.

@@ -15,6 +15,7 @@ mod problem;
 mod report_table;
 mod role;
 pub mod text_tables;
+mod trace_reader;
 mod walk;
 mod watched;
 mod whole;

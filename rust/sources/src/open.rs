@@ -16,6 +16,7 @@ use crate::input::{FOLDER, Input};
 use crate::problem::SourceProblem;
 use crate::role::Holds;
 use crate::text_tables::{OnThreads, TextOpener};
+use crate::trace_reader::TraceReader;
 use crate::walk::{Listed, Walk, telling_folders};
 use crate::{converted, experiment};
 
@@ -94,8 +95,8 @@ pub fn open(request: Request<'_>, workers: &Workers<'_>) -> Result<Inputs> {
     let mut candidates = Candidates::default();
     let others = candidates.open_columnar(&walk.files, columns, &mut account, workers)?;
     let reader = request.opener.map(|opener| opener as _);
-    let (mut agents, others) =
-        agents::read(others, request.traces, columns, reader, &mut account, workers)?;
+    let mut reader = TraceReader { options: request.traces, columns, reader };
+    let (mut agents, others) = agents::read(others, &mut reader, &mut account, workers)?;
     let opener: &dyn TextOpener = request.opener.map_or(&OnThreads, |opener| opener);
     candidates.open_plain(others, opener, columns, &mut account, workers)?;
     let has_others = !(tables.is_empty() && agents.is_empty());

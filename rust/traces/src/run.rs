@@ -123,6 +123,10 @@ pub struct Run {
     pub tells_compactions: bool,
     #[serde(with = "by_file")]
     pub calls: Vec<Call>,
+    /// In place of `calls`, for a row of a data set that is only counted.
+    pub states: Vec<u16>,
+    /// A row's values of the further columns that the user asked for.
+    pub carried: Vec<Option<String>>,
     pub links: Links,
     #[serde(skip)]
     filling: Filling,
@@ -172,6 +176,8 @@ impl Run {
             agent_version: None,
             submission: Submission::default(),
             calls: Vec::new(),
+            states: Vec::new(),
+            carried: Vec::new(),
             links: Links::default(),
             filling: Filling { options, ..Filling::default() },
         }
