@@ -15,6 +15,7 @@ from benches.spec import (
     START,
     STATES,
     SUCCESS,
+    TOOLS,
     VARIANTS,
     bill_path,
     runs_path,
@@ -65,6 +66,11 @@ def coding_counts(path: Path, answer: Any) -> None:
 
 def sessions(path: Path, answer: np.ndarray) -> None:
     np.testing.assert_array_equal(answer, np.load(truth_path(path)))
+
+
+def session_pairs(path: Path, answer: np.ndarray) -> None:
+    pairs = (len(TOOLS) + 1) ** 2
+    np.testing.assert_array_equal(answer[:pairs], np.load(truth_path(path))[:pairs])
 
 
 def cost(path: Path, answer: dict[str, Any]) -> None:

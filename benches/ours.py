@@ -52,15 +52,23 @@ def load_in_full(path: Path) -> int:
     return pc.sum(archive.runs()["steps"]).as_py()
 
 
-def sessions(folder: Path, threads: int | None = None) -> np.ndarray:
-    archive = mf.load(folder, taxonomy="tools", threads=threads)
-    pairs = [
+def tool_pairs(counts: mf.Counts) -> list[tuple[str | None, str, int]]:
+    return [
         (None if source == "START" else source, target, n)
-        for rows in archive.counts().to_dict().values()
+        for rows in counts.to_dict().values()
         for source, row in rows.items()
         for target, n in row.items()
         if target in TOOLS
     ]
+
+
+def count_sessions(folder: Path) -> np.ndarray:
+    return session_result(tool_pairs(mf.count(folder, taxonomy="tools")), (), 0)
+
+
+def sessions(folder: Path, threads: int | None = None) -> np.ndarray:
+    archive = mf.load(folder, taxonomy="tools", threads=threads)
+    pairs = tool_pairs(archive.counts())
     events = archive.events()
     failed = events["tool_name"].filter(events["is_error"]).value_counts().to_pylist()
     is_plain = pc.is_in(events["tool_name"], pa.array(list(INPUT_KEYS)))

@@ -122,6 +122,7 @@ INTERLEAVED = counting(events("w3i.arrow", 20, order="interleaved"))
 SHUFFLED = counting(events("w3s.arrow", 20, order="shuffled"))
 SESSION_FILES = Input("w4", call("inputs.sessions:write_sessions"), 500)
 W4 = Trial(OURS, SESSION_FILES, call("ours:sessions"), checks.sessions)
+W4_COUNT = Trial(f"{OURS}-count", SESSION_FILES, call("ours:count_sessions"), checks.session_pairs)
 TASK_COUNTS = Input("w5a.npy", call("inputs.chains:write_bootstrap"), 5_000, least=2_000)
 W5A = Trial(OURS, TASK_COUNTS, call("ours:bootstrap"), checks.bootstrap)
 RAW_20M = events("raw20m.arrow", 20, raw=True)
@@ -138,6 +139,7 @@ WORKLOADS = [
     workload("W3-interleaved", "Count 20M states, interleaved", 5, INTERLEAVED, UNORDERED),
     workload("W3-shuffled", "Count 20M states, shuffled", None, SHUFFLED, SORTING_FIRST),
     workload("W4-sessions", "Read 500 MB of sessions", 2.5, W4, SESSIONS),
+    workload("W4-count", "Only count their calls", None, W4_COUNT, SESSIONS, checks.sessions),
     workload("W5a", "Bootstrap 10,000 chains", 1.5, W5A, BOOTSTRAP),
     sparse("10k", "10k states", 2, "c10k.npz", 10**4),
     sparse("100k", "100k states", 1.5, "c100k.npz", 10**5),
