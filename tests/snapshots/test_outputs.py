@@ -98,8 +98,10 @@ def test_report(name, text_snapshot):
 
 
 def test_demo(text_snapshot):
-    assert transcript("demo --html demo.html") == text_snapshot(name="terminal")
-    assert transcript("demo --json", partial(as_json, depth=3)) == text_snapshot(name="json")
+    assert transcript("demo -o simulated --html demo.html") == text_snapshot(name="terminal")
+    assert transcript("demo -o simulated --json", partial(as_json, depth=3)) == text_snapshot(
+        name="json"
+    )
     assert outline(Path("demo.html").read_text("utf-8")) == text_snapshot(name="html")
 
 
