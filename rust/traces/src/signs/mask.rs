@@ -1,5 +1,7 @@
 //! Takes out of a line what differs between two occurrences of one error, and keeps every name.
 
+use markov_base::secrets::masked_keeping_ids;
+
 const SIGNATURE_CHARS: usize = 200;
 /// Masking shortens a line, but seldom more than this allows for.
 const READ_BYTES: usize = 4 * SIGNATURE_CHARS;
@@ -18,8 +20,9 @@ const HINTS: &[&str] = &[
 ];
 
 pub fn masked(line: &str) -> String {
-    let end = (0..=line.len().min(READ_BYTES)).rfind(|&at| line.is_char_boundary(at));
-    let mut line = line[..end.unwrap_or(0)].trim();
+    // Secrets go first: no shape would tell one that is cut short, or has an `<id>` in it.
+    let line = masked_keeping_ids(start_of(line, 2 * READ_BYTES));
+    let mut line = start_of(&line, READ_BYTES).trim();
     if line.starts_with('=') {
         line = line.trim_matches(['=', ' ']);
     }
@@ -39,6 +42,11 @@ pub fn masked(line: &str) -> String {
     }
     signature.truncate(signature.char_indices().nth(SIGNATURE_CHARS).map_or(usize::MAX, |c| c.0));
     signature
+}
+
+fn start_of(line: &str, bytes: usize) -> &str {
+    let end = (0..=line.len().min(bytes)).rfind(|&at| line.is_char_boundary(at));
+    &line[..end.unwrap_or(0)]
 }
 
 /// An HTTP status is a name: 404 and 500 are different errors.
