@@ -13,6 +13,7 @@ use super::joining::{complete, order_by_time, unused_key};
 use crate::call::Call;
 use crate::file_name::stem;
 use crate::run::Run;
+use crate::tokens::add_cost;
 use crate::turn::Turn;
 
 /// The run at the top of a line of sub-agents, and how far above it is.
@@ -122,6 +123,7 @@ pub fn adopt(runs: &mut [Run], roots: &[Option<Root>]) {
         let Some(root) = root else { continue };
         let child = &mut runs[index];
         let besides = child.tokens().minus(child.tokens_of_turns());
+        let cost = child.cost_usd.filter(|_| child.links.pays_apart);
         let name = Arc::<str>::from(&*child.name);
         let (mut calls, mut turns) = (take(&mut child.calls), take(&mut child.turns));
         for call in &mut calls {
@@ -138,5 +140,6 @@ pub fn adopt(runs: &mut [Run], roots: &[Option<Root>]) {
         parent.turns.append(&mut turns);
         // A total that the parent states covers its sub-agents.
         parent.besides = parent.besides.plus(besides);
+        add_cost(&mut parent.cost_usd, cost);
     }
 }
