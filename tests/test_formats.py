@@ -15,7 +15,8 @@ import markov_fast as mf
 SAMPLES = sorted((Path(__file__).parent / "formats").iterdir())
 NO_ERROR_FLAG = {"swe_agent", "openai_chat", "agent_journal_trace"}
 COST = {"claude_code_stream", "swe_agent", "mini_swe_agent", "openhands", "openhands_sdk"}
-COST |= {"harbor_atif", "agent_journal", "agent_journal_trace"}
+COST |= {"harbor_atif", "agent_journal", "agent_journal_trace", "langfuse", "mlflow", "tau2"}
+JUDGED = {"inspect", "openai_responses", "tau2"}
 each_sample = pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.name)
 
 
@@ -45,7 +46,7 @@ def test_every_format_tells_the_same_story(sample):
     assert events["is_error"][1] is (None if name in NO_ERROR_FLAG else True)
     assert (run["input_tokens"], run["output_tokens"]) == (100, 10)
     assert run["cost_usd"] == (0.25 if name in COST else None)
-    assert run["passed"] is (False if name == "inspect" else None)
+    assert run["passed"] is (False if name in JUDGED else None)
     if name != "agent_journal_trace":
         assert events["error_signature"] == [None, "FAILED t.py::test_x - assert N == N"]
         assert run["model"] == (None if name == "codex_exec" else "m")
@@ -82,7 +83,7 @@ def test_counting_agrees_with_loading():
     for rows in mf.count(SAMPLES).to_dict().values():
         counted.update({(a, b): n for a, row in rows.items() for b, n in row.items() if n})
     runs = len(SAMPLES)
-    ends = {("TEST", "UNKNOWN"): runs - 1, ("TEST", "FAILURE"): 1}
+    ends = {("TEST", "UNKNOWN"): runs - len(JUDGED), ("TEST", "FAILURE"): len(JUDGED)}
     assert counted == {("START", "READ"): runs, ("READ", "TEST"): runs, **ends}
 
 

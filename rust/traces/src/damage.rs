@@ -16,6 +16,10 @@ pub enum Damage {
     BrokenZip(zip::result::ZipError),
     #[error("not a record of {0}")]
     Foreign(&'static str),
+    #[error("there is a tool call here, but reading the file as {0} gave none")]
+    UnreadCalls(String),
+    #[error("this patch ends a LangSmith run whose start is not in the file")]
+    PatchWithoutStart,
     #[error("past the limit of {0} damaged lines in a row; the rest is unread")]
     Noise(usize),
     #[error("{0} more damaged records")]

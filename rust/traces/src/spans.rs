@@ -1,82 +1,21 @@
 //! Puts runs together from spans. A trace is a run, and its spans may be in any order and in many
 //! files, so this waits until all files are read.
 
-use std::borrow::Cow;
-use std::path::Path;
+mod mentions;
+mod span;
+
 use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
 use markov_calls::hash;
-use serde::{Deserialize, Serialize};
 
-use crate::call::Call;
+pub use self::span::{About, Prompt, Span, SpanRole};
 use crate::run::{Run, TraceOptions};
 use crate::tokens::{Tokens, add_cost};
 use crate::turn::TurnKind;
 
 /// Deeper than any real trace; it ends the walk up a ring of parents.
 const MAX_ANCESTORS: usize = 256;
-
-/// Where two conventions differ on one span, the later here wins.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum SpanRole {
-    Other,
-    /// One request to a model that replies.
-    Model,
-    /// Holds several requests and calls, and may state their sum.
-    Wrapper,
-    Agent,
-    /// A model that embeds or ranks.
-    Retrieval,
-    /// Checks what goes into or comes out of the agent, as a part of its work.
-    Guard,
-    Grader,
-    Tool,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Span {
-    pub format: Cow<'static, str>,
-    #[serde(with = "markov_base::message::path")]
-    pub file: Arc<Path>,
-    pub trace: String,
-    pub id: String,
-    pub parent: String,
-    /// A hash.
-    pub name: u64,
-    pub start: Option<i64>,
-    pub end: Option<i64>,
-    /// Exports also hold traces with no model or tool in them, such as health checks.
-    pub is_agent_work: bool,
-    pub role: SpanRole,
-    pub agent: Option<String>,
-    pub service: Option<String>,
-    pub version: Option<String>,
-    pub project: Option<String>,
-    pub model: Option<String>,
-    pub tokens: Tokens,
-    pub cost_usd: Option<f64>,
-    /// The user's message that a request ends in: a hash, and its characters.
-    pub prompt: Option<(u64, u32)>,
-    pub reply_chars: Option<u32>,
-    pub call: Option<Box<Call>>,
-}
-
-impl Span {
-    fn has_tokens(&self) -> bool {
-        self.tokens.input.or(self.tokens.output).is_some()
-    }
-
-    /// Whether two instrumentations that do not know each other saw one request.
-    fn repeats(&self, earlier: &Self) -> bool {
-        let counts = |span: &Self| (span.tokens.input, span.tokens.output);
-        self.start < earlier.end
-            && match self.has_tokens() && earlier.has_tokens() {
-                true => counts(self) == counts(earlier),
-                false => self.name != earlier.name && self.end <= earlier.end,
-            }
-    }
-}
 
 pub fn into_runs(spans: Vec<Span>, options: TraceOptions) -> Vec<Run> {
     let (mut traces, mut known) = (Vec::<Vec<Span>>::new(), HashMap::new());
@@ -129,6 +68,18 @@ impl Tree {
         let graded: Vec<_> =
             self.all().map(|index| self.is_within(index, SpanRole::Grader)).collect();
         Self::new(self.spans.into_iter().zip(graded).filter(|it| !it.1).map(|it| it.0).collect())
+    }
+
+    fn without_repeated_tools(mut self) -> Self {
+        let is_repeated = |&index: &usize| {
+            let (span, outer) = (&self.spans[index], self.parents[index].map(|at| &self.spans[at]));
+            let is_alike = |outer: &Span| outer.role == span.role && outer.name == span.name;
+            span.is_of_platform && span.role == SpanRole::Tool && outer.is_some_and(is_alike)
+        };
+        for index in Vec::from_iter(self.all().filter(is_repeated)) {
+            self.spans[index].role = SpanRole::Other;
+        }
+        self
     }
 
     /// The spans above one that belong to the same agent.
@@ -205,7 +156,7 @@ impl Tree {
                     || is_covered && self.around(index).any(|above| above == first)
             };
             let same = replies.last().copied().filter(is_same);
-            let (tokens, prompt, chars) = (span.tokens, span.prompt, span.reply_chars);
+            let (tokens, prompt, chars) = (span.tokens, span.prompt.clone(), span.reply_chars);
             let Some(first) = same else {
                 self.spans[index].cost_usd = own_cost;
                 replies.push(index);
@@ -214,11 +165,13 @@ impl Tree {
             // The inner span's figures win, and it stands for both from here on.
             let (outer, model) = (&self.spans[first], self.spans[first].model.clone());
             let filled = (tokens.or(outer.tokens), own_cost.or(outer.cost_usd));
-            let sizes = (outer.prompt.or(prompt), outer.reply_chars.or(chars));
+            let sizes = (outer.prompt.clone().or(prompt), outer.reply_chars.or(chars));
+            let worded = if outer.reply_chars.is_some() { first } else { index };
+            let words = std::mem::take(&mut self.spans[worded].reply);
             let stands = if counts[index] && !counts[first] { index } else { first };
             let span = &mut self.spans[stands];
             ((span.tokens, span.cost_usd), (span.prompt, span.reply_chars)) = (filled, sizes);
-            span.model = model.or(span.model.take());
+            (span.model, span.reply) = (model.or(span.model.take()), words);
             replies.pop();
             replies.push(stands);
         }
@@ -231,10 +184,12 @@ impl Tree {
 }
 
 fn into_run(mut spans: Vec<Span>, options: TraceOptions) -> Option<Run> {
-    let mut run = Run::new(spans[0].format.clone(), "", spans[0].file.clone(), options);
-    run.set_session(Some(spans[0].trace.clone()));
-    spans.sort_by_key(|span| span.start);
-    let mut tree = Tree::new(spans).without_graders();
+    let first = spans.iter().find(|span| span.about.is_none() || !span.id.is_empty())?;
+    let mut run = Run::new(first.format.clone(), "", first.file.clone(), options);
+    run.set_session(Some(first.trace.clone()));
+    let about = Vec::from_iter(spans.iter_mut().filter_map(|span| span.about.take()));
+    spans.sort_by_key(Span::order);
+    let mut tree = Tree::new(mentions::resolve(spans)).without_graders().without_repeated_tools();
     let work = || tree.spans.iter().filter(|span| span.is_agent_work);
     work().next()?;
     run.started = work().find_map(|span| span.start);
@@ -253,6 +208,7 @@ fn into_run(mut spans: Vec<Span>, options: TraceOptions) -> Option<Run> {
     let replies;
     (replies, run.besides, run.cost_usd) = tree.replies();
     add_work(&mut run, tree, &replies.into_iter().collect(), &owners);
+    about.into_iter().for_each(|about| about.fill_in(&mut run));
     run.share_out_costs();
     Some(run)
 }
@@ -273,17 +229,22 @@ fn add_work(
         if replies.contains(&index) {
             let (span, agent) = (&tree.spans[index], agent());
             let is_guard = tree.is_within(index, SpanRole::Guard);
-            let asked = span.prompt.filter(|it| !is_guard && prompts.insert((subagent, it.0)));
+            let asked =
+                span.prompt.as_ref().filter(|it| !is_guard && prompts.insert((subagent, it.key)));
             // The user talks to the first agent. Those beside it are instructed by that one.
             let name = owner.and_then(|at| tree.spans[at].agent.as_deref()).map(str::as_bytes);
             let name = hash(&[name.unwrap_or_default()]);
-            if asked.is_some() && agent.is_none() && *addressee.get_or_insert(name) == name {
-                run.prompt(None, span.id.as_bytes(), span.start, "");
+            if let Some(asked) = asked.filter(|it| it.may_follow || addressee.is_none())
+                && agent.is_none()
+                && *addressee.get_or_insert(name) == name
+            {
+                run.prompt(None, span.id.as_bytes(), span.start, &*asked.text);
             }
             add_cost(&mut run.cost_usd, span.cost_usd);
             let turn = run.turn(agent.as_ref(), span.id.as_bytes());
             (turn.tokens, turn.cost_usd, turn.timestamp) = (span.tokens, span.cost_usd, span.start);
-            (turn.prompt_chars, turn.reply_chars) = (asked.map(|it| it.1), span.reply_chars);
+            span.reply.iter().for_each(|part| turn.add_to_reply(&**part));
+            (turn.prompt_chars, turn.reply_chars) = (asked.map(|it| it.chars), span.reply_chars);
             turn.model = span.model.as_deref().map(Into::into);
             prompt = turn.prompt;
             if is_guard {

@@ -35,8 +35,10 @@ mod openhands_sdk;
 mod openhands_sdk_events;
 mod openhands_terminal;
 mod opentelemetry;
+mod platforms;
 mod responses_items;
 mod span_attributes;
+mod span_role;
 mod swe_agent;
 mod terminus;
 mod trial_result;
@@ -47,6 +49,10 @@ pub use claude_text::ending as outcome_in;
 pub use hook_event::HookEvent;
 use markov_json::Json;
 
+use self::platforms::listed::{Dialect, Listed};
+use self::platforms::{
+    google_adk, langchain, langfuse, langsmith, mlflow, nemo_gym, pydantic_ai, tau2,
+};
 use crate::format::Format;
 use crate::verdicts;
 
@@ -59,6 +65,10 @@ pub struct Entry {
 
 const fn entry<F: Format + Default + 'static>(name: &'static str, title: &'static str) -> Entry {
     Entry { name, title, recognises: F::recognises, start: || Box::new(F::default()) }
+}
+
+const fn listed<D: Dialect + 'static>(title: &'static str) -> Entry {
+    entry::<Listed<D>>(D::FORMAT, title)
 }
 
 /// The first that recognises a record reads the file, so the loosest tests come last.
@@ -78,8 +88,17 @@ pub static REGISTRY: &[Entry] = &[
     entry::<inspect::Inspect>(inspect::FORMAT, "Inspect"),
     entry::<opentelemetry::Otlp>(opentelemetry::OTLP, "OTLP"),
     entry::<opentelemetry::Jaeger>(opentelemetry::JAEGER, "Jaeger"),
+    entry::<mlflow::Mlflow>(mlflow::FORMAT, "MLflow"),
     entry::<opentelemetry::Flat>(opentelemetry::FLAT, "flat spans"),
     entry::<journal::Journal>(journal::FORMAT, "Agent Journal 1.x"),
+    entry::<langfuse::Langfuse>(langfuse::FORMAT, "Langfuse"),
+    entry::<langsmith::LangSmith>(langsmith::FORMAT, "LangSmith"),
+    entry::<tau2::Tau2<true>>(tau2::FORMAT, "tau2-bench simulations"),
+    entry::<tau2::Tau2<false>>(tau2::FORMAT, "tau2-bench"),
+    entry::<nemo_gym::Rollouts>(nemo_gym::FORMAT, "NeMo Gym"),
+    listed::<google_adk::Adk>("Google ADK"),
+    listed::<pydantic_ai::PydanticAi>("pydantic-ai"),
+    listed::<langchain::LangChain>("LangChain messages"),
     entry::<messages::Messages>(messages::OPENAI, "OpenAI and Anthropic messages"),
     entry::<journal::Trace>(journal::TRACE, "Agent Journal traces"),
     entry::<verdict_file::VerdictFile>(verdicts::FORMAT, "a verdict file"),

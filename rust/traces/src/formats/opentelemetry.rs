@@ -109,15 +109,13 @@ fn add(
     let facts = Attributes::of(json.any(&["attributes", "tags"]));
     let kind = facts[Fact::Kind].or(json.get("span_kind"));
     let parent = json.any(&["parentSpanId", "parent_span_id", "parent_id", "parentSpanID"]);
-    let ((start, end), role) = (times(format, json), role(&facts, kind));
+    let ((start, end), role) = (times(format, json), facts.role(kind));
     let is_agent_work =
         role != SpanRole::Other || facts[Fact::Operation].or(kind).or(facts[Fact::Model]).exists();
     let measured = found.options.details && role == SpanRole::Model;
+    let trace = ids.any(&["traceId", "trace_id", "traceID"]).label().unwrap_or(stem(&found.path));
+    let id = ids.any(&["spanId", "span_id", "spanID"]).string().into();
     let mut span = Span {
-        format: format.into(),
-        file: found.path.clone(),
-        trace: ids.any(&["traceId", "trace_id", "traceID"]).label().unwrap_or(stem(&found.path)),
-        id: ids.any(&["spanId", "span_id", "spanID"]).string().into(),
         parent: parent.or(json.get("references").first().get("spanID")).string().into(),
         name: hash(&[name.raw()]),
         start,
@@ -125,15 +123,15 @@ fn add(
         is_agent_work,
         role,
         agent: facts[Fact::Agent].label(),
-        service: service.name.label().filter(|name| !name.starts_with("unknown_service")),
+        service: service.named(),
         version: facts[Fact::Version].or(service.version).label(),
         project: facts[Fact::Project].or(service.project).label(),
         model: facts[Fact::Model].label(),
         tokens: facts.tokens(),
         cost_usd: facts.cost(),
-        prompt: measured.then(|| facts.prompt()).flatten(),
+        prompt: measured.then(|| facts.prompt(found.options.words)).flatten(),
         reply_chars: measured.then(|| facts.reply_chars()).flatten(),
-        call: None,
+        ..Span::new(format, found.path.clone(), trace, id)
     };
     if role == SpanRole::Tool {
         let (name, mut run) = (facts[Fact::Tool].or(name).string(), found.new_run(format, ""));
@@ -145,39 +143,6 @@ fn add(
         span.call = run.calls.pop().map(Box::new);
     }
     found.spans.push(span);
-}
-
-fn role(facts: &Attributes<'_>, kind: Json<'_>) -> SpanRole {
-    let of = |word: Json<'_>| {
-        Some(match word.raw() {
-            b"execute_tool" | b"TOOL" | b"tool" | b"ai.toolCall" => SpanRole::Tool,
-            b"invoke_agent" | b"AGENT" | b"agent" => SpanRole::Agent,
-            b"ai.generateText" | b"ai.streamText" | b"ai.generateObject" | b"ai.streamObject" => {
-                SpanRole::Wrapper
-            }
-            b"chat" | b"text_completion" | b"generate_content" | b"LLM" => SpanRole::Model,
-            b"embeddings" | b"embedding" | b"EMBEDDING" | b"rerank" | b"RERANKER" => {
-                SpanRole::Retrieval
-            }
-            b"EVALUATOR" | b"evaluate" | b"evaluation" => SpanRole::Grader,
-            b"GUARDRAIL" => SpanRole::Guard,
-            id if id.starts_with(b"ai.embed") || id.starts_with(b"ai.rerank") => {
-                SpanRole::Retrieval
-            }
-            id if id.ends_with(b".doGenerate") || id.ends_with(b".doStream") => SpanRole::Model,
-            _ => return None,
-        })
-    };
-    let words = [facts[Fact::Operation], kind, facts[Fact::OtherKind]];
-    let is_plain_request = facts[Fact::Model].exists() && !words[0].or(kind).exists();
-    // A span may follow several conventions, of which only one has a word for what it is.
-    match words.into_iter().filter_map(of).max() {
-        // Google's ADK adds a span for the joined results of parallel calls.
-        Some(SpanRole::Tool) if facts[Fact::Tool].is("(merged tools)") => SpanRole::Other,
-        Some(role) => role,
-        None if is_plain_request => SpanRole::Model,
-        None => SpanRole::Other,
-    }
 }
 
 fn settle(call: &mut Call, span: Json<'_>, facts: &Attributes<'_>) {

@@ -5,7 +5,9 @@ use std::sync::LazyLock;
 
 use hashbrown::HashMap;
 
+use super::usage;
 use crate::format::*;
+use crate::spans::Prompt;
 
 #[derive(Clone, Copy)]
 pub enum Fact {
@@ -151,11 +153,8 @@ impl<'a> Attributes<'a> {
 
     pub fn tokens(&self) -> Tokens {
         let (cache_read, cache_write) = (self[Fact::CacheRead].int(), self[Fact::CacheWrite].int());
-        let cached = cache_read.unwrap_or(0).saturating_add(cache_write.unwrap_or(0));
-        // Some instrumentations pass on Anthropic's count, which leaves the cache out.
-        let whole = |input: i64| if input < cached { input.saturating_add(cached) } else { input };
-        let (input, output) = (self[Fact::Input].int().map(whole), self[Fact::Output].int());
-        Tokens { cache_read, cache_write, ..Tokens::new(input, output) }
+        let (input, output) = (self[Fact::Input].int(), self[Fact::Output].int());
+        usage::with_cache(Tokens { cache_read, cache_write, ..Tokens::new(input, output) })
     }
 
     pub fn cost(&self) -> Option<f64> {
@@ -163,8 +162,7 @@ impl<'a> Attributes<'a> {
         self[Fact::Cost].float().or_else(|| parts.filter_map(Json::float).reduce(|a, b| a + b))
     }
 
-    /// If the request ends in a message of the user's: a hash of its text and place, and its size.
-    pub fn prompt(&self) -> Option<(u64, u32)> {
+    pub fn prompt(&self, keeps_text: bool) -> Option<Prompt> {
         let (position, text) = with_list(self[Fact::Request], |messages| {
             let (position, last) = messages.items().enumerate().last()?;
             let content = last.any(&["parts", "content"]);
@@ -174,8 +172,7 @@ impl<'a> Attributes<'a> {
             last.get("role").is("user").then_some((position as i64, text))
         })
         .or_else(|| self.numbered_prompt())?;
-        let key = hash(&[text.as_bytes(), &position.to_le_bytes()]);
-        (!text.is_empty()).then(|| (key, text.chars().count() as u32))
+        (!text.is_empty()).then(|| Prompt::new(position, text, keeps_text))
     }
 
     /// For the conventions that give each part of each message an attribute of its own.
@@ -247,5 +244,9 @@ impl<'a> Resource<'a> {
         let facts = Attributes::of(attributes);
         let (name, version) = (facts[Fact::Service], facts[Fact::ServiceVersion]);
         Self { name, version, project: facts[Fact::Project] }
+    }
+
+    pub fn named(&self) -> Option<String> {
+        self.name.label().filter(|name| !name.starts_with("unknown_service"))
     }
 }

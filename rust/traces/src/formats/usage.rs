@@ -26,6 +26,13 @@ pub fn tokens_of(usage: Json<'_>) -> Tokens {
     }
 }
 
+/// Some instrumentations pass on Anthropic's count of input, which leaves the cache out.
+pub fn with_cache(tokens: Tokens) -> Tokens {
+    let cached = tokens.cache_read.unwrap_or(0).saturating_add(tokens.cache_write.unwrap_or(0));
+    let whole = |input: i64| if input < cached { input.saturating_add(cached) } else { input };
+    Tokens { input: tokens.input.map(whole), ..tokens }
+}
+
 /// Anthropic lists an advisor's part in a reply, and a compaction's, outside the reply's own
 /// figures. Each becomes a turn after the reply with this id, which is the current turn again.
 pub fn add_side_turns(run: &mut Run, agent: Option<&Arc<str>>, reply: &[u8], usage: Json<'_>) {

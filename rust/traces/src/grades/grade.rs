@@ -122,7 +122,12 @@ impl Grade {
         Self::of(root, is_named_so, fields).map_err(|damage| damage.in_file(&**file))
     }
 
-    fn of(root: Json<'_>, is_named_so: bool, fields: &Fields) -> Result<Option<Self>, Damage> {
+    /// A 1 out of 10 is no pass.
+    pub fn is_unit(&self) -> bool {
+        !self.has_other_scale && self.score.iter().all(|it| (0.0..=1.0).contains(&it.1))
+    }
+
+    pub fn of(root: Json<'_>, is_named_so: bool, fields: &Fields) -> Result<Option<Self>, Damage> {
         let own = Members::of(root, "");
         // The second is one of our own results.
         let is_other = own.has(OF_A_CALL)

@@ -10,6 +10,7 @@ use markov_storage::Location;
 
 use super::grade::{Field, Fields, Grade};
 use super::owners::{Name, Owner, Owners, homes, is_judgement};
+use super::ratings;
 use crate::damage::Damage;
 use crate::file::Reading;
 use crate::file_name::folder;
@@ -46,6 +47,7 @@ pub fn judge(
     taken: &mut Takings,
     workers: &Workers<'_>,
 ) -> Result<HashSet<PathBuf>> {
+    ratings::take(runs, fields, skipped, taken);
     let is_asked =
         [&fields.passed, &fields.score, &fields.task].iter().any(|it| it.name().is_some());
     let is_open = |run: &Run| run.links.trial.is_none() && (is_asked || run.passed.is_none());
@@ -127,10 +129,7 @@ pub fn judge(
         used.insert(file.to_path_buf());
     }
 
-    // A 1 out of 10 is no pass.
-    let is_unit =
-        |it: &Grade| !it.has_other_scale && it.score.iter().all(|it| (0.0..=1.0).contains(&it.1));
-    let scores_judge = fields.passed == Field::Usual && matches.iter().all(|it| is_unit(&it.grade));
+    let scores_judge = fields.passed == Field::Usual && matches.iter().all(|it| it.grade.is_unit());
     matches.sort_by_key(|it| it.run);
     for matches in matches.chunk_by(|a, b| a.run == b.run) {
         let run = &mut runs[matches[0].run];

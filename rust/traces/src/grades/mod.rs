@@ -3,6 +3,7 @@
 mod grade;
 mod judging;
 mod owners;
+mod ratings;
 
 pub use grade::{Field, Fields};
 pub use judging::judge;
