@@ -3,6 +3,7 @@
 pub mod atif;
 mod atif_results;
 mod benchmark;
+pub mod chat;
 mod claude_code;
 mod claude_jobs;
 mod claude_line;
@@ -26,7 +27,7 @@ mod inspect_sample;
 mod inspect_transcript;
 mod journal;
 mod markov_agent;
-mod messages;
+pub mod messages;
 mod mini_swe_agent;
 mod openhands;
 mod openhands_events;

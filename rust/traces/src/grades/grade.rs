@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use markov_base::{Facts, Fault, Result, quote};
 use markov_json::{Document, Json};
 use markov_storage::{Location, lfs, stream};
+use serde::{Deserialize, Serialize};
 
 use crate::damage::Damage;
 use crate::formats::verdict_file::task_result;
@@ -58,7 +59,7 @@ const FAILURES: &[&str] = &[
 const UNJUDGED: &[&str] = &["", "na", "none", "null", "unknown", "pending", "skipped", "ungraded"];
 
 /// Which field gives a column.
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Field {
     #[default]
     Usual,
@@ -67,7 +68,7 @@ pub enum Field {
     Unread,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Fields {
     pub passed: Field,
     pub score: Field,

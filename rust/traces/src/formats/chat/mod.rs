@@ -1,0 +1,1 @@
+//! The conversations of data sets, whose calls may be written out in the replies.
