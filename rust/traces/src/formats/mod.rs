@@ -16,6 +16,7 @@ mod codex_exec;
 mod codex_replies;
 mod codex_rollout;
 mod codex_script;
+pub mod coding;
 mod conversation;
 mod gemini_cli;
 mod gemini_stream;
@@ -50,6 +51,9 @@ pub use claude_text::ending as outcome_in;
 pub use hook_event::HookEvent;
 use markov_json::Json;
 
+use self::coding::{
+    Log, cline, copilot_cli, cursor, droid, kimi, opencode, pi, qwen_code, vscode_chat,
+};
 use self::platforms::listed::{Dialect, Listed};
 use self::platforms::{
     google_adk, langchain, langfuse, langsmith, mlflow, nemo_gym, pydantic_ai, tau2,
@@ -74,6 +78,8 @@ const fn listed<D: Dialect + 'static>(title: &'static str) -> Entry {
 
 /// The first that recognises a record reads the file, so the loosest tests come last.
 pub static REGISTRY: &[Entry] = &[
+    // Its lines would pass for Claude Code's.
+    entry::<Log<qwen_code::QwenCode>>(qwen_code::FORMAT, "Qwen Code"),
     entry::<claude_code::ClaudeCode<true>>(claude_code::STREAM, "Claude Code stream-json"),
     entry::<claude_code::ClaudeCode<false>>(claude_code::SESSION, "Claude Code sessions"),
     entry::<markov_agent::Agent>(markov_agent::FORMAT, "markov runs"),
@@ -81,6 +87,14 @@ pub static REGISTRY: &[Entry] = &[
     entry::<codex_exec::Exec>(codex_exec::FORMAT, "Codex exec --json"),
     entry::<gemini_cli::Gemini>(gemini_cli::FORMAT, "Gemini CLI"),
     entry::<gemini_stream::GeminiStream>(gemini_stream::FORMAT, "Gemini CLI stream-json"),
+    entry::<Log<pi::Pi>>(pi::FORMAT, "pi and OpenClaw"),
+    entry::<opencode::Opencode>(opencode::FORMAT, "opencode"),
+    entry::<Log<cursor::Cursor>>(cursor::FORMAT, "Cursor"),
+    entry::<Log<copilot_cli::Copilot>>(copilot_cli::FORMAT, "Copilot CLI"),
+    entry::<vscode_chat::VsCodeChat>(vscode_chat::FORMAT, "VS Code chat"),
+    entry::<cline::Cline>(cline::FORMAT, "Cline, Roo Code and Kilo Code"),
+    entry::<Log<droid::Droid>>(droid::FORMAT, "Droid"),
+    entry::<Log<kimi::Kimi>>(kimi::FORMAT, "Kimi"),
     entry::<swe_agent::SweAgent>(swe_agent::FORMAT, "SWE-agent"),
     entry::<mini_swe_agent::Mini>(mini_swe_agent::FORMAT, "mini-swe-agent"),
     entry::<openhands_sdk::Sdk>(openhands_sdk::FORMAT, "OpenHands SDK"),
