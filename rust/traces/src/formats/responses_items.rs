@@ -11,6 +11,14 @@ pub fn is_call(item: Json<'_>) -> bool {
     item.get("type").raw().ends_with(b"_call") && !item.get("role").exists()
 }
 
+/// Whether a list of items may start with this one, as the Agents SDK's new items do.
+pub fn opens_a_list(item: Json<'_>) -> bool {
+    let [kind, call, name, summary] = item.pick(["type", "call_id", "name", "summary"]);
+    (kind.is_any(&["function_call", "custom_tool_call"]) && call.is_text() && name.is_text()
+        || kind.is("reasoning") && summary.is_list())
+        && !item.any(&["run_id", "state"]).exists()
+}
+
 pub fn is_output(item: Json<'_>) -> bool {
     let kind = item.get("type");
     kind.raw().ends_with(b"_call_output") || kind.is("tool_search_output")
