@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow_array::types::Int32Type;
 use arrow_array::{ArrayRef, DictionaryArray, StringArray};
 use arrow_schema::DataType;
-use markov_base::{Facts, Fault, Result, quote};
+use markov_base::{Facts, Fault, Result, quote, quote_name};
 use markov_sources::{FOLDER, Holds, Input};
 use markov_tables::Batch;
 use markov_tables::cells::BadCell;
@@ -167,7 +167,7 @@ impl<'a> Feed<'a> {
     }
 
     pub(super) fn quoted_header(&self, position: usize) -> String {
-        quote(&self.mapping.headers()[position])
+        quote_name(&self.mapping.headers()[position])
     }
 
     pub(super) fn lacks(&self, column: Column) -> Fault {
