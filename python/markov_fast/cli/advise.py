@@ -12,7 +12,7 @@ import click
 from click.core import ParameterSource
 
 from markov_fast._sanitize import masked, printable
-from markov_fast.cli.output import note, print_text, show, show_json
+from markov_fast.cli.output import confirm, note, print_text, show, show_json
 from markov_fast.cli.reading import Loader, json_option, reading_options
 from markov_fast.errors import InputError
 
@@ -115,7 +115,7 @@ def _apply(file: Instructions, data: bytes, yes: bool, as_json: bool) -> bool:
         return False
     _show_change(file, data, as_json)
     try:
-        is_agreed = yes or click.confirm(f"Change {printable(file.name)}?", err=True)
+        is_agreed = yes or confirm(f"Change {printable(file.name)}?")
     except click.Abort as error:
         if isinstance(error.__context__, KeyboardInterrupt):
             raise KeyboardInterrupt from None

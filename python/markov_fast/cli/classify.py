@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 
 import click
 
-from markov_fast.cli.output import show, show_json, warn_of_input
+from markov_fast.cli.output import print_text, show, show_json, warn_of_input
 from markov_fast.cli.reading import Loader, json_option, reading_options
 
 
@@ -62,7 +62,7 @@ def _explain(tool: str, input: str, loader: Loader, as_json: bool) -> None:
     if as_json:
         show_json({"schema_version": SCHEMA_VERSION, "tool": tool, **asdict(found)})
     else:
-        click.echo(printable(str(found)))
+        print_text(printable(str(found)))
 
 
 def _survey(paths: Sequence[str], top: int, loader: Loader, as_json: bool) -> None:

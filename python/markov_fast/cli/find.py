@@ -10,6 +10,7 @@ import click
 from markov_fast._urls import is_url
 from markov_fast.cli.output import note, page, show_json
 from markov_fast.cli.reading import Loader, json_option, knowledge_option, reading_options
+from markov_fast.cli.reports import no_inputs_option
 
 _ENDINGS = (".parquet", ".csv", ".jsonl")
 
@@ -28,7 +29,7 @@ _ENDINGS = (".parquet", ".csv", ".jsonl")
 )
 @click.option("--top", type=click.IntRange(0), default=20, metavar="N", help="Episodes to print.")
 @click.option("-o", "--out", metavar="FILE", help="Write every episode: .parquet, .csv or .jsonl.")
-@click.option("--no-inputs", is_flag=True, help="Leave out the text of calls and errors.")
+@no_inputs_option
 @reading_options
 @knowledge_option
 @json_option

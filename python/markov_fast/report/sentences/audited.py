@@ -43,6 +43,9 @@ def _entry(flaw: Flaw) -> AuditEntry:
     variants = tuple(sorted(part.variant for part in flaw.parts))
     sentence = _sentence(flaw)
     plain = _broken(flaw, "text") if isinstance(flaw, flaws.BrokenCalls) else sentence
+    if isinstance(flaw, flaws.UnreadableFiles | flaws.UnmatchedVerdicts) and flaw.example:
+        file, *_, bare = flaw.example
+        plain = _sentence(replace(flaw, example=(file, bare, bare)))
     return AuditEntry(flaw.kind, masked(sentence), variants, flaw.runs, masked(plain))
 
 
@@ -134,7 +137,7 @@ def _unreadable(flaw: flaws.UnreadableFiles) -> str:
     return f"Damaged records of {files} were skipped, so calls may be missing{runs}."
 
 
-def _quoted_file(example: tuple[str, str]) -> str:
+def _quoted_file(example: tuple[str, ...]) -> str:
     return f"{_path(example[0])}: {example[1]}."
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from markov_fast import _core
-from markov_fast._sanitize import masked, shortened
+from markov_fast._sanitize import masked, quotable, shortened
 from markov_fast.analysis.find import Matches, Query, VariantMatches, by_variant, merged
 from markov_fast.analysis.loaded import describe
 from markov_fast.analysis.plain_data import to_dict
@@ -125,7 +125,7 @@ def named_findings(view: View, variants: Mapping[str, Variant], text: str) -> Na
     chosen = chosen or [it for it in every if any(wanted in name for name in names(it[1]))]
     if not chosen:
         titles = [finding.title for _, finding in every]
-        known = f"There are: {_some(titles)}." if titles else "There is none."
+        known = f"There are: {quotable(_some(titles))}." if titles else "There is none."
         raise InputError(f"--finding: no finding's name, title or subject holds {text!r}. {known}")
     return NamedFindings(
         merged([finding.behind(view) for _, finding in chosen]),
