@@ -118,6 +118,8 @@ fn plain_account(py: Python<'_>, account: &Account, askable: Vec<String>) -> PyR
     };
     let plain = to_plain(py, account)?;
     plain.bind(py).set_item("skipped", Vec::from_iter(account.skipped.iter().map(parts)))?;
+    let bare_reasons = Vec::from_iter(account.skipped.iter().map(Fault::bare_reason));
+    plain.bind(py).set_item("bare_reasons", bare_reasons)?;
     plain.bind(py).set_item("event_columns", askable)?;
     Ok(plain)
 }
