@@ -7,6 +7,7 @@
 mod arguments;
 mod batches;
 mod call;
+mod call_shapes;
 mod damage;
 mod file;
 mod file_name;
@@ -31,6 +32,7 @@ mod tally;
 mod tests;
 mod tokens;
 mod turn;
+mod unread;
 mod verdicts;
 
 pub use arguments::Arguments;

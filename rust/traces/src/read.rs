@@ -18,7 +18,7 @@ use crate::found::Found;
 use crate::grades::Fields;
 use crate::run::{Run, TraceOptions};
 use crate::taken::Takings;
-use crate::{batches, formats, grades, merge, models, spans, verdicts};
+use crate::{batches, formats, grades, merge, models, spans, unread, verdicts};
 
 #[derive(Debug)]
 pub struct Traces {
@@ -101,7 +101,9 @@ pub fn read(
     let mut formats = count_formats(&found);
     found.extend(read(pieces(&files, &found).iter().map(Vec::as_slice).collect(), true)?);
     found.extend(verdicts_beside(&found, &files, around, options, workers)?);
+    let silent = unread::silent_files(&found);
     let mut joined = Joined::of(found, options);
+    joined.skipped.extend(unread::check(&silent, &files, workers)?);
 
     // A report that knows no run by its task may still be the verdict of the one beside it.
     let given = |path: &Path| {

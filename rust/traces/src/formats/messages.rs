@@ -59,6 +59,7 @@ impl Format for Messages {
             || is_message(record.first())
             || wrapped(record).is_some()
             || is_empty_run
+            || responses_items::opens_a_list(record)
     }
 
     fn has_other_records(&self) -> bool {
