@@ -17,6 +17,14 @@ const SORTINGS: &[&str] = &[
     "backup", "old", "new",
 ];
 
+/// By format: the folder below which its agent files sessions by project.
+#[rustfmt::skip]
+const HISTORIES: &[(&str, &str)] = &[
+    ("pi", "sessions"), ("droid", "sessions"), ("kimi", "sessions"), ("opencode", "session"),
+    ("cursor", "projects"), ("qwen_code", "projects"), ("vscode_chat", "workspaceStorage"),
+    ("copilot_cli", "workspaceStorage"), ("copilot_cli", "session-state"),
+];
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Says {
     /// It may be an arm's or a task's.
@@ -80,7 +88,7 @@ pub fn above_history<'a>(folder: &'a str, format: &str) -> &'a str {
         let is_project = format == "claude_code_session"
             && (depth == 0 || folder[rest.len()..].contains("subagents"))
             && (parent == "projects" || name.starts_with('-') || name.get(1..3) == Some("--"));
-        if is_project {
+        if is_project || HISTORIES.contains(&(format, parent)) {
             return above;
         } else if depth == 0 && name == "chats"
             || parent.len() == 2 && name.len() == 10 && is_hex(parent) && is_hex(name)
