@@ -152,7 +152,7 @@ class Counts:
         return f"<Counts of {runs:,} runs in {len(self._tables):,} variant(s)>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
+        content = {
             "format": _FORMAT,
             "version": _VERSION,
             "taxonomy": {"name": self._provenance.name, "digest": self._provenance.digest},
@@ -160,6 +160,7 @@ class Counts:
             "states": list(self._states),
             "variants": self._tables,
         }
+        return content | {"checksum": _checksum(content)}
 
     def __setstate__(self, stored: Any) -> None:
         match stored:
@@ -177,6 +178,8 @@ class Counts:
             } if all(isinstance(state, str) for state in states):
                 for variant, table in tables.items():
                     _check(variant, table, states)
+                if "checksum" in stored and stored["checksum"] != _checksum(stored):
+                    raise InputError("is damaged or was edited: it does not match its checksum.")
                 digest_version = 2 if stored.get("digest_version") == 2 else 1
                 Counts.__init__(self, states, tables, Provenance(name, digest, digest_version))
             case _:
@@ -203,6 +206,14 @@ def _add(first: Moves, second: Moves, states: Sequence[str]) -> Moves:
         row = Counter(first.get(source, {})) + Counter(second.get(source, {}))
         table[source] = {target: row[target] for target in sorted(row, key=position.__getitem__)}
     return table
+
+
+def _checksum(stored: Mapping[str, Any]) -> str:
+    """Of the content, so that a file may be laid out or encoded anew."""
+    import hashlib
+
+    content = {key: value for key, value in stored.items() if key != "checksum"}
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def _check(variant: str, table: Any, states: Sequence[str]) -> None:
