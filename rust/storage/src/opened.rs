@@ -49,12 +49,13 @@ impl Opened {
         Some(Self { size: self.size, bytes: Bytes::Store(fetcher.of_ranges(ranges)) })
     }
 
-    /// For one reader, once.
+    /// Ends at [`Self::size`], however the file grows, and fails if it ends before.
     pub fn stream(&self) -> impl Read + Seek {
-        match &self.bytes {
-            Bytes::Disk(file) => Stream::Disk(file),
-            Bytes::Store(all) => Stream::Store { fetcher: all.of_stream(), size: self.size, at: 0 },
-        }
+        let fetcher = match &self.bytes {
+            Bytes::Disk(_) => None,
+            Bytes::Store(all) => Some(all.of_stream()),
+        };
+        Stream { file: self, fetcher, at: 0 }
     }
 
     /// Fails if the store has. Ask before taking a failed read for damage.
@@ -66,39 +67,38 @@ impl Opened {
     }
 }
 
-enum Stream<'a> {
-    Disk(&'a File),
-    Store { fetcher: Fetcher, size: u64, at: u64 },
+struct Stream<'a> {
+    file: &'a Opened,
+    fetcher: Option<Fetcher>,
+    at: u64,
 }
 
 impl Read for Stream<'_> {
     fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
-        match self {
-            Self::Disk(file) => file.read(bytes),
-            Self::Store { fetcher, size, at } => {
-                let count = size.saturating_sub(*at).min(bytes.len() as u64);
-                fetcher.read_exact_at(&mut bytes[..count as usize], (*at).min(*size))?;
-                *at += count;
-                Ok(count as usize)
-            }
-        }
+        let start = self.at.min(self.file.size);
+        let count = (self.file.size - start).min(bytes.len() as u64) as usize;
+        let read = match &self.fetcher {
+            Some(fetcher) => fetcher.read_exact_at(&mut bytes[..count], start),
+            None => self.file.read_exact_at(&mut bytes[..count], start),
+        };
+        read.map_err(|error| match error.kind() {
+            io::ErrorKind::UnexpectedEof => io::Error::other("it shrank while it was read"),
+            _ => error,
+        })?;
+        self.at += count as u64;
+        Ok(count)
     }
 }
 
 impl Seek for Stream<'_> {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        match self {
-            Self::Disk(file) => file.seek(to),
-            Self::Store { size, at, .. } => {
-                let target = match to {
-                    SeekFrom::Start(start) => Some(start),
-                    SeekFrom::End(offset) => size.checked_add_signed(offset),
-                    SeekFrom::Current(offset) => at.checked_add_signed(offset),
-                };
-                *at = target.ok_or(io::ErrorKind::InvalidInput)?;
-                Ok(*at)
-            }
-        }
+        let target = match to {
+            SeekFrom::Start(start) => Some(start),
+            SeekFrom::End(offset) => self.file.size.checked_add_signed(offset),
+            SeekFrom::Current(offset) => self.at.checked_add_signed(offset),
+        };
+        self.at = target.ok_or(io::ErrorKind::InvalidInput)?;
+        Ok(self.at)
     }
 }
 
@@ -118,4 +118,23 @@ fn read_exact_at(file: &File, bytes: &mut [u8], start: u64) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stream_is_of_the_file_as_it_was_opened() {
+        let path = std::env::temp_dir().join(format!("markov-stream-{}", std::process::id()));
+        let read_after = |change: &str| {
+            std::fs::write(&path, "a\nb\n").unwrap();
+            let file = Location::on_disk(path.clone()).open().unwrap();
+            std::fs::write(&path, change).unwrap();
+            io::read_to_string(file.stream()).map_err(|error| error.to_string())
+        };
+        assert_eq!(read_after("a\nb\nc\n").unwrap(), "a\nb\n");
+        assert_eq!(read_after("a\n").unwrap_err(), "it shrank while it was read");
+        std::fs::remove_file(&path).unwrap();
+    }
 }

@@ -4,6 +4,8 @@ use std::io::{self, Cursor, Read};
 
 use markov_base::Workers;
 
+use crate::compressed::{Compression, Corrupt};
+use crate::opened::Opened;
 use crate::text::{HEAD_BYTES, as_utf8};
 
 pub const MAX_RECORD_BYTES: usize = 512 << 20;
@@ -23,16 +25,50 @@ pub fn with_head<'a>(mut source: impl Read + 'a) -> io::Result<(Vec<u8>, ByteStr
 }
 
 /// The text of a stream of `size` bytes that starts with `head`.
-pub fn text<'a>(head: Vec<u8>, source: ByteStream<'a>, size: u64) -> io::Result<ByteStream<'a>> {
-    let (head, source) = match head[..] {
-        [0x1F, 0x8B, ..] => with_head(bounded(flate2::read::MultiGzDecoder::new(source), size))?,
-        // The second is the frame that parallel compressors put first.
-        [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => {
-            with_head(bounded(zstd::Decoder::new(source)?, size))?
-        }
-        _ => (head, source),
+pub fn text<'a>(head: Vec<u8>, source: ByteStream<'a>, size: u64) -> io::Result<Text<'a>> {
+    let compression = Compression::of(&head);
+    let (head, source) = match compression {
+        Some(it) => with_head(bounded(it.expand(source)?, expansion_limit(size)))?,
+        None => (head, source),
     };
-    Ok(as_utf8(&head, source))
+    Ok(Text { bytes: as_utf8(&head, source), is_unchecked: compression.is_some(), corrupt: None })
+}
+
+pub fn text_of(file: &Opened) -> io::Result<Text<'_>> {
+    let (head, bytes) = with_head(file.stream())?;
+    text(head, bytes, file.size())
+}
+
+/// What was read of this may be used only after [`Self::verify`].
+pub struct Text<'a> {
+    bytes: ByteStream<'a>,
+    /// Whether a checksum may lie ahead.
+    is_unchecked: bool,
+    corrupt: Option<Corrupt>,
+}
+
+impl Text<'_> {
+    /// Reads on to the last checksum. A stream that is only cut short is good as far as it goes.
+    pub fn verify(&mut self) -> Result<(), Corrupt> {
+        if self.is_unchecked {
+            _ = io::copy(self, &mut io::sink());
+        }
+        self.so_far()
+    }
+
+    /// For a reader that keeps nothing of the file.
+    pub fn so_far(&self) -> Result<(), Corrupt> {
+        self.corrupt.clone().map_or(Ok(()), Err)
+    }
+}
+
+impl Read for Text<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.bytes.read(buffer).inspect_err(|error| {
+            self.is_unchecked = false;
+            self.corrupt = self.corrupt.take().or(Corrupt::of(error).cloned());
+        })
+    }
 }
 
 pub fn expansion_limit(compressed_size: u64) -> u64 {
@@ -47,8 +83,8 @@ pub fn past_limit(limit: u64) -> io::Error {
     io::Error::other(Expansion(limit))
 }
 
-fn bounded(source: impl Read, compressed_size: u64) -> impl Read {
-    let (limit, mut total) = (expansion_limit(compressed_size), 0);
+fn bounded(source: impl Read, limit: u64) -> impl Read {
+    let mut total = 0;
     observed(source, move |count| {
         total += count;
         if total > limit { Err(past_limit(limit)) } else { Ok(()) }
@@ -84,4 +120,17 @@ pub fn observed(source: impl Read, observe: impl FnMut(u64) -> io::Result<()>) -
     }
 
     Observed(source, observe)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stream_may_expand_to_its_limit_and_no_further() {
+        assert_eq!([1, 5 << 20, 6 << 20].map(expansion_limit), [1 << 30, 1 << 30, 1200 << 20]);
+        let read = |size| io::copy(&mut bounded(io::repeat(0).take(size), 5000), &mut io::sink());
+        assert_eq!(read(5000).unwrap(), 5000);
+        assert!(read(5001).unwrap_err().to_string().contains("expands past the limit"));
+    }
 }

@@ -100,7 +100,7 @@ impl JournalReader<'_> {
         let mut records = Records::new(&mut text, buffers);
         loop {
             match records.next_record() {
-                Next::End => return Ok(()),
+                Next::End => return text.verify().map_err(|corrupt| corrupt.in_file(path)),
                 Next::Damage { line, reason, .. } => {
                     self.found.skip(Some(&Place::Line(line)), reason);
                 }

@@ -6,7 +6,7 @@ use markov_base::{Facts, Fault, Result, Workers};
 use markov_storage::Location;
 
 use super::dialect::Dialect;
-use super::layout::{self, Layout};
+use super::layout::Layout;
 use super::ranged::Ranged;
 use super::regular::{Need, Regular};
 use super::sheet::{Excess, MOST_COLUMNS, RowBlock, Sheet, Sought};
@@ -16,19 +16,16 @@ use crate::places::Unit;
 
 const PIECE_BYTES: usize = 512 << 10;
 
-/// If the text `stays_on_disk`, the sheet's blocks have no cells, and the second part reads them.
+/// If the text stays `on_disk`, where it had this size, the sheet's blocks have no cells, and the
+/// second part reads them.
 pub fn read(
     path: &Location,
-    head: &[u8],
+    layout: Layout,
     text: &mut dyn Read,
-    stays_on_disk: bool,
+    on_disk: Option<u64>,
     sought: Sought<'_>,
     workers: &Workers<'_>,
-) -> Result<Option<(Sheet, Option<Ranged>)>> {
-    let layout = layout::find(head, sought.columns);
-    let Some(layout) = layout.filter(|layout| (sought.is_wanted)(&layout.headers)) else {
-        return Ok(None);
-    };
+) -> Result<(Sheet, Option<Ranged>)> {
     if layout.headers.len() > MOST_COLUMNS {
         return Err(Excess::Columns.in_file(&**path));
     }
@@ -37,10 +34,10 @@ pub fn read(
         above += source.skip_until(dialect.newline).map_err(|error| Fault::io(path, error))?;
     }
     let (headers, line) = (layout.headers.clone(), layout.lines + 1);
-    let (ranged, blocks, oddities) = if stays_on_disk {
+    let (ranged, blocks, oddities) = if let Some(size) = on_disk {
         let asked = Survey::foreseen(&headers, sought.columns);
         let (ranged, outlines, oddities) =
-            Ranged::open(path, layout, (above as u64, line), &asked, workers)?;
+            Ranged::open(path, size, layout, (above as u64, line), &asked, workers)?;
         (Some(ranged), outlines, oddities)
     } else {
         let cutter =
@@ -66,7 +63,7 @@ pub fn read(
         ));
     }
     sheet.left_out = oddities.into_left_out();
-    Ok(Some((sheet, ranged)))
+    Ok((sheet, ranged))
 }
 
 fn split_all(
@@ -112,11 +109,11 @@ impl Iterator for Cutter<'_> {
 
     fn next(&mut self) -> Option<Cut> {
         while !self.is_done {
-            let wanted = PIECE_BYTES.max(self.rest.len());
+            let wanted = PIECE_BYTES.max(self.rest.len()).min(MOST_ROW_BYTES + 1 - self.rest.len());
             let read = self.source.by_ref().take(wanted as u64).read_to_end(&mut self.rest);
             let is_last = read.as_ref().is_ok_and(|&read| read < wanted);
             let (rows, line) = (self.dialect.standardise(&self.rest, is_last), self.line);
-            let is_endless = !is_last && rows.taken == 0 && self.rest.len() >= MOST_ROW_BYTES;
+            let is_endless = !is_last && rows.taken == 0 && self.rest.len() > MOST_ROW_BYTES;
             self.failure =
                 is_endless.then_some(BadRow::TooLong).or(read.err().map(BadRow::Unreadable));
             self.is_done = is_last || self.failure.is_some();

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use hashbrown::HashMap;
 use markov_base::{Facts, Fault, Place, Result, Workers, quote};
-use markov_json::{Buffers, Document, Json, Next, Record, Records};
+use markov_json::{BadJson, Buffers, Document, Json, Next, Record, Records};
 use markov_storage::text::repaired;
 
 use super::sheet::{BlockBuilder, Excess, LeftOut, MOST_COLUMNS, Sheet, Sought, trimmed};
@@ -62,12 +62,15 @@ pub fn read(
     for count in 0.. {
         match records.next_record() {
             Next::End => break,
+            Next::Damage { line, reason: reason @ BadJson::Unreadable(_), .. } => {
+                left_out.ending = Some(Fault::from(reason).at(Place::Line(line)));
+            }
             Next::Damage { line, reason, .. } if damaged < MOST_DAMAGED_IN_A_ROW => {
                 left_out.add(reason, Place::Line(line));
                 damaged += 1;
             }
             Next::Damage { line, .. } => {
-                left_out.add(Misshapen::Noise, Place::Line(line));
+                left_out.ending = Some(Fault::from(Misshapen::Noise).at(Place::Line(line)));
                 break;
             }
             Next::Record(Record { json, place }) => {
@@ -107,7 +110,13 @@ pub fn read(
         }
         document.push(rows);
     }
-    document.retain(|table| (sought.is_wanted)(&table.sheet.headers));
+    document
+        .retain(|table| table.is_ours_but_too_wide() || (sought.is_wanted)(&table.sheet.headers));
+    // What could not be read may have been all that was wanted of the file.
+    let is_hopeless = |fault: &Fault| fault.facts().is_some_and(BadJson::is_hopeless);
+    if let Some(fault) = left_out.list().find(is_hopeless).filter(|_| document.is_empty()) {
+        return Err(fault.in_file(path));
+    }
     let finish = |Filling { mut sheet, block, is_too_wide, .. }| {
         sheet.blocks.push(block.finish());
         sheet.left_out.append(std::mem::take(&mut left_out));
@@ -170,6 +179,11 @@ fn is_row(record: Json<'_>) -> bool {
     record.members().any(|(key, value)| value.label().is_some() && is_telling(key))
 }
 
+/// A tokenizer's vocabulary has "run" and "session" for keys.
+fn is_plainly_an_id(header: &str) -> bool {
+    header.to_lowercase().ends_with("id") && Column::spelled(header) == Some(Column::RunId)
+}
+
 fn meaning(key: Json<'_>) -> Option<Column> {
     Column::spelled(&key.string())
 }
@@ -195,11 +209,19 @@ struct Filling {
     last: Vec<usize>,
     input: Option<usize>,
     is_too_wide: bool,
+    /// Whether the run's id is among the keys past the limit.
+    has_lost_its_ids: bool,
 }
 
 impl Filling {
     fn new(unit: Unit) -> Self {
         Self { sheet: Sheet { unit, ..Sheet::default() }, ..Self::default() }
+    }
+
+    /// The keys that would show it to be a table of events may lie past the limit.
+    fn is_ours_but_too_wide(&self) -> bool {
+        let has_ids = || self.sheet.headers.iter().any(|header| is_plainly_an_id(header));
+        self.is_too_wide && (self.has_lost_its_ids || has_ids())
     }
 
     fn column(&mut self, header: &str) -> usize {
@@ -212,6 +234,7 @@ impl Filling {
         let spelling = Column::spelled(header).map(|_| format!("\0{}", String::from_iter(letters)));
         if headers.len() == MOST_COLUMNS {
             self.is_too_wide = true;
+            self.has_lost_its_ids |= spelling.is_some() && is_plainly_an_id(header);
             return 0;
         }
         let next = headers.len();

@@ -7,7 +7,7 @@ use std::hash::BuildHasher;
 use std::ops::Range;
 
 use foldhash::fast::FixedState;
-use markov_base::{Result, Workers};
+use markov_base::{Result, Workers, ensure};
 use markov_storage::Location;
 use memchr::memchr_iter;
 
@@ -16,7 +16,7 @@ use super::regular::{Need, Regular};
 use super::sheet::RowBlock;
 use super::split::{BadRow, Cut, MOST_ROW_BYTES, Oddities, Split, split};
 use super::survey::Survey;
-use crate::table_file::TableFile;
+use crate::table_file::{Corruption, TableFile};
 
 /// With what is made of it, a piece stays in a core's own cache.
 const PIECE_BYTES: u64 = 256 << 10;
@@ -75,12 +75,14 @@ impl Ranged {
     /// Also gives each piece's rows without their cells. They start at this byte and line.
     pub fn open(
         path: &Location,
+        size: u64,
         layout: Layout,
         (first, mut line): (u64, u64),
         asked: &Survey,
         workers: &Workers<'_>,
     ) -> Result<(Self, Vec<RowBlock>, Oddities)> {
         let file = TableFile::open(path)?;
+        ensure!(file.len() >= size, file.damaged(Corruption::Shrank));
         let surveyor =
             Surveyor { file: &file, layout: &layout, asked, needs: asked.needs(), first };
         let (mut pieces, mut outlines) = (Vec::new(), Vec::new());
@@ -101,15 +103,16 @@ impl Ranged {
                     continue;
                 } else if visited.piece.bytes != bytes {
                     let text = read(&file, &bytes, &mut scratch.text)?;
+                    if starts_past_the_limit(text, &layout) {
+                        oddities.leave_out(BadRow::TooLong, line);
+                        break 'file;
+                    }
                     visited = surveyor.visit(text, bytes, &mut scratch.starts);
                     workers.checkpoint()?;
                 }
-                if visited.taken == 0 && len >= MOST_ROW_BYTES as u64 {
-                    oddities.leave_out(BadRow::TooLong, line);
-                    break 'file;
-                }
                 // A row without an end is tried again at twice the length.
-                least = if visited.taken == 0 { (2 * len).min(MOST_ROW_BYTES as u64) } else { 1 };
+                least =
+                    if visited.taken == 0 { (2 * len).min(MOST_ROW_BYTES as u64 + 1) } else { 1 };
                 survey.append(visited.survey, line);
                 oddities.append(visited.oddities, line);
                 if visited.outline.rows > 0 {
@@ -150,6 +153,11 @@ impl Ranged {
         block.places.clone_from(&outline.places);
         Ok(block)
     }
+}
+
+fn starts_past_the_limit(text: &[u8], layout: &Layout) -> bool {
+    let most = text.get(..=MOST_ROW_BYTES);
+    most.is_some_and(|most| layout.dialect.standardise(most, false).taken == 0)
 }
 
 /// With the bytes and the lines that the rows took.

@@ -9,6 +9,8 @@ use crate::columns::Overrides;
 use crate::places::Unit;
 
 pub const MOST_COLUMNS: usize = 16_384;
+/// With all that is above it.
+pub const MOST_HEADER_BYTES: usize = 16 << 20;
 /// Further faults in one file are counted, not listed.
 pub const LISTED_FAULTS: usize = 100;
 /// What ruled lines and fences are made of.
@@ -18,6 +20,8 @@ pub const RULED: &[u8] = b"-=:+` \t";
 pub enum Excess {
     #[error("past the limit of {MOST_COLUMNS} columns.")]
     Columns,
+    #[error("no header ends within the limit of {} MiB.", MOST_HEADER_BYTES >> 20)]
+    Header,
     #[error("{0} more rows")]
     Faults(usize),
 }
@@ -58,6 +62,8 @@ pub struct Sheet {
 pub struct LeftOut {
     listed: Vec<Fault>,
     pub unlisted: usize,
+    /// Why the rest of the file is unread, which is said however many faults came before.
+    pub ending: Option<Fault>,
 }
 
 impl LeftOut {
@@ -75,11 +81,12 @@ impl LeftOut {
     pub fn append(&mut self, later: Self) {
         later.listed.into_iter().for_each(|fault| self.push(fault));
         self.unlisted += later.unlisted;
+        self.ending = self.ending.take().or(later.ending);
     }
 
     pub fn list(&self) -> impl Iterator<Item = Fault> {
         let more = (self.unlisted > 0).then(|| Excess::Faults(self.unlisted).into());
-        self.listed.iter().cloned().chain(more)
+        self.listed.iter().cloned().chain(more).chain(self.ending.clone())
     }
 }
 

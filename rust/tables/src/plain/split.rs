@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::io;
 
 use csv::StringRecord;
-use markov_base::{Facts, Place, quote};
+use markov_base::{Facts, Fault, Place, quote};
 use markov_storage::text::repaired;
 
 use super::dialect::{CsvRows, Dialect, Standard};
@@ -64,21 +64,26 @@ impl From<RowBlock> for Split {
 pub struct Oddities {
     left_out: Vec<(BadRow, u64)>,
     unlisted: usize,
+    ending: Option<(BadRow, u64)>,
     pub first_short_line: Option<u64>,
     pub first_foreign_line: Option<u64>,
 }
 
 impl Oddities {
     pub fn leave_out(&mut self, row: BadRow, line: u64) {
-        match self.left_out.len() < LISTED_FAULTS {
-            true => self.left_out.push((row, line)),
-            false => self.unlisted += 1,
+        match row {
+            BadRow::OpenQuote | BadRow::TooLong | BadRow::Unreadable(_) => {
+                _ = self.ending.get_or_insert((row, line))
+            }
+            _ if self.left_out.len() < LISTED_FAULTS => self.left_out.push((row, line)),
+            _ => self.unlisted += 1,
         }
     }
 
     /// Takes in those of later rows, whose numbers lack `lines`.
     pub fn append(&mut self, later: Self, lines: u64) {
-        later.left_out.into_iter().for_each(|(row, line)| self.leave_out(row, line + lines));
+        let rows = later.left_out.into_iter().chain(later.ending);
+        rows.for_each(|(row, line)| self.leave_out(row, line + lines));
         self.unlisted += later.unlisted;
         let lower = |line: Option<u64>| line.map(|line| line + lines);
         self.first_short_line = self.first_short_line.or(lower(later.first_short_line));
@@ -89,6 +94,7 @@ impl Oddities {
         let mut all = LeftOut::default();
         self.left_out.into_iter().for_each(|(row, line)| all.add(row, Place::Line(line)));
         all.unlisted += self.unlisted;
+        all.ending = self.ending.map(|(row, line)| Fault::from(row).at(Place::Line(line)));
         all
     }
 }
