@@ -2,18 +2,12 @@
 
 use std::sync::Arc;
 
-use arrow_array::cast::AsArray;
-use arrow_array::types::{Float64Type, TimestampNanosecondType};
 use arrow_array::{ArrayRef, TimestampNanosecondArray};
-use arrow_cast::cast;
-use arrow_schema::{DataType, TimeUnit};
 use markov_base::Result;
+pub(crate) use markov_tables::clocks::instants;
 use markov_tables::columns::Column;
 
 use crate::archive::Archive;
-
-/// A smaller count of seconds would be before 1973, so it is a clock that began with the run.
-const LEAST_SECONDS: f64 = 1e8;
 
 impl Archive {
     /// A column of the runs as nanoseconds since 1970, whether it holds times, numbers or text.
@@ -56,27 +50,4 @@ impl Archive {
         }
         Arc::new(TimestampNanosecondArray::from(starts).with_timezone("UTC"))
     }
-}
-
-/// Nanoseconds since 1970. A number counts seconds, or the finer unit that its size implies.
-pub(crate) fn instants(array: &ArrayRef) -> Vec<Option<i64>> {
-    let zone = match array.data_type() {
-        DataType::Timestamp(_, zone) => zone.clone(),
-        _ => None,
-    };
-    let is_time = array.data_type().is_temporal();
-    let numbers = cast(array, &DataType::Float64).ok().filter(|_| !is_time);
-    let times = cast(array, &DataType::Timestamp(TimeUnit::Nanosecond, zone)).ok();
-    let instant = |row: usize| {
-        let Some(numbers) = numbers.as_ref().filter(|numbers| numbers.is_valid(row)) else {
-            let times = times.as_ref().filter(|times| times.is_valid(row))?;
-            return Some(times.as_primitive::<TimestampNanosecondType>().value(row));
-        };
-        let count = numbers.as_primitive::<Float64Type>().value(row);
-        let unit = [1, 1_000, 1_000_000, 1_000_000_000i64]
-            .into_iter()
-            .find(|&unit| count * unit as f64 >= LEAST_SECONDS * 1e9)?;
-        (count as i64).checked_mul(unit)?.checked_add((count.fract() * unit as f64) as i64)
-    };
-    (0..array.len()).map(instant).collect()
 }

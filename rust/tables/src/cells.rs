@@ -8,7 +8,8 @@ use arrow_schema::{DataType, TimeUnit};
 use markov_base::{Facts, Fault, quote};
 use serde::{Deserialize, Serialize};
 
-pub use crate::bad_cell::{BadCell, convert};
+pub use crate::bad_cell::{BadCell, convert, with_plain_zones};
+use crate::clocks::{of_decimal, since_1970};
 use crate::text_column::TextColumn;
 
 #[derive(Debug, thiserror::Error)]
@@ -27,6 +28,8 @@ enum BadValue {
     Whole(String),
     #[error("holds {}, not a time. Write it as 2026-01-31T14:05:00", quote(.0))]
     Time(String),
+    #[error("holds {}, which is no date in any unit, as the column's first numbers are", quote(.0))]
+    Date(String),
     #[error("holds an infinite number")]
     Infinite,
     #[error("is empty, so the event has no place in its run")]
@@ -119,6 +122,13 @@ pub fn numbers(array: &ArrayRef, out: &mut Vec<f64>) -> Result<(), BadCell> {
     infinite.map_or(Ok(()), |row| Err(BadCell::at(row, BadValue::Infinite)))
 }
 
+/// As [`numbers`], for costs and durations: one below zero is unknown.
+pub fn amounts(array: &ArrayRef, out: &mut Vec<f64>) -> Result<(), BadCell> {
+    let (first, read) = (out.len(), numbers(array, out));
+    out[first..].iter_mut().filter(|amount| **amount < 0.0).for_each(|amount| *amount = f64::NAN);
+    read
+}
+
 /// What puts a run's events in order. Values of different kinds cannot be compared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum OrderKind {
@@ -184,7 +194,7 @@ pub fn timestamps(array: &ArrayRef, out: &mut Vec<i64>) -> Result<OrderKind, Bad
         }
         text if is_text(text) => {
             let read = match first_word().is_some_and(|word| word.parse::<f64>().is_ok()) {
-                true => decimal_clock,
+                true => of_decimal,
                 false => |word: &str| string_to_timestamp_nanos(word).ok(),
             };
             parse_rows(&array, out, |word| {
@@ -197,13 +207,16 @@ pub fn timestamps(array: &ArrayRef, out: &mut Vec<i64>) -> Result<OrderKind, Bad
     }
 }
 
-/// Nanoseconds from a count of seconds, or of the finer unit that its size implies.
-fn decimal_clock(word: &str) -> Option<i64> {
-    let (whole, fraction) = word.split_once('.').unwrap_or((word, ""));
-    let whole: u64 = whole.parse().ok()?;
-    let places =
-        [9, 6, 3, 0].into_iter().find(|&p| whole < i64::MAX as u64 / 10u64.pow(p))? as usize;
-    format!("{whole}{fraction:0<places$.places$}").parse().ok()
+/// As [`timestamps`], for numbers that count from 1970, each in the unit that its size implies.
+pub fn dates(array: &ArrayRef, out: &mut Vec<i64>) -> Result<OrderKind, BadCell> {
+    for (row, time) in since_1970(array).into_iter().enumerate() {
+        let problem = || {
+            let word = TextColumn::new(array).ok().and_then(|text| text.string(row));
+            BadCell::at(row, word.map_or(BadValue::NoPlace, BadValue::Date))
+        };
+        out.push(time.ok_or_else(problem)?);
+    }
+    Ok(OrderKind::Instant)
 }
 
 fn require_values(array: &ArrayRef) -> Result<(), BadCell> {

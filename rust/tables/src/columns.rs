@@ -169,6 +169,8 @@ impl Overrides {
 pub struct Mapping {
     headers: Vec<String>,
     positions: Vec<Option<usize>>,
+    /// Whether the timestamps are numbers that count from 1970.
+    pub counts_dates: bool,
 }
 
 impl Mapping {
@@ -176,7 +178,8 @@ impl Mapping {
     pub fn new(schema: &Schema, constants: &[&str], overrides: &Overrides, of_runs: bool) -> Self {
         let stored = schema.fields().iter().map(|field| field.name().as_str());
         let headers = stored.chain(constants.iter().copied()).map(str::to_owned).collect();
-        let mut mapping = Self { headers, positions: vec![None; Column::ALL.len()] };
+        let mut mapping =
+            Self { headers, positions: vec![None; Column::ALL.len()], counts_dates: false };
         for (column, header) in overrides.headers() {
             mapping.positions[column as usize] = mapping.find(header);
         }

@@ -1,5 +1,6 @@
 //! Tables that are already decoded: batches in memory, or a stream of them.
 
+use std::iter::Peekable;
 use std::sync::Mutex;
 
 use arrow_array::{RecordBatch, RecordBatchReader};
@@ -7,7 +8,7 @@ use arrow_schema::{ArrowError, Schema, SchemaRef};
 use markov_base::parallel::lock;
 use markov_base::{Facts, Result};
 
-use crate::table::{BATCH_ROWS, Lazy, PART_ROWS, Part, Table, slices};
+use crate::table::{BATCH_ROWS, Batch, Lazy, PART_ROWS, Part, Table, slices};
 
 pub struct MemoryTable {
     name: String,
@@ -52,12 +53,16 @@ impl Facts for BadStream {}
 pub struct StreamTable {
     name: String,
     schema: SchemaRef,
-    reader: Mutex<Option<Box<dyn RecordBatchReader + Send>>>,
+    reader: Mutex<Option<Peekable<Box<dyn RecordBatchReader + Send>>>>,
 }
 
 impl StreamTable {
     pub fn new(name: impl Into<String>, reader: Box<dyn RecordBatchReader + Send>) -> Self {
-        Self { name: name.into(), schema: reader.schema(), reader: Mutex::new(Some(reader)) }
+        Self {
+            name: name.into(),
+            schema: reader.schema(),
+            reader: Mutex::new(Some(reader.peekable())),
+        }
     }
 
     pub fn into_memory(self) -> Result<MemoryTable> {
@@ -83,6 +88,15 @@ impl Table for StreamTable {
 
     fn rows(&self) -> Option<u64> {
         None
+    }
+
+    fn first_rows(&self, columns: &[usize], most: usize) -> Result<Vec<Batch>> {
+        let mut reader = lock(&self.reader);
+        let Some(reader) = reader.as_mut() else { return Ok(Vec::new()) };
+        while reader.next_if(|it| it.as_ref().is_ok_and(|it| it.num_rows() == 0)).is_some() {}
+        let Some(Ok(batch)) = reader.peek() else { return Ok(Vec::new()) };
+        let chosen = columns.iter().map(|&column| batch.column(column).clone()).collect();
+        Ok(slices(batch.num_rows().min(most), chosen, most.max(1)).collect())
     }
 
     fn can_be_read_again(&self) -> bool {

@@ -3,6 +3,7 @@
 mod bad_cell;
 pub mod cells;
 pub mod changes;
+pub mod clocks;
 mod columnar;
 pub mod columns;
 mod decoded;

@@ -214,6 +214,15 @@ impl Table for ArgumentTable {
         })))
     }
 
+    /// Not for the arguments themselves.
+    fn first_rows(&self, columns: &[usize], most: usize) -> Result<Vec<Batch>> {
+        if columns.contains(&self.position) {
+            Ok(Vec::new())
+        } else {
+            self.table.first_rows(columns, most)
+        }
+    }
+
     fn can_be_read_again(&self) -> bool {
         self.table.can_be_read_again()
     }

@@ -36,6 +36,22 @@ pub trait Table: Send + Sync {
     /// `columns` are ascending positions in the schema.
     fn parts<'a>(&'a self, columns: &'a [usize]) -> Result<Lazy<'a, Part<'a>>>;
 
+    /// At most `most` rows, in batches that are not empty. A stream loses nothing by this.
+    fn first_rows(&self, columns: &[usize], most: usize) -> Result<Vec<Batch>> {
+        let (mut batches, mut left) = (Vec::new(), most);
+        for part in self.parts(columns)? {
+            for batch in part?.batches {
+                let Batch { rows, columns } = batch?;
+                batches.extend(slices(rows.min(left), columns, most.max(1)));
+                left = left.saturating_sub(rows);
+                if left == 0 {
+                    return Ok(batches);
+                }
+            }
+        }
+        Ok(batches)
+    }
+
     fn can_be_read_again(&self) -> bool {
         true
     }

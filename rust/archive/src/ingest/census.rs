@@ -4,6 +4,7 @@ use markov_sources::{Account, Holds, Inputs};
 use serde::{Deserialize, Serialize};
 
 use super::plan::Plan;
+use crate::negative;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Census {
@@ -48,9 +49,12 @@ impl Census {
         account.columns = plan.renamed_columns().into_iter().collect();
         account.classified = plan.classifies();
         account.subagent_steps = self.subagent_steps;
+        account.notes.extend(plan.reuse.note.clone());
+        let turns = plan.holding(|it| it == Holds::Turns).filter(|it| !it.input.is_converted());
+        account.notes.extend(turns.flat_map(|feed| negative::of_turns(&*feed.input.table)));
         let warnings = &mut account.warnings;
         warnings.extend(plan.feeds.iter().flat_map(|feed| feed.input.table.warnings()));
-        warnings.extend(plan.warnings.iter().cloned());
+        warnings.extend(plan.warnings.iter().chain(&plan.reuse.warning).cloned());
 
         let Self { unlisted, first_unlisted: (_, example), .. } = self;
         let only_traces_are_unlisted =

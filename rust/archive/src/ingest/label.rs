@@ -23,6 +23,13 @@ impl Label {
     /// How many further columns a filter or a crossing may take from the events.
     pub const MOST_ASKED: usize = 16;
 
+    /// How many further columns may tell runs of one id apart.
+    pub const MOST_REUSED: usize = 16;
+
+    pub fn reused(number: usize) -> Self {
+        Self(Self::BY.0 + (Self::MOST_ASKED + 1 + number) as u8)
+    }
+
     pub const fn of(column: Column) -> Self {
         Self(column as u8)
     }
@@ -37,8 +44,8 @@ impl Label {
     }
 }
 
-/// A value for each of our columns, for [`Label::BY`], and for each of [`Label::asked`].
-pub struct Slots<T>(pub [T; Column::ALL.len() + 1 + Label::MOST_ASKED]);
+/// A value for each of our columns, for [`Label::BY`], and for each that is asked for or reused.
+pub struct Slots<T>(pub [T; Column::ALL.len() + 1 + Label::MOST_ASKED + Label::MOST_REUSED]);
 
 impl<T: Default> Default for Slots<T> {
     fn default() -> Self {

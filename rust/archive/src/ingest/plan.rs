@@ -1,4 +1,10 @@
-//! Decides, from the tables' headers alone, which columns are read and what they are used for.
+//! Decides which columns are read and what they are used for, from the tables' headers and at most
+//! a glance at their rows.
+
+mod evidence;
+mod glance;
+mod namesakes;
+mod reuse;
 
 use std::collections::BTreeSet;
 use std::iter;
@@ -10,6 +16,7 @@ use markov_sources::{Holds, Input};
 use markov_tables::columns::{Column, Overrides};
 use markov_tables::{Lazy, Part};
 
+pub(super) use self::reuse::Reuse;
 use super::asked::{Asked, ask};
 use super::feed::{Aim, Feed, Keep, list_headers};
 use super::label::Label;
@@ -52,6 +59,7 @@ pub struct Plan<'a> {
     pub(super) joins_on: Vec<Label>,
     pub(super) warnings: Vec<String>,
     pub(super) asked: Vec<Asked>,
+    pub(super) reuse: Reuse,
     pub(super) keeps_events: bool,
     /// Each run's group, by the roster's numbers, if an earlier reading has decided that.
     pub(super) groups: Option<&'a Groups>,
@@ -83,6 +91,7 @@ impl<'a> Plan<'a> {
             joins_on: vec![],
             warnings: vec![],
             asked: vec![],
+            reuse: Reuse::default(),
             keeps_events: keep > Keep::Nothing,
             groups: None,
         };
@@ -92,6 +101,11 @@ impl<'a> Plan<'a> {
             let mut describing = feed.labels.iter().filter(|(label, _)| !feed.key.contains(label));
             plan.aim.rows_tell_groups &= describing.all(|&(label, _)| Some(label) != group);
         }
+        glance::settle_clocks(&mut plan.feeds)?;
+        plan.reuse = Reuse::find(&plan.feeds, &choices.columns, choices.by.as_deref())?;
+        plan.reuse.apply(&mut plan.feeds);
+        plan.joins_on
+            .extend(plan.reuse.distinctions.iter().filter(|it| it.joins).map(|it| it.label));
         if keep >= Keep::Events {
             plan.asked = ask(&mut plan.feeds, &choices.asked, keep)?;
         }
@@ -167,7 +181,10 @@ impl<'a> Plan<'a> {
         let labels = KEY_LABELS.iter().filter(|(label, _)| self.joins_on.contains(label));
         let id = self.aim.joins_on_id.then_some(Column::RunId);
         let columns = id.into_iter().chain(labels.map(|&(_, column)| column));
-        columns.map(Column::name).collect::<Vec<_>>().join(", ")
+        let folders = self.reuse.distinctions.iter().filter(|it| it.joins);
+        let mut names = Vec::from_iter(columns.map(Column::name));
+        names.extend(folders.filter_map(|it| it.key.as_deref()));
+        names.join(", ")
     }
 
     fn choose_keys(&mut self) -> Result<()> {

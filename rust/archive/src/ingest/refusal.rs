@@ -3,6 +3,8 @@
 use markov_base::{Facts, Fault};
 use markov_tables::columns::Column;
 
+use super::label::Label;
+
 /// Runs and kept events are numbered in 32 bits.
 pub const MOST: usize = 4_000_000_000;
 
@@ -62,6 +64,11 @@ pub enum Refusal {
          events a seq."
     )]
     TwoOrders { run: String },
+    #[error(
+        "the tables' paths differ in more than {} keys of key=value folders. Read fewer at once.",
+        Label::MOST_REUSED - 1
+    )]
+    TooManyFolderKeys,
     /// Users never see this: counting starts again, and keeps the events.
     #[error("events arrive out of order")]
     OutOfOrder,

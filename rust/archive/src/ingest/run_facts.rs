@@ -9,9 +9,10 @@ use markov_tables::labels::{Interner, NO_LABEL, Strings};
 use super::chunk::Chunk;
 use super::feed::{Feed, Keep};
 use super::label::{Label, Slots};
-use super::plan::Plan;
+use super::plan::{Plan, Reuse};
 use super::refusal::{BadLabel, Refusal};
 use crate::end::{End, is_limit};
+use crate::negative::{Negative, Negatives};
 
 const VERDICTS: [&str; 2] = ["false", "true"];
 
@@ -34,6 +35,7 @@ pub struct RunFacts {
     labels: Slots<Vec<u32>>,
     numbers: Slots<Vec<f64>>,
     amounts: Slots<Vec<Amounts>>,
+    negatives: Slots<Negatives>,
     ids: Option<(Strings, Vec<u32>)>,
     /// Labels for which a runs table overrules the events.
     overruled: Vec<Label>,
@@ -77,6 +79,16 @@ impl RunFacts {
 
     pub fn id(&self, run: u32) -> &[u8] {
         self.ids.as_ref().map_or(b"", |(ids, positions)| ids.get(positions[run as usize] as usize))
+    }
+
+    /// The ids that an archive shows for these runs.
+    pub fn ids(&self, runs: &[u32], reuse: &Reuse, warnings: &mut Vec<String>) -> Strings {
+        let mut ids = Strings::default();
+        runs.iter().for_each(|&run| ids.push(self.id(run)));
+        let text = |row: usize, label: Label| {
+            self.names[label].names().get(self.label(label, runs[row]) as usize)
+        };
+        reuse.rename(ids, text, warnings)
     }
 
     #[inline]
@@ -175,10 +187,15 @@ impl RunFacts {
     ) -> Result<()> {
         for &(number, position) in &feed.numbers {
             let values = &chunk.numbers[number][chunk.segments[segment].rows()];
-            for &value in values.iter().filter(|value| !value.is_nan()) {
+            for (row, &value) in (0..).zip(values).filter(|(_, value)| !value.is_nan()) {
                 if number == Column::Timestamp {
                     let first = slot(&mut self.numbers[number], run as usize, f64::NAN);
                     *first = first.min(value);
+                    continue;
+                }
+                if value < 0.0 && number.storage() != Storage::Rating {
+                    let facts = Negative { column: number, value };
+                    self.negatives[number].add(|| feed.at(chunk.row_of(segment) + row, facts));
                     continue;
                 }
                 if feed.input.holds.is_events() {
@@ -216,6 +233,7 @@ impl RunFacts {
     pub fn number(&self, column: Column, runs: &[u32], warnings: &mut Vec<String>) -> Vec<f64> {
         let (stated, amounts) = (&self.numbers[column], &self.amounts[column]);
         let (name, storage) = (column.name(), column.storage());
+        warnings.extend(self.negatives[column].warning());
         let vary = amounts.iter().any(|amounts| amounts.vary);
         let mut repeated = amounts.iter().filter(|amounts| amounts.count > 1).map(|a| a.first);
         let looks_repeated = !vary && repeated.next().is_some_and(|a| repeated.any(|b| a != b));

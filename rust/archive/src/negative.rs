@@ -1,0 +1,77 @@
+//! Costs, tokens and durations below zero. Most often such a number stands for "unknown".
+
+use arrow_array::ArrayRef;
+use markov_base::{Facts, Fault};
+use markov_tables::columns::Column;
+use markov_tables::{Table, cells};
+
+use crate::kept::Kept;
+
+const OF_TURNS: [Column; 3] = [Column::CostUsd, Column::InputTokens, Column::OutputTokens];
+
+#[derive(Debug, thiserror::Error)]
+#[error("{} is {value}", .column.name())]
+pub struct Negative {
+    pub column: Column,
+    pub value: f64,
+}
+
+impl Facts for Negative {}
+
+/// Those of one column.
+#[derive(Default)]
+pub struct Negatives {
+    count: u64,
+    first: Option<Fault>,
+}
+
+impl Negatives {
+    #[cold]
+    pub fn add(&mut self, placed: impl FnOnce() -> Fault) {
+        self.count += 1;
+        self.first.get_or_insert_with(placed);
+    }
+
+    pub fn warning(&self) -> Option<String> {
+        let Self { count, first } = self;
+        Some(format!(
+            "{:#}, which cannot be. The column's {count} negative value(s) count as unknown, and \
+             are in no sum.",
+            first.as_ref()?
+        ))
+    }
+}
+
+/// Durations are kept as they were read. `at` says that a fault is in that row of the calls.
+pub fn of_durations(calls: &Kept, at: impl Fn(u32, Negative) -> Fault) -> Option<String> {
+    let (column, mut negatives, mut first) = (Column::DurationMs, Negatives::default(), 0);
+    for piece in calls.pieces() {
+        for (row, value) in piece.column(column.name()).into_iter().flat_map(below_zero) {
+            negatives.add(|| at(first + row, Negative { column, value }));
+        }
+        first += piece.rows() as u32;
+    }
+    negatives.warning()
+}
+
+/// A reader of traces has summed its turns already. The ledger of cost leaves such turns out.
+pub fn of_turns(turns: &dyn Table) -> impl Iterator<Item = String> {
+    OF_TURNS.into_iter().filter_map(|column| {
+        let position = [turns.schema().index_of(column.name()).ok()?];
+        let batches = turns.parts(&position).ok()?.flatten().flat_map(|part| part.batches);
+        let count: usize = batches.flatten().map(|it| below_zero(&it.columns[0]).count()).sum();
+        (count > 0).then(|| {
+            format!(
+                "{count} turn(s) of the traces state a negative {}, so the totals of their runs \
+                 may be too low.",
+                column.name()
+            )
+        })
+    })
+}
+
+fn below_zero(array: &ArrayRef) -> impl Iterator<Item = (u32, f64)> {
+    let mut numbers = Vec::new();
+    _ = cells::numbers(array, &mut numbers);
+    (0..).zip(numbers).filter(|&(_, number)| number < 0.0)
+}
