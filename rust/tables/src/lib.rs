@@ -14,6 +14,7 @@ mod ipc_message;
 mod ipc_slices;
 mod json_cells;
 pub mod labels;
+pub mod long_rows;
 mod nested_input;
 pub mod packed;
 mod parquet;
