@@ -99,7 +99,7 @@ impl PyRequest<'_> {
             let (opener, decoder) = cluster.as_ref().map(|it| (it as _, it as _)).unzip();
             let request = Request { sources, runs, columns, by, traces, opener };
             let inputs = markov_sources::open(request, workers)?;
-            let ((result, askable), account) = inputs.read(|inputs| {
+            let ((result, askable), account) = inputs.read(workers, |inputs| {
                 let ingestion = Ingestion { inputs, choices: &choices, decoder, workers };
                 let askable =
                     if choices.asked.is_empty() { vec![] } else { ingestion.askable()? };

@@ -7,6 +7,7 @@ use markov_tables::columns::{Column, Overrides};
 use markov_tables::{Table, open_columnar, plain};
 
 use crate::account::Account;
+use crate::copies::without_copies;
 use crate::input::{Input, Recipe};
 use crate::problem::SourceProblem;
 use crate::report_table::report_table;
@@ -62,6 +63,7 @@ impl<'a> Candidates<'a> {
         account: &mut Account,
         workers: &Workers<'_>,
     ) -> Result<()> {
+        let files = without_copies(files, account, workers)?;
         let may_be_table = |file: &&Listed| file.is_named || is_named_as_text_table(&file.path);
         let likely: Vec<_> = files.iter().copied().filter(may_be_table).collect();
         let mut opened = opener.open_all(&likely, columns, workers)?.into_iter();

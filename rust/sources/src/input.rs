@@ -150,7 +150,12 @@ impl Input {
 
     /// For a reader that has its own copy of the table.
     pub fn note_damage(&self, fault: &Fault) {
-        self.damage.iter().for_each(|damage| _ = damage.set(fault.clone()));
+        self.damage.iter().for_each(|damage| damage.set(fault.clone()));
+    }
+
+    /// Says in which columns to look for damage.
+    pub fn will_be_read(&self, columns: &[usize]) {
+        self.damage.iter().for_each(|damage| damage.want(columns));
     }
 
     pub fn damage(&self) -> Option<&Fault> {

@@ -5,6 +5,7 @@ mod agents;
 mod candidates;
 mod conversion;
 mod converted;
+mod copies;
 mod experiment;
 mod folder_levels;
 mod folder_names;

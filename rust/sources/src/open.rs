@@ -58,12 +58,24 @@ pub struct Inputs {
 
 impl Inputs {
     /// Runs `work`, and again without any damaged files that stopped it, while events remain.
-    pub fn read<T>(mut self, work: impl Fn(&Self) -> Result<T>) -> Result<T> {
+    pub fn read<T>(
+        mut self,
+        workers: &Workers<'_>,
+        work: impl Fn(&Self) -> Result<T>,
+    ) -> Result<T> {
+        let skipped_before = self.account.skipped.len();
         loop {
             let fault = match work(&self) {
                 Err(fault) if fault.is_in_the_data() => fault,
                 done => return done,
             };
+            // A second damaged file suggests more, and to start again for each would be quadratic.
+            if self.account.skipped.len() > skipped_before
+                && self.tables.iter().any(|input| input.damage().is_some())
+            {
+                let watched = self.tables.iter().filter_map(|it| Some((it.damage.as_ref()?, it)));
+                workers.map(watched, |(watch, input)| watch.try_out(&*input.table, workers))?;
+            }
             let (damaged, sound): (Vec<_>, Vec<_>) =
                 self.tables.into_iter().partition(|input| input.damage().is_some());
             let has_events = sound.iter().any(|input| input.holds.is_events());
@@ -75,6 +87,7 @@ impl Inputs {
                 self.account.skipped.extend(input.damage().cloned());
                 input.kind().into_iter().for_each(|kind| self.account.remove_file(kind));
             }
+            self.account.skipped[skipped_before..].sort_by(|a, b| a.file().cmp(&b.file()));
             self.tables = sound;
         }
     }
