@@ -39,6 +39,8 @@ pub use arguments::Arguments;
 pub use batches::no_turns;
 pub use call::{Call, Mark};
 pub use damage::Loss;
+pub use formats::coding::companions::Companions;
+pub use formats::coding::database::foreign_database;
 pub use formats::{HookEvent, outcome_in};
 pub use found::Found;
 pub use grades::{Field, Fields};
