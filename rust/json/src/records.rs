@@ -88,6 +88,8 @@ pub struct Records<'a> {
     item: Option<u64>,
     /// After damage: the last line that is known to belong to it.
     damaged_to: Option<u64>,
+    /// After an item of a list that is past a limit, but may well be sound.
+    is_at_excess: bool,
 }
 
 impl<'a> Records<'a> {
@@ -106,12 +108,15 @@ impl<'a> Records<'a> {
             line: 1,
             item: None,
             damaged_to: None,
+            is_at_excess: false,
         }
     }
 
     pub fn next_record(&mut self) -> Next<'_> {
         if let Some(last) = self.damaged_to.take() {
             self.pass_damage(last);
+        } else if std::mem::take(&mut self.is_at_excess) {
+            self.pass_item();
         }
         loop {
             let Some(byte) = self.peek() else { return self.ending() };
@@ -160,8 +165,15 @@ impl<'a> Records<'a> {
         };
         // The rest of a list or of a record that spans lines is part of the same damage.
         let text = &self.buffers.window[start..self.end];
+        let item = self.item.take().filter(|&index| index > 0 || text[0] == b'{');
+        if let (Some(index), BadJson::TooLong | BadJson::TooDeep | BadJson::TooManyValues) =
+            (item, &reason)
+        {
+            (self.item, self.is_at_excess) = (Some(index + 1), true);
+            return Next::Damage { start: self.buffers.tape.root(text), line, reason };
+        }
         let first_line = &text[..memchr::memchr(b'\n', text).unwrap_or(text.len())];
-        let in_list = self.item.take().is_some_and(|index| index > 0 || text[0] == b'{');
+        let in_list = item.is_some();
         let spans_lines = in_list || matches!(first_line.trim_ascii(), [b'{'] | [.., b'[' | b',']);
         self.damaged_to = Some(if spans_lines { u64::MAX } else { line });
         let reason = if in_list { BadJson::InList(reason.into()) } else { reason };
@@ -195,6 +207,29 @@ impl<'a> Records<'a> {
                     }
                 }
             }
+        }
+    }
+
+    /// Moves past one item of a list by its brackets alone, holding none of it.
+    #[cold]
+    fn pass_item(&mut self) {
+        let (mut depth, mut is_in_text, mut is_escaped) = (0u64, false, false);
+        while let Some(byte) = self.peek() {
+            match byte {
+                _ if std::mem::take(&mut is_escaped) => {}
+                b'\\' if is_in_text => is_escaped = true,
+                b'"' => is_in_text = !is_in_text,
+                _ if is_in_text => {
+                    let rest = &self.buffers.window[self.start + 1..self.end];
+                    self.start += memchr::memchr2(b'"', b'\\', rest).unwrap_or(rest.len());
+                }
+                b',' | b']' | b'}' if depth == 0 => return,
+                b'[' | b'{' => depth += 1,
+                b']' | b'}' => depth -= 1,
+                b'\n' => self.line += 1,
+                _ => {}
+            }
+            self.start += 1;
         }
     }
 

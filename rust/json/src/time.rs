@@ -2,6 +2,7 @@
 
 use arrow_cast::parse::string_to_timestamp_nanos;
 use chrono::DateTime;
+use markov_base::clock;
 
 use super::Json;
 
@@ -18,14 +19,7 @@ impl Json<'_> {
                 Err(_) => string_to_timestamp_nanos(text).ok(),
             };
         }
-        let whole = self.int()?;
-        let scale = match whole.unsigned_abs().checked_ilog10().unwrap_or(0) {
-            0..11 => 1_000_000_000,
-            11..14 => 1_000_000,
-            14..17 => 1_000,
-            _ => 1,
-        };
-        whole.checked_mul(scale)?.checked_add((self.float()?.fract() * scale as f64) as i64)
+        clock::nanoseconds(self.int()?, self.float()?.fract())
     }
 }
 
