@@ -193,6 +193,16 @@ impl PyDecision {
 #[pyclass(frozen, name = "Router", module = "markov_fast._core")]
 pub struct PyRouter(Mutex<Arc<Router>>);
 
+/// To free millions of words takes a second, for which other threads need not wait.
+impl Drop for PyRouter {
+    fn drop(&mut self) {
+        let router = std::mem::take(&mut *lock(&self.0));
+        if router.sizes().0 > 10_000 {
+            Python::attach(|py| py.detach(|| drop(router)));
+        }
+    }
+}
+
 impl PyRouter {
     fn of(router: Router) -> Self {
         Self(Mutex::new(Arc::new(router)))
@@ -217,12 +227,13 @@ impl PyRouter {
 
     #[staticmethod]
     fn from_json(py: Python<'_>, document: &[u8], origin: &str) -> PyResult<Self> {
-        run(py, None, None, |_| Router::from_json(&decode(document), origin)).map(Self::of)
+        run(py, None, None, |workers| Router::from_json(&decode(document), origin, workers))
+            .map(Self::of)
     }
 
     fn to_json<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
         let router = self.snapshot();
-        Ok(PyBytes::new(py, &run(py, None, None, |_| Ok(router.to_json()))?))
+        Ok(PyBytes::new(py, &run(py, None, None, |workers| router.to_json(workers))?))
     }
 
     fn copy(&self) -> Self {

@@ -1,8 +1,9 @@
 //! A router as one JSON document.
 
 use std::collections::BTreeMap;
+use std::io;
 
-use markov_base::{Facts, Fault, Result, ensure, quote};
+use markov_base::{Facts, Fault, Result, Workers, ensure, quote};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -14,6 +15,7 @@ use crate::votes::Transitions;
 use crate::words::{owner_of, table_of};
 
 const FORMAT: &str = "markov_fast.router";
+const WATCHED_BYTES: usize = 1 << 18;
 
 /// Only a router with an encoder needs the second, so that older releases read all others.
 fn version(has_encoder: bool) -> u64 {
@@ -93,16 +95,55 @@ struct SavedLessons {
     examples: Vec<(u32, String, u32, String)>,
 }
 
-fn json(value: &impl Serialize) -> Vec<u8> {
-    serde_json::to_vec(value).expect("every key is a string")
+/// Bytes that look for Ctrl-C as they grow. A large router takes seconds to write.
+struct Watched<'a> {
+    bytes: Vec<u8>,
+    workers: &'a Workers<'a>,
+    stop: Result<()>,
 }
 
-fn checksum(counts: &SavedCounts) -> String {
-    format!("{:016x}", xxh3_64(&json(counts)))
+impl io::Write for Watched<'_> {
+    fn write(&mut self, more: &[u8]) -> io::Result<usize> {
+        if self.bytes.len() % WATCHED_BYTES + more.len() >= WATCHED_BYTES {
+            self.stop = self.workers.checkpoint();
+            self.stop.clone().map_err(io::Error::other)?;
+        }
+        self.bytes.extend_from_slice(more);
+        Ok(more.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn json(value: &impl Serialize, workers: &Workers<'_>) -> Result<Vec<u8>> {
+    let mut out = Watched { bytes: Vec::new(), workers, stop: Ok(()) };
+    let written = serde_json::to_writer(&mut out, value);
+    out.stop?;
+    written.expect("every key is a string");
+    Ok(out.bytes)
+}
+
+fn checksum(counts: &SavedCounts, workers: &Workers<'_>) -> Result<String> {
+    Ok(format!("{:016x}", xxh3_64(&json(counts, workers)?)))
+}
+
+fn watched<T>(
+    items: impl IntoIterator<Item = T>,
+    workers: &Workers<'_>,
+) -> impl Iterator<Item = Result<T>> {
+    let check = move |at| if at % 4096 == 4095 { workers.checkpoint() } else { Ok(()) };
+    items.into_iter().enumerate().map(move |(at, item)| check(at).map(|()| item))
 }
 
 impl Router {
-    fn save_lessons(&self, lessons: &Lessons, positions: &[u32]) -> SavedLessons {
+    fn save_lessons(
+        &self,
+        lessons: &Lessons,
+        positions: &[u32],
+        workers: &Workers<'_>,
+    ) -> Result<SavedLessons> {
         let transitions = |table: &Transitions| -> SavedTransitions {
             let cells = table.after.iter();
             cells.map(|(previous, cell)| (previous.clone(), self.named(cell))).collect()
@@ -113,10 +154,11 @@ impl Router {
         };
         let [words, pairs, fragments] = FeatureKind::ALL.map(|kind| {
             let entries = lessons.words.entries.values().filter(|entry| entry.kind == kind);
-            entries
-                .map(|it| (it.text.to_string(), it.tables.entries().iter().map(moved).collect()))
-                .collect()
+            let saved = entries
+                .map(|it| (it.text.to_string(), it.tables.entries().iter().map(moved).collect()));
+            watched(saved, workers).collect::<Result<SavedFeatures>>()
         });
+        let (words, pairs, fragments) = (words?, pairs?, fragments?);
         let categories =
             lessons.categories.iter().map(|(name, it)| (name.clone(), transitions(it)));
         let texts = transitions(&lessons.texts);
@@ -125,10 +167,10 @@ impl Router {
             (table, text.to_owned(), count, example.vector.to_hex())
         });
         let (categories, examples) = (categories.collect(), examples.collect());
-        SavedLessons { categories, texts, words, pairs, fragments, examples }
+        Ok(SavedLessons { categories, texts, words, pairs, fragments, examples })
     }
 
-    pub fn to_json(&self) -> Vec<u8> {
+    pub fn to_json(&self, workers: &Workers<'_>) -> Result<Vec<u8>> {
         let (mut destinations, mut listed, mut positions) = (Vec::new(), Vec::new(), Vec::new());
         for number in self.numbers() {
             positions.push(destinations.len() as u32);
@@ -141,21 +183,22 @@ impl Router {
             destinations,
             listed,
             fixed: self.is_catalogue_fixed,
-            reviewed: self.save_lessons(&self.reviewed, &positions),
-            history: self.save_lessons(&self.history, &positions),
+            reviewed: self.save_lessons(&self.reviewed, &positions, workers)?,
+            history: self.save_lessons(&self.history, &positions, workers)?,
         };
-        json(&SavedRouter {
+        let document = SavedRouter {
             format: FORMAT.to_owned(),
             version: version(self.encoder.is_some()),
             encoder: self.encoder.clone(),
             settings: Settings::clone(&self.settings),
-            checksum: checksum(&counts),
+            checksum: checksum(&counts, workers)?,
             counts,
-        })
+        };
+        json(&document, workers)
     }
 
     /// `origin` is what messages call the document.
-    pub fn from_json(text: &str, origin: &str) -> Result<Self> {
+    pub fn from_json(text: &str, origin: &str, workers: &Workers<'_>) -> Result<Self> {
         #[derive(Deserialize)]
         struct FormatStamp {
             format: Option<serde_json::Value>,
@@ -176,28 +219,29 @@ impl Router {
             _ => return Err(damaged(Unrestorable::Version.into())),
         }
         let document: SavedRouter = serde_json::from_str(text).map_err(malformed)?;
-        let is_intact = checksum(&document.counts) == document.checksum;
+        let is_intact = checksum(&document.counts, workers)? == document.checksum;
         ensure!(is_intact, damaged(Unrestorable::Checksum.into()));
-        let mut router = Self::restore(document.settings, &document.counts).map_err(damaged)?;
+        let mut router = Self::restore(document.settings, &document.counts, workers)
+            .map_err(|fault| if fault.is_in_the_data() { damaged(fault) } else { fault })?;
         router.set_encoder(document.encoder);
         Ok(router)
     }
 
-    fn restore(settings: Settings, counts: &SavedCounts) -> Result<Self> {
+    fn restore(settings: Settings, counts: &SavedCounts, workers: &Workers<'_>) -> Result<Self> {
         let mut router = Self::new(settings, Some(&counts.destinations))?;
         let lengths = [router.names.len(), counts.listed.len()];
         ensure!(lengths == [counts.destinations.len(); 2], Unrestorable::Catalogue);
         router.listed.clone_from(&counts.listed);
         router.is_catalogue_fixed = counts.fixed;
-        router.reviewed = router.restore_lessons(&counts.reviewed)?;
-        router.history = router.restore_lessons(&counts.history)?;
+        router.reviewed = router.restore_lessons(&counts.reviewed, workers)?;
+        router.history = router.restore_lessons(&counts.history, workers)?;
         for (_, _, example) in router.reviewed.shelves.iter().chain(router.history.shelves.iter()) {
             router.check_vector(Some(&example.vector))?;
         }
         Ok(router)
     }
 
-    fn restore_lessons(&self, saved: &SavedLessons) -> Result<Lessons> {
+    fn restore_lessons(&self, saved: &SavedLessons, workers: &Workers<'_>) -> Result<Lessons> {
         let mut lessons = Lessons::default();
         let categories = saved.categories.iter().map(|(name, table)| (Some(name), table));
         let mut totals = [0, 0];
@@ -217,7 +261,8 @@ impl Router {
         }
         let features = [&saved.words, &saved.pairs, &saved.fragments];
         for (kind, features) in FeatureKind::ALL.into_iter().zip(features) {
-            for (text, tables) in features {
+            for feature in watched(features, workers) {
+                let (text, tables) = feature?;
                 let fits = |&(table, count): &(u32, u32)| {
                     count > 0 && (owner_of(table).0 as usize) < self.names.len()
                 };
