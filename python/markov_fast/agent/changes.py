@@ -54,7 +54,7 @@ class Snapshot:
     def __init__(self, folder: Path) -> None:
         self._folder, self._ignored = folder, _ignored(folder)
         self._stamps = self._list(self._ignored)
-        self.is_partial = len(self._stamps) == MOST_FILES
+        self.is_partial = len(self._stamps) > MOST_FILES
         """With too many files to list, new ones cannot be told from those left out."""
         self._contents: dict[str, bytes | None] = {}
         room = _KEPT_BYTES
@@ -82,7 +82,7 @@ class Snapshot:
 
     def _list(self, ignored: set[str]) -> dict[str, _Stamp]:
         stamps = ((path, self._stamp(path)) for path in self._walk(ignored))
-        return dict(islice(((path, stamp) for path, stamp in stamps if stamp), MOST_FILES))
+        return dict(islice(((path, stamp) for path, stamp in stamps if stamp), MOST_FILES + 1))
 
     def _walk(self, ignored: set[str]) -> Iterator[str]:
         waiting = [""]
