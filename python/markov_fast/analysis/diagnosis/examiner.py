@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from markov_fast._progress import tracked
 from markov_fast.analysis.diagnosis.association import thrashing
 from markov_fast.analysis.diagnosis.cohort import Cohort, Need, summable
 from markov_fast.analysis.diagnosis.early import predict_early
@@ -63,7 +64,7 @@ class Examiner:
         self._diagnoses: dict[str, DiagnosisFacts] = {}
 
     def every_variant(self) -> Iterator[tuple[str, Metrics, DiagnosisFacts]]:
-        for variant, table in self.tables.items():
+        for variant, table in tracked(self.tables.items()):
             cohort, diagnosis = self._examine(variant)
             yield variant, measure(cohort.view, table, cohort.resampler), diagnosis
 
