@@ -105,6 +105,8 @@ def difference(
     if baseline > 0:
         shares = quotients(second - first, first)
         relative = estimate(design, shares, varied, unseen / baseline, level)[0]
+        if not (numerators < 0).any():
+            relative = relative.within(-1)
     found = Difference(
         baseline=baseline,
         candidate=candidate,
