@@ -10,6 +10,7 @@ from markov_fast._sanitize import masked, shortened
 from markov_fast.analysis.diagnosis.behind import Episodes
 from markov_fast.analysis.diagnosis.cohort import Cohort
 from markov_fast.analysis.diagnosis.findings import NO_COST, RuleFacts, against_the_rest
+from markov_fast.analysis.diagnosis.rules import SUBJECT_RULES
 from markov_fast.analysis.intervals import Values
 from markov_fast.analysis.plain_data import Figure
 
@@ -17,14 +18,7 @@ LEFT_OUT = "[left out]"
 _WIDTH = 200
 # Masking is slow, and a key that this cut splits is far past what is shown.
 _MOST_MASKED = 2000
-_NAMES = {
-    "Refusal": "refused_reply",
-    "Error": "recurring_error",
-    "Path": "stale_instruction",
-    "Failing": "failing_tool",
-    "Empty": "empty_tool",
-    "Routine": "routine",
-}
+_NAMES = {rule.topic: name for name, rule in SUBJECT_RULES.items()}
 # Their exit code is an answer. The second set also has true errors, which come with a text.
 _PROBES = {"which", "command", "type", "test", "[", "pgrep", "pidof", "diff", "cmp"}
 _SILENT_PROBES = {"git diff", "git grep", "grep", "rg"}
