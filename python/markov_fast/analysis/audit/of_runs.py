@@ -22,7 +22,10 @@ _EMPTY_SHARE, _EMPTY_SHARE_IF_OPTIONAL = 0.1, 0.25
 # Runs that the infrastructure ended count only from this share if none is taken for a failure.
 _VOIDED_SHARE = 0.1
 _LEAST_KNOWN = 0.75
-_SESSION_FORMATS = ("claude_code_session", "codex_rollout", "gemini_cli", "markov_agent")
+_SESSION_FORMATS = (
+    *("claude_code_session", "codex_rollout", "gemini_cli", "markov_agent", "pi", "opencode"),
+    *("cursor", "copilot_cli", "vscode_chat", "cline", "droid", "kimi", "qwen_code"),
+)
 _SEPARATORS = re.compile(r"(?<!\d)[-_ ]+|[-_ ]+(?!\d)")
 
 
