@@ -51,7 +51,7 @@ impl Details {
     }
 
     fn amounts<'a>(&self, cell: &'a Lazy<f64>, column: Column) -> Option<&'a [f64]> {
-        let read = |array: &ArrayRef, amounts: &mut Vec<_>| _ = cells::numbers(array, amounts);
+        let read = |array: &ArrayRef, amounts: &mut Vec<_>| _ = cells::amounts(array, amounts);
         cell.get_or_init(|| self.by_position(column.name(), f64::NAN, false, read)).as_deref()
     }
 

@@ -1,13 +1,11 @@
 //! Columns kept as they were read, batch by batch, for the few results that need them.
 
-use std::sync::Arc;
-
-use arrow_array::{Array, ArrayRef, LargeStringArray, new_null_array};
-use arrow_cast::display::{ArrayFormatter, FormatOptions};
+use arrow_array::{Array, ArrayRef, new_null_array};
 use arrow_schema::{ArrowError, DataType};
 use markov_tables::packed;
-use markov_tables::text_column::TextColumn;
 use serde::{Deserialize, Serialize};
+
+use crate::kept_types::{common_type, converted};
 
 /// The column in which the classifier leaves programs. It is never shown.
 pub const PROGRAMS: &str = "\0programs";
@@ -92,13 +90,11 @@ impl Kept {
 
     /// One column at the places given by [`Self::locate`]; null where a piece lacks it.
     pub fn gather(&self, name: &str, places: &[(usize, usize)]) -> Result<ArrayRef, ArrowError> {
-        let data_type = self.common_type(name);
+        let columns = self.pieces.iter().flat_map(|piece| &piece.columns).filter(|c| c.0 == name);
+        let data_type = common_type(name, columns.map(|column| &column.1));
         let convert = |piece: &Piece| match piece.column(name) {
             None => Ok(new_null_array(&data_type, piece.rows)),
-            Some(array) => arrow_cast::cast(array, &data_type).or_else(|error| match data_type {
-                DataType::LargeUtf8 => as_text(array),
-                _ => Err(error),
-            }),
+            Some(array) => converted(array, &data_type),
         };
         let mut arrays = self.pieces.iter().map(convert).collect::<Result<Vec<_>, _>>()?;
         arrays.push(new_null_array(&data_type, 1));
@@ -110,40 +106,4 @@ impl Kept {
             false => arrow_select::interleave::interleave(&arrays, places),
         }
     }
-
-    /// The type that every table gave the column, or else one that can hold them all.
-    fn common_type(&self, name: &str) -> DataType {
-        let columns = self.pieces.iter().flat_map(|piece| &piece.columns).filter(|c| c.0 == name);
-        let declared = columns.map(|KeptColumn(_, data_type, _)| match data_type {
-            DataType::Dictionary(_, values) => values.as_ref(),
-            DataType::RunEndEncoded(_, values) => values.data_type(),
-            plain => plain,
-        });
-        let types: Vec<_> = declared.filter(|data_type| !data_type.is_null()).collect();
-        match types.first() {
-            None => DataType::Null,
-            Some(&first) if !first.is_string() && types.iter().all(|&t| t == first) => {
-                first.clone()
-            }
-            Some(_) if types.iter().all(|t| t.is_integer() && **t != DataType::UInt64) => {
-                DataType::Int64
-            }
-            Some(_) if types.iter().all(|t| t.is_numeric() && **t != DataType::UInt64) => {
-                DataType::Float64
-            }
-            Some(_) => DataType::LargeUtf8,
-        }
-    }
-}
-
-/// For a column that another table gives in a type which has nothing else in common with it.
-fn as_text(array: &ArrayRef) -> Result<ArrayRef, ArrowError> {
-    let (text, nulls) = (TextColumn::new(array), array.logical_nulls());
-    let shown = ArrayFormatter::try_new(array, &FormatOptions::default())?;
-    let cell = |row| match &text {
-        Ok(text) => text.string(row),
-        Err(_) if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) => None,
-        Err(_) => Some(shown.value(row).to_string()),
-    };
-    Ok(Arc::new((0..array.len()).map(cell).collect::<LargeStringArray>()))
 }

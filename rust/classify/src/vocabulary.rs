@@ -6,7 +6,10 @@ use hashbrown::HashMap;
 use markov_base::parallel::lock;
 use markov_base::{Facts, Result};
 
+/// Besides those that a taxonomy declares, which a table of ready states may never use.
 pub const MAX_STATES: usize = 50_000;
+/// Codes have 16 bits, and the last few stand for the start and the ends.
+const MAX_CODES: usize = 65_000;
 /// The state of a call that nothing else describes.
 pub const OTHER: &str = "OTHER";
 /// Rows and columns of the counts that are not states.
@@ -55,7 +58,7 @@ impl Vocabulary {
         if RESERVED.contains(&name) {
             return Err(NoState::Reserved(name.to_owned()).into());
         }
-        if codes.len() == MAX_STATES {
+        if codes.len() == MAX_CODES.min(self.declared + MAX_STATES) {
             return Err(NoState::TooMany.into());
         }
         let code = codes.len() as u16;
