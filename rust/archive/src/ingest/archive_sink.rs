@@ -9,7 +9,6 @@ use markov_classify::vocabulary::Vocabulary;
 use markov_sources::Holds;
 use markov_tables::cells::OrderKind;
 use markov_tables::columns::{Column, Storage};
-use markov_tables::labels::Strings;
 
 use super::arrange::{Arrived, Block, Extent};
 use super::chunk::Chunk;
@@ -26,6 +25,7 @@ use crate::details::{Details, Origin};
 use crate::events::Events;
 use crate::groups::Groups;
 use crate::kept::Kept;
+use crate::negative;
 use crate::runs::{Labels, Runs, Subagent};
 
 #[derive(Default)]
@@ -159,6 +159,11 @@ impl Sink for ArchiveSink {
             let run = quote(roster.facts.id(roster.lanes[lane]));
             plan.feeds[table].at(row, Refusal::RepeatedSeq { run, seq })
         };
+        let in_call = |arrival, facts| {
+            let (table, row) = Origin::locate(&origins, arrival);
+            plan.feeds[table].at(row, facts)
+        };
+        warnings.extend(negative::of_durations(&details, in_call));
         let alone = (plan.aim.keep == Keep::States).then_some(&mut events.states);
         let arrived = Arrived::new(blocks.collect(), extents);
         let arrivals = arrived.arrange(!is_disordered, alone, repeated, workers)?;
@@ -225,8 +230,7 @@ fn runs(
         .collect();
     subagents.sort_by_key(|subagent| subagent.run);
 
-    let mut ids = Strings::default();
-    kept.iter().for_each(|&run| ids.push(facts.id(run)));
+    let ids = facts.ids(kept, &roster.plan.reuse, warnings);
     let (limited, ends) = kept.iter().copied().map(facts.endings()).unzip();
     let labels = |label: Label| Labels {
         names: facts.names[label].names().clone(),

@@ -25,6 +25,9 @@ impl Cutter {
         self.order.clear();
         let kind = match rows.feed.order {
             Some(Column::Seq) => rows.column(Column::Seq, |a| cells::seq(a, &mut self.order))?,
+            Some(column) if rows.feed.mapping.counts_dates => {
+                rows.column(column, |a| cells::dates(a, &mut self.order))?
+            }
             Some(column) => rows.column(column, |a| cells::timestamps(a, &mut self.order))?,
             None => None,
         };
