@@ -31,13 +31,12 @@ class Habits:
     skips_testing: float
     repeats_itself: float
     builds_quietly: float
-    loses_the_provider: float
 
 
 VARIANTS = {
-    "baseline": Habits(0.10, 0.70, 0.85, 0.30, 0.25, 0.03, 0.03, 0.30, 0.0),
-    "knowledge": Habits(0.95, 0.04, 0.12, 0.72, 0.80, 0.02, 0.02, 0.90, 0.0),
-    "terse": Habits(0.05, 0.50, 0.30, 0.50, 0.30, 0.62, 0.40, 0.90, 0.035),
+    "baseline": Habits(0.10, 0.70, 0.85, 0.30, 0.25, 0.03, 0.03, 0.30),
+    "knowledge": Habits(0.95, 0.04, 0.12, 0.72, 0.80, 0.02, 0.02, 0.90),
+    "terse": Habits(0.05, 0.50, 0.30, 0.50, 0.30, 0.62, 0.40, 0.90),
 }
 
 
@@ -64,10 +63,10 @@ class Agent:
     random: Random
     calls: list[Call] = field(default_factory=list)
 
-    def play(self) -> tuple[bool, str]:
+    def play(self, loses_the_provider: bool) -> tuple[bool, str]:
         """Whether the run passes, and why it stops."""
         passed = self._work()
-        if self._happens(self.habits.loses_the_provider):
+        if loses_the_provider:
             del self.calls[self.random.randint(2, 5) :]
             return False, "api_error"
         if len(self.calls) > STEP_LIMIT:
@@ -85,11 +84,12 @@ class Agent:
         if self._happens(self.habits.repeats_itself):
             for _ in range(self.random.randint(3, 6)):
                 self._call("Grep", f"legacy{self.subject}", content=1)
-        self._edit()
         if self._happens(self.habits.skips_testing):
+            self._edit()
             return self._happens(0.45 - 0.35 * self.difficulty)
         if self._happens(self.habits.tries_mvn):
             self._try_mvn()
+        self._edit()
         if not self._repair():
             return False
         if self._happens(0.3):
@@ -123,11 +123,11 @@ class Agent:
     def _try_mvn(self) -> None:
         """The project has only Maven's wrapper."""
         missing = "bash: mvn: command not found"
-        self._call("Bash", f"mvn test -Dtest={self.subject}Test", missing)
-        for look in self.random.sample(
-            ("ls", "cat README.md", "git status"), self.random.randint(1, 2)
-        ):
-            self._call("Bash", look)
+        self._call("Bash", "mvn compile", missing)
+        looks = ("Bash", "ls"), ("Read", "README.md")
+        for tool, input in self.random.sample(looks, self.random.randint(1, 2)):
+            self._call(tool, input)
+        self._call("Bash", "./mvnw compile")
 
     def _repair(self) -> bool:
         is_quiet, fault = self._happens(self.habits.builds_quietly), self.random.choice(_FAULTS)

@@ -49,7 +49,9 @@ def simulate(seed: int) -> Iterator[Run]:
         for week, (variant, habits) in enumerate(VARIANTS.items()):
             for trial in range(1, _TRIALS + 1):
                 agent = Agent(habits, subject, difficulty, random)
-                passed, exit_status = agent.play()
+                passed, exit_status = agent.play(
+                    variant == "terse" and (task % 16, trial) == (7, 1)
+                )
                 start = _FIRST_DAY + timedelta(7 * week + task % 5, minutes=task * 6 + trial)
                 yield Run(
                     run_id=f"{variant}-{task:02}-{trial}",

@@ -3,6 +3,8 @@
 from markov_fast.analysis.plain_data import Figure, Undefined
 
 UNKNOWN = "–"
+# Parts that make up a whole can miss it by this much, in percent, when they are summed.
+_DUST = 1e-10
 _SMALL_NUMBERS = "no one two three four five six seven eight nine ten eleven twelve"
 
 
@@ -28,7 +30,7 @@ def percent(share: Figure, digits: int = 1) -> str:
     least = 10.0**-digits
     if 0 < share * 100 <= least / 2:
         return f"<{least:.{digits}f}%"
-    if 100 - least / 2 <= share * 100 < 100:
+    if 100 - least / 2 <= share * 100 < 100 - _DUST:
         return f">{100 - least:.{digits}f}%"
     return f"{number(share * 100, digits)}%"
 

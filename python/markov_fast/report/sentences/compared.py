@@ -110,10 +110,9 @@ def word_gate(gate: Gate, comparison: ComparisonFacts) -> GateResult:
     found = gate.check(comparison)
     if found.status == "too few runs":
         return GateResult(gate.rule, found.status, "not applied, for too few runs")
-    span = " to ".join(
-        shown_change("share", end, "%") if gate.is_relative else shown_change(gate.figure, end)
-        for end in (found.low, found.high)
-    )
+    span = f"{shown_change(gate.figure, found.low, '')} to {shown_change(gate.figure, found.high)}"
+    if gate.is_relative:
+        span = " to ".join(shown_change("share", end, "%") for end in (found.low, found.high))
     is_past = "wholly" if found.status == "failed" else "not wholly"
     reason = f"{found.status}, since the interval ({span}) is {is_past} past the bound"
     if gate.figure == "cost" and (rests_on := basis(comparison.cost_gap)):

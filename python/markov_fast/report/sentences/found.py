@@ -68,7 +68,7 @@ class Found:
 
     def notes(self) -> Iterator[str]:
         if self.findings:
-            yield f"Behind {_some(self.findings.titles)}."
+            yield f"The episodes of {_some(self.findings.titles)}."
         if others := [name for name in self.view.members if name not in self.variants]:
             yield f"Not searched, since they lack this finding: {_some(others)}."
         if not self.matches.runs.size:

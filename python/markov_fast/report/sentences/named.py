@@ -73,6 +73,12 @@ class _Wording:
         is_telling = self._quotes and len(call) <= _LONGEST_CALL and call != recovery.program
         return f", as in {self._code(call, '')}" if call and is_telling else ""
 
+    def _workaround(self, recovery: Recovery, otherwise: str) -> str:
+        """A script of the project is named as it has to be typed."""
+        if recovery.working_call == f"./{recovery.program}":
+            return self._code(recovery.working_call, otherwise)
+        return self._code(recovery.program, otherwise) + self._as_in(recovery)
+
     def of_replies(self) -> tuple[str, Remedy]:
         replies = counted(self._found.times, "reply", "replies")
         sentence = (
@@ -152,13 +158,14 @@ class _Wording:
             return remedy
         if usual is None or usual.way == "reworded":
             return self._for_bad_input(usual)
-        other, example = self._code(usual.program, "the other program"), self._as_in(usual)
+        other = self._code(usual.program, "the other program")
+        workaround = self._workaround(usual, "the other program")
         if found.missing == "path" and usual.way == "after":
             # Looking before every call would cost more steps than the wrong guesses do.
             advice = f"Describe the project's layout, and tell it to use {other} for a path"
             return Remedy(2, f"{advice} that it has not seen.")
         return {
-            "instead": Remedy(2, f"Tell it to use {other} for this{example}."),
+            "instead": Remedy(2, f"For this job, tell it to use {workaround}."),
             "after": Remedy(1, f"Tell it to use {other} before {self._program}."),
             "again": Remedy(3, f"Retry inside {self._program}, so that no turn is spent on it."),
             "rewritten": Remedy(
@@ -193,7 +200,8 @@ class _Wording:
             return Remedy(2, f"{install}, or tell it what it now finds out by {other}.")
         if usual.way == "rewritten":
             return Remedy(2, "Give it a working script to start from, which avoids this error.")
-        return Remedy(2, f"{install}, or tell it to use {other}{example}.")
+        workaround = self._workaround(usual, "the call that works")
+        return Remedy(2, f"{install}, or tell it to use {workaround}.")
 
     def _for_bad_input(self, usual: Recovery | None) -> Remedy:
         found, program = self._found, self._program

@@ -35,7 +35,7 @@ SIGNAL_PHRASES = {
     ),
     "never_verified": Phrase(
         lambda it, unchecked=0: (
-            f"Changes go without any check in {counted(unchecked, 'run')}. " * bool(unchecked)
+            f"{counted(unchecked, 'run')} made changes and ran no check at all. " * bool(unchecked)
             + f"{whole_percent(it)} of the runs that make a change never check the last one"
         ),
         "no run makes a change",

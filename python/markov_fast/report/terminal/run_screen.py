@@ -52,7 +52,7 @@ def _heading(run: Transcript) -> Iterator[RenderableType]:
 
 def _costliest(run: Transcript, width: int) -> Iterator[Line]:
     if run.by_source:
-        yield [(f"{'Most on:':11}", "bold"), (shown.spending(run.by_source), "")]
+        yield [(f"{'Spent on:':11}", "bold"), (shown.spending(run.by_source), "")]
     for at, (step, part) in enumerate(run.costliest(_COSTLIEST)):
         yield [
             (f"{'' if at else 'Top costs:':11}", "bold"),
