@@ -17,7 +17,7 @@ _HEADING = (
 _BEGIN, _END = "<!-- markov-fast advise: begin", "<!-- markov-fast advise: end -->"
 _LINES = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _FENCE = re.compile(r" {0,3}(`{3,}(?=[^`]*$)|~{3,})")
-_ENTRY = re.compile(r"[-*+] +(.*?) *<!-- since (.*) -->")
+_ENTRY = re.compile(r"[-*+] ++(.*?)<!-- since (.*) -->")
 _CLAIM = re.compile(
     r"(\S+) (?:(error|refusal)=([0-9a-f]{8})|(path)=([0-9a-f]{8}),([0-9a-f]{8})) "
     r"before=(\d{1,12})/(\d{1,12})/(\d{1,12})(?: projects=([0-9a-f]{8}(?:,[0-9a-f]{8})*))?"
@@ -67,7 +67,7 @@ class Instructions:
         for at in range(self._place[0] + 1, self._place[1]) if self._place else ():
             line = self._lines[at]
             if found := _ENTRY.fullmatch(line.strip()):
-                self.entries.append(Entry(found[1], self._claim(found[2], at)))
+                self.entries.append(Entry(found[1].rstrip(" "), self._claim(found[2], at)))
             elif line.strip() not in ("", *_HEADING):
                 self._own.append(line)
 
