@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 import click
 from click.core import ParameterSource
 
-from markov_fast._files import expanded
 from markov_fast._sanitize import masked, printable
 from markov_fast.cli.output import confirm, note, print_text, show, show_json
 from markov_fast.cli.reading import Loader, json_option, reading_options
@@ -94,7 +93,7 @@ def _read(name: str, *, is_written: bool, may_lack: bool) -> Instructions:
     from markov_fast.report.instructions import Instructions
 
     require_local(name, "the file of instructions")
-    path = expanded(name)
+    path = Path(os.path.expanduser(name))  # noqa: PTH111
     try:
         if path.exists() and not path.is_file():
             raise InputError(f"{name}: is not a regular file.")
