@@ -39,8 +39,6 @@ def anchors_of(page):
 def test_links_lead_somewhere(page):
     def is_broken(file, anchor):
         target = page.parent / file if file else page
-        if page.name == "scaling.md":
-            return not target.exists()
         return not target.exists() or (anchor and anchor not in anchors_of(target))
 
     prose = re.sub(r"`[^`]*`", "", prose_of(page))
