@@ -109,7 +109,7 @@ impl<'a> Plan<'a> {
         if keep >= Keep::Events {
             plan.asked = ask(&mut plan.feeds, &choices.asked, keep)?;
         }
-        Ok(plan)
+        Ok(plan.announced())
     }
 
     /// Reads all that describes the runs, and neither classifies nor orders their events.
@@ -125,7 +125,13 @@ impl<'a> Plan<'a> {
                     || numbers.iter().any(|number| number.1 == at)
             });
         }
-        Ok(plan)
+        Ok(plan.announced())
+    }
+
+    /// A file is damaged only if the columns that are read of it are.
+    fn announced(self) -> Self {
+        self.feeds.iter().for_each(|feed| feed.input.will_be_read(&feed.read));
+        self
     }
 
     /// Counts into groups that no row can tell.

@@ -50,8 +50,12 @@ impl Reuse {
             keys.into_iter().partition(|key| key == FOLDER || is_compared(key));
         others.retain(|key| !holds_parts(feeds, key));
         for key in compared {
-            let evidence = weigh(&folders(feeds, std::slice::from_ref(&key)), true)?;
-            reuse.add_folder(feeds, key, true, !matches!(evidence, Evidence::Lacking));
+            let is_needed = feeds.iter().any(|feed| feed.input.holds == Holds::Runs)
+                && !matches!(
+                    weigh(&folders(feeds, std::slice::from_ref(&key)), true)?,
+                    Evidence::Lacking
+                );
+            reuse.add_folder(feeds, key, true, is_needed);
         }
         if !others.is_empty() {
             reuse.add_unless_runs_carry_on(feeds, others)?;
