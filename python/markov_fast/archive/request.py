@@ -16,6 +16,7 @@ from sys import _getframe
 from typing import TypeAlias
 
 from markov_fast import _core
+from markov_fast._sanitize import safe_lines
 from markov_fast.archive.conditions import encodable
 from markov_fast.archive.conversion import restored_taxonomy, saved_options
 from markov_fast.archive.engines import Dispatcher, Engine, dispatcher
@@ -52,6 +53,11 @@ class Skipped:
     reason: str
     loss: str | None = field(default=None, repr=False, compare=False)
     """What the experiment lacks for it: `data`, a `verdict`, or nothing."""
+    bare_reason: str = field(default="", repr=False, compare=False)
+    """The reason, without the line or the cell that it quotes."""
+
+    def unquoted(self) -> Skipped:
+        return replace(self, reason=self.bare_reason or self.reason)
 
     def __str__(self) -> str:
         return f"{', '.join(filter(None, (self.file, self.place)))}: {self.reason}"
@@ -196,8 +202,10 @@ class Request:
                 *_lookalikes("variants", variants),
             ),
             skipped=tuple(
-                Skipped(*entry, loss)
-                for entry, loss in zip(fields["skipped"], fields["losses"], strict=True)
+                Skipped(*entry, loss, bare)
+                for entry, loss, bare in zip(
+                    fields["skipped"], fields["losses"], fields["bare_reasons"], strict=True
+                )
             ),
             unmatched_rows=fields["mismatches"]["rows"],
             copies=tuple(fields["mismatches"]["copies"]),
@@ -225,7 +233,7 @@ def log(notes: Sequence[str]) -> None:
         import logging
 
         for note in notes:
-            logging.getLogger("markov_fast").info(note)
+            logging.getLogger("markov_fast").info(safe_lines(note))
 
 
 def _lookalikes(kind: str, names: Sequence[str]) -> Iterator[str]:
@@ -283,4 +291,6 @@ def _checked_columns(columns: object) -> list[tuple[str, str | None]]:
         raise InputError(
             f"columns must map our names to yours, as in {{'run_id': 'trace'}}, not {columns!r}."
         )
-    return [(ours, theirs or None) for ours, theirs in columns.items()]
+    return [
+        (encodable(ours), encodable(theirs) if theirs else None) for ours, theirs in columns.items()
+    ]

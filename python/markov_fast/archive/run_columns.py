@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from markov_fast import _core
-from markov_fast._sanitize import masked, shortened
+from markov_fast._sanitize import masked, quotable, shortened
 from markov_fast.archive.archive import Archive
 from markov_fast.archive.conditions import (
     ESTIMATE,
@@ -118,7 +118,7 @@ class RunColumns:
         commonest = counts.take(pc.array_sort_indices(counts.field(1), "descending")[:_MOST_LISTED])
         words = [shortened(masked(it), _LONGEST_VALUE) for it in commonest.field(0).to_pylist()]
         more = f" and {len(counts) - len(words):,} more" * (len(counts) > len(words))
-        return f"The values of {name} are: {', '.join(words)}{more}."
+        return f"The values of {name} are: {quotable(', '.join(words))}{more}."
 
     def _listing(self) -> str:
         return f"They have: {', '.join(self._known)}."

@@ -7,10 +7,12 @@ use markov_tables::{Table, cells};
 
 use crate::kept::Kept;
 
+/// A larger amount is a placeholder too, and sums of it would overflow.
+pub const MOST: f64 = 1e18;
 const OF_TURNS: [Column; 3] = [Column::CostUsd, Column::InputTokens, Column::OutputTokens];
 
 #[derive(Debug, thiserror::Error)]
-#[error("{} is {value}", .column.name())]
+#[error("{} is {}", .column.name(), if value.abs() > MOST { format!("{value:e}") } else { value.to_string() })]
 pub struct Negative {
     pub column: Column,
     pub value: f64,
@@ -35,8 +37,8 @@ impl Negatives {
     pub fn warning(&self) -> Option<String> {
         let Self { count, first } = self;
         Some(format!(
-            "{:#}, which cannot be. The column's {count} negative value(s) count as unknown, and \
-             are in no sum.",
+            "{:#}, which cannot be. The column's {count} negative or absurd value(s) count as \
+             unknown, and are in no sum.",
             first.as_ref()?
         ))
     }

@@ -12,7 +12,7 @@ use super::label::{Label, Slots};
 use super::plan::{Plan, Reuse};
 use super::refusal::{BadLabel, Refusal};
 use crate::end::{End, is_limit};
-use crate::negative::{Negative, Negatives};
+use crate::negative::{MOST, Negative, Negatives};
 
 const VERDICTS: [&str; 2] = ["false", "true"];
 
@@ -193,7 +193,7 @@ impl RunFacts {
                     *first = first.min(value);
                     continue;
                 }
-                if value < 0.0 && number.storage() != Storage::Rating {
+                if !(0.0..=MOST).contains(&value) && number.storage() != Storage::Rating {
                     let facts = Negative { column: number, value };
                     self.negatives[number].add(|| feed.at(chunk.row_of(segment) + row, facts));
                     continue;
