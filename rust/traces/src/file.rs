@@ -49,12 +49,10 @@ impl<'a> Reading<'a> {
 
     pub fn stream(&mut self, mut file: impl Read + Seek, size: u64, buffers: &mut Buffers) {
         let (workers, mut done, mut interruption) = (self.workers, 0, None);
-        // Stopping at `size` ends the reading of a file that grows as fast as it is read.
-        let counted = stream::observed(file.by_ref().take(size), |count| {
+        let counted = stream::observed(file.by_ref(), |count| {
             done += count;
             workers.advance(count);
-            let shrank = count == 0 && done < size;
-            if shrank { Err(io::Error::other("it shrank while it was read")) } else { Ok(()) }
+            Ok(())
         });
         let is_zip = stream::with_head(counted).and_then(|(head, mut bytes)| {
             if head.starts_with(ZIP_MAGIC) {
@@ -69,8 +67,18 @@ impl<'a> Reading<'a> {
                 }
                 bytes = Box::new(io::Cursor::new(all));
             }
-            let text = stream::text(head, bytes, size)?;
-            self.text(&mut stream::interruptible(text, workers, &mut interruption), None, buffers);
+            let mut text = stream::text(head, bytes, size)?;
+            let mut watched = stream::interruptible(&mut text, workers, &mut interruption);
+            self.text(&mut watched, None, buffers);
+            drop(watched);
+            let is_used = self.format.is_some() || self.found.is_claimed();
+            let reads_on = is_used && interruption.is_none();
+            if let Err(corrupt) = if reads_on { text.verify() } else { text.so_far() } {
+                let path = self.found.path.clone();
+                (self.format, self.found) = (None, Found::new(self.found.options));
+                self.found.path = path;
+                self.found.skip(None, corrupt);
+            }
             Ok(false)
         });
         self.interruption = self.interruption.take().or(interruption);
@@ -149,7 +157,9 @@ impl<'a> Reading<'a> {
             }
         }
         if self.format.is_none() {
-            for (place, reason) in early_damage.into_iter().filter(|(_, why)| why.is_hopeless()) {
+            // Sound records that are no trace's may be the rows of a table.
+            early_damage.retain(|(_, why)| why.is_hopeless() && (sound == 0 || member.is_some()));
+            for (place, reason) in early_damage {
                 self.found.skip(Some(&place), reason);
             }
         } else if starts_as_prose && damaged > sound && member.is_none() && !self.reads_pieces {
