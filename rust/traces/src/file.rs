@@ -11,6 +11,7 @@ use markov_storage::{Location, lfs};
 use super::damage::Damage;
 use super::file_name::may_be_trace;
 use super::format::Format;
+use super::formats::coding::{cursor_text, database, stored_sessions};
 use super::formats::{Entry, REGISTRY};
 use super::found::Found;
 use super::run::{Run, TraceOptions};
@@ -20,6 +21,12 @@ const UNKNOWN_RECORDS: usize = 200;
 const UNKNOWN_LINES: usize = 20;
 /// Past this many damaged lines in a row, the rest of the file is taken to be noise.
 const DAMAGED_LINES: usize = 100_000;
+
+/// What a file is, where that takes another way of reading than as a stream.
+enum Container {
+    Zip,
+    Database,
+}
 
 /// The state of reading one file, or the several files of one run.
 pub struct Reading<'a> {
@@ -37,7 +44,7 @@ impl<'a> Reading<'a> {
     }
 
     pub fn file(&mut self, path: &Location, buffers: &mut Buffers) {
-        self.found.path = (**path).into();
+        (self.found.path, self.found.location) = ((**path).into(), Some(path.clone()));
         match path.open() {
             Ok(file) => {
                 self.stream(file.stream(), file.size(), buffers);
@@ -54,37 +61,46 @@ impl<'a> Reading<'a> {
             workers.advance(count);
             Ok(())
         });
-        let is_zip = stream::with_head(counted).and_then(|(head, mut bytes)| {
+        let container = stream::with_head(counted).and_then(|(head, mut bytes)| {
             if head.starts_with(ZIP_MAGIC) {
-                return Ok(true);
+                return Ok(Some(Container::Zip));
+            }
+            if !head.is_empty() && database::MAGIC.starts_with(&head) {
+                let mut start = Vec::new();
+                bytes.by_ref().take(database::MAGIC.len() as u64).read_to_end(&mut start)?;
+                if start == database::MAGIC {
+                    return Ok(Some(Container::Database));
+                }
+                bytes = Box::new(io::Cursor::new(start).chain(bytes));
             }
             if lfs::may_be_pointer(&head, size) {
                 let mut all = Vec::new();
                 bytes.read_to_end(&mut all)?;
                 if lfs::is_pointer(&all) && may_be_trace(&self.found.path) {
                     self.found.skip(None, lfs::Pointer);
-                    return Ok(false);
+                    return Ok(None);
                 }
                 bytes = Box::new(io::Cursor::new(all));
             }
             let mut text = stream::text(head, bytes, size)?;
-            let mut watched = stream::interruptible(&mut text, workers, &mut interruption);
-            self.text(&mut watched, None, buffers);
-            drop(watched);
+            self.whole_text(stream::interruptible(&mut text, workers, &mut interruption), buffers);
             let is_used = self.format.is_some() || self.found.is_claimed();
             let reads_on = is_used && interruption.is_none();
             if let Err(corrupt) = if reads_on { text.verify() } else { text.so_far() } {
-                let path = self.found.path.clone();
-                (self.format, self.found) = (None, Found::new(self.found.options));
-                self.found.path = path;
+                self.format = None;
+                self.found.clear();
                 self.found.skip(None, corrupt);
             }
-            Ok(false)
+            Ok(None)
         });
         self.interruption = self.interruption.take().or(interruption);
-        match is_zip {
-            Ok(true) => self.inspect_archive(file, size, buffers),
-            Ok(false) => {}
+        match container {
+            Ok(Some(Container::Zip)) => self.inspect_archive(file, size, buffers),
+            Ok(Some(Container::Database)) => stored_sessions::read(&mut self.found, &mut || {
+                self.interruption = self.interruption.take().or(workers.checkpoint().err());
+                self.interruption.is_none()
+            }),
+            Ok(None) => {}
             Err(error) => self.found.skip(None, Damage::Unreadable(error)),
         }
         workers.advance(size - done);
@@ -93,11 +109,27 @@ impl<'a> Reading<'a> {
     pub fn finish(mut self) -> Result<Found> {
         if let Some((entry, mut format)) = self.format {
             format.finish(&mut self.found);
-            self.found.runs.iter_mut().for_each(Run::close);
             self.found.format =
                 Some(self.found.runs.first().map_or(entry.name.into(), |run| run.format.clone()));
         }
+        self.found.runs.iter_mut().for_each(Run::close);
+        self.found.location = None;
         self.interruption.map_or(Ok(self.found), Err)
+    }
+
+    /// All formats are JSON but one.
+    fn whole_text(&mut self, mut text: impl Read, buffers: &mut Buffers) {
+        let mut all = Vec::new();
+        let mut read = text.by_ref().take(cursor_text::START_BYTES).read_to_end(&mut all);
+        if read.is_ok() && !cursor_text::may_start(&all) {
+            return self.text(&mut all.as_slice().chain(text), None, buffers);
+        } else if read.is_ok() {
+            read = text.take(stream::MAX_RECORD_BYTES as u64).read_to_end(&mut all);
+            cursor_text::read(&String::from_utf8_lossy(&all), &mut self.found);
+        }
+        if let Err(error) = read {
+            self.found.skip(None, Damage::Unreadable(error));
+        }
     }
 
     /// `member` names the part of a ZIP file that `text` is.

@@ -6,6 +6,7 @@ use super::text::{call_of_text, object};
 use crate::format::*;
 
 const CALL: &str = "[Tool call] ";
+pub const START_BYTES: u64 = 7;
 
 pub fn may_start(head: &[u8]) -> bool {
     head.starts_with(b"user:\n") || head.starts_with(b"user:\r\n")

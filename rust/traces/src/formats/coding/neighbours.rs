@@ -65,18 +65,21 @@ impl Neighbours {
             return Ok(());
         };
         let file = file.open()?;
-        let (head, bytes) = stream::with_head(file.stream())?;
-        let mut text = stream::text(head, bytes, file.size())?;
+        let mut text = stream::text_of(&file)?;
         let mut records = Records::new(&mut text, &mut self.buffers);
         loop {
             match records.next_record() {
-                Next::End => return Ok(()),
+                Next::End => break,
                 Next::Record(record) => all.extend(Document::parse(record.json.raw())),
                 Next::Damage { line, reason, .. } => {
                     found.skip_in(path, Some(&Place::Line(line)), reason);
                 }
             }
         }
+        if text.verify().is_err() {
+            all.clear();
+        }
+        Ok(())
     }
 
     /// The JSON files of a folder, in order, as `records` takes their names.
