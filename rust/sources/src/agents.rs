@@ -40,11 +40,13 @@ pub struct Agents<'a> {
 
 /// The traces among `files`, and the files that are no traces.
 pub fn read<'a>(
-    files: Vec<&'a Listed>,
+    mut files: Vec<&'a Listed>,
     reader: &mut TraceReader<'_>,
     account: &mut Account,
     workers: &Workers<'_>,
 ) -> Result<(Vec<Agents<'a>>, Vec<&'a Listed>)> {
+    let companions = traces::Companions::among(files.iter().map(|file| &*file.path));
+    files.retain(|file| !companions.has(&file.path));
     // Copies and forks are merged only among the files of one variant.
     let mut by_variant = BTreeMap::<_, Vec<&Listed>>::new();
     for &file in files.iter().filter(|file| !plain::is_named_as_delimited(&file.path)) {
@@ -80,6 +82,15 @@ pub fn read<'a>(
         }
     }
     account.notes.extend(notes::of_takings(&takings));
+    // In a folder, another program's database is one more file that is not ours.
+    for file in files.iter().filter(|file| file.is_named) {
+        if unclaimed.contains(&*file.path)
+            && let Some(fault) = traces::foreign_database(&file.path)
+        {
+            unclaimed.remove(&*file.path);
+            account.skipped.push(fault);
+        }
+    }
     let is_left = |file: &&Listed| {
         plain::is_named_as_delimited(&file.path) || unclaimed.contains(&*file.path)
     };
