@@ -12,23 +12,34 @@ from markov_fast._urls import require_local
 from markov_fast.errors import InputError
 
 
+def expanded(path: str | os.PathLike[str]) -> Path:
+    """With `~` spelled out. For an unknown user it stays, where `Path.expanduser` would raise."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def resolved(path: str | os.PathLike[str]) -> Path:
+    """Where it leads. Links that form a circle stay, where `Path.resolve` would raise."""
+    return Path(os.path.realpath(expanded(path)))
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once it is complete and on disk."""
     require_local(path, "the output")
-    given = Path(path).expanduser()
+    given = expanded(path)
     try:
         if given.exists() and not given.is_file() and not given.is_dir():
             # A pipe or a device must be written to, not replaced.
             with given.open("wb") as stream:
                 yield stream
             return
-        with draft_of(given.resolve()) as file:
+        with draft_of(resolved(given)) as file:
             yield file
     except InputError:
         raise
     except OSError as error:
-        cause = "its folder does not exist" if not given.parent.is_dir() else error.strerror
+        is_missing = not os.path.isdir(given.parent)  # noqa: PTH112 (never raises)
+        cause = "its folder does not exist" if is_missing else error.strerror
         raise InputError(f"{path}: cannot be written: {cause or error}.") from error
 
 

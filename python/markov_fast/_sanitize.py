@@ -17,6 +17,8 @@ MASK = "[masked]"
 
 def printable(text: str) -> str:
     """On one line, with each character that a terminal would act on written as its escape."""
+    if text.isprintable():
+        return text
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
@@ -31,9 +33,9 @@ def masked(text: str, *, keeps_ids: bool = False) -> str:
         return _core.masked(text.encode(errors="backslashreplace").decode(), keeps_ids) or text
 
 
-def safe_lines(text: str) -> str:
+def safe_lines(text: str, *, keeps_ids: bool = False) -> str:
     """Masked, and with no control character but the ends of its lines."""
-    return "\n".join(map(printable, masked(text).split("\n")))
+    return "\n".join(map(printable, masked(text, keeps_ids=keeps_ids).split("\n")))
 
 
 def masked_data(data: Any) -> Any:

@@ -4,9 +4,9 @@ import json
 import tomllib
 from collections.abc import Mapping
 from os import PathLike, fspath
-from pathlib import Path
 from typing import TypeAlias
 
+from markov_fast._files import decoded, expanded
 from markov_fast.errors import InputError, SourceNotFoundError
 
 PriceList: TypeAlias = str | PathLike[str] | Mapping[str, Mapping[str, float]]
@@ -36,18 +36,20 @@ def _parsed(name: str) -> object:
         return members
 
     try:
-        text = Path(name).expanduser().read_text("utf-8-sig")
+        text = decoded(expanded(name).read_bytes())
     except FileNotFoundError:
         raise SourceNotFoundError(f"{name}: there is no such price file.") from None
     except (OSError, ValueError) as error:
-        cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
+        cause = error.strerror if isinstance(error, OSError) else error
         raise InputError(f"{name}: the price file cannot be read: {cause}.") from None
     if name.lower().endswith((".csv", ".tsv", ".yaml", ".yml")):
         raise InputError(f"{name}: a price file is TOML or JSON, as in {_EXAMPLE}.")
     is_json = name.lower().endswith(".json") or text.lstrip().startswith("{")
     try:
         return json.loads(text, object_pairs_hook=unrepeated) if is_json else tomllib.loads(text)
-    except (json.JSONDecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
+    except InputError:
+        raise
+    except (ValueError, RecursionError) as error:
         language = "JSON" if is_json else "TOML"
         raise InputError(f"{name}: the price file is not valid {language}: {error}.") from None
 

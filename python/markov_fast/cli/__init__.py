@@ -41,6 +41,10 @@ class _Commands(click.Group):
         except click.ClickException as error:
             error.message = safe_lines(error.message)
             raise
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
         except MemoryError:
             fail("there is not enough memory for this input.")
         except KeyboardInterrupt:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 import click
 
-from markov_fast._sanitize import masked, masked_data, printable, safe_lines
+from markov_fast._sanitize import masked_data, safe_lines
 from markov_fast.report.terminal.progress_bar import out_of_the_way
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ def show_json(data: object) -> None:
 
 
 def print_text(text: str) -> None:
-    _write("\n".join(map(printable, masked(text, keeps_ids=True).split("\n"))))
+    _write(safe_lines(text, keeps_ids=True))
 
 
 def _write(text: str) -> None:

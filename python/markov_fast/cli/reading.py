@@ -198,7 +198,7 @@ def histories() -> list[object]:
     found = local_histories()
     if not found:
         raise click.UsageError(
-            "no history of Claude Code, Codex or another coding agent was found. Give a PATH to read."
+            "no history of Claude Code, Codex or another agent was found. Give a PATH to read."
         )
     for agent, folder in found.items():
         note(f"Reading the history of {agent} in {folder}")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, cast
 import click
 
 from markov_fast import _core, _progress
+from markov_fast._files import expanded
 from markov_fast._urls import require_local
 from markov_fast.cli.output import note, print_text, show, show_json
 from markov_fast.cli.reading import Command, gathered, json_option
@@ -31,7 +32,7 @@ def destination(*endings: str) -> Callable[[click.Context, click.Parameter, str 
             raise click.BadParameter(
                 f"{path!r} does not end in {endings[0]}. If it is a PATH to read, put it first."
             )
-        if not Path(path).expanduser().parent.is_dir():
+        if not expanded(path).parent.is_dir():
             raise click.BadParameter(f"{path}: its folder does not exist.")
         return path
 

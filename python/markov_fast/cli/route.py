@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import click
 
 import markov_fast as mf
 from markov_fast import _progress
+from markov_fast._files import resolved
 from markov_fast.cli.output import note, show, show_json
 from markov_fast.cli.reading import json_option, seed_option
 from markov_fast.report.terminal.progress_bar import out_of_the_way
@@ -124,7 +124,7 @@ def fit(
         raise click.UsageError("give only one of --threshold, --target-accuracy and --coverage.")
     if held_out and not calibrates:
         raise click.UsageError("--held-out needs --target-accuracy or --coverage.")
-    if Path(output).resolve() in {Path(it).resolve() for it in (*paths, *history, held_out) if it}:
+    if resolved(output) in {resolved(it) for it in (*paths, *history, held_out) if it}:
         raise click.UsageError(f"{output} is an input. Write the router to another file.")
     options: RouterOptions = {"fallback": fallback or None, "destinations": fixed or None}
     options["encoder"] = encoder

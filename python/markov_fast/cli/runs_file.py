@@ -15,7 +15,7 @@ import pyarrow as pa
 from pyarrow import compute, csv, parquet
 
 from markov_fast import _progress
-from markov_fast._files import replacing
+from markov_fast._files import expanded, replacing, resolved
 from markov_fast._sanitize import masked_data, printable
 from markov_fast._urls import require_local
 from markov_fast.archive.histories import history_places
@@ -33,7 +33,7 @@ _OWN_COLUMNS = (("first_step", "last_step"), ("surprise", "first_change_step"))
 def check_destination(path: str, sources: Iterable[str], endings: Sequence[str] = _ENDINGS) -> None:
     """`sources` are paths as the user gave them. The agents' histories always count as input."""
     require_local(path, "the output")
-    given = Path(path).expanduser()
+    given = expanded(path)
     if given.suffix.lower() not in endings:
         raise InputError(f"{path}: the file's name must end in {' or '.join(endings)}.")
     if not given.parent.is_dir():
@@ -45,7 +45,7 @@ def check_destination(path: str, sources: Iterable[str], endings: Sequence[str] 
 def _expanded(sources: Iterable[str]) -> Iterator[Path]:
     for word in {part for source in sources for part in (source, source.partition("=")[2]) if part}:
         path = url2pathname(urlsplit(word).path) if word.lower().startswith("file://") else word
-        pattern = os.path.expanduser(path)  # noqa: PTH111 (Path raises for an unknown user)
+        pattern = str(expanded(path))
         yield from map(Path, (pattern, *glob.iglob(pattern, recursive=True)))  # noqa: PTH207
 
 
@@ -54,7 +54,7 @@ def _is_input(target: Path, source: Path) -> bool:
     with suppress(OSError, ValueError):
         if not source.is_dir():
             return source.samefile(target)
-        places = target.resolve(), target.parent.resolve() / target.name
+        places = resolved(target), resolved(target.parent) / target.name
         is_inside = any(source.resolve() in place.parents for place in places)
         if is_inside and target.stem.lower() in _INPUT_STEMS:
             return True
@@ -72,7 +72,7 @@ def _links_to(folder: Path, target: Path) -> bool:
         if start not in seen:
             seen.add(start)
             paths = (Path(at, name) for at, *names in os.walk(start) for name in chain(*names))
-            waiting += [Path(os.path.realpath(path)) for path in paths if path.is_symlink()]
+            waiting += [resolved(path) for path in paths if path.is_symlink()]
     return False
 
 

@@ -1,10 +1,10 @@
 """What a router holds, read and described without opening its encoder."""
 
 import os
-from pathlib import Path
 from typing import Any
 
 from markov_fast import _core
+from markov_fast._files import expanded
 from markov_fast._sanitize import printable
 from markov_fast._urls import require_local
 from markov_fast.analysis.plain_data import SCHEMA_VERSION
@@ -16,7 +16,7 @@ _SETTINGS = ("threshold", "min_support", "fallback", "use_history")
 def read(path: str | os.PathLike[str]) -> _core.Router:
     require_local(path, "a router's file")
     try:
-        document = Path(path).expanduser().read_bytes()
+        document = expanded(path).read_bytes()
     except FileNotFoundError:
         raise SourceNotFoundError(f"{path}: no such router file. Check the path.") from None
     except OSError as error:

@@ -10,6 +10,7 @@ from markov_fast.archive.request import Columns
 from markov_fast.archive.sources import Place, Source, places
 from markov_fast.archive.view import View, events_of
 from markov_fast.errors import InputError, MarkovWarning
+from markov_fast.router.coercion import encodable
 
 ExampleSource: TypeAlias = "Source | Archive | Examples"
 
@@ -21,7 +22,8 @@ def read_examples(
     if isinstance(source, Examples):
         return source
     chosen = [
-        (str(ours), str(theirs) if theirs else None) for ours, theirs in (columns or {}).items()
+        (encodable(str(ours)), encodable(str(theirs)) if theirs else None)
+        for ours, theirs in (columns or {}).items()
     ]
     skipped: list[str] = []
     if isinstance(source, Archive):

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from markov_fast import _progress
+from markov_fast._files import expanded
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 TOKENIZER = "tokenizer.json"
@@ -19,7 +20,7 @@ def identify(model: str | os.PathLike[str]) -> str:
     is_name = isinstance(model, str) and not model.startswith((".", "~"))
     if is_name and not os.path.exists(model):  # noqa: PTH110 (never raises)
         return str(model)
-    return str(Path(model).expanduser().absolute())
+    return str(expanded(model).absolute())
 
 
 def graph_in(folder: Path) -> Path:

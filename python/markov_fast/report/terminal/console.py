@@ -12,7 +12,7 @@ from rich.style import Style
 from rich.table import Table
 from rich.text import Text
 
-from markov_fast._sanitize import masked, printable
+from markov_fast._sanitize import masked, printable, safe_lines
 
 WIDTH = 100
 
@@ -30,8 +30,9 @@ class Screened:
 
     def __rich_console__(self, screen: Console, options: ConsoleOptions) -> Iterator[Segment]:
         for piece in screen.render(self._view, options):
-            lines = masked(piece.text, keeps_ids=True).split("\n")
-            yield Segment("\n".join(map(printable, lines)), piece.style)
+            if piece.text.strip(" \n"):
+                piece = Segment(safe_lines(piece.text, keeps_ids=True), piece.style)
+            yield piece
 
 
 def as_text(view: RenderableType) -> str:
