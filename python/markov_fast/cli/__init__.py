@@ -1,5 +1,6 @@
 """The `markov-fast` command. Its modules import the rest of the package only when they run."""
 
+import io
 import sys
 import warnings
 from typing import Any
@@ -7,7 +8,6 @@ from typing import Any
 import click
 
 from markov_fast import __version__, _core
-from markov_fast._sanitize import safe_lines
 from markov_fast.cli.advise import advise
 from markov_fast.cli.analyze import analyze
 from markov_fast.cli.classify import classify
@@ -17,7 +17,7 @@ from markov_fast.cli.cost import cost
 from markov_fast.cli.demo import demo
 from markov_fast.cli.find import find
 from markov_fast.cli.guard import guard
-from markov_fast.cli.output import fail, warn
+from markov_fast.cli.output import fail, note, warn
 from markov_fast.cli.route import route
 from markov_fast.cli.show import show
 from markov_fast.cli.team import team
@@ -39,8 +39,9 @@ class _Commands(click.Group):
         except MarkovError as error:
             fail(str(error))
         except click.ClickException as error:
-            error.message = safe_lines(error.message)
-            raise
+            error.show(said := io.StringIO())
+            note(said.getvalue().removesuffix("\n"))
+            sys.exit(error.exit_code)
         except BrokenPipeError:
             raise
         except OSError as error:
