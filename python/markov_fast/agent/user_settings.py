@@ -106,4 +106,4 @@ class UserSettings:
             cause = str(error)
         else:
             raise InputError(f"{self.path} is version {version}: upgrade markov_fast to read it")
-        raise InputError(f"{self.path} is damaged ({cause}). Mend or remove it; it is untouched.")
+        raise InputError(f"{self.path} is damaged ({cause}). Fix or remove it; it is untouched.")

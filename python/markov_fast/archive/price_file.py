@@ -89,7 +89,7 @@ def _of_model(prices: object, place: str) -> dict[str, float]:
     if any(0 < price < _LEAST for price in checked.values()):
         raise InputError(f"{place}: these look like prices for one token. Give them for a million.")
     if checked.get("cache_read", 0) > checked["input"]:
-        raise InputError(f"{place}: cache_read is dearer than input. Are they swapped?")
+        raise InputError(f"{place}: cache_read costs more than input. Are they swapped?")
     if 0 < checked.get("cache_write", 0) < checked.get("cache_read", 0):
-        raise InputError(f"{place}: cache_read is dearer than cache_write. Are they swapped?")
+        raise InputError(f"{place}: cache_read costs more than cache_write. Are they swapped?")
     return checked
