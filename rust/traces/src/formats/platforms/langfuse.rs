@@ -139,7 +139,7 @@ fn observation(row: Json<'_>, trace: String, place: &Place, found: &mut Found) {
     let item = row.any(&["experiment_item_id", "experimentItemId"]).label();
     let about = About {
         task: task_in(metadata).or(item),
-        exit_status: failed.then(|| "error".into()),
+        exit_status: (failed && role != SpanRole::Tool).then(|| "error".into()),
         started: row.any(&["startTime", "start_time"]).time(),
         version: row.get("release").label(),
         ..About::default()

@@ -75,8 +75,10 @@ impl<const SPLIT: bool> Tau2<SPLIT> {
         let reward = json.at("reward_info.reward").float();
         run.set_score(reward.filter(|_| !reason.is("infrastructure_error")));
         let messages = json.get("messages");
+        // The harness writes the greeting, and any history that the task sets.
+        let preset = messages.items().position(|it| it.get("usage").exists()).unwrap_or(0);
         for (index, said) in messages.items().enumerate() {
-            message(&mut run, said, index == 0, &place.within("messages", index));
+            message(&mut run, said, index < preset, &place.within("messages", index));
         }
         if !messages.first().exists() {
             ticks(&mut run, json.get("ticks"), place);
@@ -89,15 +91,15 @@ impl<const SPLIT: bool> Tau2<SPLIT> {
     }
 }
 
-fn message(run: &mut Run, message: Json<'_>, is_first: bool, place: &Place) {
+fn message(run: &mut Run, message: Json<'_>, is_preset: bool, place: &Place) {
     let [role, content, calls, time] = message.pick(["role", "content", "tool_calls", "timestamp"]);
     if role.is("assistant") {
-        // The harness writes the greeting.
-        if !is_first || message.get("usage").or(calls).exists() {
+        if !is_preset {
             run.turn(None, b"").timestamp = time.time();
-            add_to_reply(run, message);
-            add_calls(run, calls, time, place);
+            add_usage(run, message);
+            run.current_turn().into_iter().for_each(|turn| turn.add_to_reply(content));
         }
+        add_calls(run, calls, time, place);
     } else if role.is("tool") {
         message.get("tool_messages").items().chain([message]).for_each(|it| result(run, it, time));
     } else if role.is("user") && content.exists() && !content.raw().starts_with(b"###") {
@@ -105,14 +107,13 @@ fn message(run: &mut Run, message: Json<'_>, is_first: bool, place: &Place) {
     }
 }
 
-fn add_to_reply(run: &mut Run, message: Json<'_>) {
-    let [content, usage, cost, raw] = message.pick(["content", "usage", "cost", "raw_data"]);
+fn add_usage(run: &mut Run, message: Json<'_>) {
+    let [usage, cost, raw] = message.pick(["usage", "cost", "raw_data"]);
     run.note_model(raw.get("model"));
     let Some(turn) = run.current_turn() else { return };
     // Only the provider's own response tells of the cache.
     turn.tokens = turn.tokens.plus(Tokens::of_usage(usage).or(Tokens::of_usage(raw.get("usage"))));
     add_cost(&mut turn.cost_usd, cost.float());
-    turn.add_to_reply(content);
 }
 
 fn add_calls(run: &mut Run, calls: Json<'_>, time: Json<'_>, place: &Place) {
@@ -135,7 +136,12 @@ fn result(run: &mut Run, message: Json<'_>, sent: Json<'_>) {
 
 /// A voice run is cut into moments, in each of which both sides may say a few words.
 fn ticks(run: &mut Run, ticks: Json<'_>, place: &Place) {
-    let (mut heard, mut heard_at) = (String::new(), None);
+    let (mut heard, mut heard_at, mut spoken) = (String::new(), None, String::new());
+    let end_turn = |run: &mut Run, spoken: &mut String| {
+        run.current_turn().into_iter().for_each(|turn| turn.add_to_reply(&**spoken));
+        spoken.clear();
+        run.end_turn();
+    };
     for (index, tick) in ticks.items().enumerate() {
         let [time, own, users, calls, results] = tick.pick([
             "timestamp",
@@ -150,20 +156,22 @@ fn ticks(run: &mut Run, ticks: Json<'_>, place: &Place) {
         let speaks = has_calls || !own.get("content").raw().is_empty();
         if speaks && !heard.is_empty() && (has_calls || words.is_empty()) {
             run.prompt(None, b"", heard_at.take(), &*std::mem::take(&mut heard));
-            run.end_turn();
+            end_turn(run, &mut spoken);
         }
         if speaks && run.current_turn().is_none() {
             run.turn(None, b"").timestamp = time.time();
         }
         if run.current_turn().is_some() {
-            add_to_reply(run, own);
+            add_usage(run, own);
+            spoken.push_str(&own.get("content").string());
         } else {
             run.besides = run.besides.plus(Tokens::of_usage(own.get("usage")));
         }
         add_calls(run, calls, time, &place.within("ticks", index));
         results.items().for_each(|it| result(run, it, time));
         if results.first().exists() {
-            run.end_turn();
+            end_turn(run, &mut spoken);
         }
     }
+    end_turn(run, &mut spoken);
 }
