@@ -1,4 +1,12 @@
-"""Intervals that resample tasks, each with all its runs. docs/metrics.md gives the method."""
+"""Intervals that resample tasks, each with all its runs.
+
+- Means and ratios use 2,000 bootstrap replicates. Each side is the wider of the t interval and the
+  percentile interval scaled to match it, because percentiles alone are too narrow for few tasks.
+- If only m tasks differ from the rest, the variance grows by 2 ÷ m, as if two more had been seen.
+  If none does, two are supposed that differ by the whole figure. So no interval has zero width.
+- Past 2,048 tasks, they are dealt at random into 2,048 blocks, and the standard error is the closed
+  form that resampling tends to.
+"""
 
 import math
 from collections.abc import Callable

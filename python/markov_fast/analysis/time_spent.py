@@ -1,4 +1,17 @@
-"""Where the wall time of runs went."""
+"""Where the wall time of runs went.
+
+Traces do not record waiting for approval, so these calls are taken to have waited:
+
+- A question to the user, or a plan to accept.
+- A call that was refused after over 8 s.
+- A tool that took over 8 s to read or edit a file.
+- A command that only looks, such as `git status`, and took over 8 s, if a tenth of its program's
+  calls take at most 1 s.
+- A search, formatter, copy or commit, likewise, in a run with a wait of the first three kinds. In
+  any other run with several prompts, it must also take ten times its program's median.
+
+The last three apply only to runs without a verdict, since nobody attends a benchmark.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Self
