@@ -61,7 +61,8 @@ class Loaded:
 
     def unquoted(self) -> Self:
         entries = tuple(entry.unquoted() for entry in self.audit)
-        return replace(self, unclassified_calls=(), audit=entries)
+        skipped = tuple(it.unquoted() for it in self.skipped)
+        return replace(self, unclassified_calls=(), audit=entries, skipped=skipped)
 
 
 def describe(view: View, most_calls: int = 10) -> Loaded:

@@ -117,8 +117,8 @@ class UnmatchedVerdicts(Flaw):
     files: int
     rows: int
     """Of a runs table."""
-    example: tuple[str, str] | None
-    """A file, and why it was skipped."""
+    example: tuple[str, str, str] | None
+    """A file, and why it was skipped: with and without quotes."""
 
 
 @dataclass(frozen=True)
@@ -150,7 +150,7 @@ class UnreadableFiles(Flaw):
     files: int
     is_whole: bool
     """Otherwise only some of their records were lost."""
-    example: tuple[str, str]
+    example: tuple[str, str, str]
 
     @property
     def runs(self) -> int:

@@ -80,10 +80,11 @@ def _lost(view: View, loss: str) -> dict[str, Skipped]:
     return {it.file: it for it in reversed(view.reading.skipped) if it.loss == loss}
 
 
-def _typical(lost: dict[str, Skipped]) -> tuple[str, str]:
-    """A file with the commonest reason, and that reason."""
+def _typical(lost: dict[str, Skipped]) -> tuple[str, str, str]:
+    """A file with the commonest reason, and that reason with and without its quotes."""
     reasons = Counter(it.reason for it in lost.values())
-    return min(((it.file, it.reason) for it in lost.values()), key=lambda it: (-reasons[it[1]], it))
+    typical = min(lost.values(), key=lambda it: (-reasons[it.reason], it.file, it.reason))
+    return typical.file, typical.reason, typical.unquoted().reason
 
 
 def _parts(view: View, counts: Counter[str], are_missing: bool = False) -> tuple[Part, ...]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from markov_fast._progress import tracked
 from markov_fast.analysis.comparison import behaviour, matchup
 from markov_fast.analysis.comparison.cost_gap import CostGap
 from markov_fast.analysis.comparison.difference import Change, Difference
@@ -81,7 +82,7 @@ def compare_candidates(
             flipped=flips(view, baseline, candidate),
         )
 
-    return _corrected(list(map(compared, candidates)))
+    return _corrected(list(map(compared, tracked(candidates))))
 
 
 def choose_candidates(
