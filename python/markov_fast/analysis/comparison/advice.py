@@ -19,7 +19,7 @@ class AdviceFacts(NamedTuple):
     finding: Ranked
     steps: float
     other_steps: float
-    """At stake in a run of each side."""
+    """Affected steps per run, on each side."""
 
 
 def advise(
@@ -28,7 +28,7 @@ def advise(
     if comparison.too_few_runs:
         return []
     named = [
-        AdviceFacts(it.variant, it.finding, it.finding.facts.steps_per_run, it.other_steps)
+        AdviceFacts(it.variant, it.finding, it.finding.steps_per_run, it.other_steps)
         for it in changes
         if it.is_worse_here and it.finding.is_proven and isinstance(it.finding.facts, SubjectFacts)
     ]
@@ -39,8 +39,11 @@ def advise(
 def _of_rules(examiner: Examiner, baseline: str, candidate: str) -> Iterator[AdviceFacts]:
     for variant, other in ((candidate, baseline), (baseline, candidate)):
         theirs = {it.name: it.steps_per_run for it in examiner.diagnosis(other).assessed}
+        # Where it is a finding there too, both figures are those of `analyze`.
+        findings = examiner.diagnosis(other).findings
+        theirs |= {it.facts.name: it.steps_per_run for it in findings if it.facts.name in theirs}
         for found in examiner.diagnosis(variant).findings:
-            ours, others = found.facts.steps_per_run, theirs.get(found.facts.name)
+            ours, others = found.steps_per_run, theirs.get(found.facts.name)
             if others is None or not found.is_proven:
                 continue
             if ours >= max(_LEAST_RATIO * others, others + _LEAST_STEPS):

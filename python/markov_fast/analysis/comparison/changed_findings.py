@@ -36,7 +36,8 @@ class FindingChange(NamedTuple):
     is_worse_here: bool
     """Whether that is beyond doubt greater in `variant`."""
     other_steps: float
-    """What it would put at stake in a run of the other side, as often as it is met there."""
+    """Affected steps per run on the other side. If it is no finding there, in proportion to how
+    often it occurs."""
 
 
 def changed_findings(
@@ -93,7 +94,8 @@ def _tested(
         means = [float(times[side].mean()) for side in sides]
         here, there = means if variant == names[0] else means[::-1]
         finding, is_worse = findings[variant], found.is_decided and variant == fuller
-        other_steps = finding.facts.steps_per_run * there / here
+        theirs = (it.steps_per_run for name, it in findings.items() if name != variant)
+        other_steps = next(theirs, finding.steps_per_run * there / here)
         yield FindingChange(variant, finding, _status(found), found, is_worse, other_steps)
 
 

@@ -43,6 +43,10 @@ class Ranked(NamedTuple):
     cost_is_estimate: bool = False
 
     @property
+    def steps_per_run(self) -> float:
+        return self.steps / self.facts.all_runs
+
+    @property
     def is_proven(self) -> bool:
         rule = SIGNALS.get(self.facts.name) or LOOPS.get(self.facts.name)
         return not self.facts.is_doubtful and (rule is None or rule.is_proven)
