@@ -115,7 +115,8 @@ def test_a_model_that_only_the_events_name_is_seen():
         for hour in range(4)
         for call in range(2)
     ]
-    trend = mf.trend(events, taxonomy="tools")
+    with pytest.warns(mf.MarkovWarning, match="cost_usd is -1"):
+        trend = mf.trend(events, taxonomy="tools")
     assert trend.columns_checked == ("model",)
     assert [(it.value, it.before, it.after) for it in trend.changes[0].also_moved] == [("b", 0, 1)]
     assert "model <code>b</code> from 0% to 100%" in trend.to_html()
@@ -190,3 +191,14 @@ def test_the_team_began_to_format_and_lint_together_on_15_january(raw_corpus):
     # Counted in the files: none of 39 sessions, and then 56.
     assert (first.before, first.runs_before, round(first.after * first.runs_after)) == (0, 39, 56)
     assert "agent_version" in {it.column for it in first.also_moved}
+
+
+def test_errors_that_come_in_bursts_leave_their_date_open():
+    # Of 32 runs each day. Were they independent, the first day alone would fit clearly best.
+    failing, runs = [8, 0, 1, 0, 3, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0], iter(range(480))
+    archive = history(
+        lambda day, _: [("pytest", MISSING)] * (next(runs) % 32 < failing[day]), days=15, a_day=32
+    )
+    (change,) = [it for it in mf.trend(archive).changes if it.subject == MISSING]
+    assert change.earliest == "2026-03-03"
+    assert change.latest >= "2026-03-07"

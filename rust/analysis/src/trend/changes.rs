@@ -105,6 +105,20 @@ impl Search<'_> {
         Some(self.days.partition_point(|&first| first <= cut) - 1)
     }
 
+    /// How many times more the days vary around their side's level than independent runs would.
+    /// Reruns of a task, or a day's work on one thing, share their errors, and so say less about a
+    /// date than their number suggests. The day of the change may hold both levels, and is left out.
+    fn clustering(&self, scorer: Scorer, [start, end]: [usize; 2], day: usize) -> f64 {
+        let sums = |ends: [usize; 2]| ends.map(|at| self.sums.before(at));
+        let sides = [[start, self.days[day]], [self.days[day + 1].min(end), end]];
+        let misfits = sides.into_iter().flat_map(|side| {
+            let days = self.days.windows(2).filter(move |it| side[0] <= it[0] && it[1] <= side[1]);
+            days.filter_map(move |it| scorer.misfit(sums([it[0], it[1]]), sums(side)))
+        });
+        let (total, days) = misfits.fold((0.0, 0.0_f64), |sum, it| (sum.0 + it, sum.1 + 1.0));
+        (total / days.max(1.0)).max(1.0)
+    }
+
     /// Each is dated to the day, and must still stand out between its neighbours.
     fn changes(&self, (series, scorer): (usize, Scorer)) -> Vec<Change> {
         let (mut found, mut changes) = (Vec::new(), Vec::<Change>::new());
@@ -122,8 +136,8 @@ impl Search<'_> {
             let finer = finer.filter(|day| scores.iter().any(|it| it.0 == *day));
             let day = finer.unwrap_or(day);
             let within = |gap| scores.iter().filter(move |it| score - it.1 <= gap).map(|it| it.0);
-            let (earliest, latest) =
-                within(PLAUSIBLE).fold((day, day), |span, it| (span.0.min(it), span.1.max(it)));
+            let (earliest, latest) = within(PLAUSIBLE * self.clustering(scorer, [start, end], day))
+                .fold((day, day), |span, it| (span.0.min(it), span.1.max(it)));
             let as_good = within(AS_GOOD).filter(|_| finer.is_none()).collect();
             let p_adjusted = self.chance.p_value(score);
             if p_adjusted <= self.level {

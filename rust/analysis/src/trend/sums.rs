@@ -96,6 +96,16 @@ impl Scorer {
         let gain = fit(early, early_runs) + fit(late, late_runs) - fit(total, runs);
         2.0 * gain / self.dispersion
     }
+
+    /// Pearson's χ² of a part against the level of the whole, each given by the running sums at its
+    /// ends. It is near 1 if runs are independent. `None` if the part is empty or cannot differ.
+    pub fn misfit(self, part: [&[f64]; 2], whole: [&[f64]; 2]) -> Option<f64> {
+        let sum = |[start, end]: [&[f64]; 2], column: usize| end[column] - start[column];
+        let (runs, all) = (sum(part, self.basis), sum(whole, self.basis));
+        let level = sum(whole, self.column) / all;
+        let variance = runs * level * (1.0 - level) * (1.0 - runs / all) * self.dispersion;
+        (variance > NOISE).then(|| (sum(part, self.column) - runs * level).powi(2) / variance)
+    }
 }
 
 /// The log-likelihood of so many heads in so many tosses.
