@@ -63,4 +63,4 @@ def test_the_screen_and_the_comment_list_them():
         assert "1 gained and 2 lost, of 5 tasks" in words
         assert "hit a limit (1): c" in words
     assert "markov-fast show SOURCE --task b" in str(single)
-    assert "1.2 flip by chance" in str(rerun)
+    assert "disagree on 1.2 by chance" in " ".join(str(rerun).split())

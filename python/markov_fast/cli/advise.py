@@ -13,6 +13,7 @@ from click.core import ParameterSource
 
 from markov_fast._sanitize import masked, printable
 from markov_fast.cli.output import confirm, note, print_text, show, show_json
+from markov_fast.cli.path_help import PATH_HELP
 from markov_fast.cli.reading import Loader, json_option, reading_options
 from markov_fast.errors import InputError
 
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from markov_fast.report.instructions import Instructions
 
 
-@click.command()
+@click.command(epilog=PATH_HELP)
 @click.argument("paths", metavar="[PATH | NAME=PATH]...", nargs=-1)
 @click.option("--apply", metavar="FILE", help="Put the lines in one marked block of this file.")
 @click.option("-y", "--yes", is_flag=True, help="Apply without asking.")

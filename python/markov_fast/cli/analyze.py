@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import click
 
 from markov_fast.cli.output import warn_of_input
+from markov_fast.cli.path_help import PATH_HELP
 from markov_fast.cli.reading import Loader, knowledge_option, reading_options, seed_option
 from markov_fast.cli.reports import Reporter, report_options
 
@@ -20,7 +21,7 @@ def _thresholds(_: click.Context, __: click.Parameter, pairs: Sequence[str]) -> 
     return thresholds
 
 
-@click.command()
+@click.command(epilog=PATH_HELP)
 @click.argument("paths", metavar="[PATH | NAME=PATH]...", nargs=-1)
 @reading_options
 @knowledge_option
@@ -30,7 +31,7 @@ def _thresholds(_: click.Context, __: click.Parameter, pairs: Sequence[str]) -> 
     metavar="NAME=VALUE",
     multiple=True,
     callback=_thresholds,
-    help="Where a signal fires, as in fix_loop=3 or never_verified=10%.",
+    help="Change the level at which a signal fires, as in fix_loop=3 or never_verified=10%.",
 )
 @click.option("--runs-out", metavar="FILE", help="Write a row for each run: .parquet or .csv.")
 @seed_option
@@ -46,7 +47,9 @@ def analyze(
 ) -> None:
     """Measure each variant, and find where it wastes steps.
 
-    PATH is a file, a folder or a pattern. NAME=PATH makes its runs the variant NAME.
+    \b
+      markov-fast analyze --since 7d
+      markov-fast analyze runs/ --full --html
     """
     from markov_fast.analysis.diagnosis.tuning import Tuning
     from markov_fast.api.analyze import analyze

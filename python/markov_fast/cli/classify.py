@@ -15,7 +15,11 @@ from markov_fast.cli.reading import Loader, json_option, reading_options
 @click.argument("words", metavar="[TOOL] INPUT | PATH...", nargs=-1)
 @click.option("--tool", metavar="NAME", help="Explain a call of this tool, whatever INPUT names.")
 @click.option(
-    "--top", type=click.IntRange(1, 10_000), default=20, metavar="N", help="Calls to list."
+    "--top",
+    type=click.IntRange(1, 10_000),
+    default=20,
+    metavar="N",
+    help="How many calls to list. Default: 20.",
 )
 @reading_options
 @json_option

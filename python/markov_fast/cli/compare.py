@@ -12,6 +12,7 @@ import click
 
 from markov_fast._urls import is_url
 from markov_fast.cli.output import note, warn, warn_of_input
+from markov_fast.cli.path_help import PATH_HELP
 from markov_fast.cli.reading import Loader, knowledge_option, reading_options, seed_option, sources
 from markov_fast.cli.reports import Reporter, report_options
 
@@ -19,11 +20,18 @@ if TYPE_CHECKING:
     from markov_fast.api.compare import Comparison, Comparisons
 
 
-@click.command()
+@click.command(epilog=PATH_HELP)
 @click.argument("words", metavar="[PATH | NAME=PATH]... [BASELINE [CANDIDATE]...]", nargs=-1)
-@click.option("--baseline", "-b", metavar="NAME", help="Default: the first variant.")
 @click.option(
-    "--candidate", "-c", "candidates", metavar="NAME", multiple=True, help="Default: all others."
+    "--baseline", "-b", metavar="NAME", help="The variant to compare against. Default: the first."
+)
+@click.option(
+    "--candidate",
+    "-c",
+    "candidates",
+    metavar="NAME",
+    multiple=True,
+    help="A variant to test. Default: all the others.",
 )
 @click.option(
     "--split",

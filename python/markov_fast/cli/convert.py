@@ -6,10 +6,11 @@ from functools import partial
 import click
 
 from markov_fast.cli.output import note, show, show_json
+from markov_fast.cli.path_help import PATH_HELP
 from markov_fast.cli.reading import Loader, json_option, reading_options
 
 
-@click.command()
+@click.command(epilog=PATH_HELP)
 @click.argument("paths", metavar="[PATH | NAME=PATH]...", nargs=-1)
 @click.option("-o", "--out", metavar="DIR", required=True, help="The folder to write into.")
 @reading_options

@@ -9,25 +9,36 @@ import click
 
 from markov_fast._urls import is_url
 from markov_fast.cli.output import note, page, show_json
+from markov_fast.cli.path_help import PATH_HELP
 from markov_fast.cli.reading import Loader, json_option, knowledge_option, reading_options
 from markov_fast.cli.reports import no_inputs_option
 
 _ENDINGS = (".parquet", ".csv", ".jsonl")
 
 
-@click.command()
+@click.command(epilog=PATH_HELP)
 @click.argument("words", metavar="[PATH | NAME=PATH]... [PATTERN]", nargs=-1)
 @click.option("--pattern", metavar="PATTERN", help="The pattern, if it could be taken for a PATH.")
 @click.option("--program", metavar="NAME", help="Calls that run exactly this, as in 'git diff'.")
-@click.option("--input", metavar="REGEX", help="Calls whose input holds this.")
-@click.option("--error", metavar="REGEX", help="Calls whose error holds this.")
+@click.option("--input", metavar="REGEX", help="Calls whose input matches.")
+@click.option("--error", metavar="REGEX", help="Calls whose error signature matches.")
 @click.option(
-    "--loop", metavar="TYPE", help="productive, diagnostic, friction, degenerate or failure."
+    "--loop",
+    metavar="TYPE",
+    help="Loops of this type: productive, diagnostic, friction, degenerate or failure.",
 )
 @click.option(
-    "--finding", metavar="TEXT", help="All behind a finding: its name, or part of its title."
+    "--finding",
+    metavar="TEXT",
+    help="The episodes of a finding. Give its name, or part of its title.",
 )
-@click.option("--top", type=click.IntRange(0), default=20, metavar="N", help="Episodes to print.")
+@click.option(
+    "--top",
+    type=click.IntRange(0),
+    default=20,
+    metavar="N",
+    help="How many episodes to print. Default: 20.",
+)
 @click.option("-o", "--out", metavar="FILE", help="Write every episode: .parquet, .csv or .jsonl.")
 @no_inputs_option
 @reading_options

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 import click
 
 from markov_fast.cli.output import page
+from markov_fast.cli.path_help import PATH_HELP
 from markov_fast.cli.reading import Loader, reading_options, sources
 from markov_fast.errors import InputError
 
@@ -36,12 +37,18 @@ def _span(_: click.Context, __: click.Parameter, typed: str | None) -> tuple[int
     return first, last
 
 
-@click.command()
+@click.command(epilog=PATH_HELP)
 @click.argument("words", metavar="[PATH | NAME=PATH]... [RUN]", nargs=-1)
-@click.option("--steps", metavar="N[-M]", callback=_span, help="Only these, with their outputs.")
-@click.option("--task", metavar="ID", help="Set two runs of this task side by side.")
 @click.option(
-    "--variant", "variants", metavar="NAME", multiple=True, help="Choose among a name's runs."
+    "--steps", metavar="N[-M]", callback=_span, help="Show only these steps, with their outputs."
+)
+@click.option("--task", metavar="ID", help="Show two runs of this task side by side.")
+@click.option(
+    "--variant",
+    "variants",
+    metavar="NAME",
+    multiple=True,
+    help="Take the run from this variant. With --task, give it twice.",
 )
 @reading_options
 def show(

@@ -5,16 +5,17 @@ from typing import Literal
 
 import click
 
+from markov_fast.cli.path_help import PATH_HELP
 from markov_fast.cli.reading import Loader, reading_options, seed_option
 from markov_fast.cli.reports import PageReporter, page_options
 
 
-@click.command()
+@click.command(epilog=PATH_HELP)
 @click.argument("paths", metavar="[PATH | NAME=PATH]...", nargs=-1)
 @click.option(
     "--per",
     type=click.Choice(["day", "week"]),
-    help="The period of the series. Default: days for up to two months.",
+    help="One figure per day or per week. Default: per day, for up to two months.",
 )
 @reading_options
 @seed_option

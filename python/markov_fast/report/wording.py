@@ -48,7 +48,7 @@ def between(low: Figure, high: Figure, style: str, scale: float = 1) -> str:
 def dollars(amount: Figure, sign: bool = False) -> str:
     if isinstance(amount, Undefined):
         return UNKNOWN
-    digits = 2 if abs(amount) >= 0.1 or not amount else 3 if abs(amount) >= 0.01 else 4
+    digits = 2 if abs(amount) >= 0.0995 or not amount else 3 if abs(amount) >= 0.00995 else 4
     return f"{'−' if amount < 0 else '+' * sign}${abs(amount):,.{digits}f}"
 
 

@@ -34,7 +34,9 @@ def directions(comparison: ComparisonFacts) -> Iterator[Direction]:
         by_cause: dict[str, list[Flip]] = {}
         for task, (first, second) in zip(tasks, places, strict=True):
             by_cause.setdefault(PHRASES[found.causes[task]], []).append(Flip(task, (first, second)))
-        title = f"{name.capitalize()} {len(tasks):,}, which only {solver} solves. There, {other}:"
+        title = (
+            f"{name.capitalize()} {len(tasks):,}, which only {solver} solves. On those, {other}:"
+        )
         if tasks:
             yield Direction(name, title, dict(sorted(by_cause.items(), key=lambda it: -len(it[1]))))
 
@@ -49,10 +51,10 @@ def noise(found: Flips) -> str:
     if isinstance(reruns, Undefined):
         return "No task was rerun, so how many would flip by chance is not known."
     return (
-        f"Of {counted(reruns.tasks, 'task')} with reruns, {number(reruns.same_variant)} flip by "
-        f"chance between two runs of one variant, and {number(reruns.across_variants)} between "
-        "the variants. A task is listed only if most of one side's runs pass and most of the "
-        "other's fail."
+        "A task is listed if most of one side's runs pass and most of the other's fail. Single "
+        f"runs of the two variants disagree on about {number(reruns.across_variants)} of "
+        f"{counted(reruns.tasks, 'rerun task')}; two runs of one variant disagree on "
+        f"{number(reruns.same_variant)} by chance."
     )
 
 

@@ -217,4 +217,4 @@ def _notes(found: TrendFacts, has_details: bool) -> Iterator[str]:
     if not has_details:
         yield "Programs and errors were not searched, since the details of calls were not kept."
     if found.cost_is_estimate:
-        yield "Where a trace records no cost, it is an estimate from tokens and list prices."
+        yield "Where a trace records no cost, it is an estimate from tokens, at API prices."

@@ -12,7 +12,7 @@ from markov_fast.report.opening import Opener
 from markov_fast.report.sentences.analysed import NO_OUTPUTS, Variant, WordedAnalysis
 from markov_fast.report.sentences.prices import estimate_mark
 from markov_fast.report.tabulation import Readout, precise
-from markov_fast.report.terminal.console import as_text, section, table, text
+from markov_fast.report.terminal.console import WIDTH, as_text, section, table, text
 from markov_fast.report.terminal.diagnosis_screen import diagnosis_screen
 from markov_fast.report.terminal.findings_screen import findings
 from markov_fast.report.terminal.input_screen import input_screen
@@ -23,6 +23,8 @@ _MOST_MATRICES, _SIDE_BY_SIDE = 6, 3
 # For two variants. Each further one may add a line.
 _MOST_LINES = 60
 _NONE = "0"
+# The usual widths of a figure with its interval, and of the longest label.
+_CELL, _LABEL = 20, 23
 _MAIN = ("runs / tasks", "steps per run", "success", "stopped by a limit", "cost per run")
 
 
@@ -100,7 +102,7 @@ def _matrices(variants: Mapping[str, Variant]) -> list[RenderableType]:
 
 def _variants(variants: Mapping[str, Metrics], full: bool) -> RenderableType:
     """A few variants get a column each, with every figure. Many get a row each, with fewer."""
-    if len(variants) > (2 if full else 1) * _SIDE_BY_SIDE:
+    if len(variants) > (2 if full else 1) * _SIDE_BY_SIDE or not (full or _names_fit(variants)):
         return _overview(variants)
     names = list(variants)
     width = 2 if len(names) == 4 else _SIDE_BY_SIDE
@@ -109,6 +111,11 @@ def _variants(variants: Mapping[str, Metrics], full: bool) -> RenderableType:
         chosen = {name: variants[name] for name in names[first : first + width]}
         parts += [Text(), _side_by_side(chosen, full)]
     return Group(*parts[1:])
+
+
+def _names_fit(variants: Mapping[str, Metrics]) -> bool:
+    """As the headers of columns, where a long one would break in the middle of a word."""
+    return len(variants) < 2 or sum(max(len(it), _CELL) + 2 for it in variants) <= WIDTH - _LABEL
 
 
 def _side_by_side(variants: Mapping[str, Metrics], full: bool) -> RenderableType:

@@ -28,7 +28,7 @@ def trend_screen(
     if not stories:
         parts += [Text(), text(trend.headline, "bold")]
     if hidden := sum(change.date not in stories for change in trend.changes):
-        parts += [Text(), text(f"--full has {counted(hidden, 'weaker change')} more.", "dim")]
+        parts += [Text(), text(f"--full adds {counted(hidden, 'weaker change')}.", "dim")]
     return Group(*parts, _series(trend, full))
 
 
@@ -53,7 +53,8 @@ def _series(trend: WordedTrend, full: bool) -> RenderableType:
     for at, date in enumerate(trend.dates[first:], first):
         values = (amount(it.unit, it.values[at]) for it in shown)
         grid.add_row(date, f"{shown[0].runs[at]:,}", *values)
-    note = "means of runs" + f"; --full has {first:,} earlier" * bool(first)
+    earlier = counted(first, f"earlier {trend.per}")
+    note = "means per run" + f"; --full adds {earlier}" * bool(first)
     return section(f"By {trend.per}", grid, note=note)
 
 
