@@ -5,6 +5,10 @@
     MARKOV_SMALL_MODEL=FOLDER pytest -s tests/agent/test_real_model.py
 
 The weights are converted to GGUF here because llama.cpp's own converter needs PyTorch.
+
+In its one run (Q8_0, four steps), one of the model's five answers was refused. Asked to write and
+run `hello.py`, it ran the missing file, and then repeated `exit` until the monitor warned it. That
+tests the protocol, and says nothing of how well a capable model works this way.
 """
 
 import json

@@ -1,4 +1,10 @@
-"""The figures of the Code Coverage v3 study, from its own state sequences."""
+"""The figures of the Code Coverage v3 study, from its own state sequences.
+
+Recomputed from the study's state sequences, which are not distributed here: expected steps, 18
+amplification bars, 30 heatmap cells, dwell times, cluster percentages and pass rates. Three labels
+of its state diagram disagree with its own heatmaps, and the heatmaps are followed. Every `simple`
+run starts in SHELL, so row 0 gives 118.1 steps for runs of 75.7.
+"""
 
 import json
 import warnings

@@ -1,4 +1,56 @@
-"""markov_fast's stand-in for Mark Pollack's `markov_agent_analysis` (`agent_control_theory`)."""
+"""markov_fast's stand-in for Mark Pollack's `markov_agent_analysis` (`agent_control_theory`).
+
+That library is called upstream here. Frames may have any index, extra columns, no rows, and object,
+string or categorical columns. A trace is the rows that share `variant` and `item_id`, in order of
+`global_seq`, so the runs of one item are interleaved. The two validation tests use `trace_id`
+whenever it is there. A `Taxonomy` drops no call, and its `OTHER` is a label outside `states` unless
+it is listed.
+
+The pipeline's reports are `markov-findings.md` and `verification-report.md`. Its figures are
+`transition-probability-matrix`, `fundamental-matrix-analysis`, `loop-amplification`,
+`intervention-delta` and `context-window-impact`; with `enable_sankey`, also `sankey-flow-<variant>`
+and `sankey-flow-comparison`.
+
+These are guesses. None is known to be upstream's behaviour:
+
+- Input: rows are sorted by `global_seq`, with ties in row order. Calls without a variant or key are
+  left out, with a warning.
+- `apply_classify`: no tool is excluded by default. A null tool or target is passed as "". The index
+  is kept.
+- Labels outside `states`: counts skip the pairs that hold one. The absorbing chain drops those
+  calls first.
+- Verdicts: a trace fails if it has no item row or a null `passed`. Of duplicate item rows, the last
+  counts. The pipeline's `p_success` leaves nulls out.
+- `fundamental`: an unknown variant gives zero matrices. A singular I − Q raises
+  `numpy.linalg.LinAlgError`.
+- `lyapunov`: the module and its signatures. The table's columns are `state`, `V`, `visits`,
+  `b_success`, `self_loop`, `dwell` and `cost_to_go`.
+- The pipeline: the result's keys `count_matrices`, `p_matrices`, `expected_steps`, `p_success`,
+  `cluster_pct` and `thrash`, each by variant; the reports' layout; `enable_sankey=True`.
+- Variants: listed variants and delta pairs without data are skipped, and unlisted variants follow,
+  sorted. `/` in a name becomes `_` in a file name. A figure with nothing to show is written, and
+  says why.
+- The thrash score: an edge is any count above zero. A lone state without a self-loop is skipped.
+  The highest score comes first.
+- The second-order test: `mean_kl_corrected` takes (k − 1) ÷ (2 n ln 2) from each divergence, down
+  to 0, where k is the current state's distinct successors. The verdict is adequate if `lr_pvalue` ≥
+  0.05. Otherwise the corrected mean is held against 0.05 and 0.20.
+- The stationarity test: the verdict follows upstream's early rule.
+- `comparability`: starts are fractions. Variants are comparable if they share a commonest start. V
+  may miss the mean length by 1%.
+- `effects`: Welch's t at 95%. The detectable effect is (t₀.₉₇₅ + t₀.₈₀) sd √(2 ÷ n), with 2n − 2
+  degrees of freedom.
+- `load_journal`: it reads Agent Journal 1.x under `journal/` or `.agent-journal/`, and refuses 2.0.
+  `item_id` is `itemSlug`, else `itemId`, else the run's id, which is also `trace_id`. `run_index`
+  counts from 1 by start time. `total_tokens` includes cached and thinking tokens. A missing cost
+  raises `ValueError` unless `require_cost=False`. A journal has no verdicts, so `passed` means
+  FINISHED, with a warning.
+- `load_trace_jsonl`: it takes a file or a folder, with one trace in each file. `passed` means that
+  the file has a result line, with a warning.
+- `tool_target`: the first of `file_path`, `path`, `command`, `pattern`, `skill` and `description`,
+  not truncated.
+- `diagrams`: the axes run from 0 to `figsize`. `label_off` is a distance or `(dx, dy)`.
+"""
 
 from markov_fast.compat._unspecified import unspecified as _unspecified
 from markov_fast.compat.standin.comparability import (
