@@ -171,6 +171,14 @@ def test_copilots_totals_when_it_is_killed_resumed_or_bills_each_request(tmp_pat
     assert totals([*work[:2], bill, *work[2:], bill]) == (100, 10, [50, 50])
 
 
+def test_companions_are_passed_over_only_beside_their_trace(tmp_path):
+    save(tmp_path / "a" / "events.jsonl", records(COPILOT))
+    for name in ("a/workspace.yaml", "a/checkpoints/index.md", "b/plan.md", "b/state.json"):
+        save(tmp_path / name, "{}")
+    unknown = mf.load(tmp_path)._reading.unknown
+    assert list(unknown) == [str(tmp_path / "b" / name) for name in ("plan.md", "state.json")]
+
+
 def test_a_chat_of_vs_code_and_its_transcript_are_one_run(tmp_path):
     workspace = tmp_path / "workspaceStorage" / "f00"
     chat = records(VS_CODE) | {"sessionId": f"{UUID}1"}
@@ -205,6 +213,13 @@ def test_clines_screen_gives_its_conversation_times_and_a_bill(tmp_path):
         assert [time.second for time in turns["timestamp"]] == [1, 3]
         assert (run["input_tokens"], run["cache_read_tokens"], run["cost_usd"]) == (100, 40, 0.25)
         assert (run["project"], run["agent_version"]) == ("/shop", "3.1")
+
+
+def test_without_the_screen_the_cache_is_split_for_the_turns_alone(tmp_path):
+    told = CLINE.read_text().replace('"m"', '"claude-opus-4-6"').replace(":20,", ":15,", 1)
+    _, turns, [run] = read(save(tmp_path / "task.json", told))
+    assert (turns["cache_read_tokens"], turns["cache_write_tokens"]) == ([0, 15], [15, 5])
+    assert (run["input_tokens"], run["cache_read_tokens"]) == (95, None)
 
 
 def test_equal_tasks_in_folders_of_one_name_are_two_runs(tmp_path):

@@ -10,6 +10,7 @@ from contextlib import closing, contextmanager
 import pytest
 
 import markov_fast as mf
+import s3_server
 from coding_agents import MORE, START, database, opencode_session, read, records, save, storage
 
 A, B = opencode_session("a"), opencode_session("b", later=60_000)
@@ -186,6 +187,16 @@ def test_a_damaged_or_foreign_database_says_so(tmp_path):
     with pytest.raises(mf.InputError, match="a SQLite database, but not of opencode"):
         mf.load(other)
     assert list(mf.load(other.parent, strict=True)._reading.unknown) == [str(other)]
+
+
+def test_an_object_store_serves_the_folders_but_no_database(tmp_path):
+    storage(tmp_path / "storage", A)
+    database(tmp_path / "opencode.db", B)
+    with s3_server.running() as s3:
+        bucket = s3.bucket(tmp_path)
+        assert story(s3.url(f"{bucket}/storage")) == story(tmp_path / "storage")
+        with pytest.raises(mf.InputError, match=r"only from a disk\. Download it"):
+            mf.load(s3.url(f"{bucket}/opencode.db"))
 
 
 def test_sessions_of_the_agents_sdk(tmp_path):

@@ -116,6 +116,8 @@ pub struct Run {
     pub totals: Tokens,
     /// Tokens that belong to none of the turns.
     pub besides: Tokens,
+    /// Its turns' shares of the cache are a guess, which serves to price them and is not stated.
+    pub guesses_cache: bool,
     pub turns: Vec<Turn>,
     pub moments: Vec<Moment>,
     /// Whether the format would show an interruption, and a compaction. Else their counts are null.
@@ -167,6 +169,7 @@ impl Run {
             cost_usd: None,
             totals: Tokens::default(),
             besides: Tokens::default(),
+            guesses_cache: false,
             turns: Vec::new(),
             moments: Vec::new(),
             tells_interruptions: false,
@@ -213,7 +216,8 @@ impl Run {
     }
 
     pub fn tokens(&self) -> Tokens {
-        self.totals.or(self.tokens_of_turns().plus(self.besides))
+        let all = self.totals.or(self.tokens_of_turns().plus(self.besides));
+        if self.guesses_cache { Tokens::new(all.input, all.output) } else { all }
     }
 
     pub fn tokens_of_turns(&self) -> Tokens {

@@ -69,11 +69,12 @@ impl Format for Cline {
         }
         let stated_cost = run.cost_usd.take();
         let shown = Vec::from_iter(self.shown.iter().map(Document::root));
-        let mut task = Task { run, model: None, replies: Vec::new(), waiting: 0 };
+        let mut task =
+            Task { run, model: None, replies: Vec::new(), cached: Vec::new(), waiting: 0 };
         for (position, (place, message)) in self.messages.iter().enumerate() {
             task.message(message.root(), position, place);
         }
-        let Task { mut run, replies, .. } = task;
+        let Task { mut run, replies, cached, .. } = task;
         if run.agent.as_deref() == Some("cline") && cline_screen::is_roos(&shown) {
             run.agent = Some("roo-code".into());
         }
@@ -82,6 +83,7 @@ impl Format for Cline {
             cline_screen::read_alone(&mut run, &shown, &mut bills);
         }
         pay(&mut run, &replies, bills);
+        split_cache(&mut run, &cached);
         if run.cost_usd.is_none() && run.turns.iter().all(|turn| turn.cost_usd.is_none()) {
             run.cost_usd = stated_cost;
         }
@@ -144,12 +146,37 @@ fn pay(run: &mut Run, replies: &[usize], bills: Vec<Bill>) {
     }
 }
 
+/// Without the screen's figures, only the sum of reads and writes is known. At the price of other
+/// input it would cost several times too much. Claude reads what the request before had cached and
+/// writes the rest, and other models only read.
+fn split_cache(run: &mut Run, cached: &[Option<i64>]) {
+    let mut before = 0;
+    for (turn, &cached) in run.turns.iter_mut().zip(cached) {
+        let Some(cached) = cached.filter(|&cached| cached >= 0) else { continue };
+        if turn.tokens.input.is_some() && turn.tokens.cache_read.is_none() {
+            let writes = turn.model.as_ref().is_some_and(|model| model.contains("claude"));
+            let read = if !writes {
+                cached
+            } else if before <= cached {
+                before
+            } else {
+                0
+            };
+            (turn.tokens.cache_read, turn.tokens.cache_write) = (Some(read), Some(cached - read));
+            run.guesses_cache = true;
+        }
+        before = cached;
+    }
+}
+
 struct Task {
     run: Run,
     /// Roo Code tells the model its own name.
     model: Option<String>,
     /// The position of each turn's message.
     replies: Vec<usize>,
+    /// And its tokens that were read from the cache or written to it.
+    cached: Vec<Option<i64>>,
     /// The first call of the latest reply.
     waiting: usize,
 }
@@ -175,7 +202,7 @@ impl Task {
         let model = message.at("modelInfo.modelId").label().or_else(|| self.model.clone());
         let turn = session::reply(run, None, &[], time, model);
         let (usage, cost) = (message.at("metrics.tokens"), message.at("metrics.cost"));
-        // `cached` is what was read and what was written, so neither is known.
+        self.cached.push(usage.get("cached").int());
         let tokens = Tokens::new(usage.total(["prompt", "cached"]), usage.get("completion").int());
         (turn.tokens, turn.cost_usd) = (session::reported(tokens), session::paid(cost));
         add_blocks(turn, content.items().chain([content]));

@@ -18,19 +18,18 @@ const BESIDE: &[(&[&str], &[&str])] = &[
         ],
     ),
     (
-        &["events.jsonl"],
-        &[
-            "workspace.yaml", "vscode.metadata.json", "vscode.requests.metadata.json", "plan.md",
-            "session.db*", "inuse.*", "rewind-snapshots",
-        ],
-    ),
-    (
         &["wire.jsonl"],
         &[
             "context.jsonl", "context_*", "state.json", "metadata.json", "meta.json", "prompt.txt",
             "output", "plans", "tasks", "blobs", "notifications",
         ],
     ),
+];
+/// Copilot's `events.jsonl` is told from a table of that name by its `workspace.yaml`.
+#[rustfmt::skip]
+const BESIDE_EVENTS: &[&str] = &[
+    "workspace.yaml", "vscode.metadata.json", "vscode.requests.metadata.json", "plan.md",
+    "session.db*", "inuse.*", "rewind-snapshots", "checkpoints", "files", "research",
 ];
 /// Kimi Code keeps these beside its folder of agents.
 const BESIDE_AGENTS: &[&str] = &["state.json", "logs", "tasks", "cron"];
@@ -65,16 +64,23 @@ fn is_named(path: &Path, patterns: &[&str]) -> bool {
 }
 
 impl<'a> Companions<'a> {
-    pub fn among(files: impl Iterator<Item = &'a Path>) -> Self {
-        let (mut all, mut by_folder) = (HashSet::new(), HashMap::new());
+    pub fn among(files: impl Iterator<Item = &'a Path> + Clone) -> Self {
+        let all: HashSet<_> = files.clone().map(Path::as_os_str).collect();
+        let mut by_folder = HashMap::new();
         for file in files {
-            all.insert(file.as_os_str());
             let (own, home) = (name(file), folder(file));
             if let Some((_, others)) = BESIDE.iter().find(|(traces, _)| traces.contains(&own)) {
                 by_folder.insert(home.as_os_str(), *others);
             }
             if own == "wire.jsonl" && name(folder(home)) == "agents" {
                 by_folder.insert(folder(folder(home)).as_os_str(), BESIDE_AGENTS);
+            } else if own == "workspace.yaml"
+                && (name(folder(home)) == "session-state"
+                    || all.contains(file.with_file_name("events.jsonl").as_os_str()))
+            {
+                by_folder.insert(home.as_os_str(), BESIDE_EVENTS);
+            } else if own == "history_item.json" {
+                by_folder.entry(folder(home).as_os_str()).or_insert(&["_index.json"]);
             } else if own.starts_with("ses_") && name(folder(home)) == "session" {
                 let storage = if name(home) == "info" { home } else { folder(home) };
                 by_folder.insert(folder(storage).as_os_str(), IN_STORAGE);
