@@ -1,5 +1,9 @@
 //! Damage of every shape, and what fuzzing has found.
 
+mod mutation;
+mod recognition;
+mod samples;
+
 use std::path::Path;
 
 use arrow_array::RecordBatch;
@@ -8,9 +12,10 @@ use markov_base::{Fault, Place};
 use crate::read::{Traces, parse};
 use crate::run::TraceOptions;
 
+const OPTIONS: TraceOptions = TraceOptions { outputs: true, details: true, words: true };
+
 fn parsed(bytes: &[u8]) -> Traces {
-    let options = TraceOptions { outputs: true, details: true, ..TraceOptions::default() };
-    parse(Path::new("input"), bytes, options).unwrap()
+    parse(Path::new("input"), bytes, OPTIONS).unwrap()
 }
 
 fn calls(traces: &Traces) -> usize {
