@@ -27,3 +27,16 @@ def test_it_never_writes_among_other_files(tmp_path):
         result = CliRunner().invoke(main, ["demo", "-o", str(target)])
         assert (result.exit_code, str(target) in result.stderr) == (2, True)
     assert [it.name for it in tmp_path.iterdir()] == ["session.jsonl"]
+
+
+def test_compare_and_analyze_give_a_finding_the_same_steps():
+    archive = demo.archive()
+    variants = mf.analyze(archive).variants
+    steps = {
+        (name, it.title): it.steps_per_run for name in variants for it in variants[name].findings
+    }
+    advice = {it.title: it for it in mf.compare(archive, "baseline", "terse").advice}
+    assert advice["Never verified"].steps == steps["terse", "Never verified"]
+    missing = advice["Missing path or command: mvn: command not found"]
+    assert missing.steps == steps["baseline", missing.title]
+    assert missing.other_steps == steps["terse", missing.title]

@@ -1,4 +1,10 @@
-"""`markov-fast show`."""
+"""`markov-fast show`.
+
+Two runs are aligned on the longest series of states that they share, preferring identical calls.
+They diverge at the first step at which the states differ or only one call fails, or else at the
+first at which the calls differ. Two runs of one variant are headed by their ids. After `compare
+--split`, the printed command names a run from each side of the date.
+"""
 
 from __future__ import annotations
 

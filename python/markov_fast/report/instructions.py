@@ -1,4 +1,8 @@
-"""The block of advice in a file of instructions. Every other byte of the file is the user's."""
+"""The block of advice in a file of instructions. Every other byte of the file is the user's.
+
+A line's comment holds its date, hashes of its error and projects, and three counts of the earlier
+sessions: those with the error, all, and their effective number.
+"""
 
 import codecs
 import difflib

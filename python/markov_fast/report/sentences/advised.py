@@ -153,7 +153,7 @@ def _evidence(lesson: Lesson) -> str:
     met = f"Occurred in {lesson.rate.met:,} of {counted(lesson.rate.runs, 'session')}"
     if lesson.cure is None:
         return f"{met}."
-    among = f" of the {lesson.read_runs:,} read" * (lesson.read_runs != lesson.rate.met)
+    among = f" of a sample of {lesson.read_runs:,}" * (lesson.read_runs != lesson.rate.met)
     return f"{met}; this worked in {lesson.cured_runs:,}{among}."
 
 

@@ -7,7 +7,7 @@ from typing import Literal, Self, TypeVar
 from markov_fast.analysis.diagnosis.behind import Behind
 from markov_fast.analysis.diagnosis.cohort import FEWEST_RUNS, Excerpt, Need
 from markov_fast.analysis.diagnosis.examiner import DiagnosisFacts
-from markov_fast.analysis.diagnosis.findings import LoopFacts, SignalFacts, SignalStatus
+from markov_fast.analysis.diagnosis.findings import NO_COST, LoopFacts, SignalFacts, SignalStatus
 from markov_fast.analysis.diagnosis.ranking import FailedFacts, Ranked
 from markov_fast.analysis.diagnosis.rule import Remedy
 from markov_fast.analysis.diagnosis.rules import LOOPS, SIGNALS
@@ -278,6 +278,7 @@ def _of_rule(found: SignalFacts | LoopFacts) -> tuple[Literal["signal", "loop"],
     if isinstance(found, SignalFacts):
         signal = _signal(name, found, found.threshold)
         return "signal", Words(title, signal.sentence, signal.remedy)
-    loops = _loops(name, found)
+    # A finding has its own cost, which leaves out the steps that other findings take.
+    loops = _loops(name, replace(found, cost_usd=NO_COST))
     assert loops.remedy
     return "loop", Words(f"{title} loops", loops.sentence, loops.remedy)
