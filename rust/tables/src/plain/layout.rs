@@ -6,12 +6,14 @@ use csv::StringRecord;
 use markov_storage::text::repaired;
 
 use super::dialect::{CsvRows, Dialect};
-use super::sheet::trimmed;
+use super::sheet::{MOST_COLUMNS, trimmed};
 use crate::columns::{Column, Overrides, same_spelling};
 
 const SEPARATORS: [u8; 5] = *b",\t;| ";
 /// The header is among this many rows that are not blank.
 const SAMPLE_ROWS: usize = 60;
+/// Of a row. Enough to say of a table that it is ours, and too wide.
+const SAMPLE_CELLS: usize = 4 * MOST_COLUMNS;
 const LIKELY_SAMPLE_BYTES: usize = 16 << 10;
 
 pub struct Layout {
@@ -69,7 +71,7 @@ fn sample(head: &str, bytes: usize, dialect: Dialect) -> Vec<Sampled> {
     let (text, mut row, mut sample) = (repaired(&rows.text), StringRecord::new(), Vec::new());
     let mut rows = CsvRows::new(&text, dialect, 1);
     while let Some(line) = rows.next_into(&mut row).filter(|_| sample.len() < SAMPLE_ROWS) {
-        let cells = row.iter().map(|cell| trimmed(cell).to_owned()).collect();
+        let cells = row.iter().take(SAMPLE_CELLS).map(|cell| trimmed(cell).to_owned()).collect();
         let is_padded = row.iter().any(|cell| cell.starts_with(' ') || cell.ends_with(' '));
         let sampled = Sampled { cells, is_padded, next_line: rows.next_line };
         if sampled.filled() > 0 && !(line == 1 && declared_separator(head).is_some()) {

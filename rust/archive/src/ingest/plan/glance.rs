@@ -5,6 +5,7 @@ use markov_sources::Holds;
 use markov_tables::Batch;
 use markov_tables::clocks::{are_dates, value_type};
 use markov_tables::columns::Column;
+use markov_tables::text_column::TextColumn;
 
 use crate::ingest::feed::Feed;
 
@@ -22,6 +23,12 @@ pub fn first_rows(feed: &Feed<'_>, rows: usize) -> Result<Vec<Batch>> {
         (batches, _) => batches,
     };
     batches.or_else(|fault| if fault.is_in_the_data() { Ok(Vec::new()) } else { Err(fault) })
+}
+
+/// The first cell of a stored column, if the table has a row. A null is empty.
+pub fn first_text(feed: &Feed<'_>, position: usize) -> Option<String> {
+    let batch = feed.input.table.first_rows(&[position], 1).ok()?.pop()?;
+    Some(TextColumn::new(&batch.columns[0]).ok()?.string(0).unwrap_or_default())
 }
 
 /// Numbers that are dates are ordered as such, whatever their units. Any other clock may pass

@@ -7,6 +7,7 @@ use markov_sources::{FOLDER, Holds};
 use markov_tables::columns::{Column, Mapping, Overrides, same_spelling};
 
 use super::evidence::{Evidence, weigh};
+use super::glance::first_text;
 use crate::ingest::feed::Feed;
 use crate::ingest::label::Label;
 use crate::ingest::refusal::Refusal;
@@ -176,10 +177,14 @@ fn folder_keys(feeds: &[Feed<'_>]) -> Vec<String> {
     let tells = |key: &&str| {
         let is_free = |feed: &Feed<'_>| {
             let Some(at) = feed.mapping.find(key).filter(|_| is_table(feed)) else { return true };
-            // A table's own column may change within a run, or be missing from a conversion's turns.
+            // A table's own column may change within a run. Where only some of a conversion's tables
+            // have it, the others take the folder's value, so the two must agree.
             let is_steady = feed.input.is_constant(at)
                 || feed.input.holds == Holds::Runs
-                || !feed.input.is_converted() && has_word(key, REPEATS);
+                || has_word(key, REPEATS)
+                    && (!feed.input.is_converted()
+                        || first_text(feed, at)
+                            .is_none_or(|text| Some(&*text) == path_value(feed, key)));
             is_steady && feed.mapping.column_at(at).is_none()
         };
         let values = BTreeSet::from_iter(events(feeds).map(|feed| path_value(feed, key)));
