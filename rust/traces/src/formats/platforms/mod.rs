@@ -11,7 +11,7 @@ pub mod mlflow;
 pub mod nemo_gym;
 mod parts;
 pub mod pydantic_ai;
-mod python_literal;
+pub mod python_literal;
 mod returned;
 mod step;
 pub mod tau2;
