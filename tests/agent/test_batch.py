@@ -15,6 +15,7 @@ from markov_fast.agent import bash
 from markov_fast.agent.batch.workspace import copy_folder
 from markov_fast.agent.command import main
 from markov_fast.cli import main as markov_fast
+from test_outlets import KEY, assert_safe, planted
 
 FIX, GIVE_UP = [act("sed -i 's/-/+/' calc.py"), reply("Fixed.")], [act("ls"), reply("No idea.")]
 CHECK = "grep -q + calc.py"
@@ -232,3 +233,14 @@ def test_a_copy_shares_nothing_with_its_source(repository, git, tmp_path):
     assert git(copy, "log", "--format=%s", "side") == "In the copy\nFirst\n"
     assert git(tree, "log", "--format=%s") + git(tree, "diff") == "First\n"
     assert ((copy / "outward").is_file(), (copy / "out").exists()) == (True, False)
+
+
+@pytest.mark.parametrize("more", [[], ["--json"]])
+def test_no_key_or_control_character_is_printed(write_tasks, batch, more):
+    write_tasks(planted("task"))
+    noise = f"print('x ' * int(__import__('sys').argv[1]) + {planted('error')!r}); exit(3)"
+    command = shlex.join([sys.executable, "-c", noise, "110"])
+    result = batch("--command", command, *more, variant=KEY)
+    assert result.exit_code == 1
+    assert "task [masked] <img" in result.stderr
+    assert_safe("output", result.stdout + result.stderr)
