@@ -198,7 +198,12 @@ impl Drop for PyRouter {
     fn drop(&mut self) {
         let router = std::mem::take(&mut *lock(&self.0));
         if router.sizes().0 > 10_000 {
-            Python::attach(|py| py.detach(|| drop(router)));
+            let free = || {
+                drop(router);
+                // glibc puts off merging freed blocks until a large one is asked for.
+                std::hint::black_box(Vec::<u8>::with_capacity(1 << 16));
+            };
+            Python::attach(|py| py.detach(free));
         }
     }
 }
@@ -364,11 +369,13 @@ impl PyRouter {
     }
 
     fn summary(&self, py: Python<'_>, reviewed: bool) -> PyResult<Py<PyAny>> {
-        to_plain(py, &self.snapshot().summary(reviewed))
+        let router = self.snapshot();
+        to_plain(py, &py.detach(|| router.summary(reviewed)))
     }
 
     fn disagreements(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
-        to_plain(py, &self.snapshot().disagreements())
+        let router = self.snapshot();
+        to_plain(py, &py.detach(|| router.disagreements()))
     }
 
     fn overlap(&self, py: Python<'_>, examples: &PyExamples, by_text: bool) -> PyResult<[u64; 3]> {
