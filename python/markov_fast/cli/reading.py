@@ -23,10 +23,17 @@ Command = Callable[..., Any]
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 seed_option = click.option(
-    "--seed", type=click.IntRange(0, 2**64 - 1), default=0, metavar="N", help="For resampling."
+    "--seed",
+    type=click.IntRange(0, 2**64 - 1),
+    default=0,
+    metavar="N",
+    help="Seeds the resampling. Default: 0.",
 )
 knowledge_option = click.option(
-    "--knowledge", metavar="GLOB", multiple=True, help="Files that the agent was given to read."
+    "--knowledge",
+    metavar="GLOB",
+    multiple=True,
+    help="Files that the agent should read, to check that it does.",
 )
 
 
@@ -44,31 +51,38 @@ _OPTIONS = (
     click.option(
         "--taxonomy",
         metavar="NAME|FILE",
-        help="coding, tools, flywheel or a TOML file. Default: a state column, or else coding.",
+        help="What gives calls their states: coding, tools, flywheel or a TOML file. "
+        "Default: a state column, or else coding.",
     ),
     click.option(
         "--by",
         metavar="COLUMN[,COLUMN]",
         multiple=True,
         callback=_last_by,
-        help="What to compare as variants: a column or `folder`, or several to cross.",
+        help="Make the variants from a column, from `folder`, or from a combination of those.",
     ),
     click.option(
         "--where",
         metavar="CONDITION",
         multiple=True,
-        help="Keep the runs that meet it: passed=false, 'steps>50', model~opus. All must hold.",
+        help="Keep the runs that meet it, as in passed=false, 'steps>50' or model~opus.",
     ),
     click.option(
-        "--since", metavar="WHEN", help="Keep runs that started since a date, a time, or 7d ago."
+        "--since",
+        metavar="WHEN",
+        help="Keep the runs that started since a date, a time, or a span such as 7d.",
     ),
-    click.option("--until", metavar="WHEN", help="Or until then. A date includes its day, in UTC."),
+    click.option(
+        "--until",
+        metavar="WHEN",
+        help="Keep the runs that started until then. A date includes its whole day, in UTC.",
+    ),
     click.option(
         "--project",
         "projects",
         metavar="NAME",
         multiple=True,
-        help="Keep the runs of this project: its path, or the end of that.",
+        help="Keep the runs of this project: its path, or its folder's name.",
     ),
     click.option(
         "--column",
@@ -80,12 +94,17 @@ _OPTIONS = (
     click.option(
         "--prices", metavar="FILE", help="Models' prices as TOML or JSON, for estimates of cost."
     ),
-    click.option("--threads", type=click.IntRange(1), metavar="N", help="Default: every core."),
+    click.option(
+        "--threads",
+        type=click.IntRange(1),
+        metavar="N",
+        help="How many threads to use. Default: every core.",
+    ),
     click.option("--strict", is_flag=True, help="Stop if any file or row has to be skipped."),
     click.option(
         "--details/--no-details",
         default=True,
-        help="Keep the text of calls, for examples. Without it, far less memory is needed.",
+        help="Without the text of calls, far less memory is needed, but no error is named.",
     ),
     click.option("--engine", type=click.Choice(["ray"]), help="Read the files on a cluster."),
     click.option("--address", metavar="HOST:PORT", help="The Ray cluster. Implies --engine ray."),

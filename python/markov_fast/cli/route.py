@@ -24,13 +24,21 @@ By = Literal["text", "category"] | None
 _SHARE = click.FloatRange(0, 1)
 _data = click.argument("paths", metavar="DATA...", nargs=-1, required=True)
 _threshold = click.option(
-    "--threshold", type=_SHARE, metavar="X", help="The least score that routes. At first 0.65."
+    "--threshold",
+    type=_SHARE,
+    metavar="X",
+    help="The least score that routes directly. A new router has 0.65.",
 )
 _min_support = click.option(
-    "--min-support", type=click.IntRange(0), metavar="N", help="The fewest outcomes. At first 10."
+    "--min-support",
+    type=click.IntRange(0),
+    metavar="N",
+    help="The fewest learned requests to route from. A new router has 10.",
 )
 _by = click.option(
-    "--by", type=click.Choice(["text", "category"]), help="What to score by. Default: any text."
+    "--by",
+    type=click.Choice(["text", "category"]),
+    help="Score by this column. Default: text, if there is any.",
 )
 
 
@@ -83,13 +91,35 @@ def route() -> None:
 @click.option("-o", "--output", required=True, metavar="FILE", help="The router file to write.")
 @_threshold
 @_min_support
-@click.option("--fallback", default="Coordinator", metavar="NAME", show_default=True)
-@click.option("--destination", "fixed", multiple=True, metavar="NAME", help="Fix the catalogue.")
+@click.option(
+    "--fallback",
+    default="Coordinator",
+    metavar="NAME",
+    show_default=True,
+    help="Who gets a request when the router is unsure.",
+)
+@click.option(
+    "--destination", "fixed", multiple=True, metavar="NAME", help="Allow only these destinations."
+)
 @click.option("--history", multiple=True, metavar="DATA", help="A coordinator's past choices.")
 @click.option("--use-history", is_flag=True, help="Let history decide where reviews are too few.")
-@click.option("--target-accuracy", type=_SHARE, metavar="X", help="Pick the threshold for this.")
-@click.option("--coverage", type=_SHARE, metavar="X", help="Or for routing this share.")
-@click.option("--held-out", metavar="DATA", help="Pick it on this. Default: cross-validate.")
+@click.option(
+    "--target-accuracy",
+    type=_SHARE,
+    metavar="X",
+    help="Set the threshold so that this share of direct routes is right.",
+)
+@click.option(
+    "--coverage",
+    type=_SHARE,
+    metavar="X",
+    help="Set the threshold so that this share of requests is routed.",
+)
+@click.option(
+    "--held-out",
+    metavar="DATA",
+    help="Set the threshold on these requests. Default: cross-validate.",
+)
 @_encoder
 @_by
 @_columns
@@ -164,7 +194,12 @@ def fit(
 @click.argument("text", required=False)
 @click.option("--category", metavar="NAME", help="The request's kind, if you know it.")
 @click.option("--previous", metavar="NAME", help="Who had the turn before.")
-@click.option("--allow", multiple=True, metavar="NAME", help="Only these, the fallback included.")
+@click.option(
+    "--allow",
+    multiple=True,
+    metavar="NAME",
+    help="Route only to these. The fallback too must be named.",
+)
 @_threshold
 @_min_support
 @_encoder
@@ -199,8 +234,12 @@ def ask(
 
 @route.command("eval")
 @_data
-@click.option("--router", "path", metavar="FILE", help="Score this one. Default: cross-validate.")
-@click.option("--folds", type=click.IntRange(2), metavar="N", help="Cross-validate. Default: 5.")
+@click.option(
+    "--router", "path", metavar="FILE", help="The saved router to score. Default: cross-validate."
+)
+@click.option(
+    "--folds", type=click.IntRange(2), metavar="N", help="Cross-validate in N folds. Default: 5."
+)
 @_by
 @_threshold
 @_min_support
