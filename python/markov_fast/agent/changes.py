@@ -1,4 +1,10 @@
-"""What has changed in a folder since a moment, whether or not git knows the folder."""
+"""What has changed in a folder since a moment, whether or not git knows the folder.
+
+The user's earlier edits are not listed, and the agent's commits hide nothing. `node_modules`,
+`__pycache__`, virtual environments and folders tagged as caches are left out. Binary files, files
+over 1 MiB and the largest ones past 64 MiB in all get no diff. Past 100,000 files only that many
+are watched, and new ones are not found.
+"""
 
 import os
 import stat

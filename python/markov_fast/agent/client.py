@@ -1,4 +1,9 @@
-"""Models behind HTTP, through pydantic-ai."""
+"""Models behind HTTP, through pydantic-ai.
+
+A request gets 180 s and six attempts. Timeouts, lost connections, damaged responses and HTTP 408,
+409, 429 and 5xx are retried after 1, 2, 4... s, or as the server asks, up to 60 s. Prices come from
+the provider's response, or else from pydantic-ai's table.
+"""
 
 import asyncio
 import random

@@ -1,4 +1,8 @@
-"""The coding agent: the runtime, a shell, a monitor and a trace."""
+"""The coding agent: the runtime, a shell, a monitor and a trace.
+
+A reply that follows no command must begin "I ran nothing". The model is sent back once, and then
+the words are added for it.
+"""
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass

@@ -1,4 +1,13 @@
-"""Telling an agent that it repeats itself, and stopping it if nothing new comes of that."""
+"""Telling an agent that it repeats itself, and stopping it if nothing new comes of that.
+
+Searching and reading never stop a run while they bring something new. These do:
+
+- One call with one result, after 3 warnings. A new command or output starts the count again.
+- A check that fails in the same way after each edit, after 4 warnings. A new output from another
+  command starts the count again.
+- 24 commands in a row that were all run before with the same results, with warnings from 12. A new
+  command or output, or a `sleep`, starts the count again.
+"""
 
 import re
 from collections import Counter

@@ -1,4 +1,10 @@
-"""Confining commands with bubblewrap."""
+"""Confining commands with bubblewrap.
+
+In a worktree, a submodule or a subfolder, commands can write to the repository's `.git`, as they
+could at its top, so `git add` and `git commit` work. Other files outside the working folder stay
+read-only, so a checkout or stash that must change them fails. A repository that ignores the folder,
+or does not name it as a working tree, can only be read.
+"""
 
 import os
 import shutil

@@ -1,4 +1,9 @@
-"""Standard input, which holds either material for the task or answers to confirmations."""
+"""Standard input, which holds either material for the task or answers to confirmations.
+
+If it is silent for the first 3 s or for 10 s later, is still open after 60 s, or passes 8 MiB, the
+task starts with what has come, and a warning. Input that begins after the task has started counts
+as answers. Where it is material, questions are asked on the terminal.
+"""
 
 import os
 import select

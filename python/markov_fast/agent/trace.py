@@ -1,4 +1,7 @@
-"""A run's record: JSON Lines, appended as things happen, from which the run can be resumed."""
+"""A run's record: JSON Lines, appended as things happen, from which the run can be resumed.
+
+Its first line is `{"type": "markov_agent", "version": 1}`.
+"""
 
 import fcntl
 import json

@@ -1,4 +1,9 @@
-"""`~/.markov/config.json`: the model, provider keys and theme."""
+"""`~/.markov/config.json`: the model, provider keys and theme.
+
+It is written atomically, with mode 0600 in a 0700 folder. Unknown fields are kept, and a file
+without a version is version 1. An older `auth.json` is renamed to it. A damaged file is reported
+and left alone.
+"""
 
 import json
 import os

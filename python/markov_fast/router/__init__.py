@@ -14,6 +14,9 @@ please" stays with the previous destination, while a new topic leaves it. The sc
 3. The result is multiplied by the probability that the text is in scope at all, which follows from
    how much of it is known and how clearly it points one way.
 
+Its few constants were fitted once, on the training splits of docs/router-accuracy.md and on Python
+docstrings, with 2 to 150 destinations.
+
 With an encoder:
 
 The router keeps each learned text as an example, with its vector. A destination's score blends:

@@ -1,4 +1,8 @@
-"""What a router holds, read and described without opening its encoder."""
+"""What a router holds, read and described without opening its encoder.
+
+A router's file is version 2 if it has an encoder, and otherwise version 1. Its counts carry a
+checksum, and its settings do not.
+"""
 
 import os
 from typing import Any

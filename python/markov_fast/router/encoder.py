@@ -1,4 +1,10 @@
-"""Turns texts into the vectors that the core keeps, by a model or by the user's function."""
+"""Turns texts into the vectors that the core keeps, by a model or by the user's function.
+
+A score blends similarity to the kept examples with the word counts, by weights that were fitted
+with the default model. One `fit` shares its 20,000 examples equally among the destinations' tables,
+and `learn` always keeps its text. `evaluate` and `calibrate` encode every row. Texts that were
+learned without an encoder count by their words only.
+"""
 
 import os
 import re

@@ -1,4 +1,8 @@
-"""Finds the outcomes in tables, files and archives."""
+"""Finds the outcomes in tables, files and archives.
+
+In traces, they are the calls that delegate, such as `Task`, `Agent`, `spawn_agent` and
+`transfer_to_NAME`, with their prompts as the text.
+"""
 
 import warnings
 from collections.abc import Iterator, Mapping, Sequence

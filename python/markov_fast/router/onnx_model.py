@@ -1,4 +1,8 @@
-"""A sentence model in ONNX form, from Hugging Face or from a folder."""
+"""A sentence model in ONNX form, from Hugging Face or from a folder.
+
+A text's vector is the mean over its first 256 tokens, or the first token's where
+`1_Pooling/config.json` says so.
+"""
 
 import json
 import os
