@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import markov_fast as mf
 from test_cli import run
 from test_show import FAILED, session
 
@@ -19,3 +20,19 @@ def test_no_part_of_a_key_is_left(tmp_path, start):
     output = run("find", path, "--error", "bad key").stdout
     assert "ValueError: bad key [masked]\n" in output
     assert "Letters" not in output
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        "ValueError: bad key Bearer ab-1234567abc-KeptAsLetters",
+        "ValueError: bad key API_SECRET=/12/345/KeptAsLetters",
+        f"ValueError: bad key {'pad ' * 38}postgres://me:KeptAsLettersUpToTheCut@db",
+    ],
+)
+def test_a_secret_without_a_prefix_is_masked_before_it_is_rewritten_or_cut(tmp_path, error):
+    path = session(tmp_path / "s.jsonl", ("Bash", "python a.py", FAILED))
+    path.write_text(path.read_text().replace(json.dumps(FAILED), json.dumps(error)))
+    [signature] = mf.load(path).events()["error_signature"].to_pylist()
+    assert "[masked]" in signature
+    assert "Kept" not in signature
