@@ -100,6 +100,10 @@ def test_compared_folders_never_share_a_run(tmp_path, by):
     assert runs(tmp_path, by=by) == [("day=1/r", 2), ("day=2/r", 1)]
 
 
+def test_a_folder_is_named_once_in_an_id(tmp_path):
+    assert runs(two_folders(tmp_path, "seed"), by="folder") == [("seed=1/r", 2), ("seed=2/r", 1)]
+
+
 def test_shards_join_within_each_repeat_and_other_ids_stay_as_they_are(tmp_path):
     files = {f"seed={s}/part={p}/a.csv": "run_id,state r,A" for s in (1, 2) for p in (1, 2)}
     write(tmp_path, files | {"seed=1/part=1/b.csv": "run_id,state q,A seed=2/r,A"})

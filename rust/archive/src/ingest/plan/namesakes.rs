@@ -58,6 +58,8 @@ impl Reuse {
             (Some(key), value) => format!("{key}={value}/"),
             (None, value) => format!("{value}/"),
         };
-        self.distinctions.iter().map(part).collect()
+        // A compared folder may be a `key=value` folder too.
+        let mut seen = HashSet::new();
+        self.distinctions.iter().map(part).filter(|part| seen.insert(part.clone())).collect()
     }
 }
