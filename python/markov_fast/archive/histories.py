@@ -19,7 +19,7 @@ _EXTENSIONS = {
 
 def history_places() -> dict[str, Path]:
     """The folders in which agents would keep their histories, and the databases that are there."""
-    places = {}
+    places: dict[str, Path] = {}
     for agent, place in _places().items():
         places |= {f"{agent} {at}" if at else agent: it for at, it in enumerate(_matches(place))}
     return places
