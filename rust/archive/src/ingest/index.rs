@@ -1,7 +1,7 @@
 //! Numbers keys by their fingerprints, without keeping their text.
 
 use markov_base::memory::{filled, prefetch};
-use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
+use xxhash_rust::xxh3::xxh3_128;
 
 /// How far ahead of a lookup its bucket is fetched.
 const LOOKAHEAD: usize = 24;
@@ -27,7 +27,12 @@ impl Fingerprint {
 
     /// A null label adds nothing, like a column that is absent.
     pub fn of_label(column: usize, label: &[u8]) -> Self {
-        Self(if label.is_empty() { 0 } else { xxh3_128_with_seed(label, column as u64 + 1) })
+        if label.is_empty() {
+            return Self(0);
+        }
+        // A seed would not do: it only flips some bits of a short text, so that the id and task of
+        // one run could add up to those of another.
+        Self(xxh3_128([xxh3_128(label), column as u128].map(u128::to_le_bytes).as_flattened()))
     }
 
     #[inline]
