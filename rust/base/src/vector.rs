@@ -5,12 +5,12 @@
 #[inline(always)]
 pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
     #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2") {
-        #[target_feature(enable = "avx2")]
+    if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi2") {
+        #[target_feature(enable = "avx2,bmi2")]
         fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
             work()
         }
-        // SAFETY: the processor was just seen to have AVX2.
+        // SAFETY: the processor was just seen to have AVX2 and BMI2.
         return unsafe { with_avx2(work) };
     }
     work()
@@ -38,6 +38,21 @@ pub fn extend_converted<T: Copy, U: Copy + Default>(
 pub fn holds_for_all<T: Copy>(first: &[T], second: &[T], test: impl Fn(T, T) -> bool) -> bool {
     vectorised(
         #[inline(always)]
-        || first.iter().zip(second).fold(true, |all, (&a, &b)| all & test(a, b)),
+        || {
+            let answers = first.iter().zip(second).map(|(&a, &b)| test(a, b));
+            // Answers of wide values are quicker to count than to pack into bytes.
+            match size_of::<T>() >= 4 && u32::try_from(first.len()).is_ok() {
+                true => answers.map(|holds| u32::from(!holds)).sum::<u32>() == 0,
+                false => answers.fold(true, |all, holds| all & holds),
+            }
+        },
+    )
+}
+
+/// Quicker than the standard library's for long text.
+pub fn is_ascii(bytes: &[u8]) -> bool {
+    vectorised(
+        #[inline(always)]
+        || bytes.iter().fold(0, |bits, byte| bits | byte) < 0x80,
     )
 }

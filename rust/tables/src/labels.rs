@@ -6,7 +6,8 @@ use std::sync::Arc;
 use arrow_array::{Array, ArrayRef, GenericBinaryArray, OffsetSizeTrait};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
-use markov_base::vector::holds_for_all;
+use markov_base::memory::prefetch;
+use markov_base::vector::{holds_for_all, is_ascii, vectorised};
 use serde::{Deserialize, Serialize};
 
 use crate::text_column::{NULL_KEY, TextColumn};
@@ -24,6 +25,11 @@ pub struct Strings {
 }
 
 impl Strings {
+    /// `ends` say where each string ends among the `bytes`.
+    pub fn from_parts(bytes: Vec<u8>, ends: Vec<usize>) -> Self {
+        Self { bytes, ends }
+    }
+
     #[inline]
     pub fn push(&mut self, text: &[u8]) {
         self.bytes.extend_from_slice(text);
@@ -44,12 +50,37 @@ impl Strings {
         &self.bytes[start..self.ends[position]]
     }
 
+    #[inline]
+    pub fn iter_from(&self, first: usize) -> impl ExactSizeIterator<Item = &[u8]> {
+        let mut start = first.checked_sub(1).map_or(0, |before| self.ends[before]);
+        self.ends[first..]
+            .iter()
+            .map(move |&end| &self.bytes[std::mem::replace(&mut start, end)..end])
+    }
+
+    /// Starts to fetch a string that will soon be read.
+    #[inline]
+    pub fn prefetch(&self, position: usize) {
+        prefetch(&self.bytes, self.ends.get(position.wrapping_sub(1)).copied().unwrap_or(0));
+        prefetch(&self.bytes, self.ends.get(position).copied().unwrap_or(0));
+    }
+
+    /// Makes room for `count` strings in all, each as long as this one.
+    pub fn reserve_like(&mut self, text: &[u8], count: usize) {
+        self.bytes.reserve(count * text.len().min(64));
+        self.ends.reserve(count);
+    }
+
     pub fn string(&self, position: usize) -> String {
         String::from_utf8_lossy(self.get(position)).into_owned()
     }
 
     pub fn len(&self) -> usize {
         self.ends.len()
+    }
+
+    pub fn is_ascii(&self) -> bool {
+        is_ascii(&self.bytes)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -184,6 +215,10 @@ impl Labeler {
         }
         self.adopt(source);
         let code = |label: u32| codes.get(label as usize).copied().unwrap_or(u16::MAX);
+        if self.by_key.len() < 16 && codes.iter().all(|&code| code < 15) {
+            let codes = (0..16).map(|key| code(*self.by_key.get(key).unwrap_or(&NO_LABEL)).min(15));
+            return recode_few(keys, codes.rev().fold(0, |all, it| all << 4 | u64::from(it)), out);
+        }
         let mut by_key = [code(NO_LABEL); NULL + 1];
         by_key.iter_mut().zip(&self.by_key).for_each(|(slot, &label)| *slot = code(label));
         // The low byte of a null's key is `NULL`, and other keys have no more bytes.
@@ -203,4 +238,20 @@ impl Labeler {
             self.dictionary = Some(dictionary.clone());
         }
     }
+}
+
+/// `codes` has four bits for each key, the last for a null's. False if any row gets all four set.
+fn recode_few(keys: &[u32], codes: u64, out: &mut [u16]) -> bool {
+    vectorised(
+        #[inline(always)]
+        || {
+            let (low, high, mut greatest) = (codes as u32, (codes >> 32) as u32, 0);
+            for (slot, &key) in out.iter_mut().zip(keys) {
+                let half = if key & 8 == 0 { low } else { high };
+                let code = half >> (key % 8 * 4) & 15;
+                (*slot, greatest) = (code as u16, greatest.max(code));
+            }
+            greatest < 15
+        },
+    )
 }

@@ -13,6 +13,7 @@ use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader,
     ParquetRecordBatchReaderBuilder,
 };
+use parquet::column::page::PageReader;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 use parquet::file::reader::{ChunkReader, Length};
@@ -131,9 +132,7 @@ impl GroupReader {
             let Some(&(_, chunk)) = chunks.iter().find(suits).filter(|_| unread > 0) else {
                 return Ok(None);
             };
-            let pages =
-                SerializedPageReader::new(Arc::new(file.clone()), chunk, unread as usize, None)?;
-            KeyedColumn::new(chunk, Box::new(pages)).map(Some)
+            KeyedColumn::new(chunk, file.pages(chunk, unread as usize)?).map(Some)
         };
         let keyed = columns.iter().map(keyed).collect::<Result<Vec<_>, ParquetError>>()?;
         let others = columns.iter().zip(&keyed).filter(|it| it.1.is_none()).map(|it| *it.0);
@@ -209,6 +208,26 @@ fn is_all_dictionary(chunk: &ColumnChunkMetaData) -> bool {
 pub struct Ranges(pub Arc<TableFile>);
 
 impl Ranges {
+    /// A small column is read at once, and not with two calls for each page.
+    fn pages(
+        &self,
+        chunk: &ColumnChunkMetaData,
+        rows: usize,
+    ) -> Result<Box<dyn PageReader>, ParquetError> {
+        const SMALL: u64 = 256 << 10;
+        let (start, len) = chunk.byte_range();
+        if len > SMALL {
+            return Ok(Box::new(SerializedPageReader::new(
+                Arc::new(self.clone()),
+                chunk,
+                rows,
+                None,
+            )?));
+        }
+        let held = Held { start, bytes: self.get_bytes(start, len as usize)? };
+        Ok(Box::new(SerializedPageReader::new(Arc::new(held), chunk, rows, None)?))
+    }
+
     pub fn footer(&self) -> Result<ArrowReaderMetadata> {
         if self.0.read(self.0.len() - 4, 4)? != b"PAR1" {
             return Err(self.0.damaged(BadParquet::NoFooter));
@@ -248,5 +267,29 @@ impl Read for RangeReader {
         read.map_err(|_| io::Error::other(format!("cannot read byte {}", self.at)))?;
         self.at += len as u64;
         Ok(len)
+    }
+}
+
+/// The bytes of a file from `start` on, as far as they are needed.
+struct Held {
+    start: u64,
+    bytes: Bytes,
+}
+
+impl Length for Held {
+    fn len(&self) -> u64 {
+        self.start + self.bytes.len() as u64
+    }
+}
+
+impl ChunkReader for Held {
+    type T = <Bytes as ChunkReader>::T;
+
+    fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
+        self.bytes.get_read(start.wrapping_sub(self.start))
+    }
+
+    fn get_bytes(&self, start: u64, len: usize) -> Result<Bytes, ParquetError> {
+        self.bytes.get_bytes(start.wrapping_sub(self.start), len)
     }
 }

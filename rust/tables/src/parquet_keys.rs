@@ -4,25 +4,29 @@
 
 use std::sync::Arc;
 
-use arrow_array::types::{Int32Type, Int64Type, UInt32Type};
-use arrow_array::{ArrayRef, ArrowPrimitiveType, PrimitiveArray, StringArray};
-use arrow_buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
+use arrow_array::types::UInt32Type;
+use arrow_array::{ArrayRef, Int32Array, Int64Array, StringArray};
+use arrow_buffer::{BooleanBuffer, NullBuffer, OffsetBuffer, ScalarBuffer};
 use arrow_schema::DataType;
 use bytes::Bytes;
-use markov_base::vector::holds_for_all;
+use markov_base::vector::{holds_for_all, vectorised};
 use parquet::basic::{Encoding, Type};
 use parquet::column::page::{Page, PageReader};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::ColumnChunkMetaData;
 
-use crate::hybrid::Hybrid;
+use crate::hybrid::{Hybrid, SLACK};
 use crate::ipc_slices::dictionary;
 
 enum Values {
     Text(ArrayRef),
-    Narrow(Vec<i32>),
+    Narrow(Vec<i32>, Option<Counting>),
     Wide(Vec<i64>),
 }
+
+/// A dictionary that counts up by one but for a few jumps, as that of a seq does. Each has the first
+/// key that it applies to.
+type Counting = [(i32, i32); 4];
 
 pub struct KeyedColumn {
     pages: Box<dyn PageReader>,
@@ -32,6 +36,8 @@ pub struct KeyedColumn {
     left: usize,
     levels: Option<Hybrid>,
     keys: Hybrid,
+    /// The last batch's memory, which is used again unless someone kept it.
+    lent: Option<ScalarBuffer<u32>>,
 }
 
 fn misfit() -> ParquetError {
@@ -67,55 +73,82 @@ impl KeyedColumn {
         };
         let count = num_values as usize;
         let values = match chunk.column_type() {
-            Type::INT32 => Values::Narrow(numbers(&buf, count, i32::from_le_bytes)?),
+            Type::INT32 => {
+                let values = numbers(&buf, count, i32::from_le_bytes)?;
+                let counting = counting(&values);
+                Values::Narrow(values, counting)
+            }
             Type::INT64 => Values::Wide(numbers(&buf, count, i64::from_le_bytes)?),
             _ => Values::Text(texts(&buf, count)?),
         };
         let is_optional = chunk.column_descr().max_def_level() > 0;
-        Ok(Self { pages, values, is_optional, left: 0, levels: None, keys: Hybrid::default() })
+        let (left, levels, keys, lent) = Default::default();
+        Ok(Self { pages, values, is_optional, left, levels, keys, lent })
     }
 
     pub fn read(&mut self, rows: usize) -> Result<ArrayRef> {
-        let (mut keys, mut levels) = (Vec::new(), Vec::new());
-        while keys.len() < rows {
+        let spare = self.lent.take().and_then(|lent| lent.into_inner().into_vec().ok());
+        let (mut keys, mut levels, mut filled) = (spare.unwrap_or_default(), Vec::new(), 0);
+        keys.resize(rows + SLACK, 0);
+        while filled < rows {
             if self.left == 0 {
                 let page = self.pages.get_next_page()?;
                 page.and_then(|page| self.start(page)).ok_or_else(misfit)?;
             }
-            let count = self.left.min(rows - keys.len());
-            self.read_from_page(count, &mut keys, &mut levels).ok_or_else(misfit)?;
-            self.left -= count;
+            let end = rows.min(filled + self.left);
+            self.read_from_page(&mut keys[..end + SLACK], filled, &mut levels)
+                .ok_or_else(misfit)?;
+            (self.left, filled) = (self.left - (end - filled), end);
         }
         let nulls = (!levels.is_empty()).then(|| {
             let is_valid = |row: usize| levels.get(row) != Some(&0);
             NullBuffer::new(BooleanBuffer::collect_bool(rows, is_valid))
         });
-        match &self.values {
-            Values::Text(text) => Ok(dictionary::<UInt32Type>(keys.into(), nulls, text.clone())?),
-            Values::Narrow(values) => looked_up::<Int32Type>(keys, nulls, values),
-            Values::Wide(values) => looked_up::<Int64Type>(keys, nulls, values),
+        let (own, is_blank) =
+            (&mut keys[..rows], nulls.as_ref().is_some_and(|it| it.null_count() == rows));
+        let check = |keys: &[u32], count: usize| {
+            let count = count as u32;
+            let all_fit = is_blank || holds_for_all(keys, keys, |key, _| key < count);
+            all_fit.then_some(()).ok_or_else(misfit)
+        };
+        if let Values::Narrow(values, counting) = &self.values {
+            check(own, values.len())?;
+            look_up(own, values, counting.as_ref());
         }
+        let keys = self.lent.insert(keys.into()).slice(0, rows);
+        Ok(match &self.values {
+            Values::Text(text) => dictionary::<UInt32Type>(keys, nulls, text.clone())?,
+            Values::Narrow(..) => Arc::new(Int32Array::new(keys.into_inner().into(), nulls)),
+            Values::Wide(values) => {
+                check(&keys, values.len())?;
+                let value = |&key: &u32| values.get(key as usize).copied().unwrap_or_default();
+                Arc::new(Int64Array::new(Vec::from_iter(keys.iter().map(value)).into(), nulls))
+            }
+        })
     }
 
     pub fn is_spent(&mut self) -> bool {
         self.left == 0 && matches!(self.pages.get_next_page(), Ok(None))
     }
 
-    /// `levels` stay short of `keys` for as long as all rows have a value.
+    /// Fills `keys` from `first` on. `levels` stay short of them for as long as all rows have a value.
     fn read_from_page(
         &mut self,
-        count: usize,
-        keys: &mut Vec<u32>,
+        keys: &mut [u32],
+        first: usize,
         levels: &mut Vec<u32>,
     ) -> Option<()> {
-        let Some(source) = &mut self.levels else { return self.keys.read(count, keys) };
-        let first = keys.len();
-        levels.resize(first, 1);
-        source.read(count, levels)?;
-        let (levels, mut found) = (&levels[first..], Vec::new());
-        self.keys.read(levels.iter().filter(|&&level| level != 0).count(), &mut found)?;
+        let Some(source) = &mut self.levels else { return self.keys.read(&mut keys[first..]) };
+        levels.resize(keys.len(), 1);
+        source.read(&mut levels[first..])?;
+        levels.truncate(keys.len() - SLACK);
+        let levels = &levels[first..];
+        let mut found = vec![0; levels.iter().filter(|&&level| level != 0).count() + SLACK];
+        self.keys.read(&mut found)?;
         let mut found = found.into_iter();
-        keys.extend(levels.iter().map(|&it| if it == 0 { 0 } else { found.next().unwrap_or(0) }));
+        for (key, &level) in keys[first..].iter_mut().zip(levels) {
+            *key = if level == 0 { 0 } else { found.next().unwrap_or(0) };
+        }
         Some(())
     }
 
@@ -169,17 +202,32 @@ fn texts(page: &Bytes, count: usize) -> Result<ArrayRef> {
     Ok(Arc::new(StringArray::try_new(OffsetBuffer::new(ends.into()), text.into(), None)?))
 }
 
-fn looked_up<T: ArrowPrimitiveType>(
-    keys: Vec<u32>,
-    nulls: Option<NullBuffer>,
-    values: &[T::Native],
-) -> Result<ArrayRef> {
-    let count = values.len() as u32;
-    let are_all_null = nulls.as_ref().is_some_and(|nulls| nulls.null_count() == nulls.len());
-    if !are_all_null && !holds_for_all(&keys, &keys, |key, _| key < count) {
-        return Err(misfit());
+fn counting(values: &[i32]) -> Option<Counting> {
+    let (mut jumps, mut shift) = (Counting::default(), 0);
+    let mut free = jumps.iter_mut();
+    for (&value, key) in values.iter().zip(0..) {
+        let jump = value.wrapping_sub(key).wrapping_sub(shift);
+        if jump != 0 {
+            (*free.next()?, shift) = ((key, jump), shift.wrapping_add(jump));
+        }
     }
-    let value = |key: u32| values.get(key as usize).copied().unwrap_or_default();
-    let values: Vec<_> = keys.into_iter().map(value).collect();
-    Ok(Arc::new(PrimitiveArray::<T>::new(values.into(), nulls)))
+    Some(jumps)
+}
+
+/// Replaces each key with the bits of its value.
+fn look_up(keys: &mut [u32], values: &[i32], counting: Option<&Counting>) {
+    let Some(&jumps) = counting else {
+        let value = |key: u32| values.get(key as usize).copied().unwrap_or_default();
+        return keys.iter_mut().for_each(|key| *key = value(*key) as u32);
+    };
+    vectorised(
+        #[inline(always)]
+        || {
+            for key in keys {
+                let own = *key as i32;
+                let jump = |(first, jump): (i32, i32)| if own < first { 0 } else { jump };
+                *key = jumps.map(jump).into_iter().fold(own, i32::wrapping_add) as u32;
+            }
+        },
+    );
 }
