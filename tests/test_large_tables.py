@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import random
+from contextlib import ExitStack
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +15,12 @@ from pyarrow.csv import write_csv
 
 import markov_fast as mf
 from markov_fast import _core
+from markov_fast.analysis.converted import describe_conversion
+from markov_fast.archive import row_sorter
+from markov_fast.archive.convert import write_conversion
 from markov_fast.cli import main
+from test_count import write_ipc
+from test_engines import outcome
 
 HEADER = ["run_id", "seq", "tool_input", "tool_name"]
 INPUTS = [
@@ -142,6 +148,7 @@ def test_dictionary_pages_of_any_width_with_and_without_gaps(tmp_path, version):
                 columns[f"{distinct} {share} {kind}"] = values.cast(kind)
     table = pa.table(columns | {"other": rng.random(count)})
     table = table.append_column(pa.field("always", pa.int64(), False), [np.arange(count) % 77])
+    table = table.append_column("seq", [((np.arange(count) + 50) % 700).astype(np.int32)])
     options = {"data_page_size": 999, "write_batch_size": 333, "row_group_size": 17_000}
     pq.write_table(table, tmp_path / "t.parquet", data_page_version=version, **options)
     assert pa.table(_core.read_table(tmp_path / "t.parquet")[0]).equals(table)
@@ -165,15 +172,92 @@ def large(tmp_path_factory):
     return folder
 
 
+def assert_converted_alike(source, folder, **options):
+    """In windows, and from an archive that is held whole."""
+    streamed = outcome(lambda: mf.convert(source, folder / "streamed", **options).parent)
+    whole = outcome(lambda: mf.convert(mf.load(source, **options), folder / "whole").parent)
+    assert streamed == whole
+    for path in (folder / "whole").glob("*"):
+        written = pq.read_table(folder / "streamed" / path.name)
+        assert written.equals(pq.read_table(path), check_metadata=True)
+    assert len(list(folder.glob("streamed/*"))) == len(list(folder.glob("whole/*")))
+    return whole
+
+
 @pytest.mark.parametrize("step", [1, -1])
 def test_converting_in_windows_writes_the_archives_tables(large, tmp_path, step):
     runs = [{"run_id": f"{n // 500}-{n % 500}", "passed": n % 3 == 0} for n in range(1000)][::step]
-    streamed = mf.convert(large, tmp_path / "streamed", runs=runs)
-    whole = mf.convert(mf.load(large, runs=runs), tmp_path / "whole")
-    assert pq.read_metadata(streamed / "events.parquet").num_row_groups > 1
-    assert {path.name for path in streamed.iterdir()} == {path.name for path in whole.iterdir()}
-    for path in whole.iterdir():
-        assert pq.read_table(streamed / path.name).equals(pq.read_table(path), check_metadata=True)
+    assert assert_converted_alike(large, tmp_path, runs=runs) == (tmp_path, [])
+    assert pq.read_metadata(tmp_path / "streamed/events.parquet").num_row_groups > 1
+
+
+def short_runs(path, count=40_000, **changes):
+    """Large enough for windows, of which it fills several, by a gap before its footer."""
+    number = np.arange(2 * count)
+    columns = {
+        "run_id": number // 2,
+        "task_id": number // 2 % 9000 if count < 10**5 else number // 6,
+        "state": np.where(number < 2 * count - 1, "READ", "LATE"),
+        "cost_usd": np.where(number % 30_001 == 30_000, -1.0, number // 2),
+        # Only the last run tells that these are no totals.
+        "input_tokens": np.where(number < 2 * count - 1, 5, 6),
+    }
+    write_ipc(pa.table(columns | changes), path)
+    with path.open("r+b") as file:
+        content = file.read()
+        footer = len(content) - 10 - int.from_bytes(content[-10:-6], "little")
+        file.seek(footer + (32 << 20))
+        file.write(content[footer:])
+    return path
+
+
+@pytest.mark.parametrize("listed", ["none", "shuffled", "by task", "in conflict"])
+def test_windows_agree_on_what_only_the_whole_input_tells(tmp_path, listed):
+    ids = np.r_[np.random.default_rng(0).permutation(np.arange(100, 41_000)), 39_000]
+    started = pa.array(ids + 1_767_225_600, pa.timestamp("s"))
+    runs = {
+        "none": None,
+        "shuffled": pa.table({"run_id": ids, "passed": ids % 2 == 0, "started_at": started}),
+        "by task": pa.table({"task_id": np.arange(41_000)[::-1], "variant": ["v"] * 41_000}),
+        "in conflict": pa.table({"run_id": ids, "score": np.arange(ids.size)}),
+    }[listed]
+    tasks = {"task_id": np.arange(80_000) // 2} if listed == "by task" else {}
+    source = short_runs(tmp_path / "events.arrow", **tasks)
+    result, warnings = assert_converted_alike(source, tmp_path, runs=runs)
+    if listed == "in conflict":
+        assert "row 40901: run '39000' has conflicting values" in result[1]
+    else:
+        assert any("row 30001: cost_usd is -1" in it and "2 negative" in it for it in warnings)
+        assert pq.read_table(tmp_path / "streamed/runs.parquet")["input_tokens"][2000].as_py() == 10
+
+
+def test_a_run_that_comes_again_much_later_is_one_run(tmp_path):
+    ids = np.r_[np.arange(79_999), 0]
+    assert_converted_alike(short_runs(tmp_path / "events.arrow", run_id=ids, task_id=ids), tmp_path)
+    assert pq.read_metadata(tmp_path / "streamed/runs.parquet").num_rows == 79_999
+
+
+def test_too_many_runs_to_hold_are_described_by_their_totals(tmp_path):
+    source = short_runs(tmp_path / "events.arrow", 250_002)
+    with pytest.warns(mf.MarkovWarning):
+        loaded = describe_conversion(write_conversion(tmp_path / "out", source))
+    assert (loaded.runs, loaded.events, loaded.tasks) == (250_002, 500_004, 83_334)
+    assert (loaded.missing_verdicts, loaded.states) == (250_002, ("READ", "LATE"))
+    assert "without the audit" in loaded.warnings[-1]
+
+
+def test_rows_are_sorted_on_disk_in_several_levels(tmp_path, monkeypatch):
+    monkeypatch.setattr(row_sorter, "_SORTED_ROWS", 50)
+    monkeypatch.setattr(row_sorter, "_MOST_STRETCHES", 4)
+    rows = np.random.default_rng(0).permutation(1001).astype(np.uint32)
+    table = pa.table({"text": rows.astype(str), "row": rows})
+    with ExitStack() as stack:
+        sorter = row_sorter.RowSorter(tmp_path / "rows", range(1001), table, stack)
+        for first in range(0, 1001, 300):
+            sorter.add(table.slice(first, 300))
+        written = pa.concat_tables(sorter.sorted())
+    assert written.to_pydict() == {"text": list(map(str, range(1001)))}
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_failure_after_the_windows_leaves_the_old_tables(large, tmp_path):

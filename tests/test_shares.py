@@ -1,8 +1,9 @@
-"""`count` splits runs by hash. Its counts, warnings and first error are those of `load`, which
-reads in order, on any number of threads or workers."""
+"""`count` splits runs by hash. Its counts, warnings and first error are those of `load`, on
+any number of threads or workers."""
 
 import sys
 import tempfile
+from collections import Counter
 from types import SimpleNamespace
 
 import numpy as np
@@ -167,3 +168,33 @@ def test_parts_that_are_sent_on_in_several_lots(tmp_path, order):
         "B": {"C": 100_000},
         "C": {"A": 99_000, "UNKNOWN": 1000},
     }
+
+
+@pytest.mark.parametrize("order", ["contiguous", "interleaved", "shuffled"])
+@pytest.mark.parametrize(("states", "variants", "first"), [(9, 3, 0), (300, 300, 70_000)])
+def test_uuids_with_few_or_many_states_and_variants(tmp_path, order, states, variants, first):
+    random = np.random.default_rng(0)
+    lengths = random.integers(1, 30, 6000)
+    run = np.repeat(np.arange(lengths.size), lengths)
+    seq = np.arange(run.size) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+    state, variant = random.integers(states, size=run.size), run % variants
+    before = np.where(seq == 0, -1, np.roll(state, 1))
+    expected = Counter(zip(variant.tolist(), before.tolist(), state.tolist(), strict=True))
+    columns = {
+        # Each id is used in every variant.
+        "run_id": np.char.zfill((run // variants).astype(str), 36),
+        "variant": variant,
+        "seq": (seq + first).astype(np.int32),
+        "state": pa.array(state.astype(str)).dictionary_encode(),
+    }
+    rows = {"interleaved": np.argsort(run + 99 * seq), "shuffled": random.permutation(run.size)}
+    events = pa.table(columns).take(rows.get(order, np.arange(run.size)))
+    write_ipc(events, tmp_path / "events.arrow", rows=9000)
+    counted = {
+        (int(variant), -1 if source == "START" else int(source), int(target)): count
+        for variant, rows in mf.count(tmp_path, threads=3).to_dict().items()
+        for source, row in rows.items()
+        for target, count in row.items()
+        if target != "UNKNOWN"
+    }
+    assert counted == expected

@@ -60,6 +60,7 @@ __all__ = [
     "run_times",
     "runs_named",
     "set_quoting",
+    "shared_seconds",
     "shuffled",
     "stated_labels",
     "stated_numbers",
@@ -90,6 +91,15 @@ _Counts: TypeAlias = tuple[list[str], list[tuple[str, _Cells]]]
 class _Mismatches(TypedDict):
     rows: int
     copies: list[tuple[str, str]]
+
+@type_check_only
+class _Totals(TypedDict):
+    runs: int
+    tasks: int
+    subagent_steps: int
+    empty_runs: int
+    missing_verdicts: int
+    steps_by_state: dict[str, int]
 
 @type_check_only
 class _Account(TypedDict):
@@ -139,8 +149,9 @@ def journal_runs(
 ) -> list[_JournalRun]: ...
 def load(request: object, details: bool, own_columns: bool) -> tuple[Archive, _Account]: ...
 def load_in_windows(
-    request: object, classifier: Classifier, receive: Callable[[Table, _Indices | None], None]
-) -> tuple[Archive, _Account, Table | None]: ...
+    request: object, classifier: Classifier, draft: object, are_wanted: bool
+) -> tuple[Archive, _Account, _Totals | None]: ...
+def shared_seconds(work: Callable[[], object]) -> float: ...
 def count(
     request: object, choose: Callable[[Archive, _Account], tuple[_Indices, Archive]] | None
 ) -> tuple[_Counts, _Account]: ...

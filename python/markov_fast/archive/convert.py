@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
@@ -32,6 +33,11 @@ if TYPE_CHECKING:
     import pyarrow as pa
     from numpy.typing import NDArray
 
+_UNAUDITED = (
+    "So many runs were converted a few at a time, without the audit of the experiment. "
+    "`markov-fast analyze` on the converted folder makes it."
+)
+
 
 def convert(
     source_or_archive: Source | Archive,
@@ -44,18 +50,36 @@ def convert(
     folder gives what loading the sources gave. `options` are those of `load`.
     """
     folder = checked_folder(out)
-    write_conversion(folder, source_or_archive, **options)
+    _write(folder, source_or_archive, options, is_described=False)
     return folder
+
+
+class Outline(Archive):
+    """Stands for more runs than `convert` holds at once. It has none of them, but their totals."""
+
+    def __init__(self, empty: Archive, totals: _core._Totals) -> None:
+        reading = replace(empty._reading, warnings=(*empty._reading.warnings, _UNAUDITED))
+        super().__init__(empty._core, empty._taxonomy, reading, empty._threads, empty._prices)
+        self.totals = totals
 
 
 def write_conversion(
     folder: Path, source: Source | Archive, **options: Unpack[LoadOptions]
 ) -> Archive:
-    """Returns what was written. Of large tables, it lacks the text of the calls."""
+    """Returns what was written. Of large tables, it lacks the text of the calls.
+
+    Of the largest, it is an `Outline`.
+    """
+    return _write(folder, source, options, is_described=True)
+
+
+def _write(
+    folder: Path, source: Source | Archive, options: LoadOptions, *, is_described: bool
+) -> Archive:
     made = [path for path in (folder, *folder.parents) if not os.path.lexists(path)]
     try:
         with ExitStack() as stack:
-            draft = _Draft(folder, stack)
+            draft = _Draft(folder, stack, is_described)
             if isinstance(source, Archive):
                 archive = as_archive(source, **options)
             else:
@@ -69,18 +93,18 @@ def write_conversion(
             cause = os.strerror(error.errno) if error.errno else error
             raise InputError(f"{folder}: cannot be written: {cause}. Nothing was lost.") from None
         raise
-    return archive
+    return Outline(archive, draft.totals) if draft.totals and not archive._core.size[0] else archive
 
 
 class _Draft:
     """The new tables. The folder is touched only once there are rows to write."""
 
-    def __init__(self, folder: Path, stack: ExitStack) -> None:
-        self._folder, self._stack = folder, stack
+    def __init__(self, folder: Path, stack: ExitStack, is_described: bool) -> None:
+        self._folder, self._stack, self._is_described = folder, stack, is_described
         self.is_begun = False
-        self._rows = 0
         self._lacks_calls = False
-        self._first_times: _core.Table | None = None
+        self.totals: _core._Totals | None = None
+        """Of the windows, if the tables came in those."""
 
     @cached_property
     def _writers(self) -> dict[str, TableWriter]:
@@ -92,45 +116,45 @@ class _Draft:
     def read(self, request: Request) -> tuple[_core.Archive, _core._Account]:
         # A call's program and path are the same under any taxonomy.
         classifier = resolve("coding")._classifier
-        core, account, self._first_times = _core.load_in_windows(request, classifier, self._add)
+        read = _core.load_in_windows(request, classifier, self, self._is_described)
+        core, account, self.totals = read
         return core, account
 
-    def _add(self, table: _core.Table, rows: NDArray[np.uint32] | None = None) -> None:
+    def clear(self) -> None:
+        self._lacks_calls = False
+        for writer in self._writers.values() if self.is_begun else ():
+            writer.clear()
+
+    def expect(self, events: int, runs: int) -> None:
+        self._writers[EVENTS].expected_rows, self._writers[RUNS].expected_rows = events, runs
+
+    def add_events(self, table: _core.Table, rows: NDArray[np.uint32] | None = None) -> None:
         import pyarrow as pa
 
         events = _storable(pa.table(table))
-        self._rows += events.num_rows
         if "tool_name" in events.column_names:
             self._lacks_calls |= events["tool_name"].null_count > 0
         self._writers[EVENTS].add(events, rows)
 
+    def add_runs(self, table: _core.Table, rows: NDArray[np.uint32] | None = None) -> None:
+        import pyarrow as pa
+
+        self._writers[RUNS].add(pa.table(table), rows)
+
     def finish(self, archive: Archive) -> None:
         if not archive._core.has_details:
             raise InputError("convert needs the text of the calls. Load with details=True.")
-        if not self.is_begun:
-            self._add(archive._events())
-        elif self._first_times is None or self._rows != archive._core.size[1]:
+        if self.totals is None:
+            self.add_events(archive._events())
+            self.add_runs(archive._core.runs_table())
+        elif any(
+            self._writers[it].rows != self._writers[it].expected_rows for it in (EVENTS, RUNS)
+        ):
             raise InputError("The tables changed while they were being read. Nothing was written.")
+        self._writers[TURNS].add(archive.turns())
         note = _note(archive, self._lacks_calls, self._folder)
-        self._writers[EVENTS].finish(note)
-        for name, table in ((RUNS, self._runs(archive)), (TURNS, archive.turns())):
-            self._writers[name].add(table)
-            self._writers[name].finish(note)
-
-    def _runs(self, archive: Archive) -> pa.Table:
-        """Events that passed in windows are no longer there to tell when their runs started."""
-        import pyarrow as pa
-
-        runs = archive._stated_runs()
-        if self._first_times is None:
-            return runs
-        stated, found = runs["started_at"], pa.table(self._first_times)["started_at"]
-        if stated.type != found.type:
-            return runs
-        import pyarrow.compute as pc
-
-        position = runs.schema.get_field_index("started_at")
-        return runs.set_column(position, runs.field(position), pc.coalesce(stated, found))
+        for writer in self._writers.values():
+            writer.finish(note)
 
 
 def checked_folder(out: object) -> Path:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -18,9 +17,12 @@ if TYPE_CHECKING:
     import pyarrow.parquet as pq
     from numpy.typing import NDArray
 
+    from markov_fast.archive.row_sorter import RowSorter
+
 # A row group is what one thread reads.
 _GROUP_ROWS = 1 << 17
-_SORTED_BYTES = 32 << 20
+# Smaller tables wait for more rows.
+_ENOUGH_ROWS, _ENOUGH_BYTES = _GROUP_ROWS // 2, 8 << 20
 
 
 class TableWriter:
@@ -29,17 +31,54 @@ class TableWriter:
     def __init__(self, path: Path, stack: ExitStack) -> None:
         self._path, self._stack = path, stack.enter_context(ExitStack())
         self._to: pq.ParquetWriter | None = None
-        self._sorter: _Sorter | None = None
+        self._sorter: RowSorter | None = None
+        self._held: list[pa.Table] = []
+        self._is_unsorted = False
+        self.rows = 0
+        self.expected_rows = 0
+        """Needed only for rows that come in another order."""
 
     def add(self, table: pa.Table, rows: NDArray[np.uint32] | None = None) -> None:
-        """`rows` say where each belongs in the file, unless they come in its order."""
+        """`rows` say where each belongs in the file, unless all come in its order."""
+        import pyarrow as pa
+
+        self.rows, self._is_unsorted = self.rows + table.num_rows, rows is not None
+        self._held.append(table if rows is None else table.append_column("", pa.array(rows)))
+        held_rows = sum(it.num_rows for it in self._held)
+        if held_rows >= _ENOUGH_ROWS or sum(it.nbytes for it in self._held) >= _ENOUGH_BYTES:
+            self._pass_on()
+
+    def finish(self, note: str) -> None:
+        if self._held:
+            self._pass_on()
+        for table in self._sorter.sorted() if self._sorter else ():
+            self._write(table)
+        assert self._to is not None
+        # Outside the schema, the note does not follow the rows into a file that a user edited.
+        self._to.add_key_value_metadata({NOTE_KEY: note})
+        self._stack.close()
+
+    def clear(self) -> None:
+        self._stack.close()
+        self._to, self._sorter, self._held, self.rows = None, None, [], 0
+
+    def _pass_on(self) -> None:
+        import pyarrow as pa
+
+        table, self._held = pa.concat_tables(self._held), []
+        if not self._is_unsorted:
+            self._write(table)
+            return
+        if self._sorter is None:
+            from markov_fast.archive.row_sorter import RowSorter
+
+            path = self._path.with_suffix(".unsorted")
+            self._sorter = RowSorter(path, range(self.expected_rows), table, self._stack)
+        self._sorter.add(table)
+
+    def _write(self, table: pa.Table) -> None:
         import pyarrow.parquet as pq
 
-        if rows is not None:
-            if self._sorter is None:
-                self._sorter = _Sorter(self._path.with_suffix(".unsorted"), table, self._stack)
-            self._sorter.add(table, rows)
-            return
         table = table.replace_schema_metadata({VERSION_KEY: str(_core.FORMAT_VERSION)})
         with _as_parquet(self._path):
             if self._to is None:
@@ -49,52 +88,6 @@ class TableWriter:
                 )
                 self._to = self._stack.enter_context(to)
             self._to.write_table(table, row_group_size=_GROUP_ROWS)
-
-    def finish(self, note: str) -> None:
-        for table in self._sorter.sorted() if self._sorter else ():
-            self.add(table)
-        assert self._to is not None
-        # Outside the schema, the note does not follow the rows into a file that a user edited.
-        self._to.add_key_value_metadata({NOTE_KEY: note})
-        self._stack.close()
-
-
-class _Sorter:
-    """Sets rows aside on disk, by the stretch of the result that they belong to."""
-
-    def __init__(self, path: Path, sample: pa.Table, stack: ExitStack) -> None:
-        stack.callback(path.unlink, missing_ok=True)
-        self._file = stack.enter_context(path.open("w+b"))
-        fitting = _SORTED_BYTES * sample.num_rows // max(1, sample.nbytes)
-        self._stretch_rows = max(1, min(_GROUP_ROWS, fitting))
-        self._places: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
-
-    def add(self, table: pa.Table, rows: NDArray[np.uint32]) -> None:
-        import numpy as np
-        import pyarrow as pa
-
-        order = np.argsort(rows, kind="stable")
-        table = table.append_column("", pa.array(rows)).take(order)
-        stretches, starts = np.unique(rows[order] // self._stretch_rows, return_index=True)
-        options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
-        for stretch, start, end in zip(stretches, starts, [*starts[1:], rows.size], strict=True):
-            first = self._file.tell()
-            with pa.ipc.new_stream(self._file, table.schema, options=options) as to:
-                to.write_table(table.slice(start, end - start))
-            self._places[int(stretch)].append((first, self._file.tell() - first))
-
-    def sorted(self) -> Iterator[pa.Table]:
-        import numpy as np
-        import pyarrow as pa
-
-        def read(first: int, size: int) -> pa.Table:
-            self._file.seek(first)
-            return pa.ipc.open_stream(self._file.read(size)).read_all()
-
-        for stretch in sorted(self._places):
-            table = pa.concat_tables(read(*place) for place in self._places[stretch])
-            last = table.num_columns - 1
-            yield table.remove_column(last).take(np.argsort(table.column(last).to_numpy()))
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 use markov_base::vector::vectorised;
-use markov_base::{Result, Workers};
+use markov_base::{Result, Workers, ahead};
 
 use crate::archive::Archive;
 use crate::end::End;
@@ -18,6 +18,9 @@ const SIDE: usize = 64;
 const STRIDE: usize = SIDE + 2;
 const DENSE_STATES: u16 = (SIDE - End::ALL.len() - 1) as u16;
 const DENSE_GROUPS: u32 = 256;
+/// Chains with no more states are also tallied by three states in a row, which halves the work.
+const FEW_STATES: usize = 16;
+const TRIPLED_GROUPS: u32 = 16;
 const RUNS_A_TASK: usize = 8192;
 
 /// A group, the state before and the state after.
@@ -28,6 +31,10 @@ pub type Transition = (u32, u16, u16);
 pub struct Tally {
     dense: Vec<[u64; SIDE * STRIDE]>,
     sparse: HashMap<Transition, u64>,
+    triples: Vec<[u32; FEW_STATES.pow(3)]>,
+    /// No cell of those can be greater.
+    tripled: usize,
+    places: Vec<u32>,
 }
 
 impl Tally {
@@ -53,6 +60,64 @@ impl Tally {
             table[cell(from, to)] += 1;
             from = to;
         }
+    }
+
+    /// Counts the steps from each of these states to the next.
+    #[inline(always)]
+    pub fn add_within(&mut self, greatest: u16, group: u32, states: &[u16]) {
+        let Some((&first, later)) = states.split_first() else { return };
+        self.tripled = self.tripled.saturating_add(later.len());
+        if usize::from(greatest) >= FEW_STATES
+            || group >= TRIPLED_GROUPS
+            || self.tripled > u32::MAX as usize
+        {
+            return self.add_path(greatest, group, first, later);
+        }
+        if self.triples.len() <= group as usize {
+            self.add_triples(group);
+        }
+        let (table, mut from) = (&mut self.triples[group as usize], first);
+        for &[next, to] in later.as_chunks().0 {
+            let pair = usize::from(from) * FEW_STATES + usize::from(next);
+            table[(pair * FEW_STATES + usize::from(to)) % FEW_STATES.pow(3)] += 1;
+            from = to;
+        }
+        self.dense[group as usize][cell(from, states[later.len()])] += later.len() as u64 % 2;
+    }
+
+    #[cold]
+    fn add_triples(&mut self, last_group: u32) {
+        self.triples.resize(last_group as usize + 1, [0; FEW_STATES.pow(3)]);
+        self.add_tables(last_group);
+    }
+
+    /// Counts a step for each of `groups`, but for those from [`START`].
+    pub fn add_later_steps(&mut self, groups: &[u32], from: &[u16], to: &[u16]) {
+        /// A cell of the padding, for the steps that are not counted.
+        const NOWHERE: usize = SIDE;
+        let steps = groups.iter().zip(from).zip(to).map(|((&group, &from), &to)| (group, from, to));
+        self.places.resize(groups.len(), 0);
+        let (last_group, last_state) = vectorised(
+            #[inline(always)]
+            || {
+                let (mut last_group, mut last_state) = (0, 0);
+                for (place, (group, from, to)) in self.places.iter_mut().zip(steps.clone()) {
+                    last_group = group.max(last_group);
+                    last_state = from.wrapping_add(1).max(to.saturating_add(1)).max(last_state);
+                    let row = group.wrapping_mul(SIDE as u32).wrapping_add(from.into());
+                    let cell = row.wrapping_mul(STRIDE as u32).wrapping_add(to.into());
+                    *place = if from == START { NOWHERE as u32 } else { cell };
+                }
+                (last_group, last_state)
+            },
+        );
+        if last_state > DENSE_STATES || last_group >= DENSE_GROUPS {
+            return steps.filter(|step| step.1 != START).for_each(|step| self.add(step, 1));
+        }
+        self.add_tables(last_group);
+        let cells = self.dense.as_flattened_mut();
+        ahead::for_each(&self.places, |_, place| cells[place as usize] += 1);
+        cells[NOWHERE] = 0;
     }
 
     #[inline(never)]
@@ -89,9 +154,10 @@ impl Tally {
 
     #[cold]
     fn add_tables(&mut self, last_group: u32) {
-        self.dense.resize(last_group as usize + 1, [0; SIDE * STRIDE]);
+        self.dense.resize(self.dense.len().max(last_group as usize + 1), [0; SIDE * STRIDE]);
     }
 
+    /// A transition may come more than once.
     pub fn cells(&self) -> impl Iterator<Item = (Transition, u64)> {
         let code = |side: usize| match side as u16 {
             state @ ..DENSE_STATES => state,
@@ -101,7 +167,13 @@ impl Tally {
             let counted = table.iter().enumerate().filter(|&(_, &n)| n > 0);
             counted.map(move |(cell, &n)| ((group, code(cell / STRIDE), code(cell % STRIDE)), n))
         });
-        dense.chain(self.sparse.iter().map(|(&key, &n)| (key, n)))
+        let triples = self.triples.iter().zip(0..).flat_map(|(table, group)| {
+            table.iter().enumerate().filter(|&(_, &n)| n > 0).flat_map(move |(cell, &n)| {
+                let [a, b, c] = [2, 1, 0].map(|at| (cell / FEW_STATES.pow(at) % FEW_STATES) as u16);
+                [((group, a, b), n.into()), ((group, b, c), n.into())]
+            })
+        });
+        dense.chain(triples).chain(self.sparse.iter().map(|(&key, &n)| (key, n)))
     }
 
     pub fn add(&mut self, transition: Transition, count: u64) {

@@ -1,6 +1,8 @@
 //! The compact form of events: at most 15 bytes each.
 
-use markov_base::memory::filled;
+use std::ops::Range;
+
+use markov_base::memory::{blank, prefetch, reserved};
 use markov_base::message::block;
 use markov_base::{Result, Workers};
 use serde::{Deserialize, Serialize};
@@ -53,20 +55,24 @@ impl Events {
         [&mut self.calls, &mut self.outputs, &mut self.signatures, &mut self.prompts]
     }
 
-    pub(crate) fn append(&mut self, later: &Self) {
-        fn append_at<T: Copy + Default>(values: &mut Vec<T>, at: usize, later: &[T]) {
+    /// Each field makes room for `expected` events once it has any.
+    pub(crate) fn append(&mut self, later: &Self, expected: usize) {
+        fn append_at<T: Copy + Default>(values: &mut Vec<T>, at: usize, later: &[T], room: usize) {
             if !later.is_empty() {
+                if values.capacity() == 0 {
+                    *values = reserved(room);
+                }
                 values.resize(at, T::default());
                 values.extend_from_slice(later);
             }
         }
         let at = self.states.len();
-        append_at(&mut self.states, at, &later.states);
-        append_at(&mut self.flags, at, &later.flags);
-        append_at(&mut self.calls, at, &later.calls);
-        append_at(&mut self.outputs, at, &later.outputs);
-        append_at(&mut self.signatures, at, &later.signatures);
-        append_at(&mut self.prompts, at, &later.prompts);
+        append_at(&mut self.states, at, &later.states, expected);
+        append_at(&mut self.flags, at, &later.flags, expected);
+        append_at(&mut self.calls, at, &later.calls, expected);
+        append_at(&mut self.outputs, at, &later.outputs, expected);
+        append_at(&mut self.signatures, at, &later.signatures, expected);
+        append_at(&mut self.prompts, at, &later.prompts, expected);
     }
 
     /// Makes each field either as long as `states` or, if it says nothing, empty.
@@ -80,6 +86,23 @@ impl Events {
         self.states.shrink_to_fit();
         fill(&mut self.flags, len);
         self.words().into_iter().for_each(|words| fill(words, len));
+    }
+
+    /// By state code, whether any event has it.
+    pub(crate) fn states_seen(&self, codes: usize, workers: &Workers<'_>) -> Result<Vec<bool>> {
+        let tasks = self.states.chunks(EVENTS_A_TASK);
+        let (_, seen) = workers.map_with(
+            tasks,
+            || vec![false; codes],
+            |seen, states| {
+                if seen.contains(&false) {
+                    let seen = &mut seen[..];
+                    states.iter().for_each(|&state| seen[usize::from(state)] = true);
+                }
+                Ok(())
+            },
+        )?;
+        Ok((0..codes).map(|code| seen.iter().any(|seen| seen[code])).collect())
     }
 
     /// Moves the event `arrivals[position]` to each position, and renumbers states by `codes`.
@@ -101,15 +124,14 @@ impl Events {
         self.words().into_iter().try_for_each(|words| gather(words, arrivals, workers))
     }
 
-    /// Turns `prompts` into flags. `starts` say where each agent's events lie.
-    pub(crate) fn mark_prompts(&mut self, starts: &[u32]) {
+    /// Turns `prompts` into flags. `lanes` say where each agent's events lie.
+    pub(crate) fn mark_prompts(&mut self, lanes: impl Iterator<Item = Range<usize>>) {
         let prompts = std::mem::take(&mut self.prompts);
         if prompts.is_empty() {
             return;
         }
-        for lane in starts.windows(2).filter(|lane| lane[0] < lane[1]) {
-            let mut served = prompts[lane[0] as usize];
-            let positions = lane[0] as usize..lane[1] as usize;
+        for positions in lanes.filter(|lane| !lane.is_empty()) {
+            let mut served = prompts[positions.start];
             for (position, &prompt) in positions.clone().zip(&prompts[positions]) {
                 if ![0, served].contains(&prompt) {
                     served = prompt;
@@ -126,10 +148,14 @@ fn gather<T: Copy + Default + Send + Sync>(
     arrivals: &[u32],
     workers: &Workers<'_>,
 ) -> Result<()> {
-    let mut gathered = filled(T::default(), values.len());
+    let mut gathered = blank(T::default(), values.len());
     let tasks = gathered.chunks_mut(EVENTS_A_TASK).zip(arrivals.chunks(EVENTS_A_TASK));
     workers.map(tasks, |(places, arrivals)| {
-        places.iter_mut().zip(arrivals).for_each(|(place, &from)| *place = values[from as usize]);
+        let values = &values[..];
+        for (at, (place, &from)) in places.iter_mut().zip(arrivals).enumerate() {
+            prefetch(values, arrivals.get(at + 32).map_or(0, |&later| later as usize));
+            *place = values[from as usize];
+        }
         Ok(())
     })?;
     *values = gathered;
@@ -144,7 +170,7 @@ mod tests {
     fn a_new_prompt_marks_the_next_call_of_the_same_agent() {
         let prompts = vec![1, 1, 2, 0, 2, 4, 5, 5, 0, 1];
         let mut events = Events { states: vec![0; prompts.len()], prompts, ..Events::default() };
-        events.mark_prompts(&[0, 6, 6, 8, 10]);
+        events.mark_prompts([0..6, 6..6, 6..8, 8..10].into_iter());
         let marked = (0..10).filter(|&at| events.flags[at] == flags::AFTER_PROMPT);
         assert_eq!(Vec::from_iter(marked), [2, 5, 9]);
     }

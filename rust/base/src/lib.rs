@@ -1,7 +1,9 @@
 //! What every other crate stands on: faults, threads, seeded chance and messages.
 
+pub mod ahead;
 pub mod clock;
 mod fault;
+pub mod gauge;
 pub mod memory;
 pub mod message;
 pub mod parallel;

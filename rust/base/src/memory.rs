@@ -2,12 +2,21 @@
 
 /// An empty vector with room for `capacity`, on huge pages where the system has them.
 pub fn reserved<T>(capacity: usize) -> Vec<T> {
-    let vector = Vec::<T>::with_capacity(capacity);
+    on_huge_pages(Vec::with_capacity(capacity))
+}
+
+/// As [`filled`], for threads to write to. If `value` is a zero, no page is touched until they do.
+pub fn blank<T: Clone>(value: T, length: usize) -> Vec<T> {
+    on_huge_pages(vec![value; length])
+}
+
+fn on_huge_pages<T>(vector: Vec<T>) -> Vec<T> {
     #[cfg(target_os = "linux")]
     {
         const HUGE_PAGE: usize = 2 << 20;
         let skipped = vector.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
-        let length = (capacity * size_of::<T>()).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+        let size = vector.capacity() * size_of::<T>();
+        let length = size.saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
         if length > 0 {
             let first = vector.as_ptr().wrapping_byte_add(skipped).cast_mut().cast();
             // SAFETY: the range lies inside the vector's allocation, and this advice changes

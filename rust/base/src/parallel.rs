@@ -5,11 +5,12 @@
 
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
 use crate::fault::{Fault, Result};
+use crate::gauge::{self, Spell, alone};
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -100,16 +101,20 @@ impl<'a> Workers<'a> {
     ) -> Result<(Vec<R>, Vec<L>)> {
         let items = items.into_iter();
         let threads = items.size_hint().1.map_or(self.threads, |n| n.clamp(1, self.threads));
+        let threads = if gauge::is_running() { 1 } else { threads };
         let queue = Mutex::new(items.fuse().enumerate());
         let failed = AtomicBool::new(false);
         let drain = || {
+            let mut spell = Spell::begin();
             let (mut local, mut results) = (init(), Vec::new());
             while !failed.load(Relaxed) {
-                let Some((position, item)) = lock(&queue).next() else { break };
+                let Some((position, item)) = alone(|| lock(&queue).next()) else { break };
                 let result = work(&mut local, item).and_then(|r| self.checkpoint().map(|()| r));
                 failed.fetch_or(result.is_err(), Relaxed);
                 results.push((position, result));
+                spell.iter_mut().for_each(Spell::end_item);
             }
+            spell.into_iter().for_each(Spell::end);
             (local, results)
         };
         let (locals, results): (Vec<_>, Vec<_>) =
@@ -122,25 +127,9 @@ impl<'a> Workers<'a> {
         Ok((results.into_iter().map(|(_, result)| result).collect::<Result<_>>()?, locals))
     }
 
-    /// As [`Self::map_with`], but each item has a [`Ticket`] for a turn at `shared`, in the items' order.
-    pub fn in_turns<T: Send, S: Send, L: Send>(
-        &self,
-        items: impl Iterator<Item = T> + Send,
-        shared: &mut S,
-        init: impl Fn() -> L + Sync,
-        work: impl Fn(&mut L, T, &Ticket<'_, '_, S>) -> Result<()> + Sync,
-    ) -> Result<Vec<L>> {
-        let line = WaitingLine {
-            serving: Mutex::new(Some(0)),
-            moved: Condvar::new(),
-            shared: Mutex::new(shared),
-        };
-        let served = self.map_with(items.enumerate(), init, |local, (ticket, item)| {
-            let turn = Ticket { line: &line, workers: self, ticket };
-            work(local, item, &turn)?;
-            turn.pass()
-        });
-        served.map(|(_, locals)| locals)
+    /// Drops large things side by side.
+    pub fn free<T: Send>(&self, items: Vec<T>) -> Result<()> {
+        self.map(items, |_| Ok(())).map(drop)
     }
 
     fn on_threads<R: Send>(&self, threads: usize, work: impl Fn() -> R + Sync) -> Result<Vec<R>> {
@@ -173,65 +162,6 @@ impl<'a> Workers<'a> {
     }
 }
 
-struct WaitingLine<'s, S> {
-    /// The ticket whose turn it is; `None` once an item has failed.
-    serving: Mutex<Option<usize>>,
-    moved: Condvar,
-    shared: Mutex<&'s mut S>,
-}
-
-/// One item's place in the line for the shared state.
-pub struct Ticket<'t, 's, S> {
-    line: &'t WaitingLine<'s, S>,
-    workers: &'t Workers<'t>,
-    ticket: usize,
-}
-
-impl<S> Ticket<'_, '_, S> {
-    /// Runs `work` on the shared state once every earlier item has passed.
-    pub fn take<R>(&self, work: impl FnOnce(&mut S) -> Result<R>) -> Result<R> {
-        drop(self.wait()?);
-        work(&mut lock(&self.line.shared))
-    }
-
-    /// Lets the next item in. After this, the item may only do work of its own.
-    pub fn pass(&self) -> Result<()> {
-        let mut serving = self.wait()?;
-        if *serving == Some(self.ticket) {
-            *serving = Some(self.ticket + 1);
-            self.line.moved.notify_all();
-        }
-        Ok(())
-    }
-
-    fn wait(&self) -> Result<MutexGuard<'_, Option<usize>>> {
-        loop {
-            let serving = lock(&self.line.serving);
-            match *serving {
-                None => return Err(Fault::stopped()),
-                Some(ticket) if ticket >= self.ticket => return Ok(serving),
-                Some(_) => drop(self.line.moved.wait_timeout(serving, WATCH_INTERVAL)),
-            }
-            self.workers.checkpoint()?;
-        }
-    }
-}
-
-impl<S> Drop for Ticket<'_, '_, S> {
-    /// An item that failed before passing closes the line, but only after the earlier items have
-    /// been served: one of them may fail too, and its error comes first.
-    fn drop(&mut self) {
-        let mut serving = lock(&self.line.serving);
-        while serving.is_some_and(|ticket| ticket < self.ticket) {
-            serving = self.line.moved.wait(serving).unwrap_or_else(PoisonError::into_inner);
-        }
-        if *serving == Some(self.ticket) {
-            *serving = None;
-            self.line.moved.notify_all();
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -242,33 +172,14 @@ mod tests {
     }
 
     #[test]
-    fn turns_follow_the_order_of_the_items() {
-        let mut seen = Vec::new();
-        let record = |(): &mut (), item: u64, turn: &Ticket<'_, '_, Vec<u64>>| {
-            thread::sleep(Duration::from_micros(item * 37 % 200));
-            turn.take(|seen| {
-                seen.push(item);
-                Ok(())
-            })
-        };
-        Workers::new(Some(5)).in_turns(0..200, &mut seen, || (), record).unwrap();
-        assert_eq!(seen, (0..200).collect::<Vec<_>>());
-    }
-
-    #[test]
     fn the_earliest_failure_is_the_one_reported() {
-        let failure = Workers::new(Some(4)).in_turns(
-            0..50,
-            &mut (),
-            || (),
-            |(), item, turn| {
-                if item == 7 {
-                    thread::sleep(Duration::from_millis(20));
-                    return turn.take(|()| Err(fault("seven")));
-                }
-                if item == 8 { Err(fault("eight")) } else { Ok(()) }
-            },
-        );
+        let failure = Workers::new(Some(4)).map(0..50, |item| {
+            if item == 7 {
+                thread::sleep(Duration::from_millis(20));
+                return Err(fault("seven"));
+            }
+            if item == 8 { Err(fault("eight")) } else { Ok(()) }
+        });
         assert_eq!(failure.unwrap_err().to_string(), "seven");
     }
 

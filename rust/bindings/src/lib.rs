@@ -9,6 +9,7 @@ mod converting;
 mod cost;
 mod engine;
 mod find;
+mod gauge;
 mod guard;
 mod loading;
 mod monitor;
@@ -45,8 +46,6 @@ mod _core {
     #[pymodule_export]
     use crate::chain::PySolver;
     #[pymodule_export]
-    use crate::converting::load_in_windows;
-    #[pymodule_export]
     use crate::resample::{PyDraws, PyTaskSample, shuffled};
     #[pymodule_export]
     use crate::standin::{classify_rows, distinct_rows, journal_runs};
@@ -54,6 +53,8 @@ mod _core {
     use crate::tables::{conversion_note, decode, read_table};
     #[pymodule_export]
     use crate::{archive::PyArchive, arrow::PyTable, engine::work, loading::count, loading::load};
+    #[pymodule_export]
+    use crate::{converting::load_in_windows, gauge::shared_seconds};
     #[pymodule_export]
     use crate::{monitor::PyMonitor, view::PyView};
 

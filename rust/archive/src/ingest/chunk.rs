@@ -1,13 +1,12 @@
 //! Decodes batches into segments.
 //!
-//! This is the work done for each row, and threads do it side by side. What follows in the roster
-//! and the sink is done for each segment, one thread at a time.
+//! This is the work done for each row. What follows in a roster and a sink is done for each segment.
 
 use std::ops::Range;
 
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType;
-use markov_base::{Result, ensure, quote};
+use markov_base::{Result, ensure};
 use markov_sources::Holds;
 use markov_tables::cells::{self, BadCell, OrderKind};
 use markov_tables::columns::Column;
@@ -20,8 +19,8 @@ use super::cutter::Cutter;
 use super::decoder::{EventDecoder, ReadPass};
 use super::feed::{Aim, Feed, Keep, Rows};
 use super::index::Fingerprint;
+use super::join::Join;
 use super::label::{Label, LabelColumn, Slots};
-use super::mixed::MixedRows;
 use super::refusal::BadLabel;
 use super::segment::{Segment, are_mixed};
 use crate::count::Transition;
@@ -29,8 +28,10 @@ use crate::events::Events;
 use crate::kept::{PROGRAMS, Piece};
 use crate::starts::instants;
 
-/// A part larger than this is entered in several chunks, which makes other threads wait.
+/// A part larger than this is sent on in several chunks.
 const CHUNK_ROWS: usize = 1 << 21;
+/// So is one of more segments, which would not stay in the cache until its shares take them.
+const CHUNK_SEGMENTS: usize = 1 << 14;
 
 /// Only the sink knows what comes before a segment, but what lies within can be counted anywhere.
 #[derive(Serialize, Deserialize)]
@@ -47,9 +48,7 @@ pub struct Chunk {
     pub first_row: u64,
     pub rows: usize,
     pub order_kind: Option<OrderKind>,
-    /// They cover every row, unless `mixed` does.
     pub segments: Vec<Segment>,
-    pub mixed: MixedRows,
     pub ids: Strings,
     pub keys: Vec<Fingerprint>,
     pub labels: Slots<LabelColumn>,
@@ -61,6 +60,8 @@ pub struct Chunk {
     /// Stands in for the states of `events`.
     pub counted: Option<Counted>,
     pub kept: Vec<Piece>,
+    /// Whether the rest of this part is taken row by row.
+    is_mixed: bool,
     cutter: Cutter,
     decoder: EventDecoder,
 }
@@ -69,7 +70,6 @@ impl Chunk {
     pub fn start_at(&mut self, first_row: u64) {
         (self.first_row, self.rows) = (first_row, 0);
         self.segments.clear();
-        self.mixed.clear();
         self.ids.clear();
         self.keys.clear();
         self.labels.0.iter_mut().for_each(|label| label.by_segment.clear());
@@ -80,15 +80,16 @@ impl Chunk {
         self.kept.clear();
     }
 
-    /// Decodes a part, and calls `use_chunk(self, is_last)` whenever this is full.
+    /// Decodes a part, and calls `use_chunk(self)` whenever this is full, and with the rest.
     pub fn decode(
         &mut self,
         part: Part<'_>,
         feed: &Feed<'_>,
         how: ReadPass<'_>,
-        mut use_chunk: impl FnMut(&mut Self, bool) -> Result<()>,
+        mut use_chunk: impl FnMut(&mut Self) -> Result<()>,
     ) -> Result<()> {
         self.start_at(part.first_row);
+        self.is_mixed = false;
         for batch in part.batches {
             let batch = batch?;
             if batch.rows > 0 {
@@ -96,12 +97,12 @@ impl Chunk {
                 how.workers.advance(batch.rows as u64);
                 how.workers.checkpoint()?;
             }
-            if self.rows >= CHUNK_ROWS {
-                use_chunk(self, false)?;
+            if self.rows >= CHUNK_ROWS || self.segments.len() >= CHUNK_SEGMENTS {
+                use_chunk(self)?;
                 self.start_at(self.first_row + self.rows as u64);
             }
         }
-        if self.rows > 0 { use_chunk(self, true) } else { Ok(()) }
+        if self.rows > 0 { use_chunk(self) } else { Ok(()) }
     }
 
     fn push(&mut self, feed: &Feed<'_>, batch: &Batch, how: ReadPass<'_>) -> Result<()> {
@@ -112,21 +113,10 @@ impl Chunk {
         let labels = labels.collect::<Result<Vec<_>>>()?;
         let first_segment = self.segments.len();
         let kind = *self.order_kind.insert(self.cutter.read_order(&rows)?);
-        if let Some(ids) = ids.as_ref().filter(|_| self.mixed.suit(feed)) {
-            let labels = feed.labels.iter().map(|&(label, _)| label).zip(&labels);
-            self.cutter.order.resize(batch.rows, 0);
-            self.mixed.push(
-                ids,
-                labels,
-                &mut self.labels,
-                &self.cutter.order,
-                &mut self.cutter.starts,
-            );
-            self.push_single_rows();
-        } else if !feed.input.holds.is_events() || are_mixed(self.rows, self.segments.len()) {
-            self.cutter.order.resize(batch.rows, 0);
+        self.is_mixed |= are_mixed(self.rows, self.segments.len());
+        if !feed.input.holds.is_events() || self.is_mixed {
             self.cutter.cut_every_row(batch.rows);
-            self.push_single_rows();
+            self.push_single_rows(batch.rows);
         } else {
             self.cutter.cut(batch.rows, kind, ids.iter().chain(&labels));
             self.push_segments(kind, keep);
@@ -134,9 +124,8 @@ impl Chunk {
 
         let is_each_row = self.cutter.starts.len() == batch.rows;
         self.push_ids(&rows, ids.as_ref(), is_each_row)?;
-        let new_ids = (first_segment..self.ids.len()).map(|segment| self.ids.get(segment));
         match feed.input.holds != Holds::Runs || joins_on_id {
-            true => self.keys.extend(new_ids.map(Fingerprint::of_id)),
+            true => self.keys.extend(self.ids.iter_from(first_segment).map(Fingerprint::of_id)),
             false => self.keys.resize(self.segments.len(), Fingerprint::default()),
         }
         for (&(label, _), text) in feed.labels.iter().zip(&labels) {
@@ -164,6 +153,7 @@ impl Chunk {
             self.decoder.programs.take().into_iter().for_each(|it| piece.add(PROGRAMS, it));
             self.kept.push(piece);
         }
+        self.cutter.let_go();
         self.rows += batch.rows;
         Ok(())
     }
@@ -193,21 +183,21 @@ impl Chunk {
         Ok(())
     }
 
-    /// Makes a segment of each row in `starts`.
-    fn push_single_rows(&mut self) {
-        let (first, order) = (self.rows, &self.cutter.order[..]);
-        let alone = |&row: &usize| Segment::of_row((first + row) as u32, order[row]);
-        self.segments.extend(self.cutter.starts.iter().map(alone));
+    fn push_single_rows(&mut self, rows: usize) {
+        self.cutter.widened();
+        self.cutter.order.resize(rows, 0);
+        let alone = |(&order, row)| Segment::of_row(row, order);
+        self.segments.extend(self.cutter.order.iter().zip(self.rows as u32..u32::MAX).map(alone));
     }
 
     fn push_segments(&mut self, kind: OrderKind, keep: Keep) {
         for Range { start, end } in self.cutter.segments() {
-            let at = |row: usize| self.cutter.order.get(row).copied().unwrap_or(0);
+            let at = |row: usize| self.cutter.order_at(row);
             let (first, last) = (at(start), at(end - 1));
             let (row, len) = ((self.rows + start) as u32, (end - start) as u32);
             let segment = Segment { first, last, start: row, len };
             if keep > Keep::Nothing && !segment.is_consecutive(kind) {
-                self.listed_order.extend_from_slice(&self.cutter.order[start..end]);
+                self.listed_order.extend((start..end).map(at));
             }
             self.segments.push(segment);
         }
@@ -218,20 +208,19 @@ impl Chunk {
         self.labels[label].by_segment.get(segment).map_or(0, |&local| local as usize)
     }
 
-    pub fn label_text(&self, label: Label, segment: usize) -> &[u8] {
-        self.labels[label].labeler.names().get(self.label(label, segment))
-    }
-
-    pub fn label_fingerprint(&self, label: Label, segment: usize) -> Fingerprint {
-        let known = self.labels[label].fingerprints.get(self.label(label, segment));
-        known.copied().unwrap_or_default()
-    }
-
-    /// What faults call the run of a segment.
-    pub fn run_name(&self, segment: usize) -> String {
-        match self.ids.get(segment) {
-            [] => format!("task {}", quote(self.label_text(Label::TASK, segment))),
-            id => format!("run {}", quote(id)),
+    /// Appends what each segment's run is looked up by in the runs tables.
+    pub fn join_keys(&self, join: &Join, keys: &mut Vec<Fingerprint>) {
+        match join.keeps_key {
+            true => keys.extend_from_slice(&self.keys),
+            false => keys.resize(self.keys.len(), Fingerprint::default()),
+        }
+        for column in join.dropped.iter().map(|&label| &self.labels[label]) {
+            for (key, &label) in keys.iter_mut().zip(&column.by_segment) {
+                *key = key.without(column.fingerprints[label as usize]);
+            }
+        }
+        for column in join.added.iter().map(|&label| &self.labels[label]) {
+            column.add_to_keys(&column.by_segment, keys);
         }
     }
 

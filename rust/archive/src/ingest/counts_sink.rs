@@ -1,19 +1,22 @@
 //! Counts transitions as they arrive, and keeps no events.
 
-use markov_base::memory::reserved;
-use markov_base::{Result, Workers};
-use markov_classify::vocabulary::Vocabulary;
+use std::slice::from_ref;
+
+use markov_base::Result;
 use markov_sources::Holds;
 use markov_tables::cells::OrderKind;
 
 use super::chunk::{Chunk, Counted};
+use super::dealt::{Check, Dealt, Flaw, Hand};
+use super::facts::limits;
+use super::index::ABSENT;
 use super::label::Label;
-use super::order::{Track, follow};
 use super::plan::Plan;
 use super::refusal::Refusal;
+use super::remarks::Remarks;
 use super::roster::{Placing, Roster};
-use super::segment::Segment;
-use super::sink::{Sink, order_states};
+use super::sink::{Closing, Sink, order_states};
+use super::track::{Reached, Track, follow};
 use crate::count::{Counts, START, Tally, greatest};
 
 /// The group of a sub-agent's lane.
@@ -29,34 +32,20 @@ struct Tip {
 
 impl Track for Tip {
     #[inline(always)]
-    fn reached(&self) -> (Option<OrderKind>, i64) {
-        (self.order_kind, self.greatest_order)
-    }
-
-    #[inline(always)]
-    fn extend(&mut self, segment: &Segment, kind: Option<OrderKind>) {
-        (self.order_kind, self.greatest_order) = (kind, self.greatest_order.max(segment.last));
+    fn reached(&self) -> Reached {
+        let Self { order_kind, greatest_order, .. } = *self;
+        Reached { order_kind, greatest_order, is_in_order: true }
     }
 }
 
 /// Fails with [`Refusal::OutOfOrder`] where only kept events could give the answer.
+#[derive(Default)]
 pub struct CountsSink {
     tips: Vec<Tip>,
-}
-
-#[derive(Default)]
-pub struct CountsShare {
     tally: Tally,
-    /// Of the chunk taken last: its label that groups, and each segment's group and state before.
-    group: Option<Label>,
-    continuations: Vec<(u32, u16)>,
 }
 
 impl CountsSink {
-    pub fn new(plan: &Plan<'_>) -> Self {
-        Self { tips: reserved(plan.listed_runs()) }
-    }
-
     fn open_lanes(&mut self, roster: &Roster<'_>) {
         let known = self.tips.len();
         self.tips.extend(roster.lanes[known..].iter().map(|&run| Tip {
@@ -71,101 +60,86 @@ impl CountsSink {
 }
 
 impl Sink for CountsSink {
-    type Share = CountsShare;
+    /// What workers have counted within segments.
+    type Common = Tally;
     type Output = Counts;
+
+    fn new(_: usize) -> Self {
+        Self::default()
+    }
+
+    fn file(tally: &mut Tally, _: &Plan<'_>, chunk: &Dealt) {
+        let within = chunk.counted.iter().flat_map(|counted| &counted.within);
+        within.for_each(|&(transition, count)| tally.add(transition, count));
+    }
 
     fn take(
         &mut self,
         roster: &Roster<'_>,
-        feed: usize,
-        chunk: &mut Chunk,
+        hand: &Hand<'_>,
         placing: &Placing,
-        share: &mut CountsShare,
-    ) -> Result<()> {
-        let feed = &roster.plan.feeds[feed];
-        if feed.input.holds == Holds::Runs {
+    ) -> Result<(), Flaw> {
+        let (chunk, holds) = (hand.chunk, hand.feed.input.holds);
+        if holds == Holds::Runs {
             return Ok(());
         }
         self.open_lanes(roster);
-        let mut in_order = true;
-        for &lane in &placing.regrouped {
+        for &(segment, lane) in &placing.regrouped {
             let tip = &mut self.tips[lane as usize];
-            // Else its earlier transitions were counted for the wrong group.
-            in_order &= tip.last_state == START;
+            // Its earlier transitions were counted for the wrong group.
+            if tip.last_state != START {
+                return Err(hand.flaw(Check::Regrouping, segment, Refusal::OutOfOrder));
+            }
             tip.group = roster.group_of(roster.lanes[lane as usize]);
         }
-        if feed.input.holds.is_events() {
-            share.group = roster.plan.aim.group;
-            share.continuations.resize(placing.lanes.len(), (0, 0));
-            let (states, continuations) = (&chunk.events.states[..], &mut share.continuations[..]);
-            let followed =
-                follow(&mut self.tips, chunk, &placing.lanes, in_order, |at, tip, segment| {
-                    let last = states[segment.rows().end - 1];
-                    continuations[at] = (tip.group, std::mem::replace(&mut tip.last_state, last));
-                });
-            in_order = match followed {
-                Ok(in_order) => in_order,
-                // Mixed rows have no ids. Reading again, keeping events, names the run.
-                Err(_) if !chunk.mixed.is_empty() => false,
-                Err(clash) => return Err(clash.fault(feed, chunk, chunk.ids.get(clash.at))),
+        if !holds.is_events() {
+            return Ok(());
+        }
+        follow(&mut self.tips, hand, &placing.lanes, |at, tip, segment, is_in_order| {
+            if !is_in_order {
+                return Err(hand.flaw(Check::Order, at, Refusal::OutOfOrder));
+            }
+            let (path, last) = match &chunk.counted {
+                Some(Counted { rims, .. }) => {
+                    let (first, last) = &rims[hand.picks[at] as usize];
+                    (from_ref(first), *last)
+                }
+                None => {
+                    let path = &chunk.events.states[segment.rows()];
+                    (path, path[path.len() - 1])
+                }
             };
-        }
-        if in_order { Ok(()) } else { Err(Refusal::OutOfOrder.into()) }
-    }
-
-    fn digest(share: &mut CountsShare, chunk: &Chunk, _: &[u32]) {
-        if let Some(counted) = &chunk.counted {
-            return share.add_counted(counted, chunk);
-        }
-        let (states, continuations) = (&chunk.events.states, share.continuations.iter());
-        if !chunk.mixed.is_empty() {
-            let steps = continuations.zip(states.chunks_exact(1));
-            let steps = steps.map(|(&(group, before), state)| (group, before, state));
-            return share.tally.add_paths(greatest(states), steps);
-        }
-        let paths =
-            continuations.zip(&chunk.segments).filter(|((group, _), _)| *group != UNCOUNTED);
-        let paths =
-            paths.map(|(&(group, before), segment)| (group, before, &states[segment.rows()]));
-        share.tally.add_paths(greatest(states), paths);
+            if tip.group != UNCOUNTED {
+                self.tally.add_path(chunk.greatest_state, tip.group, tip.last_state, path);
+            }
+            (tip.order_kind, tip.greatest_order) = (chunk.order_kind, segment.last);
+            tip.last_state = last;
+            Ok(())
+        })
     }
 
     fn close(
-        self,
-        shares: Vec<CountsShare>,
-        roster: &Roster<'_>,
-        vocabulary: &Vocabulary,
-        _: &mut Vec<String>,
-        _: &Workers<'_>,
+        mut tally: Tally,
+        sinks: Vec<Self>,
+        closing: &Closing<'_>,
+        _: &mut Remarks,
     ) -> Result<Counts> {
-        let mut tally = Tally::default();
-        shares.iter().for_each(|share| tally.merge(&share.tally));
-        let mut last_states = vec![START; roster.facts.len()];
-        roster.main_lanes().for_each(|(lane, run)| last_states[run] = self.tips[lane].last_state);
-        let ending = roster.facts.endings();
-        for run in roster.runs() {
-            tally.add_end(roster.group_of(run), last_states[run as usize], ending(run).1);
-        }
-        let (states, codes) = order_states(roster, vocabulary, &tally.states_seen());
-        Ok(tally.into_counts(states, &codes, &roster.group_names()))
-    }
-}
-
-impl CountsShare {
-    fn add_counted(&mut self, counted: &Counted, chunk: &Chunk) {
-        let mut groups =
-            vec![UNCOUNTED; self.group.map_or(0, |label| chunk.labels[label].shared.len()) + 1];
-        for (at, (rim, &(group, before))) in
-            counted.rims.iter().zip(&self.continuations).enumerate()
-        {
-            if group != UNCOUNTED {
-                groups[own_group(chunk, self.group, at)] = group;
-                self.tally.add_paths(rim.0, std::iter::once((group, before, &[rim.0][..])));
-            }
-        }
-        for &((own, from, to), count) in &counted.within {
-            self.tally.add((groups[own as usize], from, to), count);
-        }
+        let limits = limits(&closing.glossary.names(Label::EXIT_STATUS));
+        let each = sinks.into_iter().zip(closing.rosters);
+        let (_, tallies) =
+            closing.workers.map_with(each, Tally::default, |all, (own, roster)| {
+                all.merge(&own.tally);
+                let runs = roster.main_lanes().into_iter().zip(0..);
+                for (lane, run) in runs.filter(|&(_, run)| roster.counts(run)) {
+                    let last =
+                        if lane == ABSENT { START } else { own.tips[lane as usize].last_state };
+                    all.add_end(roster.group_of(run), last, roster.facts.ending(run, &limits).1);
+                }
+                Ok(())
+            })?;
+        tallies.iter().for_each(|own| tally.merge(own));
+        let (states, codes) = order_states(closing.plan, closing.vocabulary, &tally.states_seen());
+        Ok(tally.into_counts(states, &codes, &closing.group_names()))
     }
 }
 

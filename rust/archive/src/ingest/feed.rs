@@ -91,8 +91,9 @@ pub struct Planned<I> {
     pub(super) traced: Option<Traced>,
     /// Columns kept as they are, under these names.
     pub(super) kept: Vec<(String, usize)>,
+    /// `None` where kept text is soon let go of.
     #[serde(skip)]
-    spill: Spill,
+    pub(super) spill: Option<Spill>,
 }
 
 impl<I> Planned<I> {
@@ -109,7 +110,7 @@ impl<I> Planned<I> {
             classifies: self.classifies,
             traced: self.traced,
             kept: self.kept.clone(),
-            spill: Spill::default(),
+            spill: None,
         }
     }
 }
@@ -132,7 +133,7 @@ impl<'a> Feed<'a> {
             classifies: is_events && !states_are_given,
             traced: Traced::of(input),
             kept: Vec::new(),
-            spill: Spill::default(),
+            spill: Some(Spill::default()),
         }
     }
 
@@ -320,9 +321,10 @@ impl Rows<'_> {
         let (Planned { input, spill, .. }, rows) = (self.feed, self.batch.rows);
         // Other tables are in memory already, so that a copy would free nothing.
         let is_columnar_file = input.recipe.as_ref().is_some_and(|it| it.text.is_none());
-        if input.holds != Holds::Events || !is_columnar_file {
+        let is_spilled = input.holds == Holds::Events && is_columnar_file;
+        let Some(spill) = spill.as_ref().filter(|_| is_spilled) else {
             return self.feed.piece(rows, |position| self.array(position));
-        }
+        };
         let piece = self.feed.piece(rows, |position| spill.kept(self.array(position)));
         spill.passed(rows, input.table.rows());
         piece

@@ -1,6 +1,7 @@
 //! Numbers keys by their fingerprints, without keeping their text.
 
 use markov_base::memory::{filled, prefetch};
+use markov_base::vector::vectorised;
 use xxhash_rust::xxh3::xxh3_128;
 
 /// How far ahead of a lookup its bucket is fetched.
@@ -12,17 +13,19 @@ pub const ABSENT: u32 = u32::MAX;
 
 /// A hash of a key's parts, of which 96 bits are compared: among a billion runs, the chance that
 /// any two are confused is below 1 in 10^11. Parts combine by addition, in any order.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Fingerprint(pub u128);
 
 impl Fingerprint {
     #[inline(always)]
     pub fn of_id(id: &[u8]) -> Self {
-        // A UUID. With its length known, the hash is a few instructions and is inlined.
-        match <&[u8; 36]>::try_from(id) {
-            Ok(uuid) => Self(xxh3_128(uuid)),
-            Err(_) => Self(xxh3_128(id)),
-        }
+        <&[u8; 36]>::try_from(id).map_or_else(|_| Self(xxh3_128(id)), Self::of_uuid)
+    }
+
+    /// With its length known, the hash is a few instructions and is inlined.
+    #[inline(always)]
+    pub fn of_uuid(id: &[u8; 36]) -> Self {
+        Self(xxh3_128(id))
     }
 
     /// A null label adds nothing, like a column that is absent.
@@ -49,8 +52,21 @@ impl Fingerprint {
 /// The bits of a fingerprint that are compared. The first two words also choose a bucket.
 pub type Words = [u32; 3];
 
+/// By the one word of a key that has no say in its place in an index.
+#[inline(always)]
+pub fn share_of(key: Words, shares: usize) -> usize {
+    ((u64::from(key[2]) * shares as u64) >> 32) as usize
+}
+
 pub trait Keyed {
     fn words(&self) -> Words;
+}
+
+impl Keyed for Words {
+    #[inline(always)]
+    fn words(&self) -> Words {
+        *self
+    }
 }
 
 impl Keyed for Fingerprint {
@@ -112,52 +128,79 @@ impl Index {
     /// Replaces `numbers` with each key's number. New keys take the next numbers, in order.
     pub fn number(&mut self, keys: &[impl Keyed], numbers: &mut Vec<u32>) {
         numbers.clear();
-        numbers.extend(keys.iter().enumerate().map(|(position, key)| {
-            self.fetch(keys.get(position + LOOKAHEAD));
-            self.number_one(key.words())
-        }));
+        keys.iter().take(LOOKAHEAD).for_each(|key| self.fetch(Some(key)));
+        numbers.resize(keys.len(), 0);
+        vectorised(
+            #[inline(always)]
+            || {
+                for (position, (number, key)) in numbers.iter_mut().zip(keys).enumerate() {
+                    self.fetch(keys.get(position + LOOKAHEAD));
+                    *number = self.number_one(key.words());
+                }
+            },
+        );
+    }
+
+    /// As [`Self::number`], but quicker where most keys are known.
+    pub fn number_known(&mut self, keys: &[impl Keyed], numbers: &mut Vec<u32>) {
+        numbers.clear();
+        self.find(keys, numbers);
+        for (number, key) in numbers.iter_mut().zip(keys).filter(|it| *it.0 == ABSENT) {
+            *number = self.number_one(key.words());
+        }
     }
 
     #[inline(always)]
     pub fn number_one(&mut self, key: Words) -> u32 {
+        self.number_or(key, self.len as u32)
+    }
+
+    /// The key's number, which becomes `new` if it has none.
+    #[inline(always)]
+    pub fn number_or(&mut self, key: Words, new: u32) -> u32 {
         let (bucket, ordinal) = self.probe(key, self.home(key));
         if ordinal != 0 {
             return ordinal - 1;
         }
         self.len += 1;
-        self.buckets[bucket].push(key, self.len as u32);
+        self.buckets[bucket].push(key, new + 1);
         if self.len * 4 > self.buckets.len() * SLOTS * 3 {
             self.grow();
         }
-        self.len as u32 - 1
+        new
     }
 
     /// Appends each key's number, or [`ABSENT`].
     #[inline(never)]
     pub fn find(&self, keys: &[impl Keyed], numbers: &mut Vec<u32>) {
-        const STRIDE: usize = 256;
         let first = numbers.len();
         numbers.resize(first + keys.len(), ABSENT);
+        vectorised(
+            #[inline(always)]
+            || self.find_into(keys, &mut numbers[first..]),
+        );
+    }
+
+    #[inline(always)]
+    fn find_into(&self, keys: &[impl Keyed], numbers: &mut [u32]) {
+        const STRIDE: usize = u64::BITS as usize;
         keys.iter().take(LOOKAHEAD).for_each(|key| self.fetch(Some(key)));
-        for (stride, numbers) in numbers[first..].chunks_mut(STRIDE).enumerate() {
-            let keys = &keys[stride * STRIDE..];
-            // The few keys that may have spilled into a later bucket are set aside, without a branch.
-            let (mut unsettled, mut count) = ([0_u8; STRIDE], 0);
-            for (position, (number, key)) in numbers.iter_mut().zip(keys).enumerate() {
-                prefetch(keys, position + 3 * LOOKAHEAD);
-                self.fetch(keys.get(position + LOOKAHEAD));
+        // The few keys that may have spilled into a later bucket are marked, without a branch, and
+        // settled a stride later.
+        let (next, mut marked) = (|at: usize| self.after(self.home(keys[at].words())), (0, 0));
+        for first in (0..keys.len() + STRIDE).step_by(STRIDE) {
+            let (own, mut marks) = (first.min(keys.len())..keys.len().min(first + STRIDE), 0);
+            for (at, (number, key)) in numbers[own.clone()].iter_mut().zip(&keys[own]).enumerate() {
+                prefetch(keys, first + at + 4 * LOOKAHEAD);
+                self.fetch(keys.get(first + at + LOOKAHEAD));
                 let bucket = &self.buckets[self.home(key.words())];
                 *number = bucket.ordinal_of(key.words()).wrapping_sub(1);
-                unsettled[count % STRIDE] = position as u8;
-                count += usize::from((*number == ABSENT) & bucket.is_full());
+                marks |= u64::from((*number == ABSENT) & bucket.is_full()) << at;
             }
-            let unsettled = unsettled[..count].iter().map(|&position| usize::from(position));
-            let next = |position: usize| self.after(self.home(keys[position].words()));
-            unsettled.clone().for_each(|position| prefetch(&self.buckets, next(position)));
-            for position in unsettled {
-                let (_, ordinal) = self.probe(keys[position].words(), next(position));
-                numbers[position] = ordinal.wrapping_sub(1);
-            }
+            for_each_bit((first, marks), |at| prefetch(&self.buckets, next(at)));
+            for_each_bit(std::mem::replace(&mut marked, (first, marks)), |at| {
+                numbers[at] = self.probe(keys[at].words(), next(at)).1.wrapping_sub(1);
+            });
         }
     }
 
@@ -203,6 +246,15 @@ impl Index {
                 self.buckets[bucket].push(key, old.ordinals[slot]);
             }
         }
+    }
+}
+
+/// Visits the positions of the bits that are set, counting from `first`.
+#[inline(always)]
+pub fn for_each_bit((first, mut bits): (usize, u64), mut visit: impl FnMut(usize)) {
+    while bits != 0 {
+        visit(first + bits.trailing_zeros() as usize);
+        bits &= bits - 1;
     }
 }
 

@@ -7,21 +7,20 @@ use markov_base::{Result, Workers};
 use markov_classify::Classification;
 use markov_sources::{Account, Inputs};
 
-use super::archive_sink::ArchiveSink;
+use super::archive_sink::{ArchiveSink, Filed};
 use super::asked;
-use super::chunk::Chunk;
 use super::counts_sink::CountsSink;
 use super::decoder::ReadPass;
 use super::feed::{Feed, Keep};
-use super::parcel::Parcel;
+use super::parcel::Delivery;
 use super::plan::{Choices, Plan};
+use super::reading::{Read, Reading};
 use super::refusal::Refusal;
-use super::roster::{Placing, Roster};
-use super::runs_sink::{RunsSink, add_asked};
+use super::runs_sink::RunsSink;
 use super::shares::{Rules, Setback, Summary, count_on_threads};
 use super::sink::Sink;
 use crate::archive::Archive;
-use crate::count::Counts;
+use crate::count::{Counts, Tally};
 use crate::groups::Groups;
 
 /// Decodes the tables that can be opened again, in place of this process's threads.
@@ -45,13 +44,6 @@ pub trait RowDecoder {
         rules: &Rules,
         how: ReadPass<'_>,
     ) -> Result<Vec<Summary>>;
-}
-
-pub struct Delivery {
-    /// The names of the parcels' states, by code.
-    pub states: Vec<String>,
-    /// Each with the number of its feed.
-    pub parcels: Vec<(usize, Parcel)>,
 }
 
 pub struct Ingestion<'a> {
@@ -115,15 +107,15 @@ impl Ingestion<'_> {
             return Ok((of_kept(archive, chosen)?, account));
         }
         let plan = Plan::of_runs_alone(&self.inputs.tables, self.choices)?;
-        let ((runs, numbers), account) =
-            self.read(&plan, RunsSink::new(&plan), &classification, |_, _| {})?;
+        let ((runs, tickets), account) =
+            self.read::<RunsSink>(&plan, Filed::default(), &classification)?;
         let chosen = choose(runs, &account)?;
         let names = iter::once(LEFT_OUT.to_owned()).chain(chosen.groups.names.iter().cloned());
-        let mut of_run = vec![0; numbers.last().map_or(0, |&last| last as usize + 1)];
+        let mut of_run = vec![0; tickets.iter().max().map_or(0, |&last| last as usize + 1)];
         for (&row, &group) in chosen.rows.iter().zip(&chosen.groups.of_run) {
-            of_run[numbers[row as usize] as usize] = group + 1;
+            of_run[tickets[row as usize] as usize] = group + 1;
         }
-        drop(numbers);
+        drop(tickets);
         let groups = Groups { names: names.collect(), of_run };
         let plan = self.plan(Keep::Nothing)?.in_groups(&groups);
         if let Some((mut counts, account)) = self.streamed(&plan, &classification)? {
@@ -156,10 +148,10 @@ impl Ingestion<'_> {
         plan: &Plan<'_>,
         how: &Classification<'_>,
     ) -> Result<(Archive, Account)> {
-        self.read(plan, ArchiveSink::new(plan), how, add_asked)
+        self.read::<ArchiveSink>(plan, Filed::new(plan), how)
     }
 
-    /// The error is why only the ordered reading can give the answer, or name the first fault.
+    /// The error is why only the full reading can give the answer, or name the first fault.
     fn in_shares(
         &self,
         plan: &Plan<'_>,
@@ -198,7 +190,7 @@ impl Ingestion<'_> {
         plan: &Plan<'_>,
         how: &Classification<'_>,
     ) -> Result<Option<(Counts, Account)>> {
-        match self.read(plan, CountsSink::new(plan), how, |_, _| {}) {
+        match self.read::<CountsSink>(plan, Tally::default(), how) {
             Err(fault) if matches!(fault.facts(), Some(Refusal::OutOfOrder)) => Ok(None),
             counted => counted.map(Some),
         }
@@ -207,95 +199,28 @@ impl Ingestion<'_> {
     fn read<S: Sink>(
         &self,
         plan: &Plan<'_>,
-        sink: S,
+        common: S::Common,
         classification: &Classification<'_>,
-        finish: fn(&mut S::Output, &Roster<'_>),
     ) -> Result<(S::Output, Account)> {
         let workers = self.workers;
         workers.expect(plan.rows());
-        let mut intake = Intake { roster: Roster::new(plan), sink };
-        let decoder = |feed: &Feed<'_>| self.decoder.filter(|_| feed.input.recipe.is_some());
         let how = ReadPass { aim: plan.aim, classification, workers };
-        let (mut shares, mut feeds) = (Vec::new(), 0..0);
-        for alike in plan.feeds.chunk_by(|a, b| decoder(a).is_some() == decoder(b).is_some()) {
-            feeds = feeds.end..feeds.end + alike.len();
-            shares.extend(match decoder(&alike[0]) {
-                Some(it) => vec![intake.receive(it, feeds.clone(), how)?],
-                None => intake.decode(feeds.clone(), how)?,
-            });
-        }
-        let Intake { roster, sink } = intake;
-        let (mut account, vocabulary) = (roster.account(self.inputs), classification.vocabulary());
-        let mut output = sink.close(shares, &roster, vocabulary, &mut account.warnings, workers)?;
-        finish(&mut output, &roster);
-        Ok((output, account))
-    }
-}
-
-/// All that chunks take turns at.
-struct Intake<'a, S> {
-    roster: Roster<'a>,
-    sink: S,
-}
-
-impl<S: Sink> Intake<'_, S> {
-    fn enter(
-        &mut self,
-        feed: usize,
-        chunk: &mut Chunk,
-        placing: &mut Placing,
-        share: &mut S::Share,
-    ) -> Result<()> {
-        self.roster.place(&self.roster.plan.feeds[feed], chunk, placing)?;
-        self.sink.take(&self.roster, feed, chunk, placing, share)
-    }
-
-    fn decode(&mut self, feeds: Range<usize>, how: ReadPass<'_>) -> Result<Vec<S::Share>> {
-        let plan = self.roster.plan;
-        let parts = plan.parts(feeds);
-        let local = <(Chunk, Placing, S::Share)>::default;
-        let locals = how.workers.in_turns(parts, self, local, |local, (number, part), turn| {
-            let ((chunk, placing, share), feed) = (local, &plan.feeds[number]);
-            let is_events = feed.input.holds.is_events();
-            chunk.decode(part?, feed, how, |chunk, is_last| {
-                turn.take(|intake| {
-                    intake.enter(number, chunk, placing, share)?;
-                    if is_events {
-                        intake.roster.guide(chunk, &placing.lanes);
-                    }
-                    Ok(())
-                })?;
-                if is_last {
-                    turn.pass()?;
+        let reading = Reading { plan, how, rows: plan.rows(), listed: plan.listed_runs() };
+        let decoder = |feed: &Feed<'_>| self.decoder.filter(|_| feed.input.recipe.is_some());
+        let Read { output, census, remarks } = reading.read::<S>(common, |conveyor| {
+            let mut feeds = 0..0;
+            for alike in plan.feeds.chunk_by(|a, b| decoder(a).is_some() == decoder(b).is_some()) {
+                feeds = feeds.end..feeds.end + alike.len();
+                match decoder(&alike[0]) {
+                    Some(decoder) => decoder
+                        .decode(plan, feeds.clone(), workers, &mut |it| conveyor.receive(it))?,
+                    None => conveyor.decode(Box::new(plan.parts(feeds.clone())))?,
                 }
-                if is_events {
-                    S::digest(share, chunk, &placing.lanes);
-                }
-                Ok(())
-            })
-        })?;
-        Ok(locals.into_iter().map(|(.., share)| share).collect())
-    }
-
-    fn receive(
-        &mut self,
-        decoder: &dyn RowDecoder,
-        feeds: Range<usize>,
-        how: ReadPass<'_>,
-    ) -> Result<S::Share> {
-        let (plan, (mut chunk, mut placing, mut share)) = (self.roster.plan, Default::default());
-        decoder.decode(plan, feeds, how.workers, &mut |Delivery { states, parcels }| {
-            let codes = how.classification.vocabulary().codes(&states)?;
-            for (number, parcel) in parcels {
-                parcel.unpack(&plan.feeds[number], &codes, &mut chunk);
-                self.enter(number, &mut chunk, &mut placing, &mut share)?;
-                if plan.feeds[number].input.holds.is_events() {
-                    S::digest(&mut share, &chunk, &placing.lanes);
-                }
-                how.workers.advance(chunk.rows as u64);
             }
             Ok(())
         })?;
-        Ok(share)
+        let mut account = census.account(plan, self.inputs);
+        account.warnings.extend(remarks.warnings(plan));
+        Ok((output, account))
     }
 }

@@ -41,6 +41,13 @@ pub struct Parcel {
     kept: Vec<Piece>,
 }
 
+pub struct Delivery {
+    /// The names of the parcels' states, by code.
+    pub states: Vec<String>,
+    /// Each with the number of its feed.
+    pub parcels: Vec<(usize, Parcel)>,
+}
+
 /// Memory that is reused from one table to the next.
 #[derive(Default)]
 pub struct Packer(Chunk);
@@ -55,7 +62,7 @@ impl Packer {
         parcels: &mut Vec<Parcel>,
     ) -> Result<()> {
         feed.for_each_part(rows, |part| {
-            self.0.decode(part, feed, how, |chunk, _| {
+            self.0.decode(part, feed, how, |chunk| {
                 parcels.push(Parcel::of(chunk, how.aim, feed));
                 Ok(())
             })
@@ -112,13 +119,7 @@ impl Parcel {
         let Self { mut events, mut counted, .. } = self;
         events.prompts = self.prompts;
         if let Some(Counted { rims, within }) = &mut counted {
-            // The sink looks only at the last state of a segment, so the rest may be anything.
-            events.states = take(&mut chunk.events.states);
-            events.states.resize(self.rows, 0);
-            for ((first, last), segment) in rims.iter_mut().zip(&self.segments) {
-                [first, &mut *last].into_iter().for_each(ours);
-                events.states[segment.rows().end - 1] = *last;
-            }
+            rims.iter_mut().flat_map(|(first, last)| [first, last]).for_each(ours);
             within.iter_mut().flat_map(|((_, from, to), _)| [from, to]).for_each(ours);
         } else if !codes.iter().zip(0..).all(|(&code, theirs)| code == theirs) {
             events.states.iter_mut().for_each(ours);

@@ -1,123 +1,129 @@
-//! Which runs there are: joins each segment to its run, and each run to its row in a runs table.
+//! Which runs one share has: joins each segment to its run, and each run to its row in a runs table.
 
-use std::sync::{Arc, PoisonError, RwLock};
-
-use markov_base::memory::reserved;
-use markov_base::{Facts, Result};
-use markov_sources::{Account, Holds, Inputs};
+use markov_base::Facts;
+use markov_sources::Holds;
 use markov_tables::cells::BadCell;
 use markov_tables::columns::Column;
 use markov_tables::labels::NO_LABEL;
 
 use super::census::Census;
-use super::chunk::Chunk;
-use super::feed::Feed;
-use super::index::{ABSENT, Fingerprint, Index};
+use super::dealt::{Check, Flaw, Hand};
+use super::facts::RunFacts;
+use super::feed::Keep;
+use super::index::{ABSENT, Fingerprint, Index, Keyed};
 use super::label::Label;
 use super::plan::Plan;
 use super::refusal::{BadLabel, MOST, Refusal};
-use super::run_facts::RunFacts;
-use crate::groups::Groups;
 
-/// Where the roster put a chunk.
+/// Where the roster put a hand.
 #[derive(Default)]
 pub struct Placing {
-    /// By segment, or by row for a chunk of mixed rows. For a runs table these are runs. A turn
-    /// whose run is not there has [`ABSENT`].
+    /// For each of its segments. For a runs table these are runs. A turn whose run is not there has
+    /// [`ABSENT`].
     pub lanes: Vec<u32>,
-    /// The lanes of the runs whose group only this chunk has told.
-    pub regrouped: Vec<u32>,
+    /// The segments that are the first to tell their run's group, each with its run's lane.
+    pub regrouped: Vec<(usize, u32)>,
 }
 
-/// A lane is one agent's sequence within one run.
+/// A lane is one agent's sequence within one run. Runs and lanes are numbered within the share.
 pub struct Roster<'a> {
     pub plan: &'a Plan<'a>,
+    /// Which share this is, and of how many.
+    share: (usize, usize),
     pub facts: RunFacts,
     /// The run of each lane.
     pub lanes: Vec<u32>,
     /// Each sub-agent's lane, ascending, and the label of its name.
     pub agents: Vec<(u32, u32)>,
+    /// Where in the input each first appears, unless nothing is kept.
+    pub run_places: Vec<u64>,
+    pub lane_places: Vec<u64>,
     listed_index: Index,
-    /// Threads with mixed rows read it outside their turn.
-    lane_index: Arc<RwLock<Index>>,
+    lane_index: Index,
     /// For each row of the runs tables, whether some events belong to it.
     claimed: Vec<bool>,
     census: Census,
 }
 
 impl<'a> Roster<'a> {
-    pub fn new(plan: &'a Plan<'a>) -> Self {
-        let listed = plan.listed_runs();
+    /// With room for `listed` runs.
+    pub fn new(plan: &'a Plan<'a>, share: (usize, usize), listed: usize) -> Self {
+        let room = listed + listed / 16;
+        let placed = if plan.aim.keep > Keep::Nothing { room } else { 0 };
         Self {
             plan,
-            facts: RunFacts::new(plan),
-            lanes: reserved(listed),
+            share,
+            facts: RunFacts::new(plan, room),
+            lanes: Vec::with_capacity(room),
             agents: Vec::new(),
+            run_places: Vec::with_capacity(placed),
+            lane_places: Vec::with_capacity(placed),
             listed_index: Index::with_capacity(listed),
-            lane_index: Arc::new(RwLock::new(Index::with_capacity(listed))),
+            lane_index: Index::with_capacity(listed),
             claimed: Vec::new(),
             census: Census::default(),
         }
     }
 
-    pub fn place(
-        &mut self,
-        feed: &Feed<'_>,
-        chunk: &mut Chunk,
-        placing: &mut Placing,
-    ) -> Result<()> {
-        let kept = if self.plan.keeps_events { self.census.steps as usize } else { 0 };
-        if self.facts.len().max(self.lanes.len()).max(kept) + 2 * chunk.rows > MOST {
-            return Err(Refusal::TooLarge.in_file(feed.name()));
+    pub fn place(&mut self, hand: &Hand<'_>, placing: &mut Placing) -> Result<(), Flaw> {
+        let (holds, rows) = (hand.feed.input.holds, hand.chunk.rows);
+        let kept = if self.plan.keeps_events { hand.before.events as usize } else { 0 };
+        let numbered = self.facts.len().max(self.lanes.len()) + 2 * hand.picks.len();
+        if (numbered * self.share.1).max(kept + 2 * rows) > MOST {
+            return Err(hand.flaw(Check::Size, 0, Refusal::TooLarge.in_file(hand.feed.name())));
         }
         placing.regrouped.clear();
-        if feed.input.holds == Holds::Runs {
-            return self.list_runs(feed, chunk, &mut placing.lanes);
-        }
-        if feed.input.holds == Holds::Turns {
-            let index = self.lane_index.read().unwrap_or_else(PoisonError::into_inner);
-            placing.lanes.clear();
-            index.find(&chunk.keys, &mut placing.lanes);
-            return Ok(());
-        }
-        self.find_runs(feed, chunk, placing)?;
-        if feed.input.holds.is_events() {
-            self.find_subagents(feed, chunk, &mut placing.lanes)?;
-            self.census.steps += chunk.rows as u64;
-            if !chunk.mixed.is_empty() {
-                chunk.mixed.complete(&chunk.segments, &mut placing.lanes);
+        match holds {
+            Holds::Runs => self.list_runs(hand, &mut placing.lanes),
+            Holds::Turns => {
+                placing.lanes.clear();
+                self.lane_index.find(hand.keys, &mut placing.lanes);
+                Ok(())
+            }
+            Holds::TraceRuns => self.find_runs(hand, placing),
+            Holds::Events | Holds::TraceEvents => {
+                self.find_runs(hand, placing)?;
+                self.find_subagents(hand, &mut placing.lanes);
+                self.census.steps += if self.share.0 == 0 { rows as u64 } else { 0 };
+                Ok(())
             }
         }
-        Ok(())
     }
 
-    /// Lets a chunk that was just entered find the runs of the next itself, if they are mixed.
-    pub fn guide(&self, chunk: &mut Chunk, lanes: &[u32]) {
-        chunk.mixed.follow(chunk.rows, lanes, &self.lane_index);
+    #[inline]
+    fn add_run(&mut self, hand: &Hand<'_>, segment: usize) -> u32 {
+        if self.plan.aim.keep > Keep::Nothing {
+            self.run_places.push(hand.place(segment, false));
+        }
+        self.facts.add_run()
     }
 
-    /// Returns how many lanes there are now.
-    fn number_lanes(&self, keys: &[Fingerprint], lanes: &mut Vec<u32>) -> usize {
-        let mut index = self.lane_index.write().unwrap_or_else(PoisonError::into_inner);
-        index.number(keys, lanes);
-        index.len()
+    #[inline]
+    fn add_lane(&mut self, run: u32, place: u64) {
+        if self.plan.aim.keep > Keep::Nothing {
+            self.lane_places.push(place);
+        }
+        self.lanes.push(run);
     }
 
-    fn list_runs(&mut self, feed: &Feed<'_>, chunk: &mut Chunk, runs: &mut Vec<u32>) -> Result<()> {
-        self.listed_index.number(&chunk.keys, runs);
+    fn list_runs(&mut self, hand: &Hand<'_>, runs: &mut Vec<u32>) -> Result<(), Flaw> {
+        self.listed_index.number(hand.keys, runs);
+        hand.picks.iter().for_each(|&segment| hand.chunk.ids.prefetch(segment as usize));
         for (segment, &run) in runs.iter().enumerate() {
             if run as usize == self.facts.len() {
-                self.facts.add_run();
-                self.facts.set_id(run, chunk.ids.get(segment));
+                self.add_run(hand, segment);
+                self.facts.set_id(run, hand.id(segment));
             } else {
                 self.census.repeated_rows += 1;
             }
-            if !feed.numbers.is_empty() {
-                self.facts.add_numbers(feed, chunk, segment, run)?;
+            if !hand.feed.numbers.is_empty() {
+                self.facts.add_numbers(hand, Check::Opening, segment, run)?;
             }
         }
-        for &column in &feed.labels {
-            self.facts.describe_all(feed, chunk, column, runs.iter().copied().enumerate())?;
+        for (at, &column) in hand.feed.labels.iter().enumerate() {
+            for (segment, &run) in runs.iter().enumerate() {
+                self.facts.describe(hand, Check::Label(at), column, segment, run)?;
+            }
         }
         self.facts.listed = self.facts.len();
         self.claimed.resize(self.facts.listed, false);
@@ -125,14 +131,14 @@ impl<'a> Roster<'a> {
     }
 
     /// Gives each segment the lane of its run's main agent.
-    fn find_runs(
-        &mut self,
-        feed: &Feed<'_>,
-        chunk: &mut Chunk,
-        Placing { lanes, regrouped }: &mut Placing,
-    ) -> Result<()> {
-        if self.number_lanes(&chunk.keys, lanes) > self.lanes.len() {
-            self.open_runs(feed, chunk, &first_sightings(lanes, self.lanes.len()))?;
+    fn find_runs(&mut self, hand: &Hand<'_>, placing: &mut Placing) -> Result<(), Flaw> {
+        let (feed, Placing { lanes, regrouped }) = (hand.feed, placing);
+        match hand.chunk.segments.len() * 2 > hand.chunk.rows {
+            true => self.lane_index.number_known(hand.keys, lanes),
+            false => self.lane_index.number(hand.keys, lanes),
+        }
+        if self.lane_index.len() > self.lanes.len() {
+            self.open_runs(hand, &first_sightings(lanes, self.lanes.len()))?;
         }
         let describes =
             |&(label, _): &(Label, usize)| label != Label::AGENT && !feed.key.contains(&label);
@@ -143,133 +149,122 @@ impl<'a> Roster<'a> {
         for (segment, &lane) in lanes.iter().enumerate() {
             let run = self.lanes[lane as usize];
             for &column in &columns {
-                let is_news = self.facts.describe(feed, chunk, column, segment, run)?;
-                regrouped
-                    .extend((is_news && Some(column.0) == self.plan.aim.group).then_some(lane));
+                let is_news = self.facts.describe(hand, Check::Describing, column, segment, run)?;
+                if is_news && Some(column.0) == self.plan.aim.group {
+                    regrouped.push((segment, lane));
+                }
             }
-            self.facts.add_numbers(feed, chunk, segment, run)?;
+            self.facts.add_numbers(hand, Check::Describing, segment, run)?;
         }
         Ok(())
     }
 
     /// Joins the runs that `segments` are the first sight of to their rows in the runs tables.
-    fn open_runs(&mut self, feed: &Feed<'_>, chunk: &mut Chunk, segments: &[usize]) -> Result<()> {
-        let plan = self.plan;
-        let unjoined: Vec<_> = feed.key.iter().filter(|l| !plan.joins_on.contains(l)).collect();
-        let unkeyed: Vec<_> = plan.joins_on.iter().filter(|l| !feed.key.contains(l)).collect();
-        let join_key = |&segment: &usize| {
-            let part = |&label: &Label| chunk.label_fingerprint(label, segment);
-            if !plan.aim.joins_on_id {
-                return plan.joins_on.iter().map(part).fold(Default::default(), Fingerprint::and);
-            }
-            let key =
-                unjoined.iter().map(|l| part(l)).fold(chunk.keys[segment], Fingerprint::without);
-            unkeyed.iter().map(|l| part(l)).fold(key, Fingerprint::and)
-        };
-        let mut rows = Vec::new();
-        match self.facts.listed {
-            0 => rows.resize(segments.len(), ABSENT),
-            _ => self.listed_index.find(&Vec::from_iter(segments.iter().map(join_key)), &mut rows),
-        }
-        let key: Vec<_> =
-            feed.labels.iter().copied().filter(|(l, _)| feed.key.contains(l)).collect();
-        for (&segment, row) in segments.iter().zip(rows) {
-            let id = chunk.ids.get(segment);
-            if let (false, Some(position)) =
-                (id.is_ascii() || str::from_utf8(id).is_ok(), feed.mapping.position(Column::RunId))
+    fn open_runs(&mut self, hand: &Hand<'_>, segments: &[usize]) -> Result<(), Flaw> {
+        let (feed, first_lane, mut rows) = (hand.feed, self.lanes.len(), Vec::new());
+        let segments = segments.iter().copied();
+        self.listed_index
+            .find(&Vec::from_iter(segments.clone().map(|it| hand.join_key(it))), &mut rows);
+        for (segment, row) in segments.clone().zip(rows) {
+            let place = hand.place(segment, false);
+            if !hand.chunk.ids_are_ascii
+                && str::from_utf8(hand.id(segment)).is_err()
+                && let Some(position) = feed.mapping.position(Column::RunId)
             {
-                return Err(feed.bad_cell(
-                    position,
-                    chunk.row_of(segment),
-                    BadCell::at(0, BadLabel::NotUtf8),
-                ));
+                let cell = BadCell::at(0, BadLabel::NotUtf8);
+                let fault = feed.bad_cell(position, hand.row_of(segment), cell);
+                return Err(hand.flaw(Check::Opening, segment, fault));
             }
             let run = match row {
                 ABSENT => {
-                    self.census.add_unlisted(0, || chunk.run_name(segment));
-                    self.facts.add_run()
+                    self.census.add_unlisted(place as i64, || hand.run_name(segment));
+                    self.add_run(hand, segment)
                 }
                 row if std::mem::replace(&mut self.claimed[row as usize], true) => {
-                    let (run, key) = (chunk.run_name(segment), plan.join_names());
-                    return Err(
-                        feed.at(chunk.row_of(segment), Refusal::RowMatchesTwoRuns { run, key })
-                    );
+                    let (run, key) = (hand.run_name(segment), self.plan.join_names());
+                    let refusal = Refusal::RowMatchesTwoRuns { run, key };
+                    return Err(hand.flaw_at(Check::Opening, segment, refusal));
                 }
                 row => row,
             };
-            self.facts.set_id(run, id);
-            self.lanes.push(run);
+            if row == ABSENT || !self.plan.aim.joins_on_id {
+                self.facts.set_id(run, hand.id(segment));
+            }
+            self.add_lane(run, place);
         }
-        let runs = self.lanes[self.lanes.len() - segments.len()..].iter().copied();
-        for &column in &key {
-            let opened = segments.iter().copied().zip(runs.clone());
-            self.facts.describe_all(feed, chunk, column, opened)?;
+        for (at, &column) in feed.labels.iter().enumerate() {
+            if feed.key.contains(&column.0) {
+                for (segment, &run) in segments.clone().zip(&self.lanes[first_lane..]) {
+                    self.facts.describe(hand, Check::Label(at), column, segment, run)?;
+                }
+            }
         }
         Ok(())
     }
 
     /// Moves the segments of sub-agents to lanes of their own.
-    fn find_subagents(
-        &mut self,
-        feed: &Feed<'_>,
-        chunk: &mut Chunk,
-        lanes: &mut [u32],
-    ) -> Result<()> {
-        let Some(&column) = feed.labels.iter().find(|(label, _)| *label == Label::AGENT) else {
-            return Ok(());
-        };
-        let segments: Vec<_> =
-            (0..lanes.len()).filter(|&s| chunk.label(Label::AGENT, s) != 0).collect();
-        let key = |&s: &usize| chunk.keys[s].and(chunk.label_fingerprint(Label::AGENT, s));
-        let mut own_lanes = Vec::new();
-        self.number_lanes(&segments.iter().map(key).collect::<Vec<_>>(), &mut own_lanes);
-        for (&segment, lane) in segments.iter().zip(own_lanes) {
-            if lane as usize == self.lanes.len() {
-                self.lanes.push(self.lanes[lanes[segment] as usize]);
-                self.agents.push((lane, self.facts.share(feed, chunk, column, segment)?));
-            }
-            self.census.subagent_steps += u64::from(chunk.segments[segment].len);
-            lanes[segment] = lane;
+    fn find_subagents(&mut self, hand: &Hand<'_>, lanes: &mut [u32]) {
+        if hand.chunk.labels[Label::AGENT].is_empty() {
+            return;
         }
-        Ok(())
+        for (segment, lane) in lanes.iter_mut().enumerate() {
+            let agent = hand.label(Label::AGENT, segment);
+            if agent == NO_LABEL {
+                continue;
+            }
+            let name =
+                Fingerprint::of_label(Column::AgentId as usize, &agent.to_le_bytes()).words();
+            let key = std::array::from_fn(|at| hand.keys[segment][at].wrapping_add(name[at]));
+            let own = self.lane_index.number_one(key);
+            if own as usize == self.lanes.len() {
+                self.add_lane(self.lanes[*lane as usize], hand.place(segment, true));
+                self.agents.push((own, agent));
+            }
+            self.census.subagent_steps += u64::from(hand.segments[segment].len);
+            *lane = own;
+        }
     }
 
-    /// The runs that count: rows of a runs table without run ids only describe the runs they match.
-    pub fn runs(&self) -> impl Iterator<Item = u32> {
-        let counts =
-            |&run: &usize| self.plan.aim.joins_on_id || self.claimed.get(run) != Some(&false);
-        (0..self.facts.len()).filter(counts).map(|run| run as u32)
+    /// Frees what only further hands would need.
+    pub fn seal(&mut self) {
+        (self.listed_index, self.lane_index) = (Index::with_capacity(0), Index::with_capacity(0));
     }
 
-    /// The lane of each main agent, with its run.
-    pub fn main_lanes(&self) -> impl Iterator<Item = (usize, usize)> {
-        let mut others = self.agents.iter().map(|&(lane, _)| lane as usize).peekable();
-        let lanes = self.lanes.iter().map(|&run| run as usize).enumerate();
-        lanes.filter(move |(lane, _)| others.next_if_eq(lane).is_none())
+    /// Rows of a runs table without run ids only describe the runs they match.
+    #[inline]
+    pub fn counts(&self, run: u32) -> bool {
+        self.plan.aim.joins_on_id || self.claimed.get(run as usize) != Some(&false)
+    }
+
+    /// By run; [`ABSENT`] for one that only a runs table has.
+    pub fn main_lanes(&self) -> Vec<u32> {
+        let mut main = vec![ABSENT; self.facts.len()];
+        // A run's first lane is its main agent's.
+        let lanes = self.lanes.iter().enumerate().rev();
+        lanes.for_each(|(lane, &run)| main[run as usize] = lane as u32);
+        main
+    }
+
+    /// A number that no run of another share has. Another reading in as many shares gives it too.
+    #[inline]
+    pub fn ticket(&self, run: u32) -> u32 {
+        run * self.share.1 as u32 + self.share.0 as u32
     }
 
     #[inline]
     pub fn group_of(&self, run: u32) -> u32 {
         match (self.plan.aim.group, self.plan.groups) {
             (Some(label), _) => self.facts.label(label, run),
-            (None, Some(groups)) => groups.of_run.get(run as usize).copied().unwrap_or(NO_LABEL),
+            (None, Some(groups)) => {
+                groups.of_run.get(self.ticket(run) as usize).copied().unwrap_or(NO_LABEL)
+            }
             (None, None) => NO_LABEL,
         }
     }
 
-    pub fn group_names(&self) -> Vec<String> {
-        if let Some(groups) = self.plan.groups {
-            return groups.names.clone();
-        }
-        let Some(label) = self.plan.aim.group else { return vec![Groups::EVERYTHING.to_owned()] };
-        Groups::names(self.facts.names[label].names(), label == Label::VARIANT)
-    }
-
-    /// That of the inputs, with what reading and joining them has shown.
-    pub fn account(&self, inputs: &Inputs) -> Account {
+    pub fn census(&self) -> Census {
         let unclaimed = self.claimed.iter().filter(|&&claimed| !claimed).count();
         Census { listed: self.claimed.len(), unclaimed, ..self.census.clone() }
-            .account(self.plan, inputs)
     }
 }
 

@@ -2,95 +2,71 @@
 
 use std::sync::Arc;
 
-use markov_base::{Result, Workers};
-use markov_classify::vocabulary::Vocabulary;
-use markov_tables::columns::Column;
+use markov_base::Result;
 
-use super::archive_sink::{ArchiveShare, ArchiveSink};
-use super::asked::Asked;
-use super::chunk::Chunk;
+use super::archive_sink::{ArchiveSink, Filed};
+use super::dealt::{Dealt, Flaw, Hand};
+use super::merged_runs::MergedRuns;
+use super::numbering::Member;
 use super::plan::Plan;
+use super::remarks::Remarks;
 use super::roster::{Placing, Roster};
-use super::sink::Sink;
+use super::sink::{Closing, Sink, order_states};
 use crate::archive::Archive;
-use crate::runs::Labels;
 
+#[derive(Default)]
 pub struct RunsSink {
     runs: ArchiveSink,
     /// By lane.
     steps: Vec<u32>,
 }
 
-impl RunsSink {
-    pub fn new(plan: &Plan<'_>) -> Self {
-        Self { runs: ArchiveSink::new(plan), steps: Vec::new() }
-    }
-}
-
 impl Sink for RunsSink {
-    type Share = ArchiveShare;
+    type Common = Filed;
     /// An archive that is good only for its table of runs, since its spans have nothing but their
-    /// lengths, and the roster's number for each of its runs.
+    /// lengths, and the [`Roster::ticket`] of each of its runs.
     type Output = (Archive, Vec<u32>);
+
+    fn new(_: usize) -> Self {
+        Self::default()
+    }
+
+    fn file(filed: &mut Filed, plan: &Plan<'_>, chunk: &Dealt) {
+        filed.add_pieces(&plan.feeds[chunk.feed], chunk);
+    }
 
     fn take(
         &mut self,
         roster: &Roster<'_>,
-        feed: usize,
-        chunk: &mut Chunk,
+        hand: &Hand<'_>,
         placing: &Placing,
-        share: &mut ArchiveShare,
-    ) -> Result<()> {
-        if !roster.plan.feeds[feed].input.holds.is_events() {
-            return self.runs.take(roster, feed, chunk, placing, share);
-        }
+    ) -> Result<(), Flaw> {
         self.steps.resize(roster.lanes.len(), 0);
-        for (at, &lane) in placing.lanes.iter().enumerate() {
-            let rows = if chunk.mixed.is_empty() { chunk.segments[at].len } else { 1 };
-            self.steps[lane as usize] = self.steps[lane as usize].saturating_add(rows);
+        if !hand.feed.input.holds.is_events() {
+            return self.runs.take(roster, hand, placing);
+        }
+        for (segment, &lane) in hand.segments.iter().zip(&placing.lanes) {
+            let steps = &mut self.steps[lane as usize];
+            *steps = steps.saturating_add(segment.len);
         }
         Ok(())
     }
 
-    fn digest(_: &mut ArchiveShare, _: &Chunk, _: &[u32]) {}
-
     fn close(
-        mut self,
-        shares: Vec<ArchiveShare>,
-        roster: &Roster<'_>,
-        vocabulary: &Vocabulary,
-        warnings: &mut Vec<String>,
-        workers: &Workers<'_>,
+        mut filed: Filed,
+        sinks: Vec<Self>,
+        closing: &Closing<'_>,
+        remarks: &mut Remarks,
     ) -> Result<Self::Output> {
-        let mut archive = self.runs.close(shares, roster, vocabulary, warnings, workers)?;
-        let numbers: Vec<u32> = roster.runs().collect();
-        self.steps.resize(roster.lanes.len(), 0);
-        if let Some(runs) = Arc::get_mut(&mut archive.runs) {
-            for (lane, run) in roster.main_lanes() {
-                let row = numbers.partition_point(|&number| (number as usize) < run);
-                runs.spans[row] = 0..self.steps[lane];
-            }
-            let mut lanes: Vec<_> = roster.agents.iter().map(|&(lane, _)| lane as usize).collect();
-            lanes.sort_by_key(|&lane| roster.lanes[lane]);
-            for (agent, lane) in runs.subagents.iter_mut().zip(lanes) {
-                agent.span = 0..self.steps[lane];
-            }
-        }
-        add_asked(&mut archive, roster);
-        Ok((archive, numbers))
-    }
-}
-
-/// Gives the runs of an archive that was just made what was asked for.
-pub fn add_asked(archive: &mut Archive, roster: &Roster<'_>) {
-    let (Some(runs), facts) = (Arc::get_mut(&mut archive.runs), &roster.facts) else { return };
-    for Asked { header, label, declared } in &roster.plan.asked {
-        let of_run = roster.runs().map(|run| facts.label(*label, run)).collect();
-        let labels = Labels { names: facts.names[*label].names().clone(), of_run };
-        runs.add_column(header, labels, declared.as_ref());
-    }
-    if facts.has_first_times() {
-        runs.numbers[Column::Timestamp as usize] =
-            roster.runs().map(|run| facts.first_time(run)).collect();
+        let merged = MergedRuns::new(closing)?;
+        let span = |(share, lane): Member| 0..sinks[share].steps[lane as usize];
+        let archive = Archive {
+            states: order_states(closing.plan, closing.vocabulary, &[]).0,
+            events: Arc::default(),
+            runs: Arc::new(filed.runs(&merged, |share| &sinks[share].runs, span, remarks)?),
+            groups: merged.groups()?,
+            details: None,
+        };
+        Ok((archive, merged.order.gather(0, |(share, run)| closing.rosters[share].ticket(run))?))
     }
 }

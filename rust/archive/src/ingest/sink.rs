@@ -3,51 +3,64 @@
 use markov_base::{Result, Workers};
 use markov_classify::vocabulary::Vocabulary;
 
-use super::chunk::Chunk;
+use super::dealt::{Dealt, Flaw, Hand};
+use super::glossary::Glossary;
+use super::label::Label;
 use super::plan::Plan;
+use super::remarks::Remarks;
 use super::roster::{Placing, Roster};
+use crate::groups::Groups;
 
-pub trait Sink: Send {
-    /// What one thread makes of its chunks.
-    type Share: Default + Send;
+/// The most events that room is made for at once. A damaged header may claim any number.
+pub const MOST_EXPECTED: u64 = 1 << 28;
+
+/// One is made for each share.
+pub trait Sink: Sized + Send {
+    /// What the clerk keeps, of all shares together.
+    type Common: Send;
     type Output;
 
-    /// Takes a chunk of the plan's feed of this number. Chunks take turns, so this must be brief.
-    fn take(
-        &mut self,
-        roster: &Roster<'_>,
-        feed: usize,
-        chunk: &mut Chunk,
-        placing: &Placing,
-        share: &mut Self::Share,
-    ) -> Result<()>;
+    /// For a share that expects about this many events.
+    fn new(events: usize) -> Self;
 
-    /// The work on a chunk of events that can wait until the next chunk has its turn.
-    fn digest(share: &mut Self::Share, chunk: &Chunk, lanes: &[u32]);
+    fn file(common: &mut Self::Common, plan: &Plan<'_>, chunk: &Dealt);
+
+    fn take(&mut self, roster: &Roster<'_>, hand: &Hand<'_>, placing: &Placing)
+    -> Result<(), Flaw>;
 
     fn close(
-        self,
-        shares: Vec<Self::Share>,
-        roster: &Roster<'_>,
-        vocabulary: &Vocabulary,
-        warnings: &mut Vec<String>,
-        workers: &Workers<'_>,
+        common: Self::Common,
+        sinks: Vec<Self>,
+        closing: &Closing<'_>,
+        remarks: &mut Remarks,
     ) -> Result<Self::Output>;
+}
+
+/// What a reading has come to, beside its sinks.
+pub struct Closing<'a> {
+    pub plan: &'a Plan<'a>,
+    /// By share.
+    pub rosters: &'a [Roster<'a>],
+    pub glossary: &'a Glossary,
+    pub vocabulary: &'a Vocabulary,
+    pub workers: &'a Workers<'a>,
+}
+
+impl Closing<'_> {
+    /// By the numbers that [`Roster::group_of`] gives.
+    pub fn group_names(&self) -> Vec<String> {
+        if let Some(groups) = self.plan.groups {
+            return groups.names.clone();
+        }
+        let Some(label) = self.plan.aim.group else { return vec![Groups::EVERYTHING.to_owned()] };
+        Groups::names(&self.glossary.names(label), label == Label::VARIANT)
+    }
 }
 
 /// The states of the result and, for each code of the vocabulary, its position among them.
 ///
 /// A taxonomy's own states come first, even those that never occur; others follow by name.
 pub fn order_states(
-    roster: &Roster<'_>,
-    vocabulary: &Vocabulary,
-    seen: &[bool],
-) -> (Vec<String>, Vec<u16>) {
-    order_states_of(roster.plan, vocabulary, seen)
-}
-
-/// As [`order_states`], where there is no roster.
-pub fn order_states_of(
     plan: &Plan<'_>,
     vocabulary: &Vocabulary,
     seen: &[bool],

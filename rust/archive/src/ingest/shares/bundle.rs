@@ -8,17 +8,19 @@ use markov_classify::vocabulary::Vocabulary;
 use markov_tables::labels::Strings;
 use serde::{Deserialize, Serialize};
 
-use super::glossary::Glossary;
 use super::lot::{Lot, Role};
+use super::naming::Sorting;
 use super::rules::Rules;
 use super::share::Share;
-use super::sorter::{Sorter, Sorting};
+use super::sorter::Sorter;
 use super::summary::Summary;
 use crate::count::Tally;
 use crate::ingest::decoder::ReadPass;
+use crate::ingest::facts::limits;
 use crate::ingest::feed::Feed;
+use crate::ingest::glossary::Glossary;
 use crate::ingest::label::{Label, Slots};
-use crate::ingest::run_facts::limits;
+use crate::ingest::post::Mail;
 
 /// One share's lots, in order, with what their numbers stand for.
 #[derive(Serialize, Deserialize)]
@@ -47,15 +49,13 @@ impl<'a> Scatter<'a> {
     pub fn add(&mut self, number: usize, feed: &Feed<'_>, rows: &Range<u64>) -> Result<()> {
         let with =
             Sorting { number, feed, how: self.how, rules: self.rules, glossary: &self.glossary };
-        feed.for_each_part(rows, |part| {
-            self.sorter.sort(part, with, |lots, _, _| {
-                let sorted = self.lots.iter_mut().zip(lots.iter_mut().map(take));
-                sorted
-                    .filter(|(_, lot)| !lot.entries.is_empty())
-                    .for_each(|(to, lot)| to.push(lot));
-                Ok(())
-            })
-        })
+        let mut send = |lots: &mut [Lot], _, _: &mut Tally| {
+            let sorted = self.lots.iter_mut().zip(lots.iter_mut().map(take));
+            sorted.filter(|(_, lot)| !lot.is_empty()).for_each(|(to, lot)| to.push(lot));
+            Ok(())
+        };
+        feed.for_each_part(rows, |part| self.sorter.sort(part, with, &mut send))?;
+        self.sorter.send(true, &mut send)
     }
 
     pub fn finish(self) -> (Summary, Vec<Bundle>) {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::ingest::index::{Keyed, Words};
 use crate::ingest::label::Label;
+use crate::ingest::post::Mail;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
@@ -36,8 +37,33 @@ impl Keyed for Entry {
     }
 }
 
+/// A step in fewer bytes than an [`Entry`], for a share that keeps them and is in this process.
+#[derive(Clone, Copy)]
+pub struct Brief {
+    pub key: Words,
+    pub rest: u32,
+    pub order: u16,
+    pub state: u8,
+    pub group: u8,
+}
+
+impl Brief {
+    pub fn entry(&self) -> Entry {
+        let (order, state, group) = (self.order.into(), self.state.into(), self.group.into());
+        Entry { key: self.key, rest: self.rest, order, group, state, role: Role::Step }
+    }
+}
+
+impl Keyed for Brief {
+    /// Equal only for steps that say the same of one run.
+    #[inline(always)]
+    fn words(&self) -> Words {
+        [self.key[0], self.key[1] ^ u32::from(self.group), self.key[2] ^ self.rest]
+    }
+}
+
 /// The last row of a segment.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Tail {
     pub order: i64,
     /// How many of the lot's states are this segment's.
@@ -49,7 +75,11 @@ pub struct Tail {
 pub struct Lot {
     /// `None` for a runs table.
     pub order_kind: Option<OrderKind>,
+    /// Whether the rows came with their runs mixed.
+    pub is_mixed: bool,
     pub entries: Vec<Entry>,
+    #[serde(skip)]
+    pub briefs: Vec<Brief>,
     /// By entry; empty where each is a single row.
     pub tails: Vec<Tail>,
     /// Those after the first of each segment, if only the share knows the group to count them for.
@@ -62,10 +92,14 @@ pub struct Lot {
     pub places: Vec<i64>,
 }
 
-impl Lot {
-    /// Keeps the memory.
-    pub fn clear(&mut self) {
+impl Mail for Lot {
+    fn is_empty(&self) -> bool {
+        self.entries.is_empty() && self.briefs.is_empty()
+    }
+
+    fn clear(&mut self) {
         self.entries.clear();
+        self.briefs.clear();
         self.tails.clear();
         self.states.clear();
         self.labels.clear();
@@ -73,8 +107,7 @@ impl Lot {
         self.places.clear();
     }
 
-    /// Its size, in entries.
-    pub fn weight(&self) -> usize {
-        self.entries.len() + self.states.len() / 16 + self.ids.len() * 2
+    fn weight(&self) -> usize {
+        self.entries.len() + self.briefs.len() + self.states.len() / 16 + self.ids.len() * 2
     }
 }

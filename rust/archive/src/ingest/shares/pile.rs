@@ -1,10 +1,14 @@
 //! The events of one share, kept because they arrive in no order.
 
-use markov_base::ensure;
-use markov_base::memory::reserved;
+use std::hint::select_unpredictable;
 
+use markov_base::memory::reserved;
+use markov_base::{ahead, ensure};
+
+use super::lot::Brief;
 use super::rules::Setback;
-use crate::count::START;
+use crate::count::{START, greatest};
+use crate::ingest::refusal::MOST;
 
 #[derive(Clone, Copy)]
 struct Step {
@@ -34,6 +38,15 @@ impl Pile {
         self.steps.push(Step { lane, order: order as u16, state });
     }
 
+    pub fn extend(&mut self, lanes: &[u32], briefs: &[Brief]) {
+        if !self.wide_order.is_empty() {
+            self.wide_order.extend(briefs.iter().map(|brief| i64::from(brief.order)));
+        }
+        let step =
+            |(&lane, it): (&u32, &Brief)| Step { lane, order: it.order, state: it.state.into() };
+        self.steps.extend(lanes.iter().zip(briefs).map(step));
+    }
+
     /// Calls `visit(lane, order, state)` for each step, as they arrived.
     #[inline(always)]
     fn for_each(&self, mut visit: impl FnMut(usize, i64, u16)) {
@@ -50,23 +63,20 @@ impl Pile {
     /// The states by lane and order, with where each lane starts and where the last one ends.
     #[inline(never)]
     pub fn arrange(self, lanes: usize, may_tie: bool) -> Result<(Vec<u16>, Vec<usize>), Setback> {
-        let mut extents = vec![(i64::MAX, 0_usize); lanes];
-        self.for_each(|lane, order, _| {
-            let (least, len) = &mut extents[lane];
-            (*least, *len) = (order.min(*least), *len + 1);
-        });
+        // By lane, how many steps it has and the least of their order values.
+        let mut extents = vec![(0_u32, u16::MAX); lanes];
+        ensure!(self.steps.len() < MOST, Setback::Irregular);
+        ahead::for_each(
+            &self.steps,
+            #[inline(always)]
+            |_, Step { lane, order, .. }| {
+                let (len, least) = &mut extents[lane as usize];
+                (*len, *least) = (*len + 1, order.min(*least));
+            },
+        );
         let mut starts = vec![0];
-        extents.iter().for_each(|&(_, len)| starts.push(starts[starts.len() - 1] + len));
-
-        // Where no lane has a gap or a tie, an order value tells a step's place.
-        let (mut states, mut are_dense) = (vec![START; self.steps.len()], true);
-        self.for_each(|lane, order, state| match extents[lane] {
-            (least, len) if order.abs_diff(least) < len as u64 => {
-                states[starts[lane] + order.abs_diff(least) as usize] = state;
-            }
-            _ => are_dense = false,
-        });
-        if are_dense && !states.contains(&START) {
+        extents.iter().for_each(|&(len, _)| starts.push(starts[starts.len() - 1] + len as usize));
+        if let Some(states) = self.scatter(&starts, extents.into_iter().map(|it| it.1).collect()) {
             return Ok((states, starts));
         }
 
@@ -81,5 +91,31 @@ impl Pile {
             ensure!(may_tie || own.is_sorted_by(|a, b| a.0 < b.0), Setback::Irregular);
         }
         Ok((sorted.into_iter().map(|(_, state)| state).collect(), starts))
+    }
+
+    /// Where no lane has a gap or a tie, an order value tells a step's place.
+    fn scatter(&self, starts: &[usize], mut least: Vec<u16>) -> Option<Vec<u16>> {
+        let (count, lanes) = (self.steps.len() as u32, starts.len() - 1);
+        // A step has the low bits of a wide value, which tell as much within a lane that is dense.
+        if !self.wide_order.is_empty() {
+            let mut ranges = vec![(i64::MAX, i64::MIN); lanes];
+            self.for_each(|lane, order, _| {
+                ranges[lane] = (order.min(ranges[lane].0), order.max(ranges[lane].1));
+            });
+            for (least, (first, last)) in least.iter_mut().zip(ranges) {
+                *least = (last.saturating_sub(first) <= u16::MAX.into()).then_some(first as u16)?;
+            }
+        }
+        let span = |(span, least): (&[usize], u16)| (span[0] as u32, span[1] as u32, least);
+        let spans = Vec::from_iter(starts.windows(2).zip(least).map(span));
+        let mut states = vec![START; self.steps.len() + 1];
+        let place = |step: &Step| {
+            let (start, end, least) = spans[step.lane as usize];
+            let place = start.saturating_add(step.order.wrapping_sub(least).into());
+            select_unpredictable(place < end, place, count)
+        };
+        ahead::in_two_steps(&self.steps, place, |step, place| states[place as usize] = step.state);
+        states.pop();
+        (greatest(&states) != START).then_some(states)
     }
 }

@@ -5,12 +5,11 @@ use markov_sources::Holds;
 use serde::{Deserialize, Serialize};
 
 use crate::ingest::label::Label;
+use crate::ingest::picks::MOST_SHARES;
 use crate::ingest::plan::Plan;
 
 /// So that a thread seldom finds a share in another's hands.
 const SHARES_A_THREAD: usize = 4;
-/// More than this, and writing to all their lots at once no longer stays in the cache.
-const MOST_SHARES: usize = 256;
 /// Few enough to be put in order within the cache.
 const PILED_ROWS: u64 = 1 << 19;
 /// What one task on a cluster gathers, if there are few workers.
@@ -23,7 +22,7 @@ pub enum Setback {
     Disordered { are_mixed: bool },
     #[error("a run has no row in the runs table, and the warning needs its id")]
     Unnamed,
-    #[error("the input has a fault, or needs the ordered reading")]
+    #[error("the input has a fault, or needs the full reading")]
     Irregular,
 }
 
@@ -48,6 +47,7 @@ pub struct Rules {
     pub(super) piles: bool,
     /// Whether lots carry ids.
     pub(super) names: bool,
+    is_on_cluster: bool,
     pub(super) group: Option<Label>,
     /// `None` without a runs table.
     pub(super) joins_on: Option<Vec<Label>>,
@@ -66,6 +66,7 @@ impl Rules {
             shares: threads.saturating_mul(SHARES_A_THREAD).min(MOST_SHARES),
             piles: false,
             names: false,
+            is_on_cluster: false,
             group: plan.aim.group,
             joins_on: plan.runs_tables().next().map(|_| plan.joins_on.clone()),
             overruled: plan.overruled(),
@@ -77,7 +78,12 @@ impl Rules {
     /// Ids are sent from the first, since a cluster would learn only at the end that it needs one.
     pub(in crate::ingest) fn on_cluster(self, slots: usize) -> Self {
         let shares = slots.max((self.rows / GATHERED_ROWS) as usize).clamp(1, MOST_SHARES);
-        Self { shares, names: self.joins_on.is_some(), ..self }
+        Self { shares, names: self.joins_on.is_some(), is_on_cluster: true, ..self }
+    }
+
+    /// Whether steps may come as briefs, which have no names and are never renumbered.
+    pub(super) fn has_briefs(&self) -> bool {
+        self.piles && !self.names && !self.is_on_cluster
     }
 
     /// The rules of the next attempt, if there are any that get past this.

@@ -10,10 +10,10 @@ use super::pile::Pile;
 use super::rules::{Rules, Setback};
 use crate::count::{START, Tally, greatest};
 use crate::ingest::census::Census;
-use crate::ingest::index::{ABSENT, Index};
+use crate::ingest::facts::ending;
+use crate::ingest::index::{ABSENT, Index, Keyed};
 use crate::ingest::label::{Label, Slots};
 use crate::ingest::refusal::MOST;
-use crate::ingest::run_facts::ending;
 
 /// The group that sub-agents' states are tallied in, only so that the result lists them.
 pub const ASIDE: u32 = u32::MAX;
@@ -33,6 +33,8 @@ struct Lane {
 pub struct Share<'a> {
     rules: &'a Rules,
     index: Index,
+    /// The lane for each kind of brief that was met and checked.
+    briefed: Option<Index>,
     /// Those of the runs tables come first.
     lanes: Vec<Lane>,
     /// By lane; shorter where the last ones have no value.
@@ -51,6 +53,7 @@ impl<'a> Share<'a> {
         Self {
             rules,
             index: Index::with_capacity(rules.listed_runs / rules.shares),
+            briefed: None,
             lanes: reserved(with_slack(rules.listed_runs)),
             labels: Slots::default(),
             order_kind: None,
@@ -62,11 +65,17 @@ impl<'a> Share<'a> {
 
     /// Lots must come in the order of the input.
     pub fn take(&mut self, lot: &Lot, tally: &mut Tally) -> Result<()> {
-        ensure!(self.lanes.len() + lot.entries.len() <= MOST, Setback::Irregular);
+        ensure!(
+            self.lanes.len() + lot.entries.len() + lot.briefs.len() <= MOST,
+            Setback::Irregular
+        );
         let mut found = std::mem::take(&mut self.found);
         found.clear();
         if let Some(kind) = lot.order_kind {
             ensure!(*self.order_kind.get_or_insert(kind) == kind, Setback::Irregular);
+            if !lot.briefs.is_empty() {
+                self.pile_briefs(lot, &mut found)?;
+            }
             self.index.find(&lot.entries, &mut found);
             match (self.rules.piles, lot.tails.is_empty()) {
                 (true, _) => self.pile_up(lot, &mut found)?,
@@ -131,15 +140,19 @@ impl<'a> Share<'a> {
             lane.has_events & (lane.rest == entry.rest) & has_group
         });
         if !is_known {
-            found[at] = self.meet(lot, at, found[at])?;
+            found[at] = self.meet(lot, (entry, at), found[at])?;
         }
         Ok(&mut self.lanes[found[at] as usize])
     }
 
     /// For a lane's first event, and any other that has news of it.
     #[inline(never)]
-    fn meet(&mut self, lot: &Lot, at: usize, found: u32) -> Result<u32, Setback> {
-        let entry = &lot.entries[at];
+    fn meet(
+        &mut self,
+        lot: &Lot,
+        (entry, at): (&Entry, usize),
+        found: u32,
+    ) -> Result<u32, Setback> {
         let number = if found == ABSENT { self.index.number_one(entry.key) } else { found };
         if number as usize == self.lanes.len() {
             self.add_lane(entry);
@@ -157,7 +170,7 @@ impl<'a> Share<'a> {
             let group = agreed(lane.group, entry.group, is_overruled)?;
             // Else its earlier transitions were counted for the wrong group.
             let is_in_time = group == lane.group || lane.last_state == START;
-            ensure!(is_in_time, Setback::Disordered { are_mixed: lot.tails.is_empty() });
+            ensure!(is_in_time, Setback::Disordered { are_mixed: lot.is_mixed });
             lane.group = group;
         }
         self.lanes[number as usize] = lane;
@@ -180,7 +193,7 @@ impl<'a> Share<'a> {
             }
             if entry.order <= lane.greatest_order && lane.last_state != START {
                 let is_tie = entry.order == lane.greatest_order;
-                ensure!(is_tie, Setback::Disordered { are_mixed: !HAS_TAILS });
+                ensure!(is_tie, Setback::Disordered { are_mixed: lot.is_mixed });
                 ensure!(may_tie, Setback::Irregular);
             }
             if entry.role == Role::Step {
@@ -208,6 +221,27 @@ impl<'a> Share<'a> {
         Ok(())
     }
 
+    /// Leaves `found` empty.
+    #[inline(never)]
+    fn pile_briefs(&mut self, lot: &Lot, found: &mut Vec<u32>) -> Result<(), Setback> {
+        let room = self.lanes.len() + self.lanes.len() / 2;
+        let mut briefed = self.briefed.take().unwrap_or_else(|| Index::with_capacity(room));
+        briefed.find(&lot.briefs, found);
+        let new = Vec::from_iter((0..found.len()).filter(|&at| found[at] == ABSENT));
+        let (entries, mut lanes) =
+            (Vec::from_iter(new.iter().map(|&at| lot.briefs[at].entry())), vec![]);
+        self.index.find(&entries, &mut lanes);
+        lanes.iter().for_each(|&lane| prefetch(&self.lanes, lane as usize));
+        for ((at, entry), lane) in new.into_iter().zip(&entries).zip(lanes) {
+            let lane = self.meet(lot, (entry, 0), lane)?;
+            found[at] = briefed.number_or(lot.briefs[at].words(), lane);
+        }
+        self.briefed = Some(briefed);
+        self.pile.extend(found, &lot.briefs);
+        found.clear();
+        Ok(())
+    }
+
     /// Counts what was piled up, and the ends. `limits` tells, by exit status, which are limits.
     pub fn close(self, limits: &[bool], tally: &mut Tally) -> Result<Census> {
         let Self { mut lanes, labels, mut census, .. } = self;
@@ -217,7 +251,9 @@ impl<'a> Share<'a> {
             let greatest = greatest(&states);
             for (lane, span) in lanes.iter_mut().zip(starts.windows(2)) {
                 let (group, path) = (lane.group, &states[span[0]..span[1]]);
-                tally.add_path(greatest, if lane.is_aside { ASIDE } else { group }, START, path);
+                let group = if lane.is_aside { ASIDE } else { group };
+                tally.add_path(greatest, group, START, &path[..path.len().min(1)]);
+                tally.add_within(greatest, group, path);
                 lane.last_state = path.last().copied().unwrap_or(START);
             }
         }

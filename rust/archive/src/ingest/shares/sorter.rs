@@ -1,8 +1,7 @@
 //! Decodes batches, and deals their rows out to the shares.
 
-use std::cell::Cell;
-
 use markov_base::memory::prefetch;
+use markov_base::vector::holds_for_all;
 use markov_base::{Result, ensure};
 use markov_tables::cells::OrderKind;
 use markov_tables::columns::Column;
@@ -10,18 +9,21 @@ use markov_tables::labels::NO_LABEL;
 use markov_tables::text_column::TextColumn;
 use markov_tables::{Batch, Part};
 
-use super::glossary::Glossary;
-use super::lot::{Entry, Lot, Role, Tail};
+use super::lot::{Brief, Entry, Lot, Role, Tail};
+use super::naming::{MOST_TAGGED, Naming, Sorting, Texts};
 use super::rules::{Rules, Setback};
+use super::stitcher::Stitcher;
 use crate::count::{Tally, greatest};
 use crate::events::Events;
 use crate::ingest::census::Census;
 use crate::ingest::chunk::id_text;
 use crate::ingest::cutter::Cutter;
-use crate::ingest::decoder::{EventDecoder, ReadPass};
+use crate::ingest::decoder::EventDecoder;
 use crate::ingest::feed::{Feed, Rows};
-use crate::ingest::index::{Fingerprint, Keyed, Words};
-use crate::ingest::label::{Label, LabelColumn, Slots};
+use crate::ingest::index::{Keyed, Words, share_of};
+use crate::ingest::label::Label;
+use crate::ingest::picks::Picks;
+use crate::ingest::post::Mail;
 use crate::ingest::segment::are_mixed;
 
 /// The weight at which the lots of a long part are sent on.
@@ -29,15 +31,19 @@ const FULL: usize = 1 << 16;
 /// A place is the number of a feed above these bits, and a row within them.
 const ROW_BITS: u32 = 40;
 
-/// What one table is sorted with.
-#[derive(Clone, Copy)]
-pub struct Sorting<'a> {
-    pub number: usize,
-    pub feed: &'a Feed<'a>,
-    pub how: ReadPass<'a>,
-    pub rules: &'a Rules,
-    pub glossary: &'a Glossary,
+/// What an entry of the lots stands for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Unit {
+    Row,
+    Segment,
+    /// A run's rows among those of other runs.
+    Stitched,
 }
+
+/// `send(lots, is_last, tally)` must leave the lots empty.
+pub trait Sender: FnMut(&mut [Lot], bool, &mut Tally) -> Result<()> {}
+
+impl<F: FnMut(&mut [Lot], bool, &mut Tally) -> Result<()>> Sender for F {}
 
 /// One thread's working memory, and what it has counted.
 #[derive(Default)]
@@ -46,28 +52,24 @@ pub struct Sorter {
     steps: u64,
     subagent_steps: u64,
     lots: Vec<Lot>,
-    /// Whether the lots have an entry for every row; `None` while they are empty.
-    are_single: Option<bool>,
+    /// With the number of their feed; `None` while the lots are empty.
+    unit: Option<(Unit, usize)>,
     cutter: Cutter,
     decoder: EventDecoder,
     events: Events,
-    columns: Slots<LabelColumn>,
-    /// The glossary's number for each label of those columns.
-    numbers: Slots<Vec<u32>>,
-    /// These are by entry of one batch.
-    keys: Vec<Fingerprint>,
-    rests: Vec<u32>,
-    groups: Vec<u32>,
-    roles: Vec<Role>,
+    naming: Naming,
+    stitcher: Stitcher,
+    briefs: Vec<Brief>,
+    picks: Picks,
 }
 
 impl Sorter {
-    /// Calls `send(lots, is_last, tally)`, which must leave the lots empty. The last call is sure.
+    /// A part must follow the one before, unless the lots were sent since. Some may be left to send.
     pub fn sort(
         &mut self,
         part: Part<'_>,
         with: Sorting<'_>,
-        mut send: impl FnMut(&mut [Lot], bool, &mut Tally) -> Result<()>,
+        send: &mut impl Sender,
     ) -> Result<()> {
         self.lots.resize_with(with.rules.shares, Lot::default);
         let mut first_row = part.first_row;
@@ -76,17 +78,31 @@ impl Sorter {
             if batch.rows == 0 {
                 continue;
             }
-            if self.lots.iter().map(Lot::weight).sum::<usize>() >= FULL {
-                self.are_single = None;
-                send(&mut self.lots, false, &mut self.tally)?;
+            let is_full = |(unit, feed)| {
+                feed != with.number
+                    || self.lots.iter().map(Lot::weight).sum::<usize>() >= FULL
+                    || unit == Unit::Stitched && !self.stitcher.has_room_for(batch.rows)
+            };
+            if self.unit.is_some_and(is_full) {
+                self.send(false, send)?;
             }
             self.push(&batch, first_row, with)?;
             first_row += batch.rows as u64;
             with.how.workers.advance(batch.rows as u64);
             with.how.workers.checkpoint()?;
         }
-        self.are_single = None;
-        send(&mut self.lots, true, &mut self.tally)
+        Ok(())
+    }
+
+    pub fn send(&mut self, is_last: bool, send: &mut impl Sender) -> Result<()> {
+        self.stitcher.close(&mut self.lots);
+        self.unit = None;
+        send(&mut self.lots, is_last, &mut self.tally)
+    }
+
+    /// Whether it gains from long stretches of the input.
+    pub fn is_stitching(&self) -> bool {
+        matches!(self.unit, Some((Unit::Stitched, _)))
     }
 
     pub fn census(&self) -> Census {
@@ -98,27 +114,17 @@ impl Sorter {
         let (rows, is_events) = (Rows { feed, batch, first_row }, feed.input.holds.is_events());
         let ids = rows.column(Column::RunId, id_text)?.ok_or(Setback::Irregular)?;
         let labels = feed.labels.iter().map(|&(_, position)| rows.read(position, TextColumn::new));
-        let labels = labels.collect::<Result<Vec<_>>>()?;
+        let texts = Texts { ids, labels: labels.collect::<Result<_>>()? };
         let kind = self.cutter.read_order(&rows)?;
         let first_place = ((with.number as i64) << ROW_BITS) + first_row as i64;
         if kind == OrderKind::Rows {
             self.cutter.order.extend(first_place..first_place + batch.rows as i64);
         }
-        if is_events && !rules.piles && self.are_single != Some(true) {
-            self.cutter.cut(batch.rows, kind, labels.iter().chain([&ids]));
+        if is_events && !rules.piles && self.unit.is_none_or(|it| it.0 == Unit::Segment) {
+            self.cutter.cut(batch.rows, kind, texts.labels.iter().chain([&texts.ids]));
         }
-        if self.are_single.is_none() {
-            let are_mixed = are_mixed(batch.rows, self.cutter.starts.len());
-            self.are_single = Some(!is_events || rules.piles || are_mixed);
-            for lot in &mut self.lots {
-                lot.order_kind = is_events.then_some(kind);
-                lot.labels.extend(describing(feed).map(|label| (label, Vec::new())));
-            }
-        }
+        let unit = self.unit.map_or_else(|| self.start_lots(batch.rows, kind, with), |it| it.0);
         ensure!(self.lots[0].order_kind == is_events.then_some(kind), Setback::Irregular);
-        if self.are_single == Some(true) {
-            self.cutter.cut_every_row(batch.rows);
-        }
         self.events.clear();
         if is_events {
             self.decoder.decode(&rows, with.how, &mut self.events)?;
@@ -126,82 +132,83 @@ impl Sorter {
         } else {
             self.events.states.resize(batch.rows, 0);
         }
-        self.hash_ids(&ids)?;
-        self.read_labels(&labels, with)?;
-        self.deal_entries();
-        self.deal_details(&ids, first_place, with);
+        match unit {
+            Unit::Row => self.cutter.cut_every_row(batch.rows),
+            Unit::Segment => {}
+            Unit::Stitched => {
+                self.stitcher.meet(self.naming.identify(&texts, feed), &mut self.cutter.starts);
+            }
+        }
+        self.naming.name(&texts, (unit != Unit::Row).then_some(&self.cutter.starts), with)?;
+        if !(kind == OrderKind::Seq && rules.has_briefs() && is_bare(feed) && self.deal_briefs()) {
+            self.deal_entries();
+            match unit {
+                Unit::Row => {}
+                Unit::Segment => self.deal_tails(with),
+                Unit::Stitched => self.stitch(kind)?,
+            }
+            self.deal_details(&texts.ids, first_place, with);
+        }
         if feed.labels.iter().any(|&(label, _)| label == Label::AGENT) {
-            self.deal_asides(rules);
+            self.deal_asides(unit, rules);
         }
+        self.cutter.let_go();
         Ok(())
     }
 
-    fn hash_ids(&mut self, ids: &TextColumn) -> Result<()> {
-        let are_sound = Cell::new(true);
-        self.keys.clear();
-        if self.are_single == Some(true) {
-            ids.extend_mapped(
-                &mut self.keys,
-                #[inline(always)]
-                |id| checked_hash(id, &are_sound),
-            );
-        } else {
-            let (starts, mut spare) = (self.cutter.starts.iter(), Vec::new());
-            let hash = |&row: &usize| {
-                checked_hash(ids.get(row, &mut spare).unwrap_or_default(), &are_sound)
-            };
-            self.keys.extend(starts.map(hash));
+    /// Goes by the first batch, which has been cut unless its rows are dealt singly anyway.
+    fn start_lots(&mut self, rows: usize, kind: OrderKind, with: Sorting<'_>) -> Unit {
+        let (feed, is_events) = (with.feed, with.feed.input.holds.is_events());
+        let can_stitch = with.how.aim.rows_tell_groups
+            && is_bare(feed)
+            && feed.labels.len() <= MOST_TAGGED
+            && !self.stitcher.is_futile;
+        let unit = match are_mixed(rows, self.cutter.starts.len()) {
+            _ if !is_events || with.rules.piles => Unit::Row,
+            true if can_stitch && self.stitcher.has_room_for(rows) => Unit::Stitched,
+            true => Unit::Row,
+            false => Unit::Segment,
+        };
+        for lot in &mut self.lots {
+            (lot.order_kind, lot.is_mixed) = (is_events.then_some(kind), unit != Unit::Segment);
+            lot.labels.extend(describing(feed).map(|label| (label, Vec::new())));
         }
-        ensure!(are_sound.get(), Setback::Irregular);
-        Ok(())
+        self.unit = Some((unit, with.number));
+        unit
     }
 
-    fn read_labels(&mut self, texts: &[TextColumn], with: Sorting<'_>) -> Result<()> {
-        let Self { keys, rests, groups, roles, .. } = self;
-        let role = if with.feed.input.holds.is_events() { Role::Step } else { Role::Mention };
-        refill(rests, keys.len(), 0);
-        refill(groups, keys.len(), NO_LABEL);
-        refill(roles, keys.len(), role);
-        for (&(label, _), text) in with.feed.labels.iter().zip(texts) {
-            let (column, numbers) = (&mut self.columns[label], &mut self.numbers[label]);
-            let LabelColumn { labeler, by_segment, .. } = column;
-            by_segment.clear();
-            match self.are_single {
-                Some(true) => labeler.label_all(text, by_segment),
-                _ => labeler.label(text, self.cutter.starts.iter().copied(), by_segment),
-            }
-            column.take_in_new_labels(label);
-            with.glossary.translate(label, column.labeler.names(), numbers)?;
-            let (own, hashes, numbers) =
-                (&column.by_segment[..], &column.fingerprints[..], &numbers[..]);
-            let is_key = with.feed.key.contains(&label);
-            if is_key && with.rules.joins_on.as_ref().is_none_or(|on| on.contains(&label)) {
-                column.add_to_keys(own, keys);
-            } else if is_key {
-                for (rest, &own) in rests.iter_mut().zip(own) {
-                    *rest = rest.wrapping_add(hashes[own as usize].0 as u32);
-                }
-            }
-            if Some(label) == with.rules.group {
-                groups.iter_mut().zip(own).for_each(|(group, &own)| *group = numbers[own as usize]);
-            }
-            if label == Label::AGENT {
-                let of_agents = roles.iter_mut().zip(own).filter(|&(_, &own)| own != NO_LABEL);
-                of_agents.for_each(|(role, _)| *role = Role::Mention);
-            }
+    /// False, and does nothing, unless every row fits a brief.
+    #[inline(never)]
+    fn deal_briefs(&mut self) -> bool {
+        let (Naming { keys, rests, groups, .. }, states) = (&self.naming, &self.events.states);
+        let (order, lots) = (self.cutter.widened(), &mut self.lots[..]);
+        if greatest(states) > u8::MAX.into()
+            || !holds_for_all(groups, groups, |group, _| u8::try_from(group).is_ok())
+            || !holds_for_all(order, order, |order, _| u16::try_from(order).is_ok())
+        {
+            return false;
         }
-        Ok(())
+        let rows = keys.iter().zip(rests).zip(groups).zip(order).zip(states);
+        self.briefs.clear();
+        self.briefs.extend(rows.map(|((((key, &rest), &group), &order), &state)| {
+            let (key, order, state, group) = (key.words(), order as u16, state as u8, group as u8);
+            Brief { key, rest, order, state, group }
+        }));
+        self.picks.deal(self.briefs.iter().map(|brief| brief.key), lots.len());
+        for (share, lot) in lots.iter_mut().enumerate() {
+            let briefs = &self.briefs[..];
+            lot.briefs.extend(self.picks.of(share).iter().map(|&row| briefs[row as usize]));
+        }
+        true
     }
 
     #[inline(never)]
     fn deal_entries(&mut self) {
-        let (lots, count) = (&mut self.lots[..], self.keys.len());
-        let (order, states) = (&self.cutter.order[..], &self.events.states[..]);
-        let (rests, groups) = (&self.rests[..count], &self.groups[..count]);
-        let (starts, roles) = (&self.cutter.starts[..count], &self.roles[..count]);
-        for (at, key) in self.keys.iter().map(Keyed::words).enumerate() {
-            let (order, state) = (order[starts[at]], states[starts[at]]);
-            let (rest, group, role) = (rests[at], groups[at], roles[at]);
+        let (Naming { keys, rests, groups, roles, .. }, cutter) = (&self.naming, &self.cutter);
+        let (lots, states) = (&mut self.lots[..], &self.events.states[..]);
+        let entries = keys.iter().zip(rests).zip(groups).zip(roles).zip(&cutter.starts);
+        for ((((key, &rest), &group), &role), &row) in entries {
+            let (key, order, state) = (key.words(), cutter.order_at(row), states[row]);
             let entries = &mut lot_of(lots, key).entries;
             // The processor does not foresee writes to so many places.
             prefetch(entries, entries.len() + 8);
@@ -209,28 +216,44 @@ impl Sorter {
         }
     }
 
-    /// All that lies beside the entries. Counts within segments, if their rows tell the group.
+    /// Also counts within segments, if their rows tell the group.
+    #[inline(never)]
+    fn deal_tails(&mut self, with: Sorting<'_>) {
+        let (Naming { keys, groups, roles, .. }, lots) = (&self.naming, &mut self.lots[..]);
+        let (states, greatest) = (&self.events.states[..], greatest(&self.events.states));
+        for (at, (key, rows)) in keys.iter().zip(self.cutter.segments()).enumerate() {
+            let (lot, last, mut uncounted) = (lot_of(lots, key.words()), rows.end - 1, 0);
+            if roles[at] == Role::Step && with.how.aim.rows_tell_groups {
+                self.tally.add_within(greatest, groups[at], &states[rows]);
+            } else if roles[at] == Role::Step {
+                lot.states.extend_from_slice(&states[rows.start + 1..rows.end]);
+                uncounted = rows.len() as u32 - 1;
+            }
+            let (order, state) = (self.cutter.order_at(last), states[last]);
+            prefetch(&lot.tails, lot.tails.len() + 8);
+            lot.tails.push(Tail { order, uncounted, state });
+        }
+    }
+
+    fn stitch(&mut self, kind: OrderKind) -> Result<(), Setback> {
+        for (key, &group) in self.naming.keys.iter().zip(&self.naming.groups) {
+            let share = share_of(key.words(), self.lots.len());
+            let tails = &mut self.lots[share].tails;
+            self.stitcher.open(group, share, tails.len());
+            tails.push(Tail::default());
+        }
+        let rows = (self.cutter.widened(), &self.events.states[..]);
+        self.stitcher.follow(rows, kind != OrderKind::Seq, &mut self.tally)
+    }
+
+    /// The labels and names beside the entries.
     #[inline(never)]
     fn deal_details(&mut self, ids: &TextColumn, first_place: i64, with: Sorting<'_>) {
-        let (lots, keys) = (&mut self.lots[..], self.keys.iter().map(Keyed::words));
-        if self.are_single == Some(false) {
-            let (states, greatest) = (&self.events.states[..], greatest(&self.events.states));
-            for (at, (key, rows)) in keys.clone().zip(self.cutter.segments()).enumerate() {
-                let (lot, last) = (lot_of(lots, key), rows.end - 1);
-                let (later, mut uncounted) = (&states[rows.start + 1..rows.end], 0);
-                if self.roles[at] == Role::Step && with.how.aim.rows_tell_groups {
-                    self.tally.add_path(greatest, self.groups[at], states[rows.start], later);
-                } else if self.roles[at] == Role::Step {
-                    lot.states.extend_from_slice(later);
-                    uncounted = later.len() as u32;
-                }
-                let (order, state) = (self.cutter.order[last], states[last]);
-                lot.tails.push(Tail { order, uncounted, state });
-            }
-        }
+        let (Naming { keys, columns, numbers, .. }, lots) = (&self.naming, &mut self.lots[..]);
+        let keys = keys.iter().map(Keyed::words);
         for (position, label) in describing(with.feed).enumerate() {
-            for (key, &own) in keys.clone().zip(&self.columns[label].by_segment) {
-                lot_of(lots, key).labels[position].1.push(self.numbers[label][own as usize]);
+            for (key, &own) in keys.clone().zip(&columns[label].by_segment) {
+                lot_of(lots, key).labels[position].1.push(numbers[label][own as usize]);
             }
         }
         if with.rules.names && with.feed.input.holds.is_events() {
@@ -244,20 +267,21 @@ impl Sorter {
     }
 
     /// A sub-agent's steps are not counted, but their order is checked like any other.
-    fn deal_asides(&mut self, rules: &Rules) {
-        let (agents, order) = (&self.columns[Label::AGENT], &self.cutter.order);
-        for (at, rows) in self.cutter.segments().enumerate() {
+    fn deal_asides(&mut self, unit: Unit, rules: &Rules) {
+        let (Naming { keys, rests, columns, .. }, cutter) = (&self.naming, &self.cutter);
+        let agents = &columns[Label::AGENT];
+        for (at, rows) in cutter.segments().enumerate() {
             let agent = agents.by_segment[at];
             if agent == NO_LABEL {
                 continue;
             }
             self.subagent_steps += rows.len() as u64;
-            let key = self.keys[at].and(agents.fingerprints[agent as usize]).words();
+            let key = keys[at].and(agents.fingerprints[agent as usize]).words();
             let (lot, state) = (lot_of(&mut self.lots, key), self.events.states[rows.start]);
-            let (rest, group, role) = (self.rests[at], NO_LABEL, Role::Aside);
-            lot.entries.push(Entry { key, rest, order: order[rows.start], group, state, role });
-            if self.are_single == Some(false) {
-                lot.tails.push(Tail { order: order[rows.end - 1], uncounted: 0, state });
+            let (rest, order) = (rests[at], cutter.order_at(rows.start));
+            lot.entries.push(Entry { key, rest, order, group: NO_LABEL, state, role: Role::Aside });
+            if unit == Unit::Segment {
+                lot.tails.push(Tail { order: cutter.order_at(rows.end - 1), uncounted: 0, state });
             }
             lot.labels.iter_mut().for_each(|(_, labels)| labels.push(NO_LABEL));
             if rules.names {
@@ -273,30 +297,12 @@ fn describing(feed: &Feed<'_>) -> impl Iterator<Item = Label> {
     labels.filter(|label| *label != Label::AGENT && !feed.key.contains(label))
 }
 
-/// By the one word of a key that has no say in its place in an index.
+/// Whether a row of events says no more of its run than which one it is.
+fn is_bare(feed: &Feed<'_>) -> bool {
+    feed.labels.iter().all(|(label, _)| feed.key.contains(label))
+}
+
 #[inline(always)]
 fn lot_of(lots: &mut [Lot], key: Words) -> &mut Lot {
-    let share = (u64::from(key[2]) * lots.len() as u64) >> 32;
-    &mut lots[share as usize]
-}
-
-/// Clears `are_sound` for an id that is empty or no text.
-#[inline(always)]
-fn checked_hash(id: &[u8], are_sound: &Cell<bool>) -> Fingerprint {
-    if !is_plain_uuid(id) && (id.is_empty() || !id.is_ascii() && str::from_utf8(id).is_err()) {
-        are_sound.set(false);
-    }
-    Fingerprint::of_id(id)
-}
-
-#[inline(always)]
-fn is_plain_uuid(id: &[u8]) -> bool {
-    let word = |at: usize| id[at..].first_chunk().map_or(0, |&bytes| u64::from_le_bytes(bytes));
-    id.len() == 36
-        && (word(0) | word(8) | word(16) | word(24) | word(28)) & 0x8080_8080_8080_8080 == 0
-}
-
-fn refill<T: Clone>(values: &mut Vec<T>, len: usize, value: T) {
-    values.clear();
-    values.resize(len, value);
+    &mut lots[share_of(key, lots.len())]
 }

@@ -5,15 +5,15 @@ use markov_classify::vocabulary::Vocabulary;
 use markov_tables::labels::Strings;
 use serde::{Deserialize, Serialize};
 
-use super::glossary::Glossary;
 use super::rules::Rules;
 use super::share::ASIDE;
 use crate::count::{Counts, Tally, Transition};
 use crate::groups::Groups;
 use crate::ingest::census::Census;
+use crate::ingest::glossary::Glossary;
 use crate::ingest::label::Label;
 use crate::ingest::plan::Plan;
-use crate::ingest::sink::order_states_of;
+use crate::ingest::sink::order_states;
 
 #[derive(Serialize, Deserialize)]
 pub struct Summary {
@@ -33,7 +33,9 @@ impl Summary {
         vocabulary: &Vocabulary,
     ) -> Self {
         let groups = rules.group.map(|label| glossary.names(label)).unwrap_or_default();
-        Self { cells: tally.cells().collect(), groups, states: vocabulary.names(), census }
+        let mut summed = Tally::default();
+        summed.merge(tally);
+        Self { cells: summed.cells().collect(), groups, states: vocabulary.names(), census }
     }
 
     pub(in crate::ingest) fn total(
@@ -63,7 +65,7 @@ impl Summary {
             Some(label) => Groups::names(&glossary.names(label), label == Label::VARIANT),
             None => vec![Groups::EVERYTHING.to_owned()],
         };
-        let (states, codes) = order_states_of(plan, vocabulary, &seen);
+        let (states, codes) = order_states(plan, vocabulary, &seen);
         Ok((tally.into_counts(states, &codes, &groups), total))
     }
 }

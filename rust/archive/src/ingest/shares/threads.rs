@@ -1,27 +1,33 @@
 //! Counts on this process's threads, each of which both sorts parts and works on shares.
 
+use std::iter;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use markov_base::Result;
 use markov_base::parallel::lock;
 
-use super::glossary::Glossary;
-use super::post::Post;
+use super::lot::Lot;
+use super::naming::Sorting;
 use super::rules::Rules;
 use super::share::Share;
-use super::sorter::{Sorter, Sorting};
+use super::sorter::Sorter;
 use super::summary::Summary;
 use crate::count::Tally;
 use crate::ingest::census::Census;
 use crate::ingest::decoder::ReadPass;
+use crate::ingest::facts::limits;
+use crate::ingest::glossary::Glossary;
 use crate::ingest::label::Label;
 use crate::ingest::plan::Plan;
-use crate::ingest::run_facts::limits;
+use crate::ingest::post::Post;
 
 /// Few enough entries that they are still in the cache when their share takes them.
 const ROUND: usize = 1 << 15;
 /// Shuffled rows touch every run, so here it pays more to use a share for long once it is fetched.
 const PILED_ROUND: usize = 1 << 19;
+/// The longer a thread's stretch of interleaved rows, the more of each run it joins by itself.
+const STITCHED_PARTS: usize = 4;
 
 pub fn count_on_threads(plan: &Plan<'_>, rules: &Rules, how: ReadPass<'_>) -> Result<Summary> {
     let (workers, glossary) = (how.workers, &Glossary::default());
@@ -38,15 +44,23 @@ pub fn count_on_threads(plan: &Plan<'_>, rules: &Rules, how: ReadPass<'_>) -> Re
         }
         Ok(())
     };
-    let parts = plan.parts(0..plan.feeds.len()).enumerate();
+    let (mut parts, at_once) = (plan.parts(0..plan.feeds.len()), AtomicUsize::new(1));
+    let stretches = iter::from_fn(|| {
+        Some(Vec::from_iter(parts.by_ref().take(at_once.load(Relaxed)))).filter(|it| !it.is_empty())
+    });
     let (_, sorters) =
-        workers.map_with(parts, Sorter::default, |sorter, (at, (number, part))| {
-            let with = Sorting { number, feed: &plan.feeds[number], how, rules, glossary };
-            post.attend(|| {
-                sorter.sort(part?, with, |lots, is_last, tally| {
-                    let is_due = post.send(at, lots, is_last, workers)?;
-                    if is_due { empty_inboxes(tally) } else { Ok(()) }
-                })
+        workers.map_with(stretches.enumerate(), Sorter::default, |sorter, (at, parts)| {
+            let mut send = |lots: &mut [Lot], is_last, tally: &mut Tally| {
+                let is_due = post.send(at, lots, is_last, workers)?;
+                if is_due { empty_inboxes(tally) } else { Ok(()) }
+            };
+            post.attend(at, || {
+                for (number, part) in parts {
+                    let with = Sorting { number, feed: &plan.feeds[number], how, rules, glossary };
+                    sorter.sort(part?, with, &mut send)?;
+                }
+                at_once.store(if sorter.is_stitching() { STITCHED_PARTS } else { 1 }, Relaxed);
+                sorter.send(true, &mut send)
             })
         })?;
 

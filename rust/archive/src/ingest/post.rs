@@ -7,17 +7,28 @@ use std::mem::{replace, take};
 use std::sync::{Condvar, Mutex};
 use std::time::Duration;
 
+use markov_base::gauge::alone;
 use markov_base::parallel::lock;
 use markov_base::{Fault, Result, Workers};
 
-use super::lot::Lot;
-
 /// How much weight may wait for an earlier part, for each thread.
 const EARLY_A_THREAD: usize = 1 << 20;
+const MISSED_ROUNDS: usize = 4;
 const WATCH_INTERVAL: Duration = Duration::from_millis(50);
 
+/// What one share is sent of some rows.
+pub trait Mail: Default {
+    fn is_empty(&self) -> bool;
+
+    /// Its size, in entries of a few words.
+    fn weight(&self) -> usize;
+
+    /// It may keep its memory.
+    fn clear(&mut self);
+}
+
 #[derive(Default)]
-struct Line {
+struct Line<Lot> {
     /// The part whose lots go straight to the inboxes.
     next: usize,
     /// By part: its lots with their shares, and whether that is all of them.
@@ -25,11 +36,12 @@ struct Line {
     early_weight: usize,
     /// What went to the inboxes since a thread was last told to empty them.
     delivered_weight: usize,
-    is_closed: bool,
+    /// The first part that failed. No later one will be delivered.
+    failed: Option<usize>,
 }
 
-pub struct Post {
-    line: Mutex<Line>,
+pub struct Post<Lot> {
+    line: Mutex<Line<Lot>>,
     moved: Condvar,
     inboxes: Vec<Mutex<Vec<Lot>>>,
     /// Empty lots, whose memory is used again.
@@ -37,7 +49,7 @@ pub struct Post {
     round_weight: usize,
 }
 
-impl Post {
+impl<Lot: Mail> Post<Lot> {
     /// The inboxes are emptied whenever they have gained `round_weight`.
     pub fn new(shares: usize, round_weight: usize) -> Self {
         let inboxes = (0..shares).map(|_| Mutex::default()).collect();
@@ -60,7 +72,7 @@ impl Post {
         };
         let mut sent = Vec::new();
         for (share, lot) in lots.iter_mut().enumerate() {
-            match lot.entries.is_empty() {
+            match lot.is_empty() {
                 true => lot.clear(),
                 false => sent.push((share, replace(lot, spare.pop().unwrap_or_default()))),
             }
@@ -72,9 +84,9 @@ impl Post {
         let own = line.early.entry(part).or_default();
         own.0.append(&mut sent);
         own.1 = is_last;
-        self.deliver(&mut line);
+        alone(|| self.deliver(&mut line));
         while part > line.next && line.early_weight > EARLY_A_THREAD * workers.threads() {
-            if line.is_closed {
+            if line.failed.is_some_and(|failed| failed < part) {
                 return Err(Fault::stopped());
             }
             drop(self.moved.wait_timeout(line, WATCH_INTERVAL));
@@ -88,7 +100,7 @@ impl Post {
         Ok(is_due)
     }
 
-    fn deliver(&self, line: &mut Line) {
+    fn deliver(&self, line: &mut Line<Lot>) {
         while let Some((lots, is_whole)) = line.early.remove(&line.next) {
             for (share, lot) in lots {
                 line.early_weight -= lot.weight();
@@ -98,6 +110,12 @@ impl Post {
             line.next += usize::from(is_whole);
             self.moved.notify_all();
         }
+    }
+
+    /// Whether a share's inbox has missed several rounds.
+    pub fn is_behind(&self, share: usize) -> bool {
+        let weight: usize = lock(&self.inboxes[share]).iter().map(Lot::weight).sum();
+        weight * self.inboxes.len() > MISSED_ROUNDS * self.round_weight
     }
 
     /// Hands a share's lots to `receive`. Only the thread that holds that share may call it.
@@ -112,18 +130,19 @@ impl Post {
     }
 
     /// Runs the work on a part. If that fails or panics, no thread is left waiting for the part.
-    pub fn attend(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
-        let mut closer = Closer(Some(self));
+    pub fn attend(&self, part: usize, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        let mut closer = Closer(Some(self), part);
         work().inspect(|()| closer.0 = None)
     }
 }
 
-struct Closer<'a>(Option<&'a Post>);
+struct Closer<'a, Lot>(Option<&'a Post<Lot>>, usize);
 
-impl Drop for Closer<'_> {
+impl<Lot> Drop for Closer<'_, Lot> {
     fn drop(&mut self) {
         if let Some(post) = self.0 {
-            lock(&post.line).is_closed = true;
+            let failed = &mut lock(&post.line).failed;
+            *failed = Some(failed.map_or(self.1, |earlier| earlier.min(self.1)));
             post.moved.notify_all();
         }
     }
