@@ -10,7 +10,7 @@ import pytest
 
 from benches.contender import started
 from benches.rows import LIMITS, WORKLOADS
-from benches.trials import Measured
+from benches.trials import Figures, Measured
 
 pytestmark = pytest.mark.timeout(1800)
 
@@ -68,4 +68,5 @@ def test_trial(request, measurements, pytestconfig, trial):
     if trial.check:
         trial.check(path, answer)
     seconds, cpu_seconds = map(min, zip(*contender.times[1:], strict=True))
-    measurements[trial] = Measured(seconds, cpu_seconds, heap, path)
+    figures = answer if isinstance(answer, Figures) else {}
+    measurements[trial] = Measured(seconds, cpu_seconds, heap, path, figures)

@@ -15,11 +15,16 @@ from benches.workloads import counting, workload
 def write_states(path: Path, events: int) -> None:
     """W1, as Polars writes CSV."""
     import polars as pl
+    import pyarrow as pa
 
     from benches.inputs.events import write_events
 
     write_events(path, events)
-    pl.read_ipc(path.read_bytes()).write_csv(path)
+    with pa.OSFile(str(path.rename(path.with_suffix(".arrow")))) as file, path.open("wb") as out:
+        batches = pa.ipc.open_file(file)
+        for number in range(batches.num_record_batches):
+            pl.DataFrame(batches.get_batch(number)).write_csv(out, include_header=number == 0)
+    path.with_suffix(".arrow").unlink()
 
 
 def only_read(path: Path) -> int:
@@ -50,8 +55,15 @@ def check_converted(path: Path, answer: Any) -> None:
 
 
 STATES = Input("w1.csv", call("text_rows:write_states"), 20_000_000, least=2000)
+MORE_STATES = Input("w1-100m.csv", STATES.writer, 100_000_000, least=2000)
 READING = {"pyarrow.csv": call("text_rows:only_read")}
-CONVERT = Trial(f"{OURS}-convert", STATES, call("text_rows:convert"), check_converted)
+
+
+def heap_of_converting(name: str, given: Input) -> Limit:
+    trial = Trial(f"{OURS}-convert", given, call("text_rows:convert"), check_converted)
+    title = f"Heap of `convert`, {given.size // 10**6}M states as CSV"
+    return Limit(name, title, (trial,), lambda converted: (converted.heap_mb, 500), " MB")
+
 
 WORKLOADS = [
     workload(
@@ -64,11 +76,6 @@ WORKLOADS = [
     )
 ]
 LIMITS = [
-    Limit(
-        "heap-convert",
-        "Heap of `convert`, 20M states as CSV",
-        (CONVERT,),
-        lambda converted: (converted.heap_mb, 500),
-        " MB",
-    )
+    heap_of_converting("heap-convert", STATES),
+    heap_of_converting("heap-convert-100M", MORE_STATES),
 ]

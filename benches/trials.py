@@ -58,6 +58,10 @@ class Trial:
     size: int | None = None
 
 
+class Figures(dict[str, float]):
+    """The answer of a call that measures something of itself."""
+
+
 @dataclass(frozen=True)
 class Measured:
     seconds: float
