@@ -9,3 +9,15 @@ pub struct Calls<'a> {
     /// For each call, its input; empty where none was recorded.
     pub inputs: &'a [&'a [u8]],
 }
+
+impl<'a> Calls<'a> {
+    #[inline]
+    pub(crate) fn tool(&self, call: u32) -> &'a [u8] {
+        self.tool_names[self.tools[call as usize] as usize]
+    }
+
+    #[inline]
+    pub(crate) fn input(&self, call: u32) -> &'a [u8] {
+        self.inputs.get(call as usize).copied().unwrap_or_default()
+    }
+}

@@ -5,10 +5,10 @@ use markov_base::Result;
 use crate::call_batch::Calls;
 use crate::classifier::{Classifier, Scratch};
 use crate::function::Remembered;
+use crate::meanings::Meaning;
 use crate::program_codes::ProgramCodes;
 use crate::tool_rules::Then;
 use crate::vocabulary::Vocabulary;
-use crate::{shell, sorting};
 
 /// A classifier at work on one archive.
 pub struct Classification<'c> {
@@ -86,84 +86,85 @@ impl Classification<'_> {
             );
         }
         classifier.adopt(scratch);
-        let Classifier { rules, meanings, .. } = classifier;
-        let Scratch { plans, tools, by_rule, sorted, paths, shell, .. } = scratch;
-        let unmatched = (!classifier.tool_states).then_some(fallback);
-        tools.clear();
-        tools.extend(calls.tool_names.iter().map(|name| (plans.for_tool(rules, name), unmatched)));
-        by_rule.resize_with(rules.count() + 1, Vec::new);
-        by_rule.iter_mut().for_each(Vec::clear);
-        plans.sort_by_rule(calls, |tool| tools[tool as usize].0, sorted, by_rule);
-
-        let mut set = |call: u32, state, bits| {
+        let Classifier { rules, meanings, settled, .. } = classifier;
+        let Scratch { plans, by_rule, sorted, paths, shell, .. } = scratch;
+        let mut set = |call: u32, Meaning { state, traits: bits, .. }| {
             (states[call as usize], traits[call as usize]) = (state, bits);
         };
+        let of_tools = Vec::from_iter(calls.tool_names.iter().map(|it| plans.for_tool(rules, it)));
+        by_rule.resize_with(rules.count() + 1, Vec::new);
+        by_rule.iter_mut().for_each(Vec::clear);
+        plans.sort_by_rule(calls, &of_tools, sorted, by_rule, |call, rule| {
+            settled[rule].inspect(|&meaning| set(call, meaning)).is_some()
+        });
+
+        let (mut commands, mut unmatched) = (Vec::new(), Vec::new());
         for (rule, own) in by_rule.iter().enumerate().filter(|(_, own)| !own.is_empty()) {
-            let then = rules.then(rule);
-            if let (Some(Then::Shell), Some(known)) = (then, &classifier.programs) {
-                let (calls, names) = ((&own[..], calls.inputs), programs.as_deref_mut());
-                shell::judge_all(calls, (known, meanings), paths, shell, names, |call, found| {
-                    set(call, found.state, found.traits);
-                });
-                continue;
-            }
-            let one_by_one = match then {
-                Some(Then::Meaning(meaning)) => {
-                    let is_change = meanings.needs_check(meaning);
-                    let excused = |call: u32| {
-                        if !is_change {
-                            return meaning;
-                        }
-                        let name = calls.tool_names[calls.tools[call as usize] as usize];
-                        let input = calls.inputs.get(call as usize).copied().unwrap_or_default();
-                        meanings.excuse(meaning, |prose| prose.is_input(name, input))
+            match (settled[rule], rules.then(rule)) {
+                (Some(meaning), _) => own.iter().for_each(|&call| set(call, meaning)),
+                (_, Some(Then::Meaning(meaning))) => {
+                    let excused = |call| {
+                        meanings
+                            .excuse(meaning, |it| it.is_input(calls.tool(call), calls.input(call)))
                     };
-                    if meaning.depends_on_path {
-                        let (matcher, becomes) = meanings.paths_of(meaning, paths);
-                        matcher.first_matches(own, calls.inputs, sorted, |call, path| {
-                            let input = calls.inputs[call as usize];
-                            let found = meanings.refined(excused(call), becomes[path], input);
-                            set(call, found.state, found.traits);
-                        });
-                    } else {
-                        own.iter().for_each(|&call| set(call, meaning.state, excused(call).traits));
+                    if !meaning.depends_on_path() {
+                        own.iter().for_each(|&call| set(call, excused(call)));
+                        continue;
                     }
-                    continue;
+                    let (matcher, becomes) = meanings.paths_of(meaning, paths);
+                    matcher.first_matches(own, calls.inputs, sorted, |call, path| {
+                        set(
+                            call,
+                            meanings.refined(excused(call), becomes[path], calls.input(call)),
+                        );
+                    });
                 }
-                None if classifier.programs.is_none() && !classifier.tool_states => {
-                    own.iter().for_each(|&call| set(call, fallback, 0));
-                    continue;
+                (_, Some(Then::Shell)) => {
+                    commands.extend(own.iter().map(|&call| (call, calls.input(call))));
                 }
-                None => own,
-                Some(Then::Shell | Then::EmbeddedShell) => {
-                    sorting::sort_by_shape(own, calls.inputs, sorted);
-                    &*sorted
+                (_, then) => own.iter().for_each(|&call| {
+                    match classifier.command(then, calls.tool(call), calls.input(call)) {
+                        Some((command, _)) => commands.push((call, command)),
+                        None => unmatched.push(call),
+                    }
+                }),
+            }
+        }
+        if let Some(known) = &classifier.programs {
+            shell.judge_all(
+                &commands,
+                (known, meanings),
+                paths,
+                programs.is_some(),
+                |call, found| {
+                    set(call, found.meaning);
+                    if let (Some(programs), Some(code)) = (&mut programs, found.program) {
+                        programs[call as usize] = code;
+                    }
+                },
+            );
+        }
+        self.name_states(calls, &unmatched, states, traits)
+    }
+
+    /// Of the calls that nothing matched. A tool that has none must not become a state.
+    fn name_states(
+        &self,
+        calls: &Calls<'_>,
+        unmatched: &[u32],
+        states: &mut [u16],
+        traits: &mut [u8],
+    ) -> Result<()> {
+        let mut of_tools = vec![None; calls.tool_names.len()];
+        for &call in unmatched {
+            let state = match &mut of_tools[calls.tools[call as usize] as usize] {
+                Some(state) => *state,
+                unnamed => {
+                    let name = self.classifier.unmatched_state(calls.tool(call));
+                    *unnamed.insert(self.vocabulary.code(&name)?)
                 }
             };
-            for &call in one_by_one {
-                let tool = calls.tools[call as usize] as usize;
-                let name = calls.tool_names[tool];
-                let input = calls.inputs.get(call as usize).copied().unwrap_or_default();
-                let meaning = if let Some(programs) = &mut programs
-                    && let Some((command, known)) = classifier.command(then, name, input)
-                {
-                    let (meaning, program) =
-                        shell::judge_and_name(command, known, meanings, paths, shell);
-                    program.inspect(|&code| programs[call as usize] = code);
-                    Some(meaning)
-                } else {
-                    classifier.settle(then, name, input, paths, shell)
-                };
-                match (meaning, &mut tools[tool].1) {
-                    (Some(meaning), _) => set(call, meaning.state, meaning.traits),
-                    (None, Some(state)) => set(call, *state, 0),
-                    // Only now, or a name that no call of the batch uses would become a state.
-                    (None, unnamed) => {
-                        let state = self.vocabulary.code(&classifier.unmatched_state(name))?;
-                        set(call, *unnamed.insert(state), 0);
-                    }
-                }
-            }
+            (states[call as usize], traits[call as usize]) = (state, 0);
         }
         Ok(())
     }

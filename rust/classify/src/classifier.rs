@@ -20,6 +20,8 @@ pub struct Classifier {
     pub(crate) meanings: Meanings,
     pub(crate) rules: Rules,
     pub(crate) programs: Option<Programs>,
+    /// For each rule, and then for no rule, the meaning of all its calls if they have just one.
+    pub(crate) settled: Vec<Option<Meaning>>,
     pub(crate) tool_states: bool,
     pub(crate) function: Option<Box<dyn Function>>,
     names_programs: bool,
@@ -30,8 +32,6 @@ pub struct Classifier {
 pub struct Scratch {
     owner: u64,
     pub(crate) plans: ToolPlans,
-    /// For each tool of the batch, its plan and the state of a call that no rule matches.
-    pub(crate) tools: Vec<(usize, Option<u16>)>,
     pub(crate) by_rule: Vec<Vec<u32>>,
     pub(crate) sorted: Vec<u32>,
     pub(crate) paths: PathMatchers,
@@ -58,9 +58,16 @@ impl Classifier {
             serde_json::from_str(spec).map_err(|error| Fault::new(Kind::Taxonomy, error))?;
         Vocabulary::new(&spec.states).map_err(|fault| fault.of_kind(Kind::Taxonomy))?;
         let meanings = Meanings::new(&spec)?;
+        let rules = Rules::new(&spec, &meanings)?;
+        let settled = (0..=rules.count()).map(|rule| match rules.then(rule) {
+            Some(Then::Meaning(it)) if !(it.depends_on_path() || it.needs_check()) => Some(it),
+            None if spec.shell.is_none() && !spec.tool_states => Some(meanings.fallback()),
+            _ => None,
+        });
         Ok(Self {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
-            rules: Rules::new(&spec, &meanings)?,
+            settled: settled.collect(),
+            rules,
             programs: spec.shell.as_ref().map(|it| Programs::new(it, &meanings)).transpose()?,
             meanings,
             states: spec.states,
@@ -113,8 +120,7 @@ impl Classifier {
         let then = self.rules.then(rule);
         let (meaning, part) = match self.command(then, tool, input).filter(|_| with_part) {
             Some((command, programs)) => {
-                let (meaning, seen) =
-                    shell::witness(command, programs, &self.meanings, paths, shell);
+                let (meaning, seen) = shell.witness(command, (programs, &self.meanings), paths);
                 (Some(meaning), Some(&seen.part))
             }
             None => (self.settle(then, tool, input, paths, shell), None),
@@ -149,11 +155,11 @@ impl Classifier {
             };
             // SWE-agent's tools are typed as commands, and the lines after the first are text.
             let line = input.split(|&byte| byte == b'\n').next().unwrap_or(input);
-            let (_, seen) = shell::witness(line, programs, &self.meanings, paths, shell);
+            let (_, seen) = shell.witness(line, (programs, &self.meanings), paths);
             let program = String::from_utf8_lossy(tool).into_owned();
             return Target { program, ..Target::of_command(tool, input, &seen.deciding) };
         };
-        let (_, seen) = shell::witness(command, programs, &self.meanings, paths, shell);
+        let (_, seen) = shell.witness(command, (programs, &self.meanings), paths);
         Target::of_command(tool, input, &seen.deciding)
     }
 
@@ -175,7 +181,7 @@ impl Classifier {
             visit(tool, if let Some(Then::Meaning(it)) = then { action(it) } else { "" });
             return false;
         };
-        let (_, seen) = shell::witness(command, programs, &self.meanings, paths, shell);
+        let (_, seen) = shell.witness(command, (programs, &self.meanings), paths);
         seen.deeds().for_each(|(program, meaning)| visit(program, action(meaning)));
         true
     }
@@ -187,8 +193,7 @@ impl Classifier {
     }
 
     /// Follows the matching rule to its meaning.
-    #[inline]
-    pub(crate) fn settle(
+    fn settle(
         &self,
         then: Option<Then>,
         tool: &[u8],
@@ -201,7 +206,7 @@ impl Classifier {
             return Some(self.meanings.refine(meaning, input, paths));
         }
         let (command, programs) = self.command(then, tool, input)?;
-        Some(shell::judge(command, programs, &self.meanings, paths, buffers))
+        Some(buffers.judge(command, (programs, &self.meanings), paths))
     }
 
     /// The shell command of a call, if the matching rule says that it has one.

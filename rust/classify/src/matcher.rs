@@ -14,7 +14,7 @@ use regex_automata::hybrid::dfa::{Cache, DFA};
 use regex_automata::nfa::thompson::{self, WhichCaptures};
 use regex_automata::util::start;
 use regex_automata::{MatchKind, meta};
-use regex_syntax::hir::Hir;
+use regex_syntax::hir::{Hir, Look};
 
 use crate::defect::Defect;
 use crate::sorting::sort_by_length;
@@ -28,6 +28,8 @@ const VERDICT: usize = 256;
 const UNSEEN: u32 = 0;
 const GIVE_UP: u32 = ROW as u32;
 const LANES: usize = 8;
+/// Enough for the character before a match, which `\b` looks at.
+const CONTEXT: usize = 4;
 
 pub struct Pattern {
     hir: Hir,
@@ -49,6 +51,13 @@ impl Pattern {
         Ok(Arc::new(Self { hir, engine: OnceLock::new() }))
     }
 
+    /// How many of a text's last bytes decide whether it matches.
+    fn reach(&self) -> usize {
+        let facts = self.hir.properties();
+        let longest = facts.maximum_len().filter(|_| facts.look_set_suffix().contains(Look::End));
+        longest.map_or(usize::MAX, |length| length.saturating_add(CONTEXT))
+    }
+
     pub fn is_match(&self, text: &[u8]) -> bool {
         let build = || {
             meta::Builder::new()
@@ -64,6 +73,8 @@ pub struct Matcher {
     patterns: Vec<Arc<Pattern>>,
     table: Vec<u32>,
     start: u32,
+    /// The greatest of the patterns.
+    reach: usize,
     builder: Option<Box<RowBuilder>>,
 }
 
@@ -129,11 +140,13 @@ impl Matcher {
             let state = builder.dfa.start_state(&mut builder.cache, &start::Config::new()).ok()?;
             builder.row(state, patterns.len() as u32, &mut table)
         });
-        Self { patterns, table, start: start.unwrap_or(GIVE_UP), builder }
+        let reach = patterns.iter().map(|pattern| pattern.reach()).max().unwrap_or(0);
+        Self { patterns, table, start: start.unwrap_or(GIVE_UP), reach, builder }
     }
 
     /// The position of the first pattern found in `text`, or the number of patterns.
     pub fn first_match(&mut self, text: &[u8]) -> usize {
+        let text = self.within_reach(text);
         self.verdict(self.walk(self.start, text), text)
     }
 
@@ -146,15 +159,18 @@ impl Matcher {
         sorted: &mut Vec<u32>,
         mut found: impl FnMut(u32, usize),
     ) {
-        sort_by_length(calls, inputs, sorted);
-        let (groups, rest) = sorted.as_chunks::<LANES>();
+        let calls = if self.reach == usize::MAX {
+            sort_by_length(calls, inputs, sorted);
+            sorted
+        } else {
+            calls
+        };
+        let (groups, rest) = calls.as_chunks::<LANES>();
         for group in groups {
-            let texts = group.map(|call| inputs[call as usize]);
-            let shared = texts.iter().map(|text| text.len()).min().unwrap_or(0);
-            let rows = self.walk_together(&texts, shared);
+            let texts = group.map(|call| self.within_reach(inputs[call as usize]));
+            let rows = self.walk_together(&texts);
             for lane in 0..LANES {
-                let row = self.walk(rows[lane], &texts[lane][shared..]);
-                found(group[lane], self.verdict(row, texts[lane]));
+                found(group[lane], self.verdict(rows[lane], texts[lane]));
             }
         }
         for &call in rest {
@@ -162,15 +178,31 @@ impl Matcher {
         }
     }
 
+    #[inline]
+    fn within_reach<'t>(&self, text: &'t [u8]) -> &'t [u8] {
+        &text[text.len().saturating_sub(self.reach)..]
+    }
+
     #[inline(never)]
-    fn walk_together(&self, texts: &[&[u8]; LANES], length: usize) -> [u32; LANES] {
-        let table = self.table.as_slice();
-        let heads: [&[u8]; LANES] = array::from_fn(|lane| &texts[lane][..length]);
+    fn walk_together(&self, texts: &[&[u8]; LANES]) -> [u32; LANES] {
+        let step = |row: u32, byte: u8| self.table[row as usize + usize::from(byte)];
+        let shortest = texts.iter().map(|text| text.len()).fold(usize::MAX, usize::min);
+        let heads = texts.map(|text| &text.as_chunks().0[..shortest / 2]);
         let mut rows = [self.start; LANES];
-        for at in 0..length {
+        // Loads limit the speed, so two bytes are fetched at a time.
+        for at in 0..shortest / 2 {
             for (row, head) in rows.iter_mut().zip(&heads) {
-                *row = table[*row as usize + usize::from(head[at])];
+                let pair = u16::from_le_bytes(head[at]);
+                *row = step(step(*row, pair as u8), (pair >> 8) as u8);
             }
+        }
+        if shortest % 2 == 1 {
+            for (row, text) in rows.iter_mut().zip(texts) {
+                *row = step(*row, text[shortest - 1]);
+            }
+        }
+        if texts.iter().fold(false, |differs, text| differs | (text.len() > shortest)) {
+            rows = array::from_fn(|lane| self.walk(rows[lane], &texts[lane][shortest..]));
         }
         rows
     }

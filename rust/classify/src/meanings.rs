@@ -12,22 +12,43 @@ use crate::spec::Spec;
 use crate::traits;
 
 const NO_ACTION: u16 = u16::MAX;
+const DEPENDS_ON_PATH: u8 = 1;
+const IS_CHANGE: u8 = 2;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(align(8))]
 pub struct Meaning {
     pub state: u16,
     action: u16,
     precedence: u16,
     pub traits: u8,
-    /// Whether the path acted on can change it.
-    pub depends_on_path: bool,
+    /// [`DEPENDS_ON_PATH`] and [`IS_CHANGE`].
+    nature: u8,
 }
 
 impl Meaning {
     /// Within one state, a real change outweighs housekeeping.
     pub fn strength(self) -> u32 {
         2 * u32::from(self.precedence) + u32::from(self.traits & traits::HOUSEKEEPING == 0)
+    }
+
+    /// Whether the path acted on can change it.
+    pub fn depends_on_path(self) -> bool {
+        self.nature & DEPENDS_ON_PATH != 0
+    }
+
+    pub fn is_change(self) -> bool {
+        self.nature & IS_CHANGE != 0
+    }
+
+    /// Whether it is a change, and not yet known to be housekeeping.
+    pub fn needs_check(self) -> bool {
+        self.is_change() && self.traits & traits::HOUSEKEEPING == 0
+    }
+
+    /// Differs between any two that differ.
+    pub fn bits(self) -> u64 {
+        u64::from(self.state) | u64::from(self.action) << 16 | u64::from(self.traits) << 32
     }
 
     pub fn with_traits(mut self, housekeeping: bool, polling: bool) -> Self {
@@ -91,8 +112,7 @@ impl Meanings {
         let mut states = HashMap::new();
         for (name, state) in spec.states.iter().zip(0..=u16::MAX) {
             let precedence = precedence.get(name).copied().unwrap_or(0);
-            let meaning =
-                Meaning { state, action: NO_ACTION, precedence, traits: 0, depends_on_path: false };
+            let meaning = Meaning { state, action: NO_ACTION, precedence, traits: 0, nature: 0 };
             states.insert(name.clone(), meaning);
         }
         let fallback = states.get(&spec.fallback).copied();
@@ -100,13 +120,15 @@ impl Meanings {
         let mut meanings =
             Self { states, actions: Vec::new(), fallback, prose: Prose::new(&spec.prose) };
         for (action, code) in spec.actions.iter().zip(0..NO_ACTION) {
+            let (name, concern) = (action.name.clone(), Concern::of(&action.name));
+            let has_paths = spec.paths.iter().any(|path| path.when.contains(&name));
             let meaning = Meaning {
                 action: code,
-                depends_on_path: spec.paths.iter().any(|path| path.when.contains(&action.name)),
+                nature: (u8::from(has_paths) * DEPENDS_ON_PATH)
+                    | (u8::from(concern == Concern::Changing) * IS_CHANGE),
                 ..meanings.named(&action.name, Some(&action.state), None)?
             };
             let meaning = meaning.with_traits(action.housekeeping, action.polling);
-            let (name, concern) = (action.name.clone(), Concern::of(&action.name));
             meanings.actions.push(Action { name, concern, meaning, paths: Vec::new() });
         }
         for path in &spec.paths {
@@ -123,6 +145,10 @@ impl Meanings {
 
     pub fn fallback(&self) -> Meaning {
         self.fallback
+    }
+
+    pub fn prose(&self) -> &Prose {
+        &self.prose
     }
 
     pub fn state(&self, name: &str) -> Option<Meaning> {
@@ -165,7 +191,7 @@ impl Meanings {
     /// What `meaning` becomes when it acts on `path`.
     #[inline]
     pub fn refine(&self, meaning: Meaning, path: &[u8], matchers: &mut PathMatchers) -> Meaning {
-        if meaning.depends_on_path { self.look_at(meaning, path, matchers) } else { meaning }
+        if meaning.depends_on_path() { self.look_at(meaning, path, matchers) } else { meaning }
     }
 
     fn look_at(&self, meaning: Meaning, path: &[u8], matchers: &mut PathMatchers) -> Meaning {
@@ -177,25 +203,14 @@ impl Meanings {
     #[inline]
     pub fn refined(&self, meaning: Meaning, mut found: Meaning, subject: &[u8]) -> Meaning {
         found.traits |= meaning.traits;
-        let is_script = self.needs_check(found) && !self.is_change(meaning);
+        let is_script = found.needs_check() && !meaning.is_change();
         found.with_traits(is_script && self.prose.is_written_by(subject), false)
-    }
-
-    #[inline]
-    pub fn is_change(&self, meaning: Meaning) -> bool {
-        self.concern(meaning) == Concern::Changing
-    }
-
-    /// Whether it is a change, and not yet known to be housekeeping.
-    #[inline]
-    pub fn needs_check(&self, meaning: Meaning) -> bool {
-        self.is_change(meaning) && meaning.traits & traits::HOUSEKEEPING == 0
     }
 
     /// Makes housekeeping of a change that `is_prose`.
     #[inline]
     pub fn excuse(&self, meaning: Meaning, is_prose: impl FnOnce(&Prose) -> bool) -> Meaning {
-        meaning.with_traits(self.needs_check(meaning) && is_prose(&self.prose), false)
+        meaning.with_traits(meaning.needs_check() && is_prose(&self.prose), false)
     }
 
     /// The automaton for the paths of an action, and the meaning of each answer it can give.

@@ -107,6 +107,11 @@ impl Prose {
     }
 }
 
+/// Whether an operand is a patch itself, rather than the name of a file.
+pub fn is_patch(operand: &[u8]) -> bool {
+    operand.starts_with(b"*** ")
+}
+
 struct Parts<'p> {
     folder: &'p [u8],
     stem: &'p [u8],

@@ -131,22 +131,32 @@ impl ToolPlans {
         rules[matcher.as_mut().map_or(0, |matcher| matcher.first_match(input))]
     }
 
-    /// Adds each call to the list of its first matching rule, or to the last list if it has none.
+    /// Finds each call's first matching rule, or the number of rules. A call goes to `settle`, unless
+    /// its tool alone decides. If that does not take it, it joins the rule's list.
     pub fn sort_by_rule(
         &mut self,
         calls: &Calls<'_>,
-        plan_of_tool: impl Fn(u32) -> usize,
+        plans_of_tools: &[usize],
         sorted: &mut Vec<u32>,
         by_rule: &mut [Vec<u32>],
+        mut settle: impl FnMut(u32, usize) -> bool,
     ) {
-        for (&tool, call) in calls.tools.iter().zip(0..) {
-            self.calls[plan_of_tool(tool)].push(call);
+        let (lists, plan) = (&mut self.calls[..], |tool: u32| plans_of_tools[tool as usize]);
+        // A push waits for the one before it, so the lookups are done ahead.
+        let (groups, rest) = calls.tools.as_chunks::<8>();
+        let mut numbers = 0..;
+        for group in groups {
+            group.map(plan).into_iter().zip(&mut numbers).for_each(|it| lists[it.0].push(it.1));
         }
-        for (ToolPlan { rules, matcher }, own) in self.plans.iter_mut().zip(&mut self.calls) {
+        rest.iter().zip(numbers).for_each(|(&tool, call)| lists[plan(tool)].push(call));
+
+        for (ToolPlan { rules, matcher }, own) in self.plans.iter_mut().zip(lists) {
             match matcher {
                 Some(matcher) if !own.is_empty() => {
                     matcher.first_matches(own, calls.inputs, sorted, |call, pattern| {
-                        by_rule[rules[pattern]].push(call);
+                        if !settle(call, rules[pattern]) {
+                            by_rule[rules[pattern]].push(call);
+                        }
                     });
                     own.clear();
                 }

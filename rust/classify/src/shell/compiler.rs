@@ -1,5 +1,6 @@
 //! Reads the entries of a `[programs]` table.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use markov_base::{Fault, Result};
@@ -33,6 +34,8 @@ pub struct Compiler<'a> {
     pub meanings: &'a Meanings,
     /// The built-in table speaks only of actions, whatever a user's states are called.
     pub extending: bool,
+    /// Every entry so far, by its number.
+    pub all: &'a RefCell<Vec<Arc<Program>>>,
 }
 
 impl Compiler<'_> {
@@ -45,13 +48,22 @@ impl Compiler<'_> {
         place: &str,
     ) -> Result<Arc<Program>> {
         match (known.filter(|_| value.is_object()), &fresh) {
-            (Some(known), _) => self.program(Program::clone(known), value, place).map(Arc::new),
+            (Some(known), _) => {
+                self.program(Program::clone(known), value, place).map(|it| self.numbered(it))
+            }
             (None, Some(shared)) => Ok(Arc::clone(shared)),
             (None, None) => {
                 let program = self.program(Program::default(), value, place)?;
-                Ok(Arc::clone(fresh.insert(Arc::new(program))))
+                Ok(Arc::clone(fresh.insert(self.numbered(program))))
             }
         }
+    }
+
+    fn numbered(&self, program: Program) -> Arc<Program> {
+        let mut all = self.all.borrow_mut();
+        let program = Arc::new(Program { number: all.len() as u32, ..program });
+        all.push(Arc::clone(&program));
+        program
     }
 
     fn program(&self, mut program: Program, value: &Value, place: &str) -> Result<Program> {
@@ -107,11 +119,13 @@ impl Compiler<'_> {
         }
         for (key, unskips) in [("valued", false), ("unskips", true)] {
             let Some(value) = field(key) else { continue };
-            let plain = Arc::new(Program { valued: true, unskips, ..Program::default() });
+            let plain = self.numbered(Program { valued: true, unskips, ..Program::default() });
             for name in words(value, &format!("{place}.{key}"))? {
                 let option = program.options.exact(Key::new(name.as_bytes())).map_or_else(
                     || Arc::clone(&plain),
-                    |known| Arc::new(Program { valued: true, unskips, ..Program::clone(known) }),
+                    |known| {
+                        self.numbered(Program { valued: true, unskips, ..Program::clone(known) })
+                    },
                 );
                 program.options.insert(name, option);
             }

@@ -1,7 +1,8 @@
 //! Reads the options of one program.
 
+use super::notes::Question;
 use super::program::{Does, Program};
-use super::syntax::Word;
+use super::word::{Source, Word};
 use crate::meanings::Meaning;
 use crate::names::Key;
 
@@ -43,12 +44,21 @@ impl<'p> Invocation<'p> {
         self.program.options.get(name).or_else(|| (!is_root).then(inherited)?).map(|it| &**it)
     }
 
+    /// False where [`Self::read_option`] would do nothing, and the word does not end the options.
+    pub fn may_know(&self, key: Key<'_>) -> bool {
+        let word = key.text;
+        let name = || Some(Key::new(&word[..memchr::memchr(b'=', word)?]));
+        word == b"--"
+            || self.program.clusters && word.get(1) != Some(&b'-')
+            || self.option(key).or_else(|| self.option(name()?)).is_some()
+    }
+
     /// Takes in one option word, and its value from `rest`. Returns an option that runs something.
     pub fn read_option(
         &mut self,
         key: Key<'_>,
         rest: &mut &[Word],
-        source: &[u8],
+        source: Source<'_>,
     ) -> Option<&'p Program> {
         let word = key.text;
         if let Some(option) = self.option(key) {
@@ -76,7 +86,7 @@ impl<'p> Invocation<'p> {
         &mut self,
         word: &[u8],
         rest: &mut &[Word],
-        source: &[u8],
+        source: Source<'_>,
     ) -> Option<Word> {
         let mut parts = word[1..].splitn(2, |&byte| byte == b':');
         let name = [b"-", parts.next()?].concat().to_ascii_lowercase();
@@ -93,15 +103,20 @@ impl<'p> Invocation<'p> {
         mut option: &'p Program,
         attached: Option<&[u8]>,
         rest: &mut &[Word],
-        source: &[u8],
+        source: Source<'_>,
     ) -> Option<&'p Program> {
         if option.unskips {
             self.skip = 0;
         }
         let with_value = *rest;
-        let next = || option.valued.then(|| rest.split_off_first())?.map(|it| it.text(source));
+        let next = || {
+            let word = option.valued.then(|| rest.split_off_first())??;
+            let question = Question::Value { option: option.number };
+            let has_entry = |key| option.commands.get(key).is_some();
+            (!option.commands.is_empty()).then(|| word.key_if(question, source, has_entry))?
+        };
         if let Some(by_value) =
-            attached.or_else(next).and_then(|it| option.commands.get(Key::new(it)))
+            attached.map(Key::new).or_else(next).and_then(|it| option.commands.get(it))
         {
             option = by_value;
         }

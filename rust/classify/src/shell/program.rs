@@ -36,6 +36,8 @@ pub type ProgramNames = Names<Arc<Program>>;
 /// A program, a subcommand, a target or an option. The manual describes each field.
 #[derive(Clone, Default)]
 pub struct Program {
+    /// Its place among all that were compiled.
+    pub number: u32,
     pub does: Option<Does>,
     pub bare: Option<Does>,
     pub stdin: Option<Does>,

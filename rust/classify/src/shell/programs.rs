@@ -1,5 +1,6 @@
 //! What is known about programs, compiled from the `[programs]` tables of taxonomy files.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use markov_base::Result;
@@ -8,7 +9,7 @@ use memchr::memmem;
 use super::compiler::{Compiler, entries};
 use super::program::{Does, Program, ProgramNames};
 use super::program_name::Naming;
-use super::tasks::Tasks;
+use super::tasks::{Tasks, may_run_tasks};
 use super::windows;
 use crate::meanings::{Meaning, Meanings};
 use crate::names::{Key, Names, is_assignment};
@@ -26,9 +27,11 @@ pub struct Programs {
     local: ProgramNames,
     /// The installed programs again, in lower case.
     folded: ProgramNames,
+    /// Programs, subcommands, targets and options, by their numbers.
+    all: Vec<Arc<Program>>,
     pub naming: Naming,
     pub tasks: Tasks,
-    pub inquiries: Names<()>,
+    inquiries: Names<()>,
     pub orient: Meaning,
     pub run: Meaning,
     pub other: Meaning,
@@ -47,6 +50,7 @@ impl Programs {
             installed: ProgramNames::default(),
             local: ProgramNames::default(),
             folded: ProgramNames::default(),
+            all: Vec::new(),
             naming: Naming::new(&spec.naming),
             tasks: Tasks::default(),
             inquiries: spec.inquiries.iter().collect(),
@@ -58,13 +62,14 @@ impl Programs {
             wait: action("wait")?,
             any_local: Program { does: Some(Does::Meaning(run)), ..Program::default() },
         };
+        let all = &RefCell::default();
         for (layer, table) in spec.programs.iter().enumerate() {
             for (names, value) in entries(&table.table, &table.place)? {
                 let place = format!("{}.{names}", table.place);
                 let mut fresh = None;
                 for name in names.split_whitespace() {
                     let named = &|name: &str| programs.named(name).cloned();
-                    let compiler = Compiler { named, meanings, extending: layer > 0 };
+                    let compiler = Compiler { named, meanings, extending: layer > 0, all };
                     let program =
                         compiler.entry(programs.named(name), &mut fresh, value, &place)?;
                     match name.strip_prefix("./") {
@@ -81,6 +86,7 @@ impl Programs {
         if let Some(words) = programs.named(TASK_WORDS) {
             programs.tasks = Tasks::new(Program::clone(words), &spec.usual_tasks);
         }
+        programs.all = all.take();
         Ok(programs)
     }
 
@@ -89,6 +95,30 @@ impl Programs {
             Some(file) => self.local.exact(Key::new(file.as_bytes())),
             None => self.installed.exact(Key::new(name.as_bytes())),
         }
+    }
+
+    #[inline]
+    pub fn numbered(&self, number: u32) -> &Program {
+        &self.all[number as usize]
+    }
+
+    /// Whether an operand is a subcommand, a target or a task of `program`.
+    pub fn has_entry(&self, program: &Program, operand: Key<'_>) -> bool {
+        program.commands.get(operand).or_else(|| program.targets.get(operand)).is_some()
+            || program.tasks.is_some() && self.tasks.named(operand.text).is_some()
+    }
+
+    /// Whether any program only describes itself when it is given this option.
+    #[inline]
+    pub fn is_inquiry(&self, option: Key<'_>) -> bool {
+        self.inquiries.exact(option).is_some()
+    }
+
+    /// Whether the name of a script says nothing of what it does, or of what its arguments are.
+    pub fn is_any_script(&self, path: &[u8]) -> bool {
+        self.is_any_local(self.find_script(path))
+            && !windows::is_cut_folder(path)
+            && !may_run_tasks(path)
     }
 
     /// The program that a command's first word names.

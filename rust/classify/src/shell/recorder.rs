@@ -1,9 +1,10 @@
 //! Follows the judge through a command, to say afterwards which program decided and on what.
 
+use super::notes::Question;
 use super::program_name::{Manner, Naming, Operand, is_plain_name, is_word, plain_program};
 use super::programs::Programs;
-use super::syntax::Word;
 use super::witness::{Known, Witness};
+use super::word::{Source, Word};
 use crate::meanings::{Concern, Meaning, Meanings};
 use crate::names::Key;
 use crate::paths::{is_file_name, is_path, split_path};
@@ -143,6 +144,12 @@ impl<'a, const IN_FULL: bool> Recorder<'a, IN_FULL> {
     }
 }
 
+/// The text of an operand that can be part of a program's name.
+#[inline]
+fn as_name(word: Word, source: Source<'_>) -> Option<&[u8]> {
+    is_word(word.text_for(Question::Name, source)).then(|| word.text(source))
+}
+
 impl Sighting {
     fn clear(&mut self) {
         self.program.clear();
@@ -178,10 +185,12 @@ impl<const IN_FULL: bool> Witness for Recorder<'_, IN_FULL> {
         self.in_wrapper = true;
     }
 
-    fn script(&mut self, word: &[u8], is_known: bool) {
+    fn script(&mut self, word: Word, source: Source<'_>, is_known: bool) {
         // An interpreter's scripts are mostly made up on the spot, so their names group nothing.
-        if self.manner.is_shell || is_known && !plain_program(word).starts_with(b"test_") {
-            self.rename(Key::new(word), false);
+        if self.manner.is_shell
+            || is_known && !plain_program(word.text(source)).starts_with(b"test_")
+        {
+            self.rename(word.key(source), false);
         } else {
             self.is_complete = true;
         }
@@ -196,9 +205,12 @@ impl<const IN_FULL: bool> Witness for Recorder<'_, IN_FULL> {
         }
     }
 
-    fn task(&mut self, word: &[u8], decides: bool) {
+    fn task(&mut self, word: Word, source: Source<'_>, decides: bool) {
         let program = &mut self.seen.current.program;
-        if (decides || self.before_task.is_none()) && !program.is_empty() && is_word(word) {
+        if (decides || self.before_task.is_none())
+            && !program.is_empty()
+            && let Some(word) = as_name(word, source)
+        {
             program.truncate(*self.before_task.get_or_insert(program.len()));
             self.append(word);
             self.is_complete = true;
@@ -206,18 +218,22 @@ impl<const IN_FULL: bool> Witness for Recorder<'_, IN_FULL> {
     }
 
     #[inline]
-    fn operand(&mut self, word: &[u8], decides: bool) {
+    fn operand(&mut self, word: Word, source: Source<'_>, decides: bool) {
         if self.manner.has_targets {
-            return self.task(word, decides);
+            return self.task(word, source, decides);
         }
-        self.took_operand = self.takes_task() && is_word(word);
-        if self.took_operand {
-            self.append(word);
-        }
+        let taken = self.takes_task().then(|| as_name(word, source)).flatten();
+        self.took_operand = taken.inspect(|word| self.append(word)).is_some();
         self.is_complete = true;
     }
 
-    fn acts(&mut self, meaning: Meaning, operands: &[Word], after_options: bool, source: &[u8]) {
+    fn acts(
+        &mut self,
+        meaning: Meaning,
+        operands: &[Word],
+        after_options: bool,
+        source: Source<'_>,
+    ) {
         if !IN_FULL {
             return;
         }
@@ -281,10 +297,10 @@ impl<const IN_FULL: bool> Witness for Recorder<'_, IN_FULL> {
         kept.extend(part.trim_ascii().iter().take(MAX_PART));
     }
 
-    fn redirected(&mut self, meaning: Meaning, path: &[u8], part: &[u8]) {
+    fn redirected(&mut self, meaning: Meaning, path: Word, source: Source<'_>, part: &[u8]) {
         self.seen.deciding.forget_deed();
-        if IN_FULL && self.meanings.concern(meaning).has_path() && is_path(path) {
-            self.seen.deciding.path.extend(path);
+        if IN_FULL && self.meanings.concern(meaning).has_path() && is_path(path.text(source)) {
+            self.seen.deciding.path.extend(path.text(source));
         }
         self.redirecting = Some(part.as_ptr());
     }

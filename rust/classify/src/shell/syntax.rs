@@ -5,97 +5,7 @@ use memchr::{memchr, memchr2, memchr3, memmem};
 
 use super::program::Does;
 use super::special::Specials;
-use crate::names::Key;
-
-#[derive(Clone, Copy)]
-pub struct Word {
-    start: usize,
-    end: usize,
-    quoting: Quoting,
-}
-
-/// As wide as the other fields: copying the padding after a `bool` stalls the processor.
-#[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(usize)]
-enum Quoting {
-    Bare,
-    Quoted,
-}
-
-impl Word {
-    #[inline]
-    pub fn is_quoted(self) -> bool {
-        self.quoting == Quoting::Quoted
-    }
-
-    #[inline]
-    pub fn raw(self, source: &[u8]) -> &[u8] {
-        &source[self.start..self.end]
-    }
-
-    /// The word without its outer quotes: enough to look up a name or a path.
-    #[inline]
-    pub fn text(self, source: &[u8]) -> &[u8] {
-        let raw = self.raw(source);
-        if !self.is_quoted() {
-            return raw;
-        }
-        match raw {
-            [quote @ (b'"' | b'\''), rest @ ..] => rest.strip_suffix(&[*quote]).unwrap_or(rest),
-            [b'\\', rest @ ..] => rest,
-            _ => raw,
-        }
-    }
-
-    #[inline(always)]
-    pub fn key(self, source: &[u8]) -> Key<'_> {
-        if self.is_quoted() {
-            Key::new(self.text(source))
-        } else {
-            Key::within(source, self.start, self.end)
-        }
-    }
-
-    #[inline(always)]
-    pub fn is_option(self, source: &[u8]) -> bool {
-        matches!(self.text(source), [b'-' | b'+', _, ..])
-    }
-
-    pub fn last_bytes(self, count: usize) -> Self {
-        Self { start: self.end - count, ..self }
-    }
-
-    /// The text from this word to the end of a later one.
-    pub fn through(self, last: Self, source: &[u8]) -> &[u8] {
-        &source[self.start..last.end]
-    }
-
-    /// As `unquote`, but a word with no quotes keeps the backslashes of a Windows path.
-    pub fn unquote_keeping_paths(self, source: &[u8], out: &mut Vec<u8>) {
-        match self.raw(source) {
-            [b'"' | b'\'', ..] => self.unquote(source, out),
-            raw => raw.clone_into(out),
-        }
-    }
-
-    /// The word as a program would receive it.
-    pub fn unquote(self, source: &[u8], out: &mut Vec<u8>) {
-        out.clear();
-        let mut quote = None;
-        let mut bytes = self.raw(source).iter().copied().peekable();
-        while let Some(byte) = bytes.next() {
-            match (byte, quote) {
-                (b'"' | b'\'', None) => quote = Some(byte),
-                (_, Some(open)) if byte == open => quote = None,
-                (b'\\', None) => out.extend(bytes.next()),
-                (b'\\', Some(b'"')) => {
-                    out.push(bytes.next_if(|next| b"\"\\$`".contains(next)).unwrap_or(byte));
-                }
-                _ => out.push(byte),
-            }
-        }
-    }
-}
+use super::word::{Form, Source, Word};
 
 /// The buffers of one level of nesting.
 #[derive(Default)]
@@ -115,7 +25,7 @@ struct HereDocument {
 
 /// A program with its arguments.
 pub struct Command<'a> {
-    pub source: &'a [u8],
+    pub source: Source<'a>,
     pub words: &'a [Word],
     /// Its text, redirects included.
     pub part: &'a [u8],
@@ -137,24 +47,31 @@ pub trait Listener {
     fn unreadable(&mut self, part: &[u8]);
 
     /// Output redirected to `path`.
-    fn output(&mut self, path: &[u8], appends: bool, part: &[u8]);
+    fn output(&mut self, path: Word, source: Source<'_>, appends: bool, part: &[u8]);
 
     /// A here-document that its command runs.
-    fn document(&mut self, reader: Does, body: &[u8], part: &[u8], deeper: &mut [Level]);
+    fn document(
+        &mut self,
+        reader: Does,
+        body: (Word, Source<'_>),
+        part: &[u8],
+        deeper: &mut [Level],
+    );
 }
 
-pub fn read(source: &[u8], levels: &mut [Level], listener: &mut impl Listener) {
+pub fn read(source: Source<'_>, levels: &mut [Level], listener: &mut impl Listener) {
     read_from(source, 0, false, levels, listener);
 }
 
 /// Returns where it stopped: after the closing bracket, if it is `inside` one.
 fn read_from(
-    source: &[u8],
+    noted: Source<'_>,
     at: usize,
     inside: bool,
     levels: &mut [Level],
     listener: &mut impl Listener,
 ) -> usize {
+    let source = noted.unnoted();
     let Some((level, deeper)) = levels.split_first_mut() else {
         listener.unreadable(source.get(at..).unwrap_or_default());
         return source.len();
@@ -163,6 +80,7 @@ fn read_from(
     level.documents.clear();
     let mut splitter = Splitter {
         source,
+        noted,
         at,
         start: at,
         fed: false,
@@ -176,8 +94,28 @@ fn read_from(
     splitter.at.min(source.len())
 }
 
+/// The length of the here-document that `text` starts with, without and with its closing line.
+pub fn document_body(text: &[u8], delimiter: &[u8]) -> (usize, usize) {
+    let mut from = 0;
+    // Only a line that holds the delimiter's first byte needs a closer look.
+    while let Some(ahead) = delimiter.first().map_or(Some(0), |&it| memchr(it, &text[from..])) {
+        let at = from + ahead;
+        let start = at - text[from..at].iter().rev().take_while(|&&byte| byte == b'\t').count();
+        let end = memchr(b'\n', &text[at..]).map_or(text.len(), |length| at + length + 1);
+        let tabs = text[start..end].iter().take_while(|&&byte| byte == b'\t').count();
+        let is_line = start == from || text[start - 1] == b'\n';
+        if is_line && text[start + tabs..end].trim_ascii_end() == delimiter {
+            return (start, end);
+        }
+        from = end;
+    }
+    (text.len(), text.len())
+}
+
 struct Splitter<'a, L> {
     source: &'a [u8],
+    /// The same text, for the listener.
+    noted: Source<'a>,
     /// May pass the end, after an escape or an unclosed quote.
     at: usize,
     /// Where the current command began.
@@ -253,11 +191,7 @@ impl<'a, L: Listener> Splitter<'a, L> {
                     }
                 }
                 b'[' if self.rest().starts_with(b"[[ ") => {
-                    self.level.words.push(Word {
-                        start: self.at,
-                        end: self.at + 2,
-                        quoting: Quoting::Bare,
-                    });
+                    self.level.words.push(Word::new(self.at..self.at + 2, false));
                     self.go_to(memmem::find(self.rest(), b"]]"));
                 }
                 _ => {
@@ -270,7 +204,8 @@ impl<'a, L: Listener> Splitter<'a, L> {
         // Input that was cut before a body began.
         for document in self.level.documents.drain(..) {
             if let Some(reader) = document.reader {
-                self.listener.document(reader, b"", self.source, self.deeper);
+                let body = (Word::EMPTY, self.noted);
+                self.listener.document(reader, body, self.source, self.deeper);
             }
         }
     }
@@ -288,7 +223,7 @@ impl<'a, L: Listener> Splitter<'a, L> {
                 if !is_whole || matches!(source[start], b'#' | b'[') {
                     break;
                 }
-                words.push(Word { start, end, quoting: Quoting::Bare });
+                words.push(Word::new(start..end, false));
             }
             start = end;
             if after != b' ' {
@@ -312,8 +247,8 @@ impl<'a, L: Listener> Splitter<'a, L> {
         let Level { words, documents, unquoted } = &mut *self.level;
         if !words.is_empty() {
             let has_document = documents.len() > self.claimed;
-            let (source, fed, deeper) = (self.source, self.fed || has_document, &mut *self.deeper);
-            let is_cut = self.at > source.len();
+            let (source, fed, deeper) = (self.noted, self.fed || has_document, &mut *self.deeper);
+            let is_cut = self.at > self.source.len();
             let command =
                 Command { source, words, part, fed, has_document, is_cut, unquoted, deeper };
             if let (Some(reader), Some(document)) =
@@ -369,15 +304,16 @@ impl<'a, L: Listener> Splitter<'a, L> {
             self.at += 1;
         }
         let target = self.word();
-        let path = target.text(self.source);
         match &rest[..length] {
             b"<<" | b"<<-" => {
                 let document = HereDocument { delimiter: target, reader: None, command: (0, 0) };
                 self.level.documents.push(document);
             }
             b"<<<" => self.fed = true,
-            operator @ (b">" | b">|" | b">>") if is_output && !path.is_empty() => {
-                self.listener.output(path, operator == b">>", self.so_far());
+            operator @ (b">" | b">|" | b">>")
+                if is_output && target.form(self.noted) != Form::Empty =>
+            {
+                self.listener.output(target, self.noted, operator == b">>", self.so_far());
             }
             _ => {}
         }
@@ -387,22 +323,13 @@ impl<'a, L: Listener> Splitter<'a, L> {
     fn documents(&mut self) {
         for index in 0..self.level.documents.len() {
             let HereDocument { delimiter, reader, command } = self.level.documents[index];
-            let delimiter = delimiter.text(self.source);
-            let body = self.rest();
-            let mut length = 0;
-            loop {
-                let rest = &body[length..];
-                let line = memchr(b'\n', rest).map_or(rest, |end| &rest[..=end]);
-                let tabs = line.iter().take_while(|&&byte| byte == b'\t').count();
-                if line.is_empty() || line[tabs..].trim_ascii_end() == delimiter {
-                    self.at += length + line.len();
-                    break;
-                }
-                length += line.len();
-            }
+            let (length, passed) = document_body(self.rest(), delimiter.text(self.noted));
+            let start = self.at.min(self.source.len());
+            self.at += passed;
             if let Some(reader) = reader {
                 let part = &self.source[command.0..command.1];
-                self.listener.document(reader, &body[..length], part, self.deeper);
+                let body = (Word::new(start..start + length, false), self.noted);
+                self.listener.document(reader, body, part, self.deeper);
             }
         }
         self.level.documents.clear();
@@ -411,7 +338,7 @@ impl<'a, L: Listener> Splitter<'a, L> {
     }
 
     fn word(&mut self) -> Word {
-        let (start, mut quoting) = (self.at.min(self.source.len()), Quoting::Bare);
+        let (start, mut is_quoted) = (self.at.min(self.source.len()), false);
         loop {
             self.at = self.specials.next(self.source, self.at);
             match self.peek(0) {
@@ -428,9 +355,9 @@ impl<'a, L: Listener> Splitter<'a, L> {
                     self.expansion();
                     continue;
                 }
-                _ => return Word { start, end: self.at.min(self.source.len()), quoting },
+                _ => return Word::new(start..self.at.min(self.source.len()), is_quoted),
             }
-            quoting = Quoting::Quoted;
+            is_quoted = true;
         }
     }
 
@@ -462,7 +389,7 @@ impl<'a, L: Listener> Splitter<'a, L> {
         self.at += 1;
         let rest = self.rest();
         let inner = memchr(b'`', rest).map_or(rest, |end| &rest[..end]);
-        read(inner, self.deeper, self.listener);
+        read(Source::new(inner, None), self.deeper, self.listener);
         self.at += inner.len() + 1;
     }
 
@@ -482,6 +409,6 @@ impl<'a, L: Listener> Splitter<'a, L> {
     }
 
     fn substitution(&mut self) {
-        self.at = read_from(self.source, self.at + 2, true, self.deeper, self.listener);
+        self.at = read_from(self.noted, self.at + 2, true, self.deeper, self.listener);
     }
 }

@@ -41,6 +41,11 @@ impl Tasks {
         self.usual.in_any_case(name).and_then(|()| self.named(name))
     }
 
+    /// Whether the first operand of an unknown program may be a task, or lead to one.
+    pub fn may_start(&self, operand: &[u8]) -> bool {
+        operand == b"run" || self.usual(operand).is_some()
+    }
+
     /// A script that is named after a task and nothing else, such as `scripts/run-lint.sh`. Agents
     /// make up names like `fix.py` for experiments, so code counts only in a folder of scripts.
     pub fn of_script(&self, path: &[u8]) -> Option<&Program> {

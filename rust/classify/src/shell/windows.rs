@@ -63,13 +63,16 @@ pub fn is_switch(word: &[u8]) -> bool {
 
 /// In PowerShell's `$name = value` or `$name=value`, how many bytes of the first word come before
 /// the value, and how many further words do.
-pub fn assignment(word: &[u8], next: Option<&[u8]>) -> Option<(usize, usize)> {
+pub fn assignment<'n>(
+    word: &[u8],
+    next: impl FnOnce() -> Option<&'n [u8]>,
+) -> Option<(usize, usize)> {
     if !matches!(word, [b'$' | b'[', ..]) || word.contains(&b'(') {
         return None;
     }
     match word.iter().rposition(|&byte| byte == b'=') {
         Some(at) => Some((at + 1, 0)),
-        None => matches!(next?, b"=" | b"+=").then_some((word.len(), 1)),
+        None => matches!(next()?, b"=" | b"+=").then_some((word.len(), 1)),
     }
 }
 

@@ -1,7 +1,7 @@
 //! How PowerShell and `cmd.exe` are handed a command.
 
-use super::syntax::Word;
 use super::windows::is_script;
+use super::word::{Source, Word};
 
 /// PowerShell's switches that take a value, each with the shortest start that it accepts.
 const VALUED: [(&str, usize); 14] = [
@@ -30,7 +30,7 @@ pub enum Handed<'w> {
     Text(Vec<u8>),
 }
 
-pub fn handed_to_powershell<'w>(mut words: &'w [Word], source: &[u8]) -> Handed<'w> {
+pub fn handed_to_powershell<'w>(mut words: &'w [Word], source: Source<'_>) -> Handed<'w> {
     while let [word, rest @ ..] = words {
         let text = word.text(source);
         let switch = match text {
@@ -59,7 +59,7 @@ pub fn handed_to_powershell<'w>(mut words: &'w [Word], source: &[u8]) -> Handed<
     Handed::Nothing
 }
 
-fn powershell_command<'w>(words: &'w [Word], source: &[u8]) -> Handed<'w> {
+fn powershell_command<'w>(words: &'w [Word], source: Source<'_>) -> Handed<'w> {
     let [first, rest @ ..] = words else { return Handed::Nothing };
     let mut text = Vec::new();
     if first.text(source) == b"-" {
@@ -76,7 +76,7 @@ fn powershell_command<'w>(words: &'w [Word], source: &[u8]) -> Handed<'w> {
     Handed::Text(block.unwrap_or(text))
 }
 
-pub fn handed_to_cmd<'w>(mut words: &'w [Word], source: &[u8]) -> Handed<'w> {
+pub fn handed_to_cmd<'w>(mut words: &'w [Word], source: Source<'_>) -> Handed<'w> {
     while let [word, rest @ ..] = words {
         words = rest;
         // Git Bash needs `//c`, or it would take the switch for a path.

@@ -1,6 +1,6 @@
 //! What the judge tells, as it goes through a command.
 
-use super::syntax::Word;
+use super::word::{Source, Word};
 use crate::meanings::Meaning;
 use crate::names::Key;
 
@@ -14,19 +14,26 @@ pub trait Witness {
     fn program(&mut self, word: Key<'_>, known: Known) {}
 
     /// The file that the last program is to run.
-    fn script(&mut self, word: &[u8], is_known: bool) {}
+    fn script(&mut self, word: Word, source: Source<'_>, is_known: bool) {}
 
     /// A subcommand that the table knows. `of_runner` if it stands where a command or task may.
     fn subcommand(&mut self, word: &[u8], of_runner: bool) {}
 
     /// A task, known or not. `decides` if it is the strongest so far.
-    fn task(&mut self, word: &[u8], decides: bool) {}
+    fn task(&mut self, word: Word, source: Source<'_>, decides: bool) {}
 
     /// Any other operand. `decides` if it is the strongest target so far.
-    fn operand(&mut self, word: &[u8], decides: bool) {}
+    fn operand(&mut self, word: Word, source: Source<'_>, decides: bool) {}
 
     /// What the program does, before its operands refine that.
-    fn acts(&mut self, meaning: Meaning, operands: &[Word], after_options: bool, source: &[u8]) {}
+    fn acts(
+        &mut self,
+        meaning: Meaning,
+        operands: &[Word],
+        after_options: bool,
+        source: Source<'_>,
+    ) {
+    }
 
     /// The program only filters what a pipe brings.
     fn filters(&mut self, meaning: Meaning) {}
@@ -43,7 +50,7 @@ pub trait Witness {
     fn decides(&mut self, part: &[u8]) {}
 
     /// What just decided was a redirect, whose command may not have been heard yet.
-    fn redirected(&mut self, meaning: Meaning, path: &[u8], part: &[u8]) {}
+    fn redirected(&mut self, meaning: Meaning, path: Word, source: Source<'_>, part: &[u8]) {}
 
     fn end(&mut self, part: &[u8]) {}
 }

@@ -2,23 +2,24 @@
 
 mod arguments;
 
+use super::folder::Folder;
+use super::notes::{Notes, Question};
 use super::program::{Does, Program};
 use super::programs::Programs;
-use super::syntax::{self, Command, Level, Listener, Word};
+use super::syntax::{self, Command, Level, Listener};
 use super::tasks::may_run_tasks;
 use super::windows;
 use super::witness::{Known, Witness};
+use super::word::{Source, Word};
 use crate::meanings::{Meaning, Meanings, PathMatchers};
 use crate::names::{Key, is_assignment};
 use crate::traits;
 
-/// A longer folder is not remembered, since every later path would be read through it.
-const MAX_FOLDER: usize = 256;
-
 #[derive(Default)]
 pub struct Whereabouts {
-    /// Where the last `cd` went, with a closing slash.
-    folder: Vec<u8>,
+    folder: Folder,
+    /// For each `cd` so far, its operand if that is a blank.
+    moves: Vec<Option<u8>>,
     operands: Vec<Word>,
 }
 
@@ -27,6 +28,7 @@ pub struct Judge<'a, W> {
     meanings: &'a Meanings,
     matchers: &'a mut PathMatchers,
     paths: &'a mut Whereabouts,
+    notes: Option<&'a Notes>,
     witness: W,
     /// Whether PowerShell or `cmd.exe` has been started.
     on_windows: bool,
@@ -54,13 +56,14 @@ enum Onward<'w> {
 
 impl<'a, W: Witness> Judge<'a, W> {
     pub fn new(
-        programs: &'a Programs,
-        meanings: &'a Meanings,
+        (programs, meanings): (&'a Programs, &'a Meanings),
         matchers: &'a mut PathMatchers,
         paths: &'a mut Whereabouts,
+        notes: Option<&'a Notes>,
         witness: W,
     ) -> Self {
-        paths.folder.clear();
+        paths.folder.leave();
+        paths.moves.clear();
         // An empty command is how some agents ask a running one for more output.
         let best = programs.wait;
         let (on_windows, strength, polling) = (false, 0, 0);
@@ -69,6 +72,7 @@ impl<'a, W: Witness> Judge<'a, W> {
             meanings,
             matchers,
             paths,
+            notes,
             witness,
             on_windows,
             best,
@@ -83,29 +87,32 @@ impl<'a, W: Witness> Judge<'a, W> {
         self.best
     }
 
-    fn enter(&mut self, path: &[u8]) {
-        let folder = &mut self.paths.folder;
-        if !is_relative(path) {
-            folder.clear();
-        }
-        folder.extend_from_slice(path);
-        folder.push(b'/');
-        if folder.len() > MAX_FOLDER {
-            folder.clear();
-        }
+    /// Nothing depends on the folder until a path is acted on, so that is when it is noted.
+    fn enter(&mut self, folder: Option<Word>, source: Source<'_>) {
+        let blank = source.notes.zip(folder).and_then(|(notes, it)| notes.blank_at(it.span()));
+        let source = if blank.is_some() { Source::new(source.unnoted(), None) } else { source };
+        self.paths.moves.push(blank);
+        self.paths.folder.enter(folder.map_or(b"~", |it| it.text(source)));
     }
 
-    fn act_on(&mut self, meaning: Meaning, path: &[u8], part: &[u8]) {
-        let folder = &mut self.paths.folder;
-        let length = folder.len();
-        let whole = if length > 0 && is_relative(path) {
-            folder.extend_from_slice(path);
-            folder.as_slice()
-        } else {
-            path
+    fn act_on(&mut self, meaning: Meaning, path: Word, source: Source<'_>, part: &[u8]) {
+        if !meaning.depends_on_path() {
+            return self.offer(meaning, part);
+        }
+        let is_blank = || source.notes.is_some_and(|it| it.blank_at(path.span()).is_some());
+        let question = match self.paths.moves[..] {
+            [] => Question::Path { meaning, folder: None },
+            [folder @ Some(_)] if is_blank() => Question::Path { meaning, folder },
+            _ => {
+                let blanks = self.paths.moves.drain(..).flatten();
+                self.notes.inspect(|notes| blanks.for_each(|blank| notes.note_text(blank)));
+                // From now on the folder is simply known.
+                self.paths.moves.push(None);
+                Question::Text
+            }
         };
-        let meaning = self.meanings.refine(meaning, whole, self.matchers);
-        folder.truncate(length);
+        let path = path.text_for(question, source);
+        let meaning = self.paths.folder.refine(meaning, path, self.meanings, self.matchers);
         self.offer(meaning, part);
     }
 
@@ -145,7 +152,17 @@ impl<'a, W: Witness> Judge<'a, W> {
                 self.set_up(command.part);
                 return None;
             };
-            let key = first.key(command.source);
+            let programs = self.programs;
+            let matters = |path: Key<'_>| !programs.is_any_script(path.text);
+            let key = match is_script && !first.is_quoted() {
+                true => first.key_if(Question::Script, command.source, matters),
+                false => Some(first.key(command.source)),
+            };
+            let Some(key) = key else {
+                self.witness.script(first, command.source, false);
+                self.offer(programs.run, command.part);
+                return None;
+            };
             let name = key.text;
             if first.is_quoted() && is_assignment(first.raw(command.source)) {
                 continue;
@@ -161,10 +178,9 @@ impl<'a, W: Witness> Judge<'a, W> {
                     return None;
                 }
                 first.unquote(command.source, command.unquoted);
-                syntax::read(command.unquoted, command.deeper, self);
+                syntax::read(Source::new(command.unquoted, None), command.deeper, self);
                 return None;
             }
-            let programs = self.programs;
             let found = match (is_script, self.on_windows) {
                 (true, _) => Some(programs.find_script(name)),
                 (_, true) => programs.find_on_windows(key),
@@ -172,7 +188,7 @@ impl<'a, W: Witness> Judge<'a, W> {
             };
             match found {
                 Some(program) if is_script => {
-                    self.witness.script(name, !programs.is_any_local(program));
+                    self.witness.script(first, command.source, !programs.is_any_local(program));
                 }
                 Some(Program { does: Some(Does::Setup), .. }) => {
                     self.witness.program(key, Known::AsSetup);
@@ -200,8 +216,9 @@ impl<'a, W: Witness> Judge<'a, W> {
                 Some(program) => program,
                 None if is_assignment(name) => continue,
                 None => 'unknown: {
-                    let next = words.first().map(|word| word.text(command.source));
-                    if let Some((before, skipped)) = windows::assignment(name, next) {
+                    let next = words.first().copied();
+                    let next_text = || Some(next?.text(command.source));
+                    if let Some((before, skipped)) = windows::assignment(name, next_text) {
                         let value = name.len() - before;
                         joined = (value > 0 && !first.is_quoted()).then(|| first.last_bytes(value));
                         (words, unknown) = (&words[skipped..], Some(Does::Setup));
@@ -215,7 +232,7 @@ impl<'a, W: Witness> Judge<'a, W> {
                     {
                         break 'unknown task;
                     }
-                    next.into_iter().for_each(|operand| self.witness.operand(operand, false));
+                    next.inspect(|&operand| self.witness.operand(operand, command.source, false));
                     let does = unknown.unwrap_or(Does::Meaning(programs.other));
                     if unknown.is_none() && self.is_inquiry(None, words, command.source) {
                         self.offer(programs.orient, command.part);
@@ -238,7 +255,7 @@ impl<'a, W: Witness> Judge<'a, W> {
                     return Some(reader);
                 }
                 Onward::Text(text) => {
-                    syntax::read(&text, command.deeper, self);
+                    syntax::read(Source::new(&text, None), command.deeper, self);
                     return None;
                 }
                 Onward::Script(rest) => (words, is_script) = (rest, true),
@@ -269,30 +286,35 @@ impl<W: Witness> Listener for Judge<'_, W> {
         self.offer(self.programs.other, part);
     }
 
-    fn output(&mut self, path: &[u8], appends: bool, part: &[u8]) {
+    fn output(&mut self, path: Word, source: Source<'_>, appends: bool, part: &[u8]) {
         let meaning = if appends { self.programs.append } else { self.programs.redirect };
-        let meaning = self.meanings.excuse(meaning, |prose| prose.is_output(path));
+        let meaning = self
+            .meanings
+            .excuse(meaning, |prose| prose.is_output(path.text_for(Question::Output, source)));
         let before = self.strength;
-        self.act_on(meaning, path, part);
+        self.act_on(meaning, path, source, part);
         if self.strength > before {
-            self.witness.redirected(self.best, path, part);
+            self.witness.redirected(self.best, path, source, part);
         }
     }
 
-    fn document(&mut self, reader: Does, body: &[u8], part: &[u8], deeper: &mut [Level]) {
+    fn document(
+        &mut self,
+        reader: Does,
+        (body, source): (Word, Source<'_>),
+        part: &[u8],
+        deeper: &mut [Level],
+    ) {
         match reader {
             Does::Meaning(meaning) => {
+                let body = body.text_for(Question::Path { meaning, folder: None }, source);
                 let meaning = self.meanings.refine(meaning, body, self.matchers);
                 self.witness.reads_document();
                 self.offer(meaning, part);
             }
-            _ => syntax::read(body, deeper, self),
+            _ => syntax::read(Source::new(body.text(source), None), deeper, self),
         }
     }
-}
-
-fn is_relative(path: &[u8]) -> bool {
-    !matches!(path, [b'/' | b'~' | b'$', ..] | [b'.', b'.', ..])
 }
 
 fn holds_commands(word: &[u8]) -> bool {
