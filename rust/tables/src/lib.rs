@@ -21,6 +21,7 @@ mod parquet;
 mod parquet_keys;
 mod places;
 pub mod plain;
+mod short_texts;
 mod table;
 mod table_file;
 pub mod text_column;

@@ -15,6 +15,7 @@ use markov_base::vector::extend_converted;
 
 use crate::bad_cell::{BadCell, convert};
 use crate::changes::{mark_byte_changes, mark_pairs};
+use crate::short_texts::label_each;
 
 /// The key of a null in a dictionary column.
 pub const NULL_KEY: u32 = u32::MAX;
@@ -162,9 +163,25 @@ impl TextColumn {
         }
     }
 
+    /// As [`Self::extend_mapped`], for a `label` that is slow and a column of few different texts.
+    pub fn extend_labelled(&self, labels: &mut Vec<u32>, mut label: impl FnMut(&[u8]) -> u32) {
+        let (rows, mut spare) = (0..self.rows(), Vec::new());
+        match self {
+            Self::Bytes(array) if array.null_count() == 0 => label_each(array, labels, label),
+            Self::LargeBytes(array) if array.null_count() == 0 => label_each(array, labels, label),
+            _ => {
+                labels.extend(rows.map(|row| label(self.get(row, &mut spare).unwrap_or_default())))
+            }
+        }
+    }
+
     /// Every row as a slice, nulls as empty ones; `spare` holds what has to be written out first.
     pub fn slices<'a>(&'a self, spare: &'a mut Option<LargeBinaryArray>) -> Vec<&'a [u8]> {
         match self {
+            Self::Bytes(array) if array.null_count() == 0 => {
+                let (offsets, bytes) = (array.value_offsets(), array.value_data());
+                offsets.windows(2).map(|at| &bytes[at[0] as usize..at[1] as usize]).collect()
+            }
             Self::Bytes(array) => array.iter().map(Option::unwrap_or_default).collect(),
             Self::LargeBytes(array) => array.iter().map(Option::unwrap_or_default).collect(),
             Self::Views(array) => array.iter().map(Option::unwrap_or_default).collect(),
