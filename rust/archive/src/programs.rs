@@ -43,13 +43,18 @@ pub(crate) fn block(codes: &[u32], known: &ProgramCodes) -> Option<ArrayRef> {
 }
 
 impl Details {
+    /// What [`Self::programs`] gave, if it was called.
+    pub fn programs_so_far(&self) -> Option<&CallPrograms> {
+        self.typed.programs.get()
+    }
+
     /// `classifier` is the built-in `coding`, since a program is the same under any taxonomy.
     pub fn programs(
         &self,
         classifier: &Classifier,
         workers: &Workers<'_>,
     ) -> Result<&CallPrograms> {
-        if let Some(known) = self.typed.programs.get() {
+        if let Some(known) = self.programs_so_far() {
             return Ok(known);
         }
         let naming = classifier.begin()?;

@@ -17,6 +17,12 @@ pub struct OpenFiles<'a> {
 impl<'a> OpenFiles<'a> {
     pub fn of(view: &'a View) -> Option<Self> {
         let (details, namer) = view.details().zip(view.namer())?;
+        // Most agents have no such tool. Where that is known, their calls' text stays on disk.
+        let is_editor = |name: &String| EDITORS.contains(&name.as_bytes());
+        let known = details.programs_so_far().filter(|it| it.pooled.is_none());
+        if known.is_some_and(|programs| !programs.names.iter().any(is_editor)) {
+            return None;
+        }
         let [tools, inputs] = [Column::ToolName, Column::ToolInput].map(|it| details.text_of(it));
         Some(Self { tools, inputs, namer })
     }

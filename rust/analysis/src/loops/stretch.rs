@@ -141,13 +141,31 @@ impl<'a> Stretch<'a> {
 /// The places of the bytes that have one bit set.
 #[inline(always)]
 fn plane(bytes: &[u8; LONGEST], bit: u8) -> u64 {
-    let mut plane = 0;
-    for (at, &word) in bytes.as_chunks().0.iter().enumerate() {
-        let ones = (u64::from_le_bytes(word) >> bit.trailing_zeros()) & 0x0101_0101_0101_0101;
-        // The product gathers the lowest bit of each byte in the top byte.
-        plane |= (ones.wrapping_mul(0x0102_0408_1020_4080) >> 56) << (8 * at);
+    let sixteens = bytes.as_chunks().0.iter().enumerate();
+    sixteens.fold(0, |plane, (at, bytes)| plane | u64::from(of_sixteen(bytes, bit)) << (16 * at))
+}
+
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn of_sixteen(bytes: &[u8; 16], bit: u8) -> u16 {
+    use std::arch::x86_64::{_mm_cvtsi32_si128, _mm_loadu_si128, _mm_movemask_epi8, _mm_sll_epi16};
+
+    // SAFETY: every x86-64 processor has SSE2, and the unaligned load reads exactly `bytes`.
+    unsafe {
+        let to_top = _mm_cvtsi32_si128(bit.leading_zeros() as i32);
+        _mm_movemask_epi8(_mm_sll_epi16(_mm_loadu_si128(bytes.as_ptr().cast()), to_top)) as u16
     }
-    plane
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+#[inline(always)]
+fn of_sixteen(bytes: &[u8; 16], bit: u8) -> u16 {
+    let of_eight = |word: &[u8; 8]| {
+        let ones = (u64::from_le_bytes(*word) >> bit.trailing_zeros()) & 0x0101_0101_0101_0101;
+        // The product gathers the lowest bit of each byte in the top byte.
+        (ones.wrapping_mul(0x0102_0408_1020_4080) >> 56) as u16
+    };
+    bytes.as_chunks().0.iter().rfold(0, |places, word| places << 8 | of_eight(word))
 }
 
 /// The places that pass a test.
@@ -158,4 +176,20 @@ pub fn places(passes: impl Fn(usize) -> bool) -> u64 {
         *byte = u8::from(passes(at));
     }
     plane(&bytes, 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_plane_has_the_places_of_a_bit() {
+        for start in 0..=u8::MAX {
+            let bytes = std::array::from_fn(|at| start.wrapping_add((at * at * 37 + at) as u8));
+            for place in 0..8 {
+                let set = (0..LONGEST).filter(|&at| bytes[at] >> place & 1 == 1);
+                assert_eq!(plane(&bytes, 1 << place), set.map(|at| 1 << at).sum::<u64>());
+            }
+        }
+    }
 }

@@ -122,6 +122,14 @@ impl<'a> Calls<'a> {
             || self.outcome(at).is_some_and(|outcome| outcome != Outcome::Ok)
     }
 
+    /// False only if none of these calls is. It looks at many at a time.
+    #[inline]
+    pub fn may_be_amiss(&self, span: Range<usize>) -> bool {
+        let flags = self.events.flags.get(span).unwrap_or_default();
+        let telling = flags::ERROR | flags::EXCUSED | flags::CHECK_FAILED;
+        !self.outcomes.is_empty() || flags.iter().fold(0, |any, bits| any | bits) & telling != 0
+    }
+
     /// Of a call whose output shows a failure. That of a read may be any file's, but some tools
     /// answer with an error and do not flag it.
     fn shows_own_failure(&self, at: usize) -> bool {

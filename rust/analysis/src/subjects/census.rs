@@ -1,6 +1,7 @@
 //! The first pass: how each program fares, and which errors may be common.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use hashbrown::HashMap;
 use markov_archive::flags;
@@ -29,9 +30,6 @@ pub struct Tally {
     pub failed_checks: u64,
     #[serde(skip)]
     pub failed_changes: u64,
-    /// One past the latest run that was counted.
-    #[serde(skip)]
-    latest_run: usize,
 }
 
 impl Tally {
@@ -67,28 +65,36 @@ pub struct Census {
 
 /// One thread's counts.
 struct Sums {
-    /// By code, one past the program's place in `programs`.
-    places: Vec<u32>,
-    programs: Vec<(u32, Tally)>,
+    /// By code: the program's calls, its runs, and one past the latest of them.
+    uses: Vec<[u32; 3]>,
+    /// The other counts, of the programs that have any.
+    mishaps: HashMap<u32, Tally>,
     /// The runs in each bucket, and one past the latest of them.
     buckets: Vec<[u32; 2]>,
 }
 
 impl Sums {
     #[inline]
-    fn add(&mut self, calls: &Calls<'_>, run: usize, at: usize) {
-        let program = calls.program(at);
-        let place = &mut self.places[program as usize];
-        if *place == 0 {
-            self.programs.push((program, Tally::default()));
-            *place = self.programs.len() as u32;
+    fn add(&mut self, calls: &Calls<'_>, run: usize, span: Range<usize>) {
+        for &program in calls.programs(span.clone()) {
+            let [count, runs, latest] = &mut self.uses[program as usize];
+            *count += 1;
+            *runs += u32::from(std::mem::replace(latest, run as u32 + 1) != run as u32 + 1);
         }
-        let tally = &mut self.programs[*place as usize - 1].1;
-        tally.calls += 1;
-        tally.runs += u64::from(std::mem::replace(&mut tally.latest_run, run + 1) != run + 1);
-        if !calls.is_amiss(at) {
-            return;
+        if calls.may_be_amiss(span.clone()) {
+            span.filter(|&at| calls.is_amiss(at)).for_each(|at| self.add_mishap(calls, run, at));
         }
+    }
+
+    fn tallies(&self) -> impl Iterator<Item = (u32, Tally)> {
+        (0..).zip(&self.uses).filter(|(_, uses)| uses[0] > 0).map(|(program, &[calls, runs, _])| {
+            let mishaps = self.mishaps.get(&program).copied().unwrap_or_default();
+            (program, Tally { calls: calls.into(), runs: runs.into(), ..mishaps })
+        })
+    }
+
+    fn add_mishap(&mut self, calls: &Calls<'_>, run: usize, at: usize) {
+        let tally = self.mishaps.entry(calls.program(at)).or_default();
         let outcome = calls.outcome(at);
         let is_excused = outcome.is_none() && calls.has_flag(at, flags::EXCUSED);
         tally.refused += u64::from(outcome == Some(Outcome::Refused) || is_excused);
@@ -109,20 +115,18 @@ impl Census {
     pub fn of(calls: &Calls<'_>, workers: &Workers<'_>) -> Result<Self> {
         let buckets = if calls.has_signatures() { BUCKETS } else { 0 };
         let start = || Sums {
-            places: vec![0; calls.program_names.len()],
-            programs: Vec::new(),
+            uses: vec![[0; 3]; calls.program_names.len()],
+            mishaps: HashMap::new(),
             buckets: vec![[0; 2]; buckets],
         };
         let (_, sums) = workers.map_with(calls.view.parts(), start, |sums, part| {
-            for (run, span) in calls.spans(part) {
-                span.for_each(|at| sums.add(calls, run, at));
-            }
+            calls.spans(part).for_each(|(run, span)| sums.add(calls, run, span));
             Ok(())
         })?;
 
         let mut programs = HashMap::<u32, Tally>::new();
-        for (program, tally) in sums.iter().flat_map(|it| &it.programs).filter(|it| it.0 != 0) {
-            programs.entry(*program).or_default().add(tally);
+        for (program, tally) in sums.iter().flat_map(Sums::tallies).filter(|it| it.0 != 0) {
+            programs.entry(program).or_default().add(&tally);
         }
         let pooled = calls.pooled.and_then(|code| programs.remove_entry(&code));
         let mut programs: Vec<_> = programs.into_iter().collect();

@@ -10,7 +10,7 @@ use super::topic::{Candidate, Story, Topic};
 use crate::diagnose::LoopSearch;
 use crate::loops::bits::each;
 use crate::loops::episodes::KINDS;
-use crate::view::{RunRef, View};
+use crate::view::{RUNS_AHEAD, RunRef, View};
 
 #[derive(Serialize)]
 pub struct Named {
@@ -103,9 +103,13 @@ impl<'a> Claims<'a> {
     ) -> Result<Subjects> {
         let (parts, _) =
             workers.map_with(self.view.parts(), LoopSearch::default, |search, part| {
-                let runs = part.clone().zip(self.view.fetched(part, RunRef::fetch_steps));
-                let claimed = runs.filter(|it| self.of_runs[it.0] > 0);
-                Ok(claimed.map(|(at, run)| (at, self.in_loops(run, search))).collect::<Vec<_>>())
+                let claimed = Vec::from_iter(part.filter(|&at| self.of_runs[at] > 0));
+                let run = |place: usize| self.view.run(*claimed.get(place)?);
+                let in_loops = claimed.iter().enumerate().filter_map(|(place, &at)| {
+                    run(place + RUNS_AHEAD).inspect(|ahead| ahead.fetch_steps());
+                    Some((at, self.in_loops(run(place)?, search)))
+                });
+                Ok(Vec::from_iter(in_loops))
             })?;
         let mut claimed_in_loops = vec![vec![0; self.of_runs.len()]; KINDS];
         for (run, steps) in parts.into_iter().flatten() {
