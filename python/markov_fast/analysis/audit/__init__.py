@@ -21,4 +21,21 @@ of:
 - 15 distinct calls, in a transcript that no variant has twice.
 
 With `--by folder`, a session in two folders is read as one run of the first, and gets an entry.
+
+Thresholds, of a variant's runs, and what `runs` counts:
+
+- `empty_runs`: a tenth (at least two) fail without a call, or a quarter if some pass without one.
+  Or half (at least three) make no call. Or no run of the archive, or of some format, has a call. A
+  run that the infrastructure ended is not empty.
+- `broken_calls`: a third of its shell commands (at least five). It counts the runs that have one.
+- `infrastructure`: any such run counts as a failure, or a tenth ended so and have no verdict.
+- `partial_figures`: a quarter of those with calls (at least three) lack the figure. It counts the
+  runs that have it.
+- `duplicate_runs` counts the copies that were read as runs, or those that were not;
+  `unmatched_verdicts` the runs without a verdict; `unreadable_files` the files that gave nothing,
+  or the runs that lost records; `unpriced_models` the runs with tokens.
+
+A comparison is undermined by `duplicate_runs` or `split_variants` that join its two sides, and by
+partial verdicts, scores or costs on either. Any other kind must touch 5% of either side's runs. For
+`infrastructure`, it is enough that leaving those runs out changes the result on success.
 """
