@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use markov_archive::EarlyStates;
 use markov_archive::ingest::{Choices, Chosen, Ingestion, Keep};
 use markov_base::{Fault, Workers};
 use markov_cluster::Cluster;
@@ -97,7 +98,8 @@ impl PyRequest<'_> {
             let folder = choices.asked.iter().find(|name| *name == FOLDER);
             let (columns, by) = (&choices.columns, folder.or(choices.by.as_ref()).map(|it| &**it));
             let (opener, decoder) = cluster.as_ref().map(|it| (it as _, it as _)).unzip();
-            let request = Request { sources, runs, columns, by, traces, opener };
+            let (asked, marker) = (&choices.asked, &EarlyStates::new(choices.classifier)?);
+            let request = Request { sources, runs, columns, by, asked, traces, marker, opener };
             let inputs = markov_sources::open(request, workers)?;
             let ((result, askable), account) = inputs.read(workers, |inputs| {
                 let ingestion = Ingestion { inputs, choices: &choices, decoder, workers };

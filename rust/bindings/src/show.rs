@@ -76,7 +76,7 @@ fn reread(
         for (path, store) in files {
             found.extend(Location::find(&path, store.map(PyStore::shared).as_ref())?);
         }
-        markov_traces::reread::reread(&found, id, &places, workers)
+        markov_sources::trajectories::reread(&found, id, &places, workers)
     })?;
     to_plain(py, &words)
 }

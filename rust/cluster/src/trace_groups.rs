@@ -2,19 +2,20 @@
 //!
 //! What comes back is what a thread would have found, so copies and forks are merged as ever.
 
+use std::cell::LazyCell;
+
+use markov_archive::EarlyStates;
 use markov_base::{Result, Workers};
-use markov_calls::call_hash;
-use markov_classify::{Calls, Classification, Scratch};
+use markov_sources::trajectories::read_rows;
 use markov_storage::Location;
-use markov_tables::labels::Interner;
-use markov_traces::{Buffers, Call, Found, GroupReader, Mark, TraceOptions, read_group};
+use markov_tables::long_rows::LongRows;
+use markov_traces::rows::{Job, Marker, Portion, Span, Stretch, Wishes, read_text};
+use markov_traces::{Buffers, Call, Found, GroupReader, TraceOptions, read_group};
 use serde::{Deserialize, Serialize};
 
 use crate::address::Address;
 use crate::engine::Cluster;
 use crate::task::{Site, Task};
-
-const CALLS_AT_ONCE: usize = 4096;
 
 #[derive(Serialize, Deserialize)]
 pub struct ReadTraces {
@@ -37,33 +38,61 @@ impl Task for ReadTraces {
             let files = Vec::from_iter(&files);
             found.push(read_group(&files, are_pieces, options, &mut buffers, site.workers)?);
         }
-        let (classification, mut scratch) = (site.classifier.begin()?, Scratch::default());
-        let mut calls: Vec<_> = found.iter_mut().flat_map(Found::calls_mut).collect();
-        for calls in calls.chunks_mut(CALLS_AT_ONCE) {
-            classify(calls, &classification, &mut scratch)?;
-        }
-        if !options.details {
-            calls.into_iter().for_each(Call::forget_details);
-        }
-        Ok((found, classification.vocabulary().names()))
+        let marker = EarlyStates::new(site.classifier)?;
+        mark(found.iter_mut().flat_map(Found::calls_mut), &marker, options)?;
+        Ok((found, marker.names()))
     }
 }
 
-fn classify(
-    calls: &mut [&mut Call],
-    classification: &Classification<'_>,
-    scratch: &mut Scratch,
+#[derive(Serialize, Deserialize)]
+pub struct ReadStretches {
+    /// The stretches of each file.
+    files: Vec<(Address, Vec<Span>)>,
+    wishes: Wishes,
+}
+
+impl Task for ReadStretches {
+    const NAME: &str = "stretches";
+    /// With the names of the states.
+    type Answer = (Vec<Portion>, Vec<String>);
+
+    fn run(self, site: &Site<'_>) -> Result<Self::Answer> {
+        let (marker, workers) = (EarlyStates::new(site.classifier)?, site.workers);
+        let job = Job { wishes: &self.wishes, marker: Some(&marker), sought: None };
+        let (mut buffers, mut portions) = (Buffers::default(), Vec::new());
+        for (address, spans) in self.files {
+            let file = address.at(site)?;
+            let table = LazyCell::new(|| LongRows::open(&file));
+            for span in spans {
+                portions.push(match span {
+                    Span::Text => read_text(&file, None, job, &mut buffers, workers)?,
+                    Span::Lines(bytes) => {
+                        read_text(&file, Some(bytes), job, &mut buffers, workers)?
+                    }
+                    Span::Rows(rows) => read_rows(
+                        table.as_ref().map_err(Clone::clone)?,
+                        &file,
+                        rows,
+                        job,
+                        [workers; 2],
+                    )?,
+                });
+            }
+        }
+        mark(portions.iter_mut().flat_map(Portion::calls_mut), &marker, self.wishes.options)?;
+        Ok((portions, marker.names()))
+    }
+}
+
+fn mark<'a>(
+    calls: impl Iterator<Item = &'a mut Call>,
+    marker: &dyn Marker,
+    options: TraceOptions,
 ) -> Result<()> {
-    let mut names = Interner::default();
-    let tools: Vec<_> = calls.iter().map(|call| names.label(call.tool())).collect();
-    let tool_names: Vec<_> = (0..names.names().len()).map(|n| names.names().get(n)).collect();
-    let inputs: Vec<_> = calls.iter().map(|call| call.input()).collect();
-    let (mut states, mut traits) = (vec![0; calls.len()], vec![0; calls.len()]);
-    let batch = Calls { tool_names: &tool_names, tools: &tools, inputs: &inputs };
-    classification.classify(&batch, scratch, &mut states, &mut traits)?;
-    for ((call, state), traits) in calls.iter_mut().zip(states).zip(traits) {
-        let hash = call_hash(call.tool())(call.input());
-        call.mark = Some(Mark { name: state, bits: traits, hash });
+    let mut calls = Vec::from_iter(calls);
+    marker.mark(&mut calls)?;
+    if !options.details {
+        calls.into_iter().for_each(Call::forget_details);
     }
     Ok(())
 }
@@ -95,6 +124,34 @@ impl GroupReader for Cluster<'_> {
             Ok(())
         })?;
         Ok(all)
+    }
+
+    fn read_stretches(
+        &self,
+        stretches: &[Stretch<'_>],
+        wishes: &Wishes,
+        workers: &Workers<'_>,
+    ) -> Result<Vec<Portion>> {
+        let tasks =
+            self.shards_of_files(stretches, |it| it.bytes, workers)?.into_iter().map(|shard| {
+                let files = shard.chunk_by(|a, b| std::ptr::eq(a.0.file, b.0.file)).map(|all| {
+                    (Address::of(all[0].0.file), all.iter().map(|it| it.0.span.clone()).collect())
+                });
+                let bytes = shard.iter().map(|&(_, bytes)| bytes).sum::<u64>();
+                (bytes, ReadStretches { files: files.collect(), wishes: wishes.clone() })
+            });
+        let mut all = Vec::with_capacity(stretches.len());
+        self.spread(tasks, workers, |bytes, (mut portions, states)| {
+            portions.iter_mut().try_for_each(|portion| self.adopt(portion, &states))?;
+            all.extend(portions);
+            workers.advance(bytes);
+            Ok(())
+        })?;
+        Ok(all)
+    }
+
+    fn adopt(&self, portion: &mut Portion, names: &[String]) -> Result<()> {
+        self.states.codes(names).map(|codes| portion.recode(&codes))
     }
 
     fn mark_names(&self) -> Vec<String> {

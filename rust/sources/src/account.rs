@@ -44,6 +44,9 @@ pub struct Mismatches {
 fn losses<S: Serializer>(skipped: &[Fault], to: S) -> Result<S::Ok, S::Error> {
     to.collect_seq(skipped.iter().map(|fault| match fault.facts() {
         Some(SourceProblem::Lacking | SourceProblem::Special) => None,
+        Some(SourceProblem::ResultsWithoutRun | SourceProblem::DoubtfulResults) => {
+            Some(Loss::Verdict)
+        }
         _ => Some(Loss::of(fault)),
     }))
 }

@@ -8,6 +8,7 @@ use markov_tables::{Table, open_columnar, plain};
 
 use crate::account::Account;
 use crate::copies::without_copies;
+use crate::experiment_results;
 use crate::input::{Input, Recipe};
 use crate::problem::SourceProblem;
 use crate::report_table::report_table;
@@ -191,7 +192,13 @@ pub fn open_runs(
     account: &mut Account,
     workers: &Workers<'_>,
 ) -> Result<Vec<Input>> {
-    let mut inputs = Vec::new();
+    let mut files = Vec::from_iter(files);
+    let results = experiment_results::among(&mut files, workers)?;
+    let mut inputs = experiment_results::tables(&results, sources, columns, account)?;
+    if let Some(results) = results.first().filter(|_| inputs.is_empty() && files.is_empty()) {
+        let unmatched = SourceProblem::ResultsWithoutRun.in_file(results.name());
+        return Err(SourceProblem::RunsSkipped(account.skipped.pop().unwrap_or(unmatched)).into());
+    }
     for file in files {
         let mut tables = Vec::from_iter(open_columnar_file(&file.path)?);
         if tables.is_empty() && (file.is_named || is_named_as_text_table(&file.path)) {

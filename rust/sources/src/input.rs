@@ -1,5 +1,7 @@
 //! One table, and what it is known to hold.
 
+use std::collections::BTreeSet;
+
 use markov_base::{Facts, Fault, Result, Workers};
 use markov_tables::columns::{Column, Mapping, Overrides, same_spelling};
 use markov_tables::text_column::TextColumn;
@@ -136,7 +138,10 @@ impl Input {
 
     /// One of our own columns of a small table, which is empty if the table lacks it.
     pub(crate) fn texts(&self, column: Column) -> Result<Vec<Option<String>>> {
-        let Ok(position) = self.table.schema().index_of(column.name()) else { return Ok(vec![]) };
+        self.table.schema().index_of(column.name()).map_or(Ok(vec![]), |at| self.texts_at(at))
+    }
+
+    pub(crate) fn texts_at(&self, position: usize) -> Result<Vec<Option<String>>> {
         let (position, mut texts) = ([position], Vec::new());
         for part in self.table.parts(&position)? {
             for batch in part?.batches {
@@ -146,6 +151,34 @@ impl Input {
             }
         }
         Ok(texts)
+    }
+
+    /// Hands over each row's run id, variant and task, as far as the table has them.
+    pub(crate) fn each_key(
+        &self,
+        columns: &Overrides,
+        mut take: impl FnMut([Option<&str>; 3]),
+    ) -> Result<()> {
+        let mut mapping = self.mapping(columns);
+        mapping.name_runs_by_item();
+        let positions =
+            [Column::RunId, Column::Variant, Column::TaskId].map(|it| mapping.position(it));
+        let stored = positions.into_iter().flatten().filter(|&at| !self.is_constant(at));
+        let stored = Vec::from_iter(BTreeSet::from_iter(stored));
+        for part in self.table.parts(&stored)? {
+            for batch in part?.batches {
+                let batch = batch?;
+                let texts = Vec::from_iter(batch.columns.iter().map(|it| TextColumn::new(it).ok()));
+                for row in 0..batch.rows {
+                    let text = |at: usize| match stored.binary_search(&at) {
+                        Ok(column) => texts[column].as_ref()?.string(row),
+                        Err(_) => self.constant(at).map(str::to_owned),
+                    };
+                    take(positions.map(|at| text(at?)).each_ref().map(Option::as_deref));
+                }
+            }
+        }
+        Ok(())
     }
 
     /// For a reader that has its own copy of the table.

@@ -7,6 +7,7 @@ use markov_base::{Facts, Fault, Result, Workers};
 use markov_storage::Store;
 use markov_tables::Table;
 use markov_tables::columns::{Column, Overrides};
+use markov_traces::rows::{Job, Marker, Wishes};
 use markov_traces::{GroupReader, TraceOptions};
 
 use crate::account::Account;
@@ -16,9 +17,12 @@ use crate::input::{FOLDER, Input};
 use crate::problem::SourceProblem;
 use crate::role::Holds;
 use crate::text_tables::{OnThreads, TextOpener};
-use crate::trace_reader::TraceReader;
+use crate::trace_reader::{TraceReader, fields};
 use crate::walk::{Listed, Walk, telling_folders};
-use crate::{converted, experiment};
+use crate::{converted, experiment, experiment_results, study, trajectories};
+
+/// Columns of runs that no source has.
+const WORKED_OUT: [&str; 3] = [FOLDER, "steps", "end"];
 
 /// Opens traces and text tables in place of this process's threads.
 pub trait Opener: GroupReader + TextOpener {}
@@ -46,7 +50,10 @@ pub struct Request<'a> {
     pub runs: Vec<Source>,
     pub columns: &'a Overrides,
     pub by: Option<&'a str>,
+    /// Further columns that runs are chosen or grouped by.
+    pub asked: &'a [String],
     pub traces: TraceOptions,
+    pub marker: &'a dyn Marker,
     pub opener: Option<&'a dyn Opener>,
 }
 
@@ -95,7 +102,12 @@ impl Inputs {
 
 pub fn open(request: Request<'_>, workers: &Workers<'_>) -> Result<Inputs> {
     let (mut account, columns) = (Account::default(), request.columns);
-    let (mut walk, tables) = list(request.sources, Holds::Events, &mut account, workers)?;
+    let asked = request.asked.iter().map(String::as_str).chain(request.by);
+    let asked = asked.filter(|name| !WORKED_OUT.contains(name));
+    let wishes = Wishes::new(request.traces, fields(columns), asked)?;
+    let job = Job { wishes: &wishes, marker: Some(request.marker), sought: None };
+    let (mut walk, mut tables) = list(request.sources, Holds::Events, &mut account, workers)?;
+    let given = trajectories::among_given(&mut tables, columns, job);
     let mut tables = Vec::from_iter(tables.into_iter().map(|input| input.with_arguments(columns)));
     let skipped_sources = account.skipped.len();
     let (runs_walk, runs) = list(request.runs, Holds::Runs, &mut account, workers)?;
@@ -106,10 +118,17 @@ pub fn open(request: Request<'_>, workers: &Workers<'_>) -> Result<Inputs> {
     walk.leave_out(&runs_walk);
 
     let mut candidates = Candidates::default();
-    let others = candidates.open_columnar(&walk.files, columns, &mut account, workers)?;
+    let mut others = candidates.open_columnar(&walk.files, columns, &mut account, workers)?;
     let reader = request.opener.map(|opener| opener as _);
-    let mut reader = TraceReader { options: request.traces, columns, reader };
-    let (mut agents, others) = agents::read(others, &mut reader, &mut account, workers)?;
+    let reading = trajectories::Reading { job, reader, workers };
+    let mut data_sets = reading.files(&mut candidates.tables, &walk.files, &mut account)?;
+    for (file, input) in &given {
+        data_sets.push((file, reading.given(input)?));
+    }
+    others.extend(data_sets.iter().map(|it| it.0));
+    let mut reader = TraceReader { job, reader, tables: data_sets };
+    let (mut agents, mut others) = agents::read(others, &mut reader, &mut account, workers)?;
+    let mut results = experiment_results::among(&mut others, workers)?;
     let opener: &dyn TextOpener = request.opener.map_or(&OnThreads, |opener| opener);
     candidates.open_plain(others, opener, columns, &mut account, workers)?;
     let has_others = !(tables.is_empty() && agents.is_empty());
@@ -118,9 +137,11 @@ pub fn open(request: Request<'_>, workers: &Workers<'_>) -> Result<Inputs> {
     if !has_events && agents.is_empty() {
         // Taking the likeliest table for events lets the error say which column it lacks.
         let nearest = candidates.nearest(columns, workers)?;
+        account.unknown.extend(results.drain(..).map(|it| it.name()));
         tables.push(nearest.ok_or_else(|| nothing_found(&account, &candidates))?);
     }
     let mut files = candidates.choose(has_events, has_chosen_runs, &mut account);
+    study::sort_out(&mut files, columns, &mut account, workers)?;
     // An empty frame or Parquet file may be one shard of many, but a bare header is a mistake.
     let is_bare = |input: &Input| input.damage.is_none() && input.table.rows() == Some(0);
     if let Some((_, input)) = files.first()
@@ -142,6 +163,7 @@ pub fn open(request: Request<'_>, workers: &Workers<'_>) -> Result<Inputs> {
     // A run is joined to its verdict when it is first seen, so what describes it comes first.
     files.sort_by_key(|(_, input)| input.holds != Holds::TraceRuns);
     tables.extend(files.into_iter().map(|(_, input)| input));
+    results.extend(experiment_results::beside(agents.iter().flat_map(Agents::paths), &walk.files)?);
     for traces in agents {
         tables.extend(traces.into_inputs()?);
     }
@@ -154,6 +176,14 @@ pub fn open(request: Request<'_>, workers: &Workers<'_>) -> Result<Inputs> {
             return Err(SourceProblem::NoRuns.into());
         }
         tables.extend(runs.into_iter().chain(files));
+    } else if tables
+        .iter()
+        .any(|it| it.holds == Holds::Runs && it.mapping(columns).has(Column::Passed))
+    {
+        // A study's tables are made of its results.
+        account.unknown.extend(results.iter().map(|it| it.name()));
+    } else {
+        tables.extend(experiment_results::tables(&results, &tables, columns, &mut account)?);
     }
     let gives_variants =
         |input: &Input| input.holds == Holds::Runs && input.mapping(columns).has(Column::Variant);

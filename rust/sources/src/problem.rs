@@ -26,6 +26,13 @@ pub enum SourceProblem {
     NothingFound { unknown: Vec<String>, has_empty_traces: bool, faults: Vec<Fault> },
     #[error("{0:#}, so the runs cannot be read.")]
     RunsSkipped(Fault),
+    #[error("these results match no run: none that was read is an attempt at one of their items")]
+    ResultsWithoutRun,
+    #[error(
+        "some of these results judge no run, since they fit several, or other results disagree. \
+         Keep each file beside the folder of its traces, which has its name"
+    )]
+    DoubtfulResults,
     #[error("runs: there is no table there.")]
     NoRuns,
     #[error(

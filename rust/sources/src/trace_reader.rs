@@ -2,14 +2,16 @@
 
 use markov_base::{Result, Workers};
 use markov_tables::columns::{Column, Overrides};
-use markov_traces::{self as traces, Field, Fields, GroupReader, TraceOptions, Traces};
+use markov_traces::rows::{Job, Portion};
+use markov_traces::{self as traces, Field, Fields, GroupReader, Traces};
 
 use crate::walk::Listed;
 
 pub struct TraceReader<'a> {
-    pub options: TraceOptions,
-    pub columns: &'a Overrides,
+    pub job: Job<'a>,
     pub reader: Option<&'a dyn GroupReader>,
+    /// The tables of trajectories, which have been read.
+    pub tables: Vec<(&'a Listed, Portion)>,
 }
 
 impl TraceReader<'_> {
@@ -17,12 +19,14 @@ impl TraceReader<'_> {
         let paths: Vec<_> = files.iter().map(|file| file.path.clone()).collect();
         let singled_out = files.iter().filter(|file| file.is_singled_out);
         let singled_out = singled_out.map(|file| (&*file.path, file.is_named)).collect();
-        let around = traces::Surroundings { fields: fields(self.columns), singled_out };
-        traces::read(&paths, &around, self.options, self.reader, workers)
+        let variant = files.first().map(|file| &file.variant);
+        let tables = self.tables.extract_if(.., |(file, _)| Some(&file.variant) == variant);
+        let tables = tables.map(|(file, rows)| (&*file.path, rows)).collect();
+        traces::read(&paths, tables, &singled_out, self.job, self.reader, workers)
     }
 }
 
-fn fields(columns: &Overrides) -> Fields {
+pub fn fields(columns: &Overrides) -> Fields {
     let field = |column| match columns.headers().find(|(chosen, _)| *chosen == column) {
         Some((_, name)) => Field::Named(name.into()),
         None if columns.ignores(column) => Field::Unread,

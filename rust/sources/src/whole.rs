@@ -31,6 +31,10 @@ pub fn read_table(
         Some(table) => (table, Vec::new()),
         None => text_table(path, workers)?,
     };
+    Ok((in_one_batch(&*table, workers)?, skipped))
+}
+
+pub(crate) fn in_one_batch(table: &dyn Table, workers: &Workers<'_>) -> Result<RecordBatch> {
     let fields = table.schema().fields();
     let all: Vec<_> = (0..fields.len()).collect();
     let parts =
@@ -49,8 +53,7 @@ pub fn read_table(
                 &rows,
             )
         });
-    let unreadable = |cause| SourceProblem::Undecodable(cause).in_file(&**path);
-    Ok((batch.map_err(unreadable)?, skipped))
+    batch.map_err(|cause| SourceProblem::Undecodable(cause).in_file(table.name()))
 }
 
 fn text_table(path: &Location, workers: &Workers<'_>) -> Result<(Box<dyn Table>, Vec<Fault>)> {

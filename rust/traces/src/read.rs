@@ -7,22 +7,30 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use hashbrown::{HashMap, HashSet};
-use markov_base::{Fault, Result, Workers};
+use markov_base::{Fault, Kind, Result, Workers};
 use markov_json::Buffers;
 use markov_storage::Location;
 
 use crate::call::Mark;
+use crate::data_sets::read_data_sets;
 use crate::file::Reading;
 use crate::file_name::{folder, uncompressed};
+use crate::formats::chat::described::tell_batches_apart;
+use crate::formats::messages::OPENAI;
 use crate::found::Found;
-use crate::grades::Fields;
+use crate::group_reader::GroupReader;
+use crate::rows::{self, Job, Marker, Portion, Wishes};
 use crate::run::{Run, TraceOptions};
 use crate::taken::Takings;
+use crate::verdicts::SingledOut;
 use crate::{batches, formats, grades, merge, models, spans, unread, verdicts};
+
+const FIRST_ROWS: usize = 64;
 
 #[derive(Debug)]
 pub struct Traces {
-    /// At least one batch. A run's calls are together, in order, and in one batch.
+    /// At least one batch. A run's calls are together, in order, and in one batch. The runs that
+    /// kept only their states come last, in batches with fewer columns.
     pub events: Vec<RecordBatch>,
     /// Likewise, but only with details.
     pub turns: Vec<RecordBatch>,
@@ -39,32 +47,11 @@ pub struct Traces {
     pub copies: Vec<[String; 2]>,
 }
 
-/// How to look for verdicts around the files.
-#[derive(Default)]
-pub struct Surroundings<'a> {
-    pub fields: Fields,
-    pub singled_out: verdicts::SingledOut<'a>,
-}
-
 /// By row of the events, with the names that they refer to.
 #[derive(Debug)]
 pub struct Marks {
     pub names: Vec<String>,
     pub calls: Vec<Mark>,
-}
-
-/// Reads files in place of this process's threads, and leaves a [`Mark`] on each call.
-pub trait GroupReader {
-    /// What [`read_group`] gives for each group.
-    fn read_groups(
-        &self,
-        groups: &[&[&Location]],
-        are_pieces: bool,
-        options: TraceOptions,
-        workers: &Workers<'_>,
-    ) -> Result<Vec<Found>>;
-
-    fn mark_names(&self) -> Vec<String>;
 }
 
 /// The formats that are looked for, named for people.
@@ -74,18 +61,19 @@ pub fn format_titles() -> Vec<&'static str> {
 }
 
 /// Reads whichever of `files` are traces. A damaged file is no error: it is listed in `skipped`.
-pub fn read(
-    files: &[Location],
-    around: &Surroundings<'_>,
-    options: TraceOptions,
+/// `tables` are those of them that are tables of trajectories, and what was read of each.
+pub fn read<'a>(
+    files: &'a [Location],
+    mut tables: Vec<(&'a Path, Portion)>,
+    singled_out: &SingledOut<'_>,
+    job: Job<'_>,
     reader: Option<&dyn GroupReader>,
     workers: &Workers<'_>,
 ) -> Result<Traces> {
-    let mut files: Vec<&Location> = files.iter().collect();
+    let (options, mut files) = (job.wishes.options, Vec::from_iter(files));
     files.sort_by_key(|path| path.as_os_str());
     files.dedup_by_key(|path| path.as_os_str());
-    let bytes_in = |files: &[&Location]| files.iter().filter_map(|file| file.size()).sum::<u64>();
-    workers.expect(workers.map(files.chunks(256), |paths| Ok(bytes_in(paths)))?.iter().sum());
+    let others = read_data_sets(&files, &mut tables, job, reader, workers)?;
     let read = |groups: Vec<&[&Location]>, are_pieces| match reader {
         Some(reader) => reader.read_groups(&groups, are_pieces, options, workers),
         None => {
@@ -94,15 +82,26 @@ pub fn read(
             Ok(workers.map_with(groups, Buffers::default, read)?.0)
         }
     };
-    let mut found = read(files.chunks(1).collect(), false)?;
+    let mut found = read(others.chunks(1).collect(), false)?;
 
-    let unclaimed = files.iter().zip(&found).filter(|(_, found)| !found.is_claimed());
+    let unclaimed = others.iter().zip(&found).filter(|(_, found)| !found.is_claimed());
     let mut spare: Vec<_> = unclaimed.map(|(&file, _)| file).collect();
-    let mut formats = count_formats(&found);
-    found.extend(read(pieces(&files, &found).iter().map(Vec::as_slice).collect(), true)?);
-    found.extend(verdicts_beside(&found, &files, around, options, workers)?);
+    let (mut lost, mut taken) = Default::default();
+    let into_found =
+        |(file, rows): (_, Portion)| rows.into_found(file, job.wishes, &mut lost, &mut taken);
+    let data_sets = Vec::from_iter(tables.into_iter().map(into_found));
+    let mut formats = count_formats(found.iter().chain(&data_sets));
+    found.extend(read(pieces(&others, &found).iter().map(Vec::as_slice).collect(), true)?);
+    // Looking for a report on each of a data set's tasks would take longer than reading it.
+    let first_rows = data_sets.iter().filter(|it| singled_out.contains_key(&*it.path));
+    let first_rows = first_rows.flat_map(|found| found.runs.iter().take(FIRST_ROWS));
+    let runs = found.iter().flat_map(|found| &found.runs).chain(first_rows);
+    found.extend(verdicts_beside(runs, &files, singled_out, options, workers)?);
     let silent = unread::silent_files(&found);
+    found.extend(data_sets);
     let mut joined = Joined::of(found, options);
+    joined.skipped.extend(lost);
+    joined.taken.extend(taken);
     joined.skipped.extend(unread::check(&silent, &files, workers)?);
 
     // A report that knows no run by its task may still be the verdict of the one beside it.
@@ -114,7 +113,7 @@ pub fn read(
     let unclaimed = spare.len();
     spare.extend(joined.unmatched.iter().filter_map(|(report, _)| given(report)));
     let Joined { runs, skipped, taken, .. } = &mut joined;
-    let Surroundings { fields, singled_out } = around;
+    let fields = &job.wishes.fields;
     let used = grades::judge(runs, &spare, &files, singled_out, fields, skipped, taken, workers)?;
     joined.unmatched.retain(|(report, _)| !used.contains(report));
     let (grades, unclaimed): (Vec<_>, Vec<_>) =
@@ -122,19 +121,18 @@ pub fn read(
     formats.extend((!grades.is_empty()).then(|| (verdicts::FORMAT.into(), grades.len())));
 
     let mark_names = reader.map(GroupReader::mark_names);
-    Ok(Traces { formats, unclaimed, ..joined.into_tables(mark_names, options, workers)? })
+    Ok(Traces { formats, unclaimed, ..joined.into_tables(mark_names, job, workers)? })
 }
 
 /// The verdict files that were not given. They have no calls for an engine to classify.
-fn verdicts_beside(
-    found: &[Found],
+fn verdicts_beside<'a>(
+    runs: impl Iterator<Item = &'a Run>,
     given: &[&Location],
-    around: &Surroundings<'_>,
+    singled_out: &SingledOut<'_>,
     options: TraceOptions,
     workers: &Workers<'_>,
 ) -> Result<Vec<Found>> {
-    let runs = found.iter().flat_map(|found| &found.runs);
-    let files = verdicts::files_beside(runs, given, &around.singled_out, workers)?;
+    let files = verdicts::files_beside(runs, given, singled_out, workers)?;
     let read = |buffers: &mut _, file| read_group(&[file], false, options, buffers, workers);
     let mut beside = workers.map_with(&files, Buffers::default, read)?.0;
     beside.retain(|found| found.format.as_deref() == Some(verdicts::FORMAT) || found.is_pointer());
@@ -174,14 +172,15 @@ pub fn parse(name: &Path, bytes: &[u8], options: TraceOptions) -> Result<Traces>
     reading.stream(Cursor::new(bytes), bytes.len() as u64, &mut Buffers::default());
     let found = vec![reading.finish()?];
     let unclaimed = if found[0].is_claimed() { Vec::new() } else { vec![name.to_owned()] };
+    let job = Job { wishes: &Wishes { options, ..Wishes::default() }, marker: None, sought: None };
     Ok(Traces {
-        formats: count_formats(&found),
+        formats: count_formats(found.iter()),
         unclaimed,
-        ..Joined::of(found, options).into_tables(None, options, &workers)?
+        ..Joined::of(found, options).into_tables(None, job, &workers)?
     })
 }
 
-fn count_formats(found: &[Found]) -> Vec<(String, usize)> {
+fn count_formats<'a>(found: impl Iterator<Item = &'a Found>) -> Vec<(String, usize)> {
     let mut counts = BTreeMap::new();
     for found in found {
         if let Some(format) =
@@ -233,10 +232,19 @@ struct Joined {
 
 impl Joined {
     fn of(found: Vec<Found>, options: TraceOptions) -> Self {
-        let (mut runs, mut spans, mut verdicts, mut skipped) = (vec![], vec![], vec![], vec![]);
+        let (mut runs, mut spans, mut verdicts, mut skipped) =
+            (Vec::<Run>::new(), vec![], vec![], vec![]);
         for mut found in found {
             skipped.extend(found.take_skipped());
-            runs.extend(found.runs);
+            if found.runs.len() > 1 && found.format.as_deref() == Some(OPENAI) {
+                tell_batches_apart(&mut found.runs);
+            }
+            // A data set's runs are many, and stay where they are.
+            if runs.is_empty() {
+                runs = found.runs;
+            } else {
+                runs.extend(found.runs);
+            }
             spans.extend(found.spans);
             verdicts.extend(found.verdicts);
         }
@@ -254,17 +262,27 @@ impl Joined {
     fn into_tables(
         self,
         mark_names: Option<Vec<String>>,
-        options: TraceOptions,
+        job: Job<'_>,
         workers: &Workers<'_>,
     ) -> Result<Traces> {
         let Self { mut runs, mut skipped, unmatched, mut taken, copies } = self;
         skipped.extend(unmatched.into_iter().map(|(_, fault)| fault));
         models::spell_alike(&mut runs, &mut taken);
+        let names = mark_names.clone().or(job.marker.map(Marker::names)).unwrap_or_default();
+        let counted = rows::states_table(&mut runs, &names)?;
+        let carried = rows::carried_columns(&runs, &job.wishes.asked);
         let marks = mark_names.map(|names| {
             let calls = runs.iter().flat_map(|run| &run.calls).filter_map(|call| call.mark);
             Marks { names, calls: calls.collect() }
         });
-        let batches::Tables { events, turns, runs } = batches::build(runs, options, workers)?;
+        let batches::Tables { mut events, turns, runs } =
+            batches::build(runs, job.wishes.options, workers)?;
+        events.extend(counted);
+        let names = runs.schema_ref().fields().iter().map(|field| field.name().as_str());
+        let columns =
+            names.zip(runs.columns().to_vec()).chain(carried).map(|(name, it)| (name, it, true));
+        let runs = RecordBatch::try_from_iter_with_nullable(columns)
+            .map_err(|e| Fault::new(Kind::Input, e))?;
         let (formats, unclaimed) = Default::default();
         Ok(Traces { events, turns, runs, marks, formats, skipped, unclaimed, taken, copies })
     }

@@ -10,8 +10,11 @@ use serde::Serialize;
 
 use crate::call::Call;
 use crate::file_name::may_be_trace;
+use crate::formats::chat::described::tell_batches_apart;
+use crate::formats::messages::OPENAI;
 use crate::found::Found;
 use crate::read::read_group;
+use crate::rows::{Portion, Wishes};
 use crate::run::{Run, TraceOptions};
 use crate::turn::{Happening, Moment, Turn, Words};
 use crate::{merge, spans};
@@ -49,15 +52,21 @@ struct TurnWords {
     complaint: String,
 }
 
-/// The run in `files` that has calls at these files and places, or else this id.
+pub fn wishes() -> Wishes {
+    Wishes { options: OPTIONS, ..Wishes::default() }
+}
+
+/// The run in `files` or `rows` that has calls at these files and places, or else this id.
 pub fn reread(
     files: &[Location],
+    rows: Portion,
     id: &str,
     places: &[(String, String)],
     workers: &Workers<'_>,
 ) -> Result<Reread> {
     let places: HashSet<_> = places.iter().collect();
     let mut runs = runs_in(files, workers)?;
+    runs.extend(rows.into_runs());
     let is_alone = runs.len() == 1;
     let likeness = |run: &Run| {
         let has_a_place = run.calls.iter().any(|call| places.contains(&place_of(call)));
@@ -94,6 +103,9 @@ fn runs_in(files: &[Location], workers: &Workers<'_>) -> Result<Vec<Run>> {
             }
             Some(_) => {}
         }
+    }
+    for found in found.iter_mut().filter(|found| found.format.as_deref() == Some(OPENAI)) {
+        tell_batches_apart(&mut found.runs);
     }
     let (runs, spans): (Vec<_>, Vec<_>) = found.into_iter().map(|it| (it.runs, it.spans)).unzip();
     let of_spans = spans::into_runs(spans.into_iter().flatten().collect(), OPTIONS);

@@ -3,12 +3,16 @@
 use hashbrown::HashMap;
 use markov_calls::Outcome;
 
+use super::chat::message::Role;
+use super::chat::script::{Script, Setting};
 use super::claude_text::{self, Said};
 use super::{responses_items as items, usage};
 use crate::format::*;
 
+pub const OPENAI: &str = "openai_chat";
 pub const ANTHROPIC: &str = "anthropic_messages";
 
+const ROLES: &[&str] = &["system", "developer", "user", "assistant", "tool", "function"];
 const CALL_BLOCKS: &[&str] = &["tool_use", "server_tool_use", "mcp_tool_use"];
 
 pub struct Conversation<'a, 'r> {
@@ -19,6 +23,7 @@ pub struct Conversation<'a, 'r> {
     /// The id of the current turn.
     turn: [u8; 8],
     approvals: HashMap<&'a [u8], Json<'a>>,
+    script: Option<Script>,
 }
 
 /// The Responses API writes one reply as several items.
@@ -29,13 +34,39 @@ enum Last {
     Input,
 }
 
+pub fn is_message(json: Json<'_>) -> bool {
+    // A table of events may have a `role` column too.
+    json.get("role").is_any(ROLES)
+        && json.any(&["content", "tool_calls", "function_call"]).exists()
+        && !json.any(&["run_id", "state"]).exists()
+}
+
+/// For messages that gave `run` no call: how to follow those that their text may hold.
+pub fn script_of(run: &Run, messages: &[Json<'_>], setting: Setting) -> Option<Script> {
+    let spoken = messages.iter().map(|message| {
+        let [role, content] = message.pick(["role", "content"]);
+        (Role::named(role.raw()).unwrap_or(Role::System), content)
+    });
+    run.calls.is_empty().then(|| Script::of(spoken, setting))?
+}
+
 pub fn is_reply(message: Json<'_>) -> bool {
     message.get("role").is("assistant") || items::is_part_of_reply(message)
 }
 
 impl<'a, 'r> Conversation<'a, 'r> {
     pub fn new(run: &'r mut Run, says_errors: bool) -> Self {
-        Self { run, says_errors, last: Last::Input, turn: [0; 8], approvals: HashMap::new() }
+        let approvals = HashMap::new();
+        Self { run, says_errors, last: Last::Input, turn: [0; 8], approvals, script: None }
+    }
+
+    /// With a script, [`Self::finish`] has to be called.
+    pub fn following(self, script: Option<Script>) -> Self {
+        Self { script, ..self }
+    }
+
+    pub fn finish(mut self) {
+        self.script.iter_mut().for_each(|script| script.finish(self.run));
     }
 
     /// Starts the model's next reply, whatever came last.
@@ -76,7 +107,13 @@ impl<'a, 'r> Conversation<'a, 'r> {
             has_results |= self.anthropic_block(block, place) | self.look_alike_block(block, place);
         }
         self.listed_calls(message, place);
-        if items::is_call(message) {
+        if let Some(script) = self.script.as_mut().filter(|_| role.is("assistant")) {
+            script.reply(self.run, &content.content(), place);
+        } else if let Some(script) = self.script.as_mut().filter(|_| role.is_any(&["user", "tool"]))
+            && script.answer(self.run, content)
+        {
+            return;
+        } else if items::is_call(message) {
             items::call(self.run, message, place());
         } else if items::is_output(message) {
             items::output(self.run, message);

@@ -2,14 +2,16 @@
 //! requests with their responses.
 
 use hashbrown::HashMap;
+use markov_json::Tape;
 
-use super::conversation::{ANTHROPIC, Conversation, is_reply};
+use super::chat::described;
+use super::chat::row::{self, Row};
+use super::chat::script::{Script, Setting};
+pub use super::conversation::OPENAI;
+use super::conversation::{ANTHROPIC, Conversation, is_message, is_reply, script_of};
 use super::{mini_swe_agent, responses_items, usage};
 use crate::format::*;
 
-pub const OPENAI: &str = "openai_chat";
-
-const ROLES: &[&str] = &["system", "developer", "user", "assistant", "tool", "function"];
 const LISTS: &[&str] =
     &["messages", "traj", "trajectory", "history", "conversation", "conversations", "input"];
 
@@ -19,6 +21,7 @@ pub struct Messages {
     loose: Vec<(Place, Document)>,
     /// A request may name a response or a stored conversation in place of the history: its run.
     threads: HashMap<u64, usize>,
+    tape: Tape,
 }
 
 /// One record: a conversation, and maybe the model's answer to it.
@@ -29,13 +32,6 @@ struct Exchange<'a> {
     request: Json<'a>,
     key: &'static str,
     response: Json<'a>,
-}
-
-fn is_message(json: Json<'_>) -> bool {
-    // A table of events may have a `role` column too.
-    json.get("role").is_any(ROLES)
-        && json.any(&["content", "tool_calls", "function_call"]).exists()
-        && !json.any(&["run_id", "state"]).exists()
 }
 
 fn wrapped(record: Json<'_>) -> Option<Exchange<'_>> {
@@ -52,13 +48,19 @@ fn wrapped(record: Json<'_>) -> Option<Exchange<'_>> {
     })
 }
 
+impl Messages {
+    /// Whether the record holds a whole conversation, as a logged request or tau-bench's run does.
+    pub fn is_wrapper(record: Json<'_>) -> bool {
+        wrapped(record).is_some() || record.get("traj").is_list() && record.get("reward").exists()
+    }
+}
+
 impl Format for Messages {
     fn recognises(record: Json<'_>) -> bool {
-        let is_empty_run = record.get("traj").is_list() && record.get("reward").exists();
         is_message(record)
             || is_message(record.first())
-            || wrapped(record).is_some()
-            || is_empty_run
+            || Self::is_wrapper(record)
+            || row::list_in(record).is_some()
             || responses_items::opens_a_list(record)
     }
 
@@ -69,6 +71,14 @@ impl Format for Messages {
 
     fn read(&mut self, record: &Record<'_>, found: &mut Found) {
         let (json, place) = (record.json, &record.place);
+        if let Some((key, list)) = row::list_in(json) {
+            let place_of = &|index| place.within(key, index);
+            let mut row = Row { record: json, key, place: place_of, found, brief: None };
+            return match row.read(list, &mut self.tape) {
+                Ok(run) => found.runs.push(run),
+                Err(bad) => found.skip(Some(place), bad),
+            };
+        }
         let exchange = wrapped(json);
         if json.is_object() && exchange.is_none() && !json.get("traj").is_list() {
             if *place == Place::Index(0) {
@@ -87,7 +97,7 @@ impl Format for Messages {
         let index = known.unwrap_or(found.runs.len());
         if let Some(run) = found.runs.get_mut(index) {
             let repeated = run.links.turns_in_history;
-            exchange.read(run, &messages, &place_of, place);
+            exchange.read(run, &messages, &place_of, place, None);
             run.links.turns_in_history = repeated;
             // A first prompt alone may be another conversation's too.
             if repeated == 0 {
@@ -139,9 +149,19 @@ impl<'a> Exchange<'a> {
             return run;
         }
         let format = if self.record.get("system").exists() { ANTHROPIC } else { OPENAI };
-        let mut run = found.new_run(format, "");
-        self.read(&mut run, messages, place_of, place);
-        run
+        let read = |script| {
+            let mut run = found.new_run(format, "");
+            self.read(&mut run, messages, place_of, place, script);
+            run
+        };
+        let run = read(None);
+        if !run.calls.is_empty() {
+            return run;
+        }
+        let is_on_task = self.record.get("instance_id").exists();
+        let (all, setting) =
+            ([messages, &self.reply().1].concat(), Setting { options: found.options, is_on_task });
+        script_of(&run, &all, setting).map_or(run, |script| read(Some(script)))
     }
 
     fn read(
@@ -150,12 +170,14 @@ impl<'a> Exchange<'a> {
         messages: &[Json<'a>],
         place_of: &dyn Fn(usize) -> Place,
         place: &Place,
+        script: Option<Script>,
     ) {
         let prompt = self.request.get(self.key);
         if prompt.is_text() {
             run.prompt(None, b"", None, prompt);
         }
-        let mut conversation = Conversation::new(run, self.record.get("traj").exists());
+        let mut conversation =
+            Conversation::new(run, self.record.get("traj").exists()).following(script);
         for (index, &message) in messages.iter().enumerate() {
             conversation.read(message, &|| place_of(index));
         }
@@ -176,6 +198,7 @@ impl<'a> Exchange<'a> {
                 conversation.read(item, &|| place.within(key, index));
             }
         }
+        conversation.finish();
         if let Some(turn) = run.current_turn().filter(|_| has_reply) {
             let is_whole_run = self.record.any(&["task_id", "instance_id", "run_id"]).exists();
             turn.cost_usd = self.cost().filter(|_| !is_whole_run);
@@ -217,17 +240,7 @@ impl<'a> Exchange<'a> {
         let record = self.record;
         run.note_model(self.request.get("model").or(self.request.get("modelId")));
         run.note_model(self.response.get("model"));
-        run.variant = record.get("variant").label();
-        run.exit_status = record.get("exit_status").label().or(run.exit_status.take());
-        run.set_score(record.any(&["reward", "score"]).float());
-        run.passed = record.any(&["passed", "resolved"]).bool().or(run.passed);
-        run.set_task(record.any(&["task_id", "instance_id"]).label());
-        if let Some(trial) = record.get("trial").label() {
-            run.name = format!("{}/{trial}", run.name);
-        }
-        if let Some(id) = record.any(&["run_id", "trace_id"]).label() {
-            run.name = id;
-        }
+        described::identify(run, record);
     }
 
     /// Whether a later record may repeat this one, and go on.

@@ -3,11 +3,13 @@
 use markov_calls::Outcome;
 
 use super::benchmark::repository_of;
+use super::chat::value::Value;
 use crate::format::*;
 use crate::signs::Output;
 use crate::turn::Turn;
 
 pub const FORMAT: &str = "mini_swe_agent";
+const AGENT: &str = "mini-swe-agent";
 
 const FENCES: &[&str] = &["```mswea_bash_command", "```bash"];
 pub const FORMAT_ERROR: &str = "Please always provide EXACTLY ONE";
@@ -24,6 +26,8 @@ impl Format for Mini {
     fn recognises(record: Json<'_>) -> bool {
         let info = record.get("info");
         record.get("trajectory_format").raw().starts_with(b"mini-swe-agent")
+            // A data set's row has that mark too, and describes its run itself.
+            && (info.exists() || !record.get("instance_id").exists())
             || info.get("mini_version").exists()
             || info.get("model_stats").exists() && record.get("messages").is_list()
     }
@@ -59,17 +63,25 @@ fn is_patch(submission: Json<'_>) -> bool {
 
 /// Whether a bare list of messages is this agent's.
 pub fn wrote(messages: &[Json<'_>]) -> bool {
-    let is_result = |message: &Json<'_>| {
-        let content = message.get("content");
-        content.first().get("text").or(content).raw().starts_with(b"<returncode>")
-    };
-    messages.iter().any(|message| is_result(message) || message.at("extra.actions").is_list())
+    messages.iter().any(|message| {
+        is_result(message.get("content").opening()) || message.at("extra.actions").is_list()
+    })
+}
+
+pub fn is_result(opening: &[u8]) -> bool {
+    opening.starts_with(b"<returncode>")
+}
+
+/// Makes the run this agent's.
+pub fn sign(run: &mut Run) {
+    (run.format, run.agent) = (FORMAT.into(), Some(AGENT.into()));
+    // The agent never shortens its context.
+    (run.tells_interruptions, run.tells_compactions) = (true, true);
 }
 
 pub fn conversation(messages: &[Json<'_>], place: &dyn Fn(usize) -> Place, found: &Found) -> Run {
-    let mut run = found.new_run(FORMAT, "mini-swe-agent");
-    // The agent never shortens its context.
-    (run.tells_interruptions, run.tells_compactions) = (true, true);
+    let mut run = found.new_run(FORMAT, AGENT);
+    sign(&mut run);
     let uses_tools = messages.iter().any(|message| message.get("tool_calls").first().exists());
     // The calls of the last reply that the harness says it did not run, without saying why.
     let mut skipped = Vec::new();
@@ -160,7 +172,7 @@ fn submitted(run: &mut Run, skipped: &[usize], output: Json<'_>) {
 }
 
 /// Takes a message in which the user broke in, declined a command or gave a new task.
-fn from_user(run: &mut Run, message: Json<'_>, text: &str, skipped: &mut Vec<usize>) -> bool {
+pub fn from_user(run: &mut Run, message: Json<'_>, text: &str, skipped: &mut Vec<usize>) -> bool {
     let mut stop = |run: &mut Run, outcome| {
         skipped.extend(run.waiting(b""));
         run.answer(b"");
@@ -250,16 +262,18 @@ fn commands<'a>(
         return reply.get("tool_calls").items().map(|c| (c.get("id").raw(), command(c))).collect();
     }
     let (text, answer) = (reply.get("content").content(), next.get("content").content());
-    let blocks = FENCES.iter().map(|fence| fenced(&text, fence)).find(|blocks| !blocks.is_empty());
-    let tagged = || Some(vec![text.split_once("<bash_code>")?.1.split_once("</bash_code>")?.0]);
-    let was_run = answer.starts_with("<returncode>");
-    match blocks.or_else(tagged).as_deref() {
-        Some([command]) if !answer.starts_with(FORMAT_ERROR) => {
-            vec![(b"", Arguments::command(command.trim()))]
-        }
-        Some([command, ..]) if was_run => vec![(b"", Arguments::command(*command))],
+    match blocks(&text)[..] {
+        [command] if !answer.starts_with(FORMAT_ERROR) => vec![(b"", Arguments::command(command))],
+        [command, ..] if is_result(answer.as_bytes()) => vec![(b"", Arguments::command(command))],
         _ => Vec::new(),
     }
+}
+
+/// The commands that a reply writes out. The harness runs them only if there is just one.
+pub fn blocks(text: &str) -> Vec<&str> {
+    let blocks = FENCES.iter().map(|fence| fenced(text, fence)).find(|blocks| !blocks.is_empty());
+    let tagged = || Some(text.split_once("<bash_code>")?.1.split_once("</bash_code>")?.0.trim());
+    blocks.unwrap_or_else(|| Vec::from_iter(tagged()))
 }
 
 fn fenced<'a>(mut text: &'a str, fence: &str) -> Vec<&'a str> {

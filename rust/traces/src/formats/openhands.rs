@@ -5,6 +5,7 @@ use std::path::Path;
 
 use hashbrown::HashSet;
 
+use super::chat::row;
 use super::openhands_events::{History, exit_status};
 use super::openhands_metrics::{ModelRequest, Spent, give_to_turns};
 use super::openhands_sdk_events::SdkConversation;
@@ -33,7 +34,9 @@ fn is_resolvers(json: Json<'_>) -> bool {
 impl Format for OpenHands {
     fn recognises(record: Json<'_>) -> bool {
         let first = record.get("history").first();
+        // SWE-Gym's rows keep an evaluation's result beside the messages.
         let is_evaluation = record.get("instance_id").exists()
+            && (first.exists() || row::list_in(record).is_none_or(|list| list.0 == "history"))
             && (record.get("test_result").is_object()
                 || record.at("metadata.agent_class").exists());
         is_event(record)

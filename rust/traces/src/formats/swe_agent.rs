@@ -42,7 +42,7 @@ const COMPLAINTS: &[&str] = &[
 /// How their first line ends when a path is wrong.
 const MISSING: &[&str] = &[" not found", "No such file or directory", "or directory)"];
 /// Version 0 appends these to what the command had printed.
-const TIMED_OUT: &str = r"\nEXECUTION TIMED OUT";
+const TIMED_OUT: &str = "EXECUTION TIMED OUT";
 const CRASHED: &str = ". RESTARTING PROCESS.";
 
 #[derive(Default)]
@@ -53,7 +53,8 @@ impl Format for SweAgent {
         let is_attempt = |json: Json<'_>| {
             let steps = json.get("trajectory");
             let is_empty = steps.is_list() && !steps.first().exists();
-            steps.first().get("action").is_text() && !steps.first().get("source").exists()
+            steps.first().get("action").is_text()
+                && !steps.first().any(&["source", "role"]).exists()
                 || is_empty && json.any(&["environment", "history", "info"]).exists()
         };
         is_attempt(record) || is_attempt(record.get("attempts").first())
@@ -134,30 +135,45 @@ fn attempt(run: &mut Run, json: Json<'_>, place: &Place, retry: Option<(u64, usi
         let id = id.unwrap_or_default();
         let action = step.get("action").string();
         let tool = action.split_whitespace().next().unwrap_or_default();
-        // The harness writes the last step of a run that it stops: no action, or the reason.
-        let is_exit = tool.starts_with("exit_") && action.trim() == tool;
+        let is_exit = is_exit(action.trim());
         if run.keeps_details() && (!is_exit || tool == "exit_format") {
             reply(run, id.as_bytes(), step, next, tool);
         }
         if is_exit {
             run.exit_status.get_or_insert_with(|| tool.to_owned());
         } else if !tool.is_empty() {
-            let on_file = VIEWERS.contains(&tool) || EDITORS.contains(&tool);
-            let arguments = Arguments { on_file, ..Arguments::command(action.trim()) };
             let place = place.within("trajectory", index);
-            let call = run.call_with(id.as_bytes(), tool, arguments, place);
+            let call = run.call_with(id.as_bytes(), tool, arguments(tool, action.trim()), place);
             call.origin = retry.map(|_| call.key);
             settle(call, tool, step, next);
             let observation = step.get("observation");
             if call.wants_outcome()
                 && call.is_error != Some(true)
                 && observation.exists()
-                && let Some(outcome) = outcome(tool, observation.raw())
+                && let Some(outcome) = outcome(tool, observation.raw(), r"\n")
             {
                 call.conclude(outcome, observation);
             }
         }
     }
+}
+
+/// The harness writes the last step of a run that it stops: no action, or the reason.
+pub fn is_exit(action: &str) -> bool {
+    action.starts_with("exit_") && !action.contains(char::is_whitespace)
+}
+
+pub fn arguments(tool: &str, action: &str) -> Arguments<'static> {
+    let on_file = VIEWERS.contains(&tool) || EDITORS.contains(&tool);
+    Arguments { on_file, ..Arguments::command(action) }
+}
+
+pub fn is_rejection(output: &str) -> bool {
+    REJECTIONS.iter().any(|start| output.trim_start().starts_with(start))
+}
+
+pub fn is_editor(tool: &str) -> bool {
+    EDITORS.contains(&tool)
 }
 
 /// The model, the version and the repository.
@@ -219,18 +235,19 @@ fn settle(call: &mut Call, tool: &str, step: Json<'_>, next: Json<'_>) {
         let outcome = if is_malformed { Outcome::Failed } else { Outcome::Refused };
         call.settle_as(outcome, None, &*reason);
     } else if observation.exists() {
-        let rejected = || {
-            let text = observation.string();
-            REJECTIONS.iter().any(|start| text.trim_start().starts_with(start))
-        };
-        call.settle(EDITORS.contains(&tool).then(rejected), None, observation);
-        // These commands name no file, so only their answer tells what they edited.
-        if let Some(signs) = &mut call.signs
-            && matches!(tool, "edit" | "insert")
-            && shows_prose(observation.raw())
-        {
-            signs.set_aside();
-        }
+        let rejected = is_editor(tool).then(|| is_rejection(&observation.string()));
+        call.settle(rejected, None, observation);
+        set_prose_aside(call, tool, observation.raw());
+    }
+}
+
+/// These commands name no file, so only their answer tells what they edited.
+pub fn set_prose_aside(call: &mut Call, tool: &str, written: &[u8]) {
+    if let Some(signs) = &mut call.signs
+        && matches!(tool, "edit" | "insert")
+        && shows_prose(written)
+    {
+        signs.set_aside();
     }
 }
 
@@ -246,13 +263,15 @@ fn shows_prose(written: &[u8]) -> bool {
         || name.iter().all(u8::is_ascii_uppercase)
 }
 
-/// No exit code is saved, so of a shell command only an abrupt end is known. `written` has JSON's
-/// escapes: only its two ends matter, and decoding all of it would be slow.
-fn outcome(tool: &str, written: &[u8]) -> Option<Outcome> {
+/// No exit code is saved, so of a shell command only an abrupt end is known. `written` may have
+/// JSON's escapes, as `newline` then does: only its two ends matter, and decoding would be slow.
+pub fn outcome(tool: &str, written: &[u8], newline: &str) -> Option<Outcome> {
     const END_BYTES: usize = 400;
     let has = |text: &[u8], words: &str| memchr::memmem::find(text, words.as_bytes()).is_some();
     let is_late = written.starts_with(b"The command '") && has(written, "was cancelled because");
-    if is_late || has(&written[written.len().saturating_sub(END_BYTES)..], TIMED_OUT) {
+    let tail = &written[written.len().saturating_sub(END_BYTES)..];
+    let stopped = memchr::memmem::rfind(tail, TIMED_OUT.as_bytes());
+    if is_late || stopped.is_some_and(|at| at == 0 || tail[..at].ends_with(newline.as_bytes())) {
         return Some(Outcome::Timeout);
     }
     if written.ends_with(CRASHED.as_bytes()) {
@@ -262,7 +281,7 @@ fn outcome(tool: &str, written: &[u8]) -> Option<Outcome> {
         return (tool == "submit").then_some(Outcome::Ok);
     }
     let head = String::from_utf8_lossy(&written[..written.len().min(END_BYTES)]);
-    let mut lines = head.split(r"\n").map(|line| line.trim_end_matches(r"\r").trim());
+    let mut lines = head.split(newline).map(|line| line.trim_end_matches(r"\r").trim());
     let line = lines.find(|line| !line.is_empty()).unwrap_or_default();
     let complains = COMPLAINTS.iter().any(|start| line.starts_with(start))
         || MISSING.iter().any(|end| line.ends_with(end));

@@ -34,16 +34,18 @@ impl Screen {
     /// The step's calls are the run's from `first` on.
     pub fn read(&mut self, run: &mut Run, first: usize, results: Json<'_>) {
         let shown: Vec<_> = results.items().map(|result| result.get("content").content()).collect();
-        let screen = shown.join("\n");
+        if !shown.is_empty() {
+            self.read_text(run, first, &shown.join("\n"));
+        }
+    }
+
+    pub fn read_text(&mut self, run: &mut Run, first: usize, screen: &str) {
         let is_typed = |&index: &usize| !keystrokes(&run.calls[index]).is_empty();
         let typed: Vec<_> = (first..run.calls.len()).filter(is_typed).collect();
-        if shown.is_empty() {
-            return;
-        }
         run.calls[first..].iter_mut().for_each(Call::leave_unknown);
         if let Some((&last, earlier)) = typed.split_last() {
             self.finish(run);
-            let mut rest = &*screen;
+            let mut rest = screen;
             for (&index, &next) in earlier.iter().zip(&typed[1..]) {
                 // The command's own echo comes first, and may look like the next one's.
                 let own = echo(&run.calls[index]);
@@ -62,7 +64,7 @@ impl Screen {
             return;
         }
         if let Some(wait) = run.calls[first..].last_mut() {
-            wait.settle(None, None, &*screen);
+            wait.settle(None, None, screen);
             if let Some(signs) = &mut wait.signs {
                 (signs.check_failed, signs.signature) = (false, None);
             }
@@ -70,7 +72,7 @@ impl Screen {
         if let Some(command) = self.command.filter(|_| screen.contains("Terminal ")) {
             let own = echo(&run.calls[command]);
             let mut echoes = screen.rmatch_indices(&own).map(|it| it.0);
-            let start = echoes.find(|&at| is_after_prompt(&screen, at));
+            let start = echoes.find(|&at| is_after_prompt(screen, at));
             let start = start.filter(|_| screen.contains(WHOLE_SCREEN));
             self.printed.add(&screen[start.unwrap_or(0)..]);
             self.has_grown = true;
