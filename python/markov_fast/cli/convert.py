@@ -21,18 +21,17 @@ def convert(paths: Sequence[str], out: str, loader: Loader, as_json: bool) -> No
     The tables open in pandas or DuckDB, and load faster than traces. They replace those of an
     earlier conversion at one instant. Other files in DIR are left alone.
     """
-    from markov_fast.analysis.loaded import describe
+    from markov_fast.analysis.converted import describe_conversion
     from markov_fast.analysis.plain_data import SCHEMA_VERSION, to_dict
     from markov_fast.archive.conversion import EVENTS, RUNS, TABLES, TURNS
     from markov_fast.archive.convert import checked_folder, write_conversion
-    from markov_fast.archive.view import View
     from markov_fast.report.sentences.analysed import word_input
 
     if not loader.details:
         raise click.UsageError("convert writes the text of calls, so leave out --no-details.")
     folder = checked_folder(out)
     archive = loader.load(paths, read=partial(write_conversion, folder))
-    loaded = word_input(describe(View(archive)))
+    loaded = word_input(describe_conversion(archive))
     if as_json:
         written = {name.removesuffix(".parquet"): str(folder / name) for name in TABLES}
         show_json({"schema_version": SCHEMA_VERSION, "input": to_dict(loaded), "output": written})
