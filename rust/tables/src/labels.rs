@@ -201,8 +201,9 @@ impl Labeler {
                 return;
             }
             labels.truncate(first);
+            return self.label(text, 0..text.rows(), labels);
         }
-        self.label(text, 0..text.rows(), labels);
+        text.extend_labelled(labels, |text| self.interner.label(text));
     }
 
     /// Writes `codes[label]` for every row in one pass. False unless the column is a small
