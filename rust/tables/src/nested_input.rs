@@ -1,5 +1,6 @@
 //! Makes one column of JSON text out of arguments that are nested, or spread over many columns.
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use arrow_array::ArrayRef;
@@ -229,6 +230,10 @@ impl Table for ArgumentTable {
 
     fn places(&self) -> Places {
         self.table.places()
+    }
+
+    fn places_of(&self, rows: Range<u64>) -> Places {
+        self.table.places_of(rows)
     }
 
     fn warnings(&self) -> Vec<String> {

@@ -1,5 +1,7 @@
 //! What a table offers, whatever its source: parts that threads decode independently.
 
+use std::ops::Range;
+
 use arrow_array::ArrayRef;
 use arrow_schema::Schema;
 use markov_base::Result;
@@ -57,6 +59,11 @@ pub trait Table: Send + Sync {
     }
 
     fn places(&self) -> Places {
+        self.places_of(0..u64::MAX)
+    }
+
+    /// Good only for these rows.
+    fn places_of(&self, _rows: Range<u64>) -> Places {
         Places::default()
     }
 

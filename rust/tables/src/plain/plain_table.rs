@@ -1,6 +1,7 @@
 //! A text table, whose columns are given their types as they are asked for.
 
 use std::iter;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -122,7 +123,7 @@ impl PlainTable {
                 let survey = |scratch: &mut Scratch, block| {
                     Ok(asked.of(&ranged.block(&file, block, &needs, scratch)?))
                 };
-                workers.map_with(blocks.iter().enumerate(), Scratch::default, survey)?.0
+                workers.map_with(0..blocks.len(), Scratch::default, survey)?.0
             }
         };
         let mut all = asked.clone();
@@ -144,9 +145,9 @@ impl PlainTable {
         let (file, blocks) = (Arc::new(ranged.file()?), &self.sheet.blocks);
         Ok(Box::new((0..blocks.len()).step_by(BLOCKS_A_PART).map(move |first| {
             let (file, needs, mut scratch) = (file.clone(), needs.clone(), Scratch::default());
-            let outlines = (first..).zip(&blocks[first..]).take(BLOCKS_A_PART);
-            let batches = outlines.flat_map(move |outline| {
-                match ranged.block(&file, outline, &needs, &mut scratch) {
+            let numbers = (first..blocks.len()).take(BLOCKS_A_PART);
+            let batches = numbers.flat_map(move |number| {
+                match ranged.block(&file, number, &needs, &mut scratch) {
                     Ok(block) => slices(block.rows, self.arrays(&block, columns), 2 * BATCH_ROWS)
                         .map(Ok)
                         .collect(),
@@ -258,9 +259,15 @@ impl Table for PlainTable {
         })))
     }
 
-    fn places(&self) -> Places {
-        let jumps = self.sheet.blocks.iter().zip(&self.starts).flat_map(|(block, &start)| {
-            block.places.iter().map(move |&(row, place)| (start + row as u64, place))
+    fn places_of(&self, rows: Range<u64>) -> Places {
+        let first = self.starts.partition_point(|&start| start <= rows.start) - 1;
+        let blocks = (first..self.sheet.blocks.len()).take_while(|&at| self.starts[at] < rows.end);
+        let jumps = blocks.flat_map(|at| {
+            let own = match &self.ranged {
+                Some(ranged) => ranged.places(at),
+                None => self.sheet.blocks[at].places.clone(),
+            };
+            own.into_iter().map(move |(row, place)| (self.starts[at] + row as u64, place))
         });
         Places { unit: self.sheet.unit, jumps: jumps.collect() }
     }

@@ -4,10 +4,11 @@
 //! if the one before it ended there, and is split again from the true start if not.
 
 use std::hash::BuildHasher;
+use std::mem::take;
 use std::ops::Range;
 
 use foldhash::fast::FixedState;
-use markov_base::{Result, Workers, ensure};
+use markov_base::{Result, Workers, ensure, message};
 use markov_storage::Location;
 use memchr::memchr_iter;
 
@@ -41,6 +42,8 @@ struct Piece {
     digest: u64,
     is_regular: bool,
     is_last: bool,
+    /// Those of its rows, in about two bytes each: a file may have one for most of its rows.
+    places: Box<[u8]>,
 }
 
 /// A piece whose lines count from zero.
@@ -116,7 +119,7 @@ impl Ranged {
                 survey.append(visited.survey, line);
                 oddities.append(visited.oddities, line);
                 if visited.outline.rows > 0 {
-                    visited.outline.places.iter_mut().for_each(|place| place.1 += line);
+                    visited.piece.places = packed(take(&mut visited.outline.places), line)?;
                     outlines.push(visited.outline);
                     pieces.push(visited.piece);
                 }
@@ -131,11 +134,21 @@ impl Ranged {
         TableFile::open(&self.path)
     }
 
-    /// The cells of the piece of this number, which `outline` was given for.
+    /// As [`RowBlock::places`], which the outlines lack.
+    pub fn places(&self, number: usize) -> Vec<(usize, u64)> {
+        let mut places: Vec<(usize, u64)> =
+            message::decode("", &self.pieces[number].places).unwrap_or_default();
+        for at in 1..places.len() {
+            places[at] = (places[at - 1].0 + places[at].0, places[at - 1].1 + places[at].1);
+        }
+        places
+    }
+
+    /// The cells of the piece of this number.
     pub fn block(
         &self,
         file: &TableFile,
-        (number, outline): (usize, &RowBlock),
+        number: usize,
         needs: &[Need],
         scratch: &mut Scratch,
     ) -> Result<RowBlock> {
@@ -150,7 +163,7 @@ impl Ranged {
             Some(regular) => regular.block(needs, 0),
             None => carefully(text, &self.layout, piece.is_last).0.block,
         };
-        block.places.clone_from(&outline.places);
+        block.places = self.places(number);
         Ok(block)
     }
 }
@@ -158,6 +171,15 @@ impl Ranged {
 fn starts_past_the_limit(text: &[u8], layout: &Layout) -> bool {
     let most = text.get(..=MOST_ROW_BYTES);
     most.is_some_and(|most| layout.dialect.standardise(most, false).taken == 0)
+}
+
+/// Each as its step from the one before, for a piece that starts at this line.
+fn packed(mut places: Vec<(usize, u64)>, line: u64) -> Result<Box<[u8]>> {
+    for at in (1..places.len()).rev() {
+        places[at] = (places[at].0 - places[at - 1].0, places[at].1 - places[at - 1].1);
+    }
+    places.iter_mut().take(1).for_each(|first| first.1 += line);
+    message::encode("", &places).map(|bytes| bytes[..].into())
 }
 
 /// With the bytes and the lines that the rows took.
@@ -223,7 +245,8 @@ impl Surveyor<'_> {
         // The last rows may be totals, or cut short.
         let regular = (!is_last).then(|| Regular::of(text, self.layout, starts)).flatten();
         let regular = regular.filter(Regular::holds_only_data);
-        let piece = Piece { bytes, digest: digest(text), is_regular: regular.is_some(), is_last };
+        let (digest, is_regular) = (digest(text), regular.is_some());
+        let piece = Piece { bytes, digest, is_regular, is_last, places: Box::default() };
         let (Split { block, oddities }, taken, lines) = match regular {
             Some(it) => (it.block(&self.needs, 0).into(), text.len() as u64, it.lines),
             None => carefully(text, self.layout, is_last),
