@@ -5,8 +5,6 @@ use markov_base::{Facts, Fault};
 use markov_tables::columns::Column;
 use markov_tables::{Table, cells};
 
-use crate::kept::Kept;
-
 /// A larger amount is a placeholder too, and sums of it would overflow.
 pub const MOST: f64 = 1e18;
 const OF_TURNS: [Column; 3] = [Column::CostUsd, Column::InputTokens, Column::OutputTokens];
@@ -20,40 +18,12 @@ pub struct Negative {
 
 impl Facts for Negative {}
 
-/// Those of one column.
-#[derive(Default)]
-pub struct Negatives {
-    count: u64,
-    first: Option<Fault>,
-}
-
-impl Negatives {
-    #[cold]
-    pub fn add(&mut self, placed: impl FnOnce() -> Fault) {
-        self.count += 1;
-        self.first.get_or_insert_with(placed);
-    }
-
-    pub fn warning(&self) -> Option<String> {
-        let Self { count, first } = self;
-        Some(format!(
-            "{:#}, which cannot be. The column's {count} negative or absurd value(s) count as \
-             unknown, and are in no sum.",
-            first.as_ref()?
-        ))
-    }
-}
-
-/// Durations are kept as they were read. `at` says that a fault is in that row of the calls.
-pub fn of_durations(calls: &Kept, at: impl Fn(u32, Negative) -> Fault) -> Option<String> {
-    let (column, mut negatives, mut first) = (Column::DurationMs, Negatives::default(), 0);
-    for piece in calls.pieces() {
-        for (row, value) in piece.column(column.name()).into_iter().flat_map(below_zero) {
-            negatives.add(|| at(first + row, Negative { column, value }));
-        }
-        first += piece.rows() as u32;
-    }
-    negatives.warning()
+/// For a column that has this many. The `first` is a [`Negative`], said to be in its row.
+pub fn warning(first: &Fault, count: u64) -> String {
+    format!(
+        "{first:#}, which cannot be. The column's {count} negative or absurd value(s) count as \
+         unknown, and are in no sum."
+    )
 }
 
 /// A reader of traces has summed its turns already. The ledger of cost leaves such turns out.

@@ -78,8 +78,6 @@ impl<T, L: Into<Label>> IndexMut<L> for Slots<T> {
 pub struct LabelColumn {
     pub labeler: Labeler,
     pub fingerprints: Vec<Fingerprint>,
-    /// The roster's number for each of this thread's labels, once it has one.
-    pub shared: Vec<Option<u32>>,
     pub by_segment: Vec<u32>,
 }
 
@@ -89,7 +87,6 @@ impl LabelColumn {
         let unhashed = self.fingerprints.len()..names.len();
         self.fingerprints
             .extend(unhashed.map(|n| Fingerprint::of_label(label.0.into(), names.get(n))));
-        self.shared.resize(names.len(), None);
     }
 
     pub fn add_to_keys(&self, labels: &[u32], keys: &mut [Fingerprint]) {

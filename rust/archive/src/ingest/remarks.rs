@@ -10,7 +10,7 @@ use super::label::Slots;
 use super::plan::Plan;
 use crate::details::Origin;
 use crate::kept::Kept;
-use crate::negative::{Negative, Negatives};
+use crate::negative::{self, Negative};
 
 #[derive(Default)]
 pub struct Remarks {
@@ -53,10 +53,8 @@ impl Remarks {
     pub fn warnings(self, plan: &Plan<'_>) -> Vec<String> {
         let of_negatives = |column: Column| {
             let BelowZero { count, first } = self.habits[column].negatives;
-            let (((feed, row), value), mut negatives) = (first?, Negatives::default());
-            let first = || plan.feeds[feed].at(row, Negative { column, value });
-            (0..count).for_each(|_| negatives.add(first));
-            negatives.warning()
+            let ((feed, row), value) = first?;
+            Some(negative::warning(&plan.feeds[feed].at(row, Negative { column, value }), count))
         };
         let of_numbers = Column::stored_as(NUMBERS)
             .flat_map(|column| [of_negatives(column), self.habits[column].warning(column)]);
