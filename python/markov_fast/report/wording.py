@@ -1,5 +1,7 @@
 """Numbers as they stand in sentences and tables."""
 
+from math import isfinite
+
 from markov_fast.analysis.plain_data import Figure, Undefined
 
 UNKNOWN = "–"
@@ -17,7 +19,7 @@ def spelled(count: int) -> str:
 
 
 def number(value: Figure, digits: int = 1, sign: bool = False) -> str:
-    if isinstance(value, Undefined):
+    if isinstance(value, Undefined) or not isfinite(value):
         return UNKNOWN
     # A signed figure keeps its sign however small, so that an interval shows whether it holds zero.
     return f"{value + 0.0:{'+' if sign else 'z'},.{digits}f}".replace("-", "−")
@@ -25,7 +27,7 @@ def number(value: Figure, digits: int = 1, sign: bool = False) -> str:
 
 def percent(share: Figure, digits: int = 1) -> str:
     """Rounding never turns some into none, or most into all."""
-    if isinstance(share, Undefined):
+    if isinstance(share, Undefined) or not isfinite(share * 100):
         return UNKNOWN
     least = 10.0**-digits
     if 0 < share * 100 <= least / 2:
@@ -46,7 +48,7 @@ def between(low: Figure, high: Figure, style: str, scale: float = 1) -> str:
 
 
 def dollars(amount: Figure, sign: bool = False) -> str:
-    if isinstance(amount, Undefined):
+    if isinstance(amount, Undefined) or not isfinite(amount):
         return UNKNOWN
     digits = 2 if abs(amount) >= 0.0995 or not amount else 3 if abs(amount) >= 0.00995 else 4
     return f"{'−' if amount < 0 else '+' * sign}${abs(amount):,.{digits}f}"
