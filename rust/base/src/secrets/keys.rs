@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use super::{has_digit, head, is_wordy, span};
+use super::words::{has_digit, head, is_wordy, span};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Body {

@@ -5,12 +5,12 @@
 mod keys;
 mod names;
 mod values;
+mod words;
 
 use std::borrow::Cow;
 use std::ops::Range;
 
 pub const MASK: &str = "[masked]";
-const JUDGED_BYTES: usize = 256;
 const FEWEST_RANDOM: usize = 32;
 
 /// Without anything that looks like a secret.
@@ -64,32 +64,4 @@ fn looks_random(word: &[u8]) -> bool {
     let rarer_case = count(u8::is_ascii_uppercase).min(count(u8::is_ascii_lowercase));
     let syllables = word.split(|it| !it.is_ascii_lowercase()).map(<[u8]>::len);
     6 * rarer_case >= word.len() && 2 * syllables.filter(|&it| it >= 3).sum::<usize>() < word.len()
-}
-
-/// Whether it is words and short numbers, as in `grok-4-fast` or `users_2024_01`.
-fn is_wordy(name: &[u8]) -> bool {
-    name.split(|it| !it.is_ascii_alphanumeric()).all(|part| {
-        let is_plain = |it: &u8| !it.is_ascii_uppercase();
-        part.len() <= 6 && part.iter().all(is_plain)
-            || part.len() <= 8 && part.iter().all(u8::is_ascii_digit)
-            || part.len() <= 15 && part.iter().skip(1).all(u8::is_ascii_lowercase)
-    })
-}
-
-fn has_digit(word: &[u8]) -> bool {
-    word.iter().any(u8::is_ascii_digit)
-}
-
-/// How many of the first bytes pass the test.
-fn span(text: &[u8], test: impl Fn(u8) -> bool) -> usize {
-    text.iter().position(|&it| !test(it)).unwrap_or(text.len())
-}
-
-fn head(text: &[u8]) -> &[u8] {
-    &text[..text.len().min(JUDGED_BYTES)]
-}
-
-/// Whether the word is one of these, which are separated by spaces, in any case.
-fn is_among(word: &[u8], words: &str) -> bool {
-    words.as_bytes().split(|&it| it == b' ').any(|it| it.eq_ignore_ascii_case(word))
 }

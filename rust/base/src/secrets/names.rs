@@ -1,6 +1,6 @@
 //! What a name says of the value that follows it.
 
-use super::is_among;
+use super::words::is_among;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Holds {

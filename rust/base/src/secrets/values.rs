@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::names::{Holds, holds};
-use super::{has_digit, head, is_among, is_wordy, span};
+use super::words::{has_digit, head, is_among, is_wordy, span};
 
 /// What follows the name of a secret in prose, in a program's help, and in code.
 const HARMLESS: &str = "none null true false undefined string bytes optional required missing \
