@@ -283,7 +283,7 @@ impl<'a> Value<'a> {
         self.word.len() >= least
             && !b"$<{[(*".contains(&self.word[0])
             && !matches!(self.word, [b'#' | b'%', b'{' | b'(', ..])
-            && !(is_among(self.word, HARMLESS) && !self.is_typed_password())
+            && (!is_among(self.word, HARMLESS) || self.is_typed_password())
     }
 
     /// In `Pwd=secret;` and `"secret"`, the word is the secret.
