@@ -20,6 +20,9 @@ const CODE_TAGS: [(&str, &str, &str); 3] = [
     ("execute_browse>", "</execute_browse>", "browser"),
 ];
 const NAME_BYTES: usize = 128;
+/// The search for the end of these may cross the whole reply, and a model in a loop writes thousands.
+const SOUGHT: [&str; 3] = ["think>", "tool_call>", "execute_"];
+const MOST_UNCLOSED: usize = 64;
 
 static PARAMETER_END: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("</parameter>"));
 
@@ -40,17 +43,26 @@ pub fn parsed(text: &str) -> Option<Document> {
 }
 
 pub fn calls(mut text: &str, depth: Depth, add: Add<'_>) {
+    let mut unclosed = 0;
     while let Some(at) = memchr::memchr(b'<', text.as_bytes()) {
         text = &text[at + 1..];
+        let is_sought = || SOUGHT.iter().any(|tag| text.starts_with(tag));
         let after = match text.as_bytes() {
+            _ if unclosed > MOST_UNCLOSED && is_sought() => None,
             [b'f', b'u', ..] => element(text, "function", depth, add),
             [b'i', b'n', ..] => element(text, "invoke", depth, add),
             [b't', b'o', ..] => tool_call(text, depth, add),
             // A model may think about a call that it does not make.
-            [b't', b'h', ..] => text.strip_prefix("think>").map(after_thinking),
+            [b't', b'h', ..] => {
+                text.strip_prefix("think>").and_then(|it| Some(it.split_once("</think>")?.1))
+            }
             [b'e', b'x', ..] => code(text, add),
             _ => None,
         };
+        // A `tool_call` may only wrap another tag.
+        let wraps =
+            || text.strip_prefix("tool_call>").is_some_and(|it| it.trim_start().starts_with('<'));
+        unclosed += usize::from(after.is_none() && is_sought() && !wraps());
         text = after.unwrap_or(text);
     }
 }
