@@ -27,6 +27,7 @@ pub fn work(task: &[u8], site: &Site<'_>) -> Result<Vec<u8>> {
     match tag.ok_or(ClusterProblem::Garbled)? {
         (driver, _) if driver != VERSION => Err(ClusterProblem::Versions(driver.into()).into()),
         (_, trace_groups::ReadTraces::NAME) => answer::<trace_groups::ReadTraces>(task, site),
+        (_, trace_groups::ReadStretches::NAME) => answer::<trace_groups::ReadStretches>(task, site),
         (_, headers::ReadHeaders::NAME) => answer::<headers::ReadHeaders>(task, site),
         (_, rows::ReadRows::NAME) => answer::<rows::ReadRows>(task, site),
         (_, shares::ScatterRows::NAME) => answer::<shares::ScatterRows>(task, site),
