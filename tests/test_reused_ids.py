@@ -4,8 +4,10 @@ import gzip
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 import markov_fast as mf
 
@@ -50,6 +52,7 @@ def two_folders(folder, key, column=None, first=(), second=()):
     [
         ("seed", ()),
         ("trial_id", ("seq", (0, 1), (0,))),
+        ("chunk_size", ("seq", (0, 1), (0,))),
         ("temperature", ("seq", (0, 1), (1,))),
         ("seed", ("timestamp", (NOON, NOON + 9), (NOON + 5,))),
         ("seed", ("timestamp", (NOON, NOON + 9), (NOON + 3600,))),
@@ -82,11 +85,39 @@ def test_a_guess_is_said(tmp_path):
     assert "is one run, since its events carry on" in joined.notes[0]
 
 
-def test_reuse_that_shows_only_far_down_is_said_too(tmp_path):
-    filler = {n: " ".join(f"{n}-{run},A" for run in range(9000)) for n in (1, 2)}
-    write(tmp_path, {f"node={n}/a.csv": f"run_id,state {filler[n]} r,A" for n in filler})
-    with pytest.warns(mf.MarkovWarning, match="Some id is in several of the folders"):
-        assert mf.load(tmp_path).runs().num_rows == 18_002
+def padded(folder, key, rows, heads, tails):
+    """Two folders with a long run each, and other (id, second) before and after it."""
+    for n, head, tail in zip((1, 2), heads, tails, strict=True):
+        ids, seconds = zip(*head, *((f"long{n}", at) for at in range(rows)), *tail, strict=True)
+        table = {"run_id": ids, "timestamp": np.add(seconds, NOON), "state": ["A"] * len(ids)}
+        (folder / f"{key}={n}").mkdir()
+        parquet.write_table(pa.table(table), folder / f"{key}={n}" / "a.parquet")
+    return folder
+
+
+@pytest.mark.parametrize("key", ["node", "seed"])
+def test_a_run_that_carries_on_from_far_down_joins(tmp_path, key):
+    padded(tmp_path, key, 40_000, [[], [("r", 2)]], [[("r", 1)], []])
+    assert runs(tmp_path)[2:] == [("r", 2)]
+
+
+def test_reuse_that_shows_only_far_down_is_found(tmp_path):
+    padded(tmp_path, "seed", 40_000, [[("q", 1)], [("q", 2)]], [[("r", 1)], [("r", 1)]])
+    assert runs(tmp_path)[-1] == ("seed=2/r", 1)
+
+
+@pytest.mark.parametrize(
+    ("heads", "said"),
+    [
+        ([[], []], "Beyond the first rows"),
+        ([[("q", 1)], [("q", 2)]], "Only the times of the first"),
+    ],
+)
+def test_what_is_too_large_to_search_is_said(tmp_path, heads, said):
+    padded(tmp_path, "node", 2**18, heads, [[("r", 1)], [("r", 1)]])
+    for read in (mf.load, mf.count):
+        with pytest.warns(mf.MarkovWarning, match=said):
+            read(tmp_path)
 
 
 def test_rows_that_are_in_two_parts_are_still_refused(tmp_path):

@@ -103,6 +103,10 @@ impl<'a> Plan<'a> {
         }
         glance::settle_clocks(&mut plan.feeds)?;
         plan.reuse = Reuse::find(&plan.feeds, &choices.columns, choices.by.as_deref())?;
+        if keep == Keep::Nothing {
+            // Counting keeps no ids, so it cannot settle the doubt.
+            plan.warnings.extend(plan.reuse.doubt.take());
+        }
         plan.reuse.apply(&mut plan.feeds);
         plan.joins_on
             .extend(plan.reuse.distinctions.iter().filter(|it| it.joins).map(|it| it.label));

@@ -6,7 +6,7 @@ use markov_base::{Result, ensure};
 use markov_sources::{FOLDER, Holds};
 use markov_tables::columns::{Column, Mapping, Overrides, same_spelling};
 
-use super::evidence::{Evidence, weigh};
+use super::evidence::{Evidence, GLANCE, SEARCH, Sample};
 use super::glance::first_text;
 use crate::ingest::feed::Feed;
 use crate::ingest::label::Label;
@@ -15,7 +15,9 @@ use crate::ingest::refusal::Refusal;
 /// Words in the key of a `key=value` folder that holds a part of one log.
 const PARTS: &str = "part partition shard chunk bucket page file segment slice \
                      date dt ds day hour hr minute week month year time timestamp";
-/// And of one that holds a repeat of an experiment.
+/// Beside these, such a word names a setting, as in `chunk_size`.
+const SETTINGS: &str = "size length len limit max min budget overlap format mode type";
+/// Words in the key of a folder that holds a repeat of an experiment.
 const REPEATS: &str = "seed trial rep repeat repetition replicate replica attempt try sample \
                        epoch iteration iter round fold rollout run";
 
@@ -35,7 +37,7 @@ pub struct Reuse {
     pub distinctions: Vec<Distinction>,
     pub note: Option<String>,
     pub warning: Option<String>,
-    /// To be said if ids prove to be used again, which the first rows did not show.
+    /// The first rows showed no id twice. To be said unless the others prove to have none either.
     pub doubt: Option<String>,
 }
 
@@ -53,7 +55,7 @@ impl Reuse {
         for key in compared {
             let is_needed = feeds.iter().any(|feed| feed.input.holds == Holds::Runs)
                 && !matches!(
-                    weigh(&folders(feeds, std::slice::from_ref(&key)), true)?,
+                    Sample::of(&folders(feeds, std::slice::from_ref(&key)), &GLANCE)?.weigh(true),
                     Evidence::Lacking
                 );
             reuse.add_folder(feeds, key, true, is_needed);
@@ -118,20 +120,34 @@ impl Reuse {
                  parts of one run, give its events a seq that carries on, or call the folders part=…."
             )
         };
-        let evidence = weigh(&folders, are_repeats)?;
         let has_seq = folders.iter().flatten().all(|feed| feed.order == Some(Column::Seq));
+        let mut sample = Sample::of(&folders, &GLANCE)?;
+        let mut evidence = sample.weigh(are_repeats);
+        // Should a joined id be used again further down, its repeated seq is an error.
+        let is_safe = has_seq && !are_repeats;
+        if sample.is_partial && !is_safe && !matches!(evidence, Evidence::StartsAgain(_)) {
+            sample = Sample::of(&folders, &SEARCH)?;
+            evidence = sample.weigh(are_repeats);
+        }
         match &evidence {
             Evidence::CarriesOn => {
-                self.note = Some(format!(
+                let joined = format!(
                     "An id in several of the folders {named} is one run, since its events carry \
                      on from one into the next."
-                ));
+                );
+                if sample.is_partial && !has_seq {
+                    self.warning = Some(format!(
+                        "{joined} Only the times of the first rows were compared. If ids are used \
+                         again, give the events a seq, or group by the folders' key."
+                    ));
+                } else {
+                    self.note = Some(joined);
+                }
                 return Ok(());
             }
             _ if are_repeats => {}
-            // Should an id be used again further down, its repeated seq is an error.
-            Evidence::Lacking if has_seq => return Ok(()),
-            Evidence::Lacking => self.doubt = Some(apart("Some id is")),
+            Evidence::Lacking if has_seq || !sample.is_partial => return Ok(()),
+            Evidence::Lacking => self.doubt = Some(apart("Beyond the first rows, an id may be")),
             Evidence::StartsAgain(_) if has_seq => {}
             Evidence::StartsAgain(id) => self.warning = Some(apart(&format!("The id {id} is"))),
         }
@@ -210,7 +226,7 @@ fn holds_parts(feeds: &[Feed<'_>], key: &str) -> bool {
         matches!(value.as_bytes(), [b'2', b'0', _, _, b'-', b'0' | b'1', b'0'..=b'9', ..])
     };
     let are_dates = || events(feeds).all(|feed| path_value(feed, key).is_some_and(is_date));
-    has_word(key, PARTS) || !has_word(key, REPEATS) && are_dates()
+    has_word(key, PARTS) && !has_word(key, SETTINGS) || !has_word(key, REPEATS) && are_dates()
 }
 
 fn has_word(key: &str, words: &str) -> bool {
