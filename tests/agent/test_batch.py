@@ -83,6 +83,19 @@ def test_two_variants_are_compared_with_nothing_more(batch, write_tasks, server,
     assert "-    return a - b\n+    return a + b" in saved["diff"]
 
 
+def test_the_characters_of_a_diff(batch, write_tasks, server, tmp_path):
+    def diff(size):
+        write_tasks("t")
+        server.script += [act(f"printf '%{size}s\\n' x > new.txt"), reply("Done.")]
+        batch(variant=size)
+        return json.loads((tmp_path / f"out/variant={size}/t.run1/result.json").read_text())["diff"]
+
+    room = 50_000 - len(diff(1)) + 1
+    whole, cut = diff(room), diff(room + 1)
+    assert (len(whole), "left out" in whole) == (50_000, False)
+    assert (len(cut) <= 50_000, "left out" in cut) == (True, True)
+
+
 def test_a_model_fault_is_no_failure_and_is_tried_again(batch, write_tasks, server, runs, tmp_path):
     write_tasks("one", "two", "three")
     server.script = [FIX[0], Raw(401), Raw(404), act("ls"), act("ls -a")]
