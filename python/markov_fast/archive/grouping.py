@@ -8,7 +8,13 @@ from typing import TYPE_CHECKING, Any
 from markov_fast import _core
 from markov_fast.archive.archive import Archive
 from markov_fast.archive.derived import derived
-from markov_fast.archive.request import By, checked_by, checked_grouping, crossed_names
+from markov_fast.archive.request import (
+    MOST_PARTS_OF_A_NAME,
+    By,
+    checked_by,
+    checked_grouping,
+    crossed_names,
+)
 
 if TYPE_CHECKING:
     import numpy as np
@@ -43,7 +49,7 @@ def _split(by: str, columns: RunColumns) -> Iterator[str]:
     if columns.loosely(by) and not all(map(columns.loosely, parts)):
         parts = [by]
     while parts:
-        counts = range(len(parts), 1, -1)
+        counts = range(min(len(parts), MOST_PARTS_OF_A_NAME), 1, -1)
         count = next((it for it in counts if columns.exactly(",".join(parts[:it]))), 1)
         word, parts = ",".join(parts[:count]), parts[count:]
         yield word if columns.exactly(word) else word.strip()

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from itertools import combinations
+from itertools import product
 from numbers import Integral
 from pathlib import Path
 from sys import _getframe
@@ -30,6 +30,8 @@ Progress: TypeAlias = Callable[[int, int], object]
 Columns: TypeAlias = Mapping[str, str | None]
 By: TypeAlias = str | Sequence[str]
 
+# Between the commas of a column's name. Every such stretch of a `by` may be a column.
+MOST_PARTS_OF_A_NAME = 16
 _MOST_THREADS = 1024
 _MOST_LISTED = 10
 _PACKAGE = str(Path(__file__).parents[1])
@@ -280,8 +282,11 @@ def crossed_names(by: By | None) -> list[str]:
     if not isinstance(by, str):
         return list(by or ())
     parts = by.split(",")
-    spans = combinations(range(len(parts) + 1), 2) if len(parts) > 1 else ()
-    return [",".join(parts[first:end]).strip() for first, end in spans]
+    if len(parts) == 1:
+        return []
+    spans = product(range(len(parts)), range(1, min(len(parts), MOST_PARTS_OF_A_NAME) + 1))
+    names = (",".join(parts[first : first + count]) for first, count in spans)
+    return list(dict.fromkeys(name.strip() for name in (*names, by)))
 
 
 def _checked_columns(columns: object) -> list[tuple[str, str | None]]:

@@ -12,9 +12,11 @@ from rich.style import Style
 from rich.table import Table
 from rich.text import Text
 
-from markov_fast._sanitize import masked, printable, safe_lines
+from markov_fast._sanitize import printable, safe_lines, shortened
 
 WIDTH = 100
+# More than any view means to show. Wrapping a name of a megabyte would take many seconds.
+_LONGEST_TEXT = 50_000
 
 
 def console(**options: Any) -> Console:
@@ -43,7 +45,7 @@ def as_text(view: RenderableType) -> str:
 
 
 def text(words: str, style: str = "") -> Text:
-    return Text(printable(masked(words)), style=style, overflow="fold")
+    return Text(printable(shortened(words, _LONGEST_TEXT)), style=style, overflow="fold")
 
 
 def command(words: str, indent: int = 2) -> Segments:
