@@ -92,6 +92,8 @@ Unexpected token: identifier
 pass the --token option, for bearer authentication
 "FAIL_TO_PASS": "tests/test_a1.py"
 API_KEY_FILE=/run/secrets/key1 SECRET_NAME=billing2024
+TOKEN_TTL=86400000000 TOKEN_ENCODING=cl100k_base SORT_KEY=created_at AUTH=https://sso2.example.test
+["api_key", "base_url2", "token", "refresh_token"]
 docker run --name mysql -p3306:3306 mysql:8
 pytest tests/login -p no:cacheprovider
 commit 83cc426a1b2c3d4e5f60718293a4b5c6d7e8f901
@@ -104,6 +106,21 @@ def test_a_secret_is_masked_wherever_the_text_is_cut(shape):
     assert "hunter" not in masked(text, keeps_ids=True)
     assert masked(masked(text)) == masked(text)
     assert not any("hun" in shortened(text, width) for width in range(1, len(text) + 1))
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        "API_KEY_EU=%s",
+        "OPENAI_KEY=%s",
+        'os.environ["DB_PASSWORD_PRIMARY"] = "%s"',
+        'os.environ.setdefault("API_KEY", "%s")',
+        '["deploy", "--api_key", "%s"]',
+        "curl -fsSu me:%s example.test",
+    ],
+)
+def test_a_short_secret_is_masked(shape):
+    assert masked(shape % "Zq7rTw9xKp") == shape % "[masked]"
 
 
 @pytest.mark.parametrize(

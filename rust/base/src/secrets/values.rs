@@ -123,7 +123,8 @@ impl<'a> Word<'a> {
             Within::MySql => after(b"-p")?.taken_if(|it| it.has_length(5) && !it.has(b":")),
             Within::Curl => {
                 let is_long = matches!(self.name, b"--user" | b"--proxy-user");
-                let pair = after(if is_long { self.name } else { b"-u" })?;
+                let is_grouped = matches!(self.name, [b'-', _, .., b'u']) && self.name.len() <= 6;
+                let pair = after(if is_long || is_grouped { self.name } else { b"-u" })?;
                 let start = pair.start + pair.word.iter().position(|&it| it == b':')? + 1;
                 Value::bare(self.text, start, pair.is_quoted).taken_if(|it| it.has_length(3))
             }
@@ -159,10 +160,11 @@ impl<'a> Word<'a> {
         let quote = quote_length(self.rest());
         match self.rest()[quote..] {
             [b' ', ..] if quote == 0 => self.spaced(self.end + blanks(self.rest())),
-            // As in `setenv("API_KEY", "…")`.
+            // As in `setenv("API_KEY", "…")` and `["--token", "…"]`.
             [b',', ref after @ ..] if quote > 0 => {
                 let value = self.value(self.end + quote + 1 + blanks(after));
-                value.taken_if(|it| it.is_quoted && it.is_drawn() && self.is_surely_secret())
+                let is_secret = |it: &Value<'_>| it.is_drawn() || it.is_jumbled();
+                value.taken_if(|it| it.is_quoted && is_secret(it) && self.is_surely_secret())
             }
             [b'>', ref after @ ..] if self.text[..self.start].ends_with(b"<") => {
                 let length = span(head(after), |it| it != b'<' && !it.is_ascii_whitespace());
@@ -202,11 +204,12 @@ impl<'a> Word<'a> {
 
     fn given(&self, kind: Holds, value: Value<'a>) -> Option<Range<usize>> {
         let is_joined = value.start == self.end + 1 && self.rest()[0] == b'=';
-        let is_setting = is_joined && !self.name.iter().any(u8::is_ascii_lowercase);
+        let is_capitals = !self.name.iter().any(u8::is_ascii_lowercase);
+        let is_setting = is_joined && is_capitals;
         let is_shells = is_among(self.name, "pwd oldpwd cwd") && value.is_path();
         match kind {
             Holds::Cookies => None,
-            Holds::Either => value.taken_if(Value::is_drawn),
+            Holds::Either => value.taken_if(|it| it.is_drawn() || is_capitals && it.is_jumbled()),
             Holds::Authorization if is_among(value.word, SCHEMES) => {
                 let end = value.start + value.word.len();
                 let start = end + blanks(&self.text[end..]);
@@ -311,6 +314,12 @@ impl<'a> Value<'a> {
         is_indexed && (!has_digit(name) || is_wordy(name) && self.has(b"._"))
             || is_whole
                 && (self.has(b".") || is_compound && is_argument || self.has(b"_") && is_spaced)
+    }
+
+    /// Shorter than what is drawn, but no name, path or address either.
+    fn is_jumbled(&self) -> bool {
+        let is_opaque = has_digit(self.word) && !is_wordy(self.word) && !self.has(b"/:.([");
+        self.has_length(8) && is_opaque && self.word.iter().any(u8::is_ascii_alphabetic)
     }
 
     /// Long, and of letters and digits that make no words.
