@@ -45,7 +45,7 @@ fn tariff(tiers: Vec<Tier>) -> Tariff {
     Tariff(tiers.into_iter().map(tier).collect())
 }
 
-const FIGURES: [(&str, Figure); 15] = [
+const FIGURES: [(&str, Figure); 16] = [
     ("cost_usd", |it| it.cost.unwrap_or(f64::NAN)),
     ("estimate_usd", |it| it.estimate.unwrap_or(f64::NAN)),
     ("is_recorded", |it| it.is_recorded.into()),
@@ -58,6 +58,7 @@ const FIGURES: [(&str, Figure); 15] = [
     ("lacks_a_total", |it| it.gaps.lacks_a_total.into()),
     ("is_divided_by_guess", |it| it.gaps.is_divided_by_guess.into()),
     ("contradictions", |it| it.gaps.contradictions.into()),
+    ("states_cache_reads", |it| it.states_cache_reads.into()),
     ("has_low_totals", |it| it.gaps.has_low_totals.into()),
     ("turns_without_usage", |it| it.gaps.turns_without_usage.into()),
     ("unrecorded_output_usd", |it| it.gaps.unrecorded_output_usd),
