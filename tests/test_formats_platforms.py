@@ -167,6 +167,34 @@ def test_each_bare_list_is_a_run(tmp_path):
     assert (len(runs), events["outcome"]) == (2, ["refused", "failed"] * 2)
 
 
+def test_messages_may_have_the_names_of_their_classes_for_types(tmp_path):
+    call = {"id": "1", "name": "find", "args": {}}
+    messages = [
+        {"type": "HumanMessage", "content": "Where?"},
+        {"type": "AIMessage", "content": "", "tool_calls": [call]},
+        {"type": "ToolMessage", "content": "No", "tool_call_id": "1", "status": "error"},
+    ]
+    events, _, [run] = read(saved(tmp_path, messages))
+    assert (events["outcome"], run["format"]) == (["failed"], "langchain_messages")
+
+
+def test_langsmiths_runs_may_be_listed_as_spans(tmp_path):
+    tool = {"id": "1", "trace_id": "t", "run_type": "tool", "name": "find", "inputs": {}}
+    events, _, [run] = read(saved(tmp_path, {"spans": [tool]}))
+    assert (events["tool_name"], run["format"]) == (["find"], "langsmith")
+
+
+def test_results_without_ids_go_to_the_calls_of_their_tools(tmp_path):
+    calls = [{"part_kind": "tool-call", "tool_name": name, "args": {}} for name in "ab"]
+    results = [
+        {"part_kind": "tool-return", "tool_name": "a", "content": "fine"},
+        {"part_kind": "retry-prompt", "tool_name": "b", "content": "Try again"},
+    ]
+    messages = [{"kind": "response", "parts": calls}, {"kind": "request", "parts": results}]
+    events, _, _ = read(saved(tmp_path, messages))
+    assert events["outcome"] == ["ok", "failed"]
+
+
 def test_the_agents_sdks_list_of_items(tmp_path):
     failure = "An error occurred while running the tool. Please try again. Error: no city"
     items = [

@@ -79,7 +79,8 @@ impl Dialect for LangChain {
     fn is_message(json: Json<'_>) -> bool {
         let (kind, own) = (json.get("type"), fields(json));
         let is_named = match kind.raw() {
-            b"human" | b"ai" | b"AIMessageChunk" => true,
+            b"human" | b"ai" | b"HumanMessage" | b"AIMessage" | b"AIMessageChunk" => true,
+            b"SystemMessage" | b"ToolMessage" => true,
             b"system" => has_key(own, &["additional_kwargs"]) || own.members().count() == 2,
             b"tool" => own.get("tool_call_id").exists(),
             b"constructor" => speaker(json).is_some(),

@@ -11,7 +11,7 @@ use crate::spans::{About, Span, SpanRole};
 
 pub const FORMAT: &str = "langsmith";
 
-const LISTS: [&str; 5] = ["runs", "post", "patch", "child_runs", "children"];
+const LISTS: [&str; 6] = ["runs", "spans", "post", "patch", "child_runs", "children"];
 
 #[derive(Default)]
 pub struct LangSmith {

@@ -30,6 +30,8 @@ impl Dialect for PydanticAi {
         for part in message.get("parts").items() {
             let [kind, tool, id, content, time] =
                 part.pick(["part_kind", "tool_name", "tool_call_id", "content", "timestamp"]);
+            // Early versions have no id for the calls of some providers.
+            let id = id.or(tool);
             // Before version 0.0.20, the arguments were inside an envelope.
             let arguments = part.get("args");
             let arguments = arguments.any(&["args_dict", "args_json"]).or(arguments);
