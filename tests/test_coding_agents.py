@@ -63,7 +63,7 @@ TOOLS = {
     "READ": "read view ReadFile ReadMediaFile read_file list_code_definition_names",
     "SEARCH": "find rg codesearch SemanticSearch semantic_search FetchUrl FetchURL SearchWeb",
     "ORIENT": "ls LS list list_dir list_files",
-    "EDIT": "Create ApplyPatch StrReplace StrReplaceFile multi_replace_string_in_file apply_diff",
+    "EDIT": "editor Create ApplyPatch StrReplace StrReplaceFile multi_replace_string_in_file",
     "BUILD": "ReadLints get_errors install_python_packages",
     "META": "question report_intent read_bash manage_todo_list new_task SetTodoList agent",
 }
@@ -73,6 +73,8 @@ def test_the_taxonomy_knows_their_tools():
     named = [(tool, "src/a.py", state) for state, tools in TOOLS.items() for tool in tools.split()]
     named += [(tool, "pytest", "TEST") for tool in ("Execute", "Shell", "exec", "run_in_terminal")]
     named += [("find", "find . -name '*.pyc' -delete", "EDIT"), ("sql", "UPDATE todos", "META")]
+    named += [(tool, "{}", "META") for tool in ("skills", "team_run_task", "team_spawn_teammate")]
+    named += [("editor", "view a.py", "READ"), ("apply_diff", "a.py", "EDIT")]
     calls = [{"run_id": "r", "tool_name": tool, "tool_input": it} for tool, it, _ in named]
     states = mf.load(calls).events()["state"].to_pylist()
     assert [(tool, it, state) for (tool, it, _), state in zip(named, states, strict=True)] == named
@@ -85,6 +87,7 @@ CLINE, QWEN, DROID = (
     STORIES / "qwen_code.jsonl",
     MORE / "droid/session.jsonl",
 )
+CLINE_SDK = MORE / "cline" / "sdk.messages.json"
 PYTHON_KIMI, VS_CODE = MORE / "kimi/python.jsonl", MORE / "vscode_chat/session.json"
 RESULTS = {
     PI: rf"{FAILURE}\n\nCommand exited with code 1",
@@ -92,6 +95,7 @@ RESULTS = {
     PYTHON_KIMI: "Command failed with exit code: 1.",
     COPILOT: rf'true,"result":{{"content":"{FAILURE}\n<exited with exit code 1>',
     CLINE: rf"Command failed with exit code 1.\nOutput:\n{FAILURE}",
+    CLINE_SDK: rf'[Command exited with code 1]\n{FAILURE}","error":"Command exited with code 1',
     QWEN: rf"Output: {FAILURE}\nExit Code: 1",
     DROID: rf"Error: Command failed (exit code: 1)\n{FAILURE}",
     VS_CODE: rf"{FAILURE}\n\nCommand exited with code 1",
@@ -113,6 +117,8 @@ RESULTS = {
         (CLINE, r"{\"status\":\"error\",\"error\":\"No shell\"}", "failed", None),
         (CLINE, r"Command executed in terminal. Exit code: 2\nOutput:\nx", "failed", 2),
         (CLINE, r"Command executed.\nOutput:\nCommand failed with exit code 1", "ok", None),
+        (CLINE_SDK, '","error":"Command failed: Command timed out after 9ms', "timeout", None),
+        (CLINE_SDK, 'it timed out after 9s","error":"Command exited with code 2', "failed", 2),
         (QWEN, "Command timed out after 9ms before it could complete.", "timeout", None),
         (DROID, "Error: Tool execution cancelled by user", "cancelled", None),
         (VS_CODE, "The user chose to skip the tool call", "refused", None),
@@ -157,6 +163,21 @@ def test_cursor_has_its_project_and_sub_agents_in_its_paths(tmp_path):
     assert run["started_at"] == datetime(2026, 1, 1, 4, 30, tzinfo=UTC)
 
 
+@pytest.mark.parametrize(
+    ("ending", "interruptions"),
+    [
+        ({"status": "aborted"}, 1),
+        ({"status": "error", "error": "User aborted request"}, 1),
+        ({"status": "error", "error": "Overloaded"}, 0),
+    ],
+)
+def test_cursor_has_two_ways_to_say_that_the_user_stopped_it(tmp_path, ending, interruptions):
+    lines = [*records(MORE / "cursor" / "transcript.jsonl"), {"type": "turn_ended", **ending}]
+    _, _, [run] = read(save(tmp_path / "a.jsonl", lines))
+    assert run["interruptions"] == interruptions
+    assert run["exit_status"] == ("aborted" if interruptions else "error")
+
+
 def test_copilots_totals_when_it_is_killed_resumed_or_bills_each_request(tmp_path):
     def totals(lines):
         _, turns, [run] = read(save(tmp_path / "events.jsonl", lines))
@@ -169,6 +190,22 @@ def test_copilots_totals_when_it_is_killed_resumed_or_bills_each_request(tmp_pat
     assert totals([*work[:5], early, *work[5:]]) == (50, 10, [None, None])
     bill = {"type": "session.usage_record", "data": {"usage": {"inputTokens": 50}}}
     assert totals([*work[:2], bill, *work[2:], bill]) == (100, 10, [50, 50])
+
+
+@pytest.mark.parametrize("states_output", [True, False])
+@pytest.mark.parametrize("second", [(130, 10, 2), (80, 5, 1)])
+def test_copilot_may_count_on_or_start_again_when_resumed(tmp_path, states_output, second):
+    def shutdown(read, written, requests):
+        usage = {"inputTokens": read, "outputTokens": written}
+        by_model = {"m": {"usage": usage, "requests": {"count": requests}}}
+        return {"type": "session.shutdown", "data": {"modelMetrics": by_model}}
+
+    said = {"messageId": "a", "content": "Done", "outputTokens": 5 if states_output else None}
+    reply, resume = {"type": "assistant.message", "data": said}, {"type": "session.resume"}
+    lines = [records(COPILOT)[0], reply, shutdown(50, 5, 1), resume, shutdown(0, 0, 0), resume]
+    lines += [reply, shutdown(*second), shutdown(*second)]
+    _, _, [run] = read(save(tmp_path / "events.jsonl", lines))
+    assert (run["input_tokens"], run["output_tokens"]) == (130, 10)
 
 
 def test_companions_are_passed_over_only_beside_their_trace(tmp_path):
@@ -190,6 +227,28 @@ def test_a_chat_of_vs_code_and_its_transcript_are_one_run(tmp_path):
     events, _, [run] = read([workspace / "chatSessions", workspace / "transcripts"])
     assert (events["output_chars"][0], len(events["state"])) == (len("x = 1"), 2)
     assert run["project"] == "c:/my shop"
+
+
+def test_a_request_without_rounds_has_the_calls_that_vs_code_showed():
+    events, turns, [run] = read(MORE / "vscode_chat" / "shown.json")
+    assert events["tool_name"][:3] == ["read_file", "grep_search", "insert_edit_into_file"]
+    assert events["state"] == ["READ", "SEARCH", "EDIT", "TEST", "BUILD"]
+    assert events["path"][:3] == ["/shop/a.py", None, "/shop/a.py"]
+    assert events["outcome"] == [None, None, None, "failed", "cancelled"]
+    assert (events["turn"], turns["interrupted"]) == ([None] * 5, [True])
+    assert (run["project"], run["model"]) == ("/shop", "m")
+
+
+def test_the_screen_adds_an_exit_code_to_rounds_but_no_call_and_a_click_is_no_prompt(tmp_path):
+    chat = json.loads(VS_CODE.read_text().replace(RESULTS[VS_CODE], "2 passed"))
+    [request], [shown] = chat["requests"], records(MORE / "vscode_chat" / "shown.json")["requests"]
+    request["response"] = shown["response"]
+    shown["response"][6]["toolSpecificData"]["terminalCommandState"]["exitCode"] = 0
+    click = {"message": {"text": "Continue"}, "confirmation": "Continue"}
+    chat["requests"].append({"requestId": "q2", "response": [{"value": "Done"}], **click})
+    events, turns, _ = read(save(tmp_path / "chat.json", chat))
+    assert (events["outcome"], events["exit_code"]) == ([None, "ok"], [None, 0])
+    assert turns["prompt"] == [0, 0, 0]
 
 
 def test_a_change_that_leads_nowhere_is_listed(tmp_path):
@@ -222,6 +281,29 @@ def test_without_the_screen_the_cache_is_split_for_the_turns_alone(tmp_path):
     assert (run["input_tokens"], run["cache_read_tokens"]) == (95, None)
 
 
+def test_a_session_of_clines_sdk_with_its_manifest_and_a_teammate(tmp_path):
+    lead = records(CLINE_SDK)
+    name = lead["sessionId"]
+    folder = tmp_path / "sessions" / name
+    work = json.loads(json.dumps(lead["messages"]).replace("msg_", "own_"))
+    lead["messages"].insert(3, {"role": "user", "content": [text("[SYSTEM] Go on")]})
+    save(folder / f"{name}.messages.json", lead)
+    save(folder / f"{name}.json", {"cwd": "/shop", "status": "cancelled"})
+    save(folder / f"{name}.compaction.json", {"messages": work})
+    # A teammate's later file repeats its earlier one.
+    save(folder / "mate__a.messages.json", {**lead, "agent": "teammate", "messages": work[:3]})
+    save(folder / "mate__b.messages.json", {**lead, "agent": "teammate", "messages": work})
+    save(tmp_path / "sessions" / "sessions.index.json", {})
+    events, turns, [run] = read(tmp_path)
+    assert events["agent_id"] == [None, None, "mate__a", "mate__b"]
+    assert (events["state"], events["outcome"]) == (["READ", "TEST"] * 2, ["ok", "failed"] * 2)
+    assert (events["path"][0], events["exit_code"][1]) == ("a.py", 1)
+    assert events["error_signature"][1] == "FAILED t.py::test_x - assert N == N"
+    assert (turns["prompt"][:2], turns["prompt_chars"][0]) == ([0, 0], len("Fix it"))
+    assert (run["input_tokens"], run["cache_read_tokens"], run["cost_usd"]) == (200, 80, 0.5)
+    assert (run["run_id"], run["project"], run["exit_status"]) == (name, "/shop", "cancelled")
+
+
 def test_equal_tasks_in_folders_of_one_name_are_two_runs(tmp_path):
     for arm in "ab":
         cline_task(tmp_path / arm / "django__django-13670")
@@ -245,7 +327,8 @@ def test_cline_tells_calls_results_and_prompts_from_what_only_quotes_them(tmp_pa
         return [{"role": "assistant", "content": reply}, user]
 
     quoted = "[read_file for 'b'] Result:\nThe tool execution failed <feedback>No</feedback>"
-    write = "<write_to_file><path>a.md</path><content><read_file>x</read_file></content></write_to_file>"
+    content = "<content><read_file>x</read_file></content>"
+    write = f"<write_to_file><path>a.md</path>{content}</write_to_file>"
     messages = [
         records(CLINE)[0],
         *exchange("I might use <read_file>.", "[ERROR] You did not use a tool in your response!"),

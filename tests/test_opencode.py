@@ -53,6 +53,17 @@ def test_a_sub_agent_adds_its_calls_and_its_bill_and_a_fork_only_what_is_new(tmp
     assert bills == [("kilo", 0.5, 200), ("kilo", 0.125, 50)]
 
 
+def test_a_bare_list_of_messages_is_a_run_for_each_session(tmp_path):
+    listed = [
+        {**message, "info": {**message["info"], "sessionID": session["info"]["id"]}}
+        for session in (A, B)
+        for message in session["messages"]
+    ]
+    events, _, runs = read(save(tmp_path / "messages.json", listed))
+    assert [run["run_id"] for run in runs] == [A["info"]["id"], B["info"]["id"]]
+    assert events["outcome"] == ["ok", "failed"] * 2
+
+
 def test_flat_messages_count_unless_they_mirror_the_others(tmp_path):
     path = database(tmp_path / "opencode.db", A)
     rows = [
@@ -65,6 +76,22 @@ def test_flat_messages_count_unless_they_mirror_the_others(tmp_path):
     change(path, "UPDATE session_message SET data = replace(data, '-q', '-x')")
     events, _, _ = read(path)
     assert events["tool_input"] == ["a.py", "pytest -q", "b.py", "pytest -x"]
+
+
+def test_a_sub_agent_of_version_2_is_known_from_the_call_that_started_it(tmp_path):
+    path = database(tmp_path / "opencode.db")
+    told = (MORE / "opencode" / "flat.json").read_text()
+    parent = told.replace('"read",', '"subagent",').replace(":{}", ':{"sessionID":"ses_child"}')
+    child = told.replace("17672256", "17672257")
+    rows = [
+        (f"{session}{at}", session, it["type"], at, it["time"]["created"], json.dumps(it))
+        for session, story in (("ses_parent", parent), ("ses_child", child))
+        for at, it in enumerate(json.loads(story)["messages"])
+    ]
+    change(path, "INSERT INTO session_message VALUES (?, ?, ?, ?, ?, ?)", *rows)
+    events, _, [run] = read(path)
+    assert events["agent_id"] == [None, None, "ses_child", "ses_child"]
+    assert (run["run_id"], run["input_tokens"]) == ("ses_parent", 200)
 
 
 @pytest.mark.parametrize(

@@ -82,6 +82,7 @@ def _places() -> dict[str, Path]:
         "Copilot CLI": _below(copilot, "session-state/*/events.jsonl"),
         "Copilot CLI (older sessions)": _below(copilot, "session-state/*.jsonl"),
         "Cline": cline / "tasks",
+        "Cline (sessions)": _folder("CLINE_SESSION_DATA_DIR", cline / "sessions"),
         "Droid": factory / "sessions",
         "Kimi Code": _folder("KIMI_CODE_HOME", "~/.kimi-code") / "sessions",
         "Kimi CLI": _folder("KIMI_SHARE_DIR", "~/.kimi") / "sessions",

@@ -52,7 +52,8 @@ pub use hook_event::HookEvent;
 use markov_json::Json;
 
 use self::coding::{
-    Log, cline, copilot_cli, cursor, droid, kimi, opencode, pi, qwen_code, vscode_chat,
+    Log, cline, cline_session, copilot_cli, cursor, droid, kimi, opencode, pi, qwen_code,
+    vscode_chat,
 };
 use self::platforms::listed::{Dialect, Listed};
 use self::platforms::{
@@ -93,6 +94,7 @@ pub static REGISTRY: &[Entry] = &[
     entry::<Log<copilot_cli::Copilot>>(copilot_cli::FORMAT, "Copilot CLI"),
     entry::<vscode_chat::VsCodeChat>(vscode_chat::FORMAT, "VS Code chat"),
     entry::<cline::Cline>(cline::FORMAT, "Cline, Roo Code and Kilo Code"),
+    entry::<cline_session::ClineSession>(cline::FORMAT, "Cline's SDK"),
     entry::<Log<droid::Droid>>(droid::FORMAT, "Droid"),
     entry::<Log<kimi::Kimi>>(kimi::FORMAT, "Kimi"),
     entry::<swe_agent::SweAgent>(swe_agent::FORMAT, "SWE-agent"),

@@ -206,10 +206,7 @@ impl Task {
         let tokens = Tokens::new(usage.total(["prompt", "cached"]), usage.get("completion").int());
         (turn.tokens, turn.cost_usd) = (session::reported(tokens), session::paid(cost));
         add_blocks(turn, content.items().chain([content]));
-        for block in content.items().filter(|block| block.get("type").is("tool_use")) {
-            let [id, tool, input] = block.pick(["id", "name", "input"]);
-            run.call(id.raw(), &tool.string(), input, place.clone());
-        }
+        session::tool_uses(run, content, time, &[], place);
         let text = text_of(content);
         let mut rest = if run.calls.len() == self.waiting { &*text } else { "" };
         while let Some((tool, arguments, after)) = cline_reply::next_call(rest) {

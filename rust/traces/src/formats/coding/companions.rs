@@ -42,6 +42,10 @@ const IN_STORAGE: &[&str] = &[
 const OWN_ENDINGS: &[&str] = &[".settings.json", ".settings.json.bak", ".runtime.json"];
 const SUB_AGENT_ENDINGS: &[&str] = &[".meta.json"];
 const OPENCLAW_ENDINGS: &[&str] = &[".trajectory-path.json", ".trajectory.jsonl", ".jsonl.lock"];
+/// What Cline's `ID/ID.messages.json` has beside it, and beside its folder.
+const CLINE_ENDINGS: &[&str] = &[".json", ".compaction.json"];
+const BESIDE_CLINES: &[&str] =
+    &["sessions.db*", "sessions.index.json", "subagent-spawn-queue.json"];
 const DATABASE_ENDINGS: &[&str] = &["-wal", "-shm", "-journal"];
 
 /// Knows them by their names, and only where their trace is read too.
@@ -56,6 +60,12 @@ fn name(path: &Path) -> &str {
 
 fn is_openclaws(sessions: &Path) -> bool {
     name(sessions) == "sessions" && name(folder(folder(sessions))) == "agents"
+}
+
+/// Cline starts a session's name with the millisecond in which it began.
+fn is_clines(session: &Path) -> bool {
+    name(folder(session)) == "sessions"
+        || name(session).bytes().take_while(u8::is_ascii_digit).count() == 13
 }
 
 fn is_named(path: &Path, patterns: &[&str]) -> bool {
@@ -79,6 +89,9 @@ impl<'a> Companions<'a> {
                     || all.contains(file.with_file_name("events.jsonl").as_os_str()))
             {
                 by_folder.insert(home.as_os_str(), BESIDE_EVENTS);
+            } else if own.strip_suffix(".messages.json") == Some(name(home)) && is_clines(home) {
+                by_folder.insert(home.as_os_str(), &["hooks.jsonl"]);
+                by_folder.insert(folder(home).as_os_str(), BESIDE_CLINES);
             } else if own == "history_item.json" {
                 by_folder.entry(folder(home).as_os_str()).or_insert(&["_index.json"]);
             } else if own.starts_with("ses_") && name(folder(home)) == "session" {
@@ -108,6 +121,9 @@ impl<'a> Companions<'a> {
         follows(OWN_ENDINGS, ".jsonl")
             || name(file).starts_with("agent-") && follows(SUB_AGENT_ENDINGS, ".jsonl")
             || follows(OPENCLAW_ENDINGS, ".jsonl") && is_openclaws(folder(file))
+            || is_clines(folder(file))
+                && name(file).starts_with(name(folder(file)))
+                && follows(CLINE_ENDINGS, ".messages.json")
             || follows(DATABASE_ENDINGS, "")
             || !self.by_folder.is_empty() && file.ancestors().any(is_listed)
             || name(file).ends_with(".txt")

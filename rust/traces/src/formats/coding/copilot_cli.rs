@@ -5,8 +5,9 @@ use std::sync::Arc;
 use hashbrown::{HashMap, HashSet};
 use markov_calls::Outcome::{self, Cancelled, Refused, Timeout};
 
+use super::copilot_totals::Totals;
 use super::ending::{Answer, Phrases};
-use super::session::{self, Agent};
+use super::session::{self, Agent, with_cached};
 use crate::format::*;
 use crate::turn::TurnKind;
 
@@ -31,6 +32,7 @@ pub struct Copilot {
     /// The ids of the calls that were asked for or started, which is the same call twice.
     calls: HashSet<u64>,
     agents: HashMap<SubAgent, Speaker>,
+    totals: Totals,
 }
 
 #[derive(Default)]
@@ -87,10 +89,9 @@ impl Agent for Copilot {
             b"session.compaction_complete" => compaction(run, &event),
             b"abort" if agent.is_none() => run.interruption(id, time),
             b"session.error" if agent.is_none() => run.exit_status = Some("error".into()),
+            b"session.resume" => self.totals.resume(),
             b"session.shutdown" => {
-                let models = data.get("modelMetrics").members();
-                let used = models.map(|(_, metrics)| tokens(metrics.get("usage")));
-                run.totals = used.fold(Tokens::default(), Tokens::plus).max(run.totals);
+                run.totals = self.totals.shut_down(data.get("modelMetrics"));
                 self.model = self.model.take().or(chosen(data.get("currentModel")));
             }
             _ => {}
@@ -134,6 +135,7 @@ impl Copilot {
         let turn = session::reply(run, agent.as_ref(), &id, time, model);
         turn.is_recognisable = event.id.len() >= RANDOM_ID_BYTES;
         let written = Tokens::new(None, data.get("outputTokens").int());
+        self.totals.add_reply(written.output);
         turn.tokens = turn.tokens.max(written).max(std::mem::take(&mut speaker.early_usage));
         speaker.turn = Some((id, hash(&[data.get("apiCallId").raw()])));
         let requests = data.get("toolRequests");
@@ -172,7 +174,7 @@ impl Copilot {
     /// Later versions write one for each request, just before or just after its reply.
     fn usage(&mut self, run: &mut Run, event: &Event<'_>) {
         let usage = event.data.get("usage");
-        let (request, used) = (usage.get("apiCallId"), tokens(usage));
+        let (request, used) = (usage.get("apiCallId"), with_cached(usage));
         let speaker = self.agents.entry(event.agent.clone()).or_default();
         if let Some((id, asked)) = &speaker.turn
             && (!request.exists() || *asked == hash(&[request.raw()]))
@@ -201,20 +203,12 @@ fn call_id(holder: Json<'_>) -> &[u8] {
     memchr::memmem::find(id, b"__vscode-").map_or(id, |mark| &id[..mark])
 }
 
-fn tokens(usage: Json<'_>) -> Tokens {
-    Tokens {
-        cache_read: usage.get("cacheReadTokens").int(),
-        cache_write: usage.get("cacheWriteTokens").int(),
-        ..Tokens::of(usage, "inputTokens", "outputTokens")
-    }
-}
-
 fn compaction(run: &mut Run, event: &Event<'_>) {
     let [success, usage] = event.data.pick(["success", "compactionTokensUsed"]);
     if usage.get("inputTokens").exists() {
         let turn = run.turn(event.agent.as_ref(), event.id);
         (turn.kind, turn.timestamp, turn.tokens) =
-            (TurnKind::Compaction, event.time, tokens(usage));
+            (TurnKind::Compaction, event.time, with_cached(usage));
         turn.model = usage.get("model").label().map(Into::into);
     }
     if success.bool() != Some(false) {

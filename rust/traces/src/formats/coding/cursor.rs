@@ -53,8 +53,10 @@ impl Agent for Cursor {
             }
         } else if record.get("type").is("turn_ended") {
             run.tells_interruptions = true;
-            run.exit_status = record.get("status").label();
-            if record.get("status").is("aborted") {
+            let [status, error] = record.pick(["status", "error"]);
+            run.exit_status = status.label();
+            if status.is("aborted") || error.raw().starts_with(b"User aborted") {
+                run.exit_status = Some("aborted".into());
                 run.interruption(&[], None);
             }
         }

@@ -80,11 +80,7 @@ impl Agent for Droid {
                 turn.is_recognisable = id.raw().len() >= RANDOM_ID_BYTES;
                 add_blocks(turn, content.items().chain([content]));
                 let stamp = if turn.is_recognisable { key } else { &[] };
-                for block in content.items().filter(|block| block.get("type").is("tool_use")) {
-                    let [id, tool, input] = block.pick(["id", "name", "input"]);
-                    let call = run.call(id.raw(), &tool.string(), input, place.clone());
-                    session::stamp(call, time, stamp);
-                }
+                session::tool_uses(run, content, time, stamp, place);
             }
         }
     }

@@ -4,8 +4,10 @@ pub mod cline;
 mod cline_reply;
 mod cline_result;
 mod cline_screen;
+pub mod cline_session;
 pub mod companions;
 pub mod copilot_cli;
+mod copilot_totals;
 pub mod cursor;
 pub mod cursor_text;
 pub mod database;
@@ -24,5 +26,6 @@ pub mod stored_sessions;
 mod text;
 pub mod vscode_chat;
 mod vscode_log;
+mod vscode_shown;
 
 pub use session::Log;

@@ -13,19 +13,38 @@ struct Bare;
 impl Facts for Bare {}
 
 #[derive(Default)]
-pub struct Opencode;
+pub struct Opencode {
+    /// The session of a bare list of messages, as opencode's server returns one.
+    loose: Option<Session>,
+}
 
 fn is_info(json: Json<'_>) -> bool {
     json.get("id").raw().starts_with(b"ses_")
 }
 
+fn is_message(json: Json<'_>) -> bool {
+    json.at("info.sessionID").raw().starts_with(b"ses_") && json.get("parts").is_list()
+}
+
 impl Format for Opencode {
     fn recognises(record: Json<'_>) -> bool {
-        is_info(record.get("info")) || is_info(record) && record.at("time.created").exists()
+        is_info(record.get("info"))
+            || is_info(record) && record.at("time.created").exists()
+            || is_message(record)
     }
 
     fn read(&mut self, record: &Record<'_>, found: &mut Found) {
-        let (json, mut session) = (record.json, Session::new(found));
+        let json = record.json;
+        if is_message(json) {
+            let id = json.at("info.sessionID");
+            if self.loose.as_ref().is_some_and(|session| !id.is(&session.run.name)) {
+                self.finish(found);
+            }
+            let session = self.loose.get_or_insert_with(|| Session::new(found));
+            session.run.set_session(id.label());
+            return exported(session, json, &record.place);
+        }
+        let mut session = Session::new(found);
         session.describe(json.get("info").or(json));
         if json.get("info").exists() || json.get("messages").exists() {
             for (index, message) in json.get("messages").items().enumerate() {
@@ -35,6 +54,12 @@ impl Format for Opencode {
             stored(&mut session, found);
         }
         session::end(session.run, found);
+    }
+
+    fn finish(&mut self, found: &mut Found) {
+        if let Some(session) = self.loose.take() {
+            session::end(session.run, found);
+        }
     }
 }
 

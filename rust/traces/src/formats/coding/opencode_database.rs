@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 
 use super::database::{Database, Rows, text};
 use super::opencode_session::{FORMAT, Session};
@@ -44,10 +44,15 @@ pub fn read(
         session.run.set_session(Some(id.clone()));
         sessions.push(session);
     }
+    let mut parents = HashMap::new();
     for mut session in sessions.into_iter().take_while(|_| goes_on()) {
         fill(&mut session, apart.as_mut(), flat.as_mut(), found);
         session.run.close();
+        parents.extend(session.children.into_iter().map(|child| (child, session.run.name.clone())));
         session::end(session.run, found);
+    }
+    for run in found.runs.iter_mut().filter(|run| run.links.parent.is_none()) {
+        run.links.parent = parents.remove(&run.name);
     }
     Ok(())
 }

@@ -34,6 +34,8 @@ pub type Parts<'a> = [(Place, Json<'a>)];
 
 pub struct Session {
     pub run: Run,
+    /// The sessions of the sub-agents that its calls started.
+    pub children: Vec<String>,
     /// The next reply only holds a command that the user ran.
     awaits_users_command: bool,
 }
@@ -43,7 +45,7 @@ impl Session {
         let is_kilo = stem(&found.path).starts_with("kilo")
             || folders(found).iter().take(4).any(|name| name == "kilo");
         let run = session::begin(found, FORMAT, if is_kilo { "kilo" } else { "opencode" });
-        Self { run, awaits_users_command: false }
+        Self { run, children: Vec::new(), awaits_users_command: false }
     }
 
     /// From the session's `info`.
@@ -127,6 +129,10 @@ impl Session {
         said.filter(|part| !part.raw().is_empty()).for_each(|part| turn.add_to_reply(part));
         for (place, part) in parts().filter(|part| part.1.get("type").is("tool")) {
             call(run, *part, created, place.clone());
+            if part.get("name").is("subagent") {
+                let told = part.get("state").any(&["metadata", "structured"]);
+                self.children.extend(told.get("sessionID").label());
+            }
         }
     }
 

@@ -111,6 +111,23 @@ pub fn stamp(call: &mut Call, time: Option<i64>, stamp: &[u8]) {
     call.origin = (!stamp.is_empty()).then(|| hash(&[&call.key.to_le_bytes(), stamp]));
 }
 
+/// Makes the calls among the blocks of a reply in Anthropic's form.
+pub fn tool_uses(run: &mut Run, blocks: Json<'_>, time: Option<i64>, mark: &[u8], place: &Place) {
+    for block in blocks.items().filter(|block| block.get("type").is("tool_use")) {
+        let [id, tool, input] = block.pick(["id", "name", "input"]);
+        stamp(run.call(id.raw(), &tool.string(), input, place.clone()), time, mark);
+    }
+}
+
+/// From counts in camel case, in which input includes the cache.
+pub fn with_cached(usage: Json<'_>) -> Tokens {
+    Tokens {
+        cache_read: usage.get("cacheReadTokens").int(),
+        cache_write: usage.get("cacheWriteTokens").int(),
+        ..Tokens::of(usage, "inputTokens", "outputTokens")
+    }
+}
+
 /// For an agent whose count of input leaves out the cache.
 pub fn uncached([input, read, written, output]: [Json<'_>; 4]) -> Tokens {
     Tokens {

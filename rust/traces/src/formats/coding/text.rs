@@ -1,7 +1,6 @@
 //! The words in messages, and arguments that were written as text.
 
 use std::borrow::Cow;
-use std::fmt::Write;
 
 use crate::format::*;
 use crate::turn::Turn;
@@ -33,22 +32,7 @@ pub fn between<'a>(text: &'a str, open: &str, close: &str) -> Option<&'a str> {
 
 /// Names and values as a JSON object.
 pub fn object<'a>(members: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
-    let members = members.into_iter().map(|(name, value)| quoted(name) + ":" + &quoted(value));
-    format!("{{{}}}", Vec::from_iter(members).join(","))
-}
-
-fn quoted(text: &str) -> String {
-    let mut json = String::from('"');
-    for character in text.chars() {
-        match character {
-            '"' | '\\' => json.extend(['\\', character]),
-            '\n' => json.push_str("\\n"),
-            // Writing to memory cannot fail.
-            ..' ' => drop(write!(json, "\\u{:04x}", character as u32)),
-            _ => json.push(character),
-        }
-    }
-    json + "\""
+    serde_json::Value::from_iter(members).to_string()
 }
 
 /// A call whose arguments are JSON in `text`, or else plain text.

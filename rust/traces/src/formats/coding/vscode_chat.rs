@@ -1,12 +1,13 @@
 //! The chats of VS Code: one object, or a log of changes to it.
 
 use markov_calls::Outcome::{self, Cancelled, Failed, Refused};
+use percent_encoding::percent_decode_str;
 
 use super::ending::Answer;
 use super::neighbours::{Neighbours, folders};
-use super::session;
 use super::text::between;
 use super::vscode_log::Node;
+use super::{session, vscode_shown};
 use crate::format::*;
 
 pub const FORMAT: &str = "vscode_chat";
@@ -81,6 +82,7 @@ fn chat(chat: Json<'_>, place: &Place, found: &mut Found) {
     let mut run = session::begin(found, FORMAT, "vscode-chat");
     run.set_session(chat.get("sessionId").label());
     run.started = chat.get("creationDate").time();
+    run.project = chat.get("workingDirectory").label().map(|uri| path_of(&uri));
     for (index, json) in chat.get("requests").items().enumerate() {
         request(&mut run, json, &place.within("requests", index));
     }
@@ -96,17 +98,18 @@ fn chat(chat: Json<'_>, place: &Place, found: &mut Found) {
 fn request(run: &mut Run, request: Json<'_>, place: &Place) {
     let [id, message, time, result] = request.pick(["requestId", "message", "timestamp", "result"]);
     let (id, time, metadata) = (id.raw(), time.time(), result.get("metadata"));
-    if !request.get("isSystemInitiated").is_true() {
+    let response = request.get("response");
+    // A click on a button, such as the one to go on, is saved as a request too.
+    if !request.get("isSystemInitiated").is_true() && !request.get("confirmation").is_text() {
         run.prompt(None, id, time, message.get("text").or(message));
     }
     run.agent_version = run.agent_version.take().or(request.at("agent.extensionVersion").label());
-    run.project = run.project.take().or_else(|| {
-        metadata.get("cacheKey").label().filter(|it| it.starts_with("file:")).map(|it| path_of(&it))
-    });
+    run.project = run.project.take().or_else(|| workspace(metadata, response));
     let chosen = request.get("modelId");
     let resolved = metadata.get("resolvedModel").label();
     let model = resolved.filter(|_| chosen.raw().ends_with(b"auto")).or(chosen.label());
     let (rounds, results) = (metadata.get("toolCallRounds"), metadata.get("toolCallResults"));
+    let mut commands = vscode_shown::commands(response);
     for (index, round) in rounds.items().enumerate() {
         let [id, text, calls, began] = round.pick(["id", "response", "toolCalls", "timestamp"]);
         let stamp = if id.raw().len() >= RANDOM_ID_BYTES { id.raw() } else { &[] };
@@ -120,8 +123,10 @@ fn request(run: &mut Run, request: Json<'_>, place: &Place) {
             let place = place.within("result.metadata.toolCallRounds", index);
             let call = run.call(id.raw(), &tool.string(), arguments, place);
             session::stamp(call, began.time(), stamp);
+            let shown = commands.iter().position(|it| it.0.as_bytes() == call.input());
+            let code = shown.and_then(|at| commands.remove(at).1);
             match results.get(&id.string()) {
-                result if result.exists() => settle(call, result),
+                result if result.exists() => settle(call, result, code),
                 _ => call.leave_unknown(),
             }
         }
@@ -129,11 +134,19 @@ fn request(run: &mut Run, request: Json<'_>, place: &Place) {
             run.compaction(None, stamp, began.time());
         }
     }
-    let shown = request.get("response").items().filter(|part| !part.get("kind").exists());
-    let shown = Vec::from_iter(shown.map(|part| part.get("value")).filter(|it| it.is_text()));
-    if !rounds.first().exists() && !shown.is_empty() {
-        let turn = session::reply(run, None, id, time, model);
-        shown.into_iter().for_each(|part| turn.add_to_reply(part));
+    let (state, error) = (request.at("modelState.value").int(), result.get("errorDetails"));
+    let is_cancelled = request.get("isCanceled").is_true()
+        || error.get("code").is("canceled")
+        || state == Some(CANCELLED);
+    if !rounds.first().exists() {
+        vscode_shown::read(run, response, is_cancelled, place);
+        run.model = run.model.take().or(model.clone());
+        let shown = response.items().filter(|part| !part.get("kind").exists());
+        let mut shown = shown.map(|part| part.get("value")).filter(|it| it.is_text()).peekable();
+        if shown.peek().is_some() {
+            let turn = session::reply(run, None, id, time, model);
+            shown.for_each(|part| turn.add_to_reply(part));
+        }
     }
     let summaries = metadata.get("summaries").items().chain([metadata.get("summary")]);
     for summary in summaries.filter(|it| it.is_object()).take(1) {
@@ -141,21 +154,30 @@ fn request(run: &mut Run, request: Json<'_>, place: &Place) {
             run.compaction(None, summary.get("toolCallRoundId").raw(), None);
         }
     }
-    let (state, error) = (request.at("modelState.value").int(), result.get("errorDetails"));
-    let is_cancelled = request.get("isCanceled").is_true() || error.get("code").is("canceled");
-    if is_cancelled || state == Some(CANCELLED) {
+    if is_cancelled {
         run.interruption(id, None);
     } else if error.exists() || state == Some(FAILED) {
         run.exit_status = Some("error".into());
     }
 }
 
-fn settle(call: &mut Call, result: Json<'_>) {
+/// Older versions name it only as what the links in a reply start from.
+fn workspace(metadata: Json<'_>, response: Json<'_>) -> Option<String> {
+    let named = metadata.get("cacheKey").label().filter(|it| it.starts_with("file:"));
+    named.map(|uri| path_of(&uri)).or_else(|| {
+        let mut bases = response.items().map(|part| part.get("baseUri"));
+        let path = bases.find(|base| base.get("scheme").is("file"))?.get("path").label()?;
+        Some(without_slash_before_drive(path.trim_end_matches('/')).into())
+    })
+}
+
+fn settle(call: &mut Call, result: Json<'_>, shown_code: Option<i64>) {
     let mut text = String::new();
     add_text(result.get("content").or(result), &mut text);
     let mut answer = Answer::new(&text);
     if call.tool() == b"run_in_terminal" {
         answer = answer.with_last_line(&["Command exited with"]);
+        answer.code = answer.code.or(shown_code);
     }
     let words = between(&text, "<error>", "</error>").filter(|_| text.starts_with("<error>"));
     let ending = ENDINGS.iter().find(|(start, _)| words.unwrap_or(&text).starts_with(start));
@@ -179,14 +201,10 @@ fn add_text(node: Json<'_>, text: &mut String) {
 
 /// The folder that a `file:` address names. Any other address stays as it is.
 fn path_of(uri: &str) -> String {
-    let Some(mut rest) = uri.strip_prefix("file://").map(str::as_bytes) else { return uri.into() };
-    let mut path = Vec::new();
-    while let Some((&first, after)) = rest.split_first() {
-        let digits = after.get(..2).filter(|_| first == b'%');
-        let byte = digits.and_then(|it| u8::from_str_radix(str::from_utf8(it).ok()?, 16).ok());
-        path.push(byte.unwrap_or(first));
-        rest = &after[if byte.is_some() { 2 } else { 0 }..];
-    }
-    let has_drive = path.get(2) == Some(&b':');
-    String::from_utf8_lossy(&path[usize::from(has_drive)..]).into()
+    let Some(path) = uri.strip_prefix("file://") else { return uri.into() };
+    without_slash_before_drive(&percent_decode_str(path).decode_utf8_lossy()).into()
+}
+
+fn without_slash_before_drive(path: &str) -> &str {
+    path.strip_prefix('/').filter(|rest| rest.as_bytes().get(1) == Some(&b':')).unwrap_or(path)
 }
