@@ -1,6 +1,6 @@
 //! A command with blanks where its paths, numbers, quoted words, comments and here-documents are.
 //!
-//! Agents repeat a third of their commands, but five in six of their outlines. The splitter finds
+//! Agents repeat under half of their commands, but most of their outlines. The splitter finds
 //! the same words and operators in all the commands of one outline. To keep that true, blanks are
 //! made only of plain things, and none after the first substitution or bracket.
 
@@ -102,6 +102,8 @@ impl Outliner<'_> {
     #[inline(always)]
     fn word(&mut self, span: Range<usize>) -> Option<()> {
         match self.text[span.start] {
+            // The first word of a command is always asked for.
+            _ if matches!(self.text[..span.start], [.., b'&' | b'|', _]) => Some(()),
             b'-' | b'+' if span.len() < LONG_OPTION => Some(()),
             b'-' | b'+' => self.blank(span, Kind::Option),
             _ => self.blank(span, Kind::Bare),

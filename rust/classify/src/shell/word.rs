@@ -18,7 +18,8 @@ impl<'a> Source<'a> {
         Self { bytes, notes }
     }
 
-    /// For the splitter, which treats all the commands of one outline alike.
+    /// For the splitter, which treats all the commands of one outline alike, and for a caller who
+    /// makes the note later.
     pub fn unnoted(self) -> &'a [u8] {
         self.bytes
     }

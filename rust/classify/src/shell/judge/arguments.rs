@@ -120,10 +120,10 @@ impl<'a, W: Witness> Judge<'a, W> {
             Some(TaskOperands::First) => self.paths.operands.len() == 1,
             None => false,
         };
+        let by_words = |key: Key<'_>| is_task.then(|| self.programs.tasks.named(key.text))?;
         let mut decides = false;
         if let Some(key) = key
-            && let by_words = (|| is_task.then(|| self.programs.tasks.named(key.text))?)
-            && let Some(target) = program.targets.get(key).map(|it| &**it).or_else(by_words)
+            && let Some(target) = program.targets.get(key).map(|it| &**it).or_else(|| by_words(key))
             && let Some(Does::Meaning(target)) = target.does
             && !is_assignment(key.text)
         {
