@@ -1,9 +1,11 @@
 """Puts the parts of a diagnosis together."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+from markov_fast import _core
 from markov_fast._progress import tracked
 from markov_fast.analysis.diagnosis.association import thrashing
 from markov_fast.analysis.diagnosis.cohort import Cohort, Need, summable
@@ -25,6 +27,7 @@ from markov_fast.chain import Chain
 from markov_fast.errors import InputError
 
 MOST_VARIANTS = 1000
+_FEWEST_RUNS_SIDE_BY_SIDE = 50_000
 
 
 class DiagnosisFacts:
@@ -64,14 +67,28 @@ class Examiner:
         self._diagnoses: dict[str, DiagnosisFacts] = {}
 
     def every_variant(self) -> Iterator[tuple[str, Metrics, DiagnosisFacts]]:
-        for variant, table in tracked(self.tables.items()):
-            cohort, diagnosis = self._examine(variant)
-            yield variant, measure(cohort.view, table, cohort.resampler), diagnosis
+        view = self._view
+        if view.threads or len(self.tables) < 2 or view.rows.size < _FEWEST_RUNS_SIDE_BY_SIDE:
+            yield from map(self._in_full, tracked(self.tables))
+            return
+        # Programs are named here, so that it happens once, and where Ctrl-C can stop it.
+        _core.program_names(view.core)
+        # While one variant is in NumPy, on one core, another's passes can use the rest.
+        pool = ThreadPoolExecutor(2)
+        try:
+            for pending in tracked([pool.submit(self._in_full, it) for it in self.tables]):
+                yield pending.result()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
 
     def diagnosis(self, variant: str) -> DiagnosisFacts:
         if variant not in self._diagnoses:
             self._diagnoses[variant] = self._examine(variant)[1]
         return self._diagnoses[variant]
+
+    def _in_full(self, variant: str) -> tuple[str, Metrics, DiagnosisFacts]:
+        cohort, diagnosis = self._examine(variant)
+        return variant, measure(cohort.view, cohort.counts, cohort.resampler), diagnosis
 
     def _examine(self, variant: str) -> tuple[Cohort, DiagnosisFacts]:
         view, seed, tuning = self._view.of_variant(variant), self._seed, self._tuning
