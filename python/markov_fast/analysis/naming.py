@@ -11,6 +11,8 @@ from markov_fast.archive.view import View
 _FEWEST_CHARACTERS, _FEWEST_OF_A_VARIANT = 8, 3
 # Each part that is tried costs a pass over the names.
 _MOST_RUNS_TO_SHORTEN, _MOST_TRIED = 5000, 6
+# A name has as many parts as words, so only the start of a huge one is searched.
+_SEARCHED_CHARACTERS = 500
 _WORD = re.compile(r"[^\W_]+")
 _RANDOM_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}")
 
@@ -97,7 +99,7 @@ class Names:
 def _parts(name: str, fewest: int) -> list[str]:
     """The beginnings and endings that are made of whole words, the shortest first."""
     # No piece of a key may show, though a piece alone would pass for harmless.
-    words = list(_WORD.finditer(masked(name).partition(MASK)[0]))
+    words = list(_WORD.finditer(masked(name).partition(MASK)[0], 0, _SEARCHED_CHARACTERS))
     beginnings = [name[words[0].start() : word.end()] for word in words]
     endings = [name[word.start() : words[-1].end()] for word in reversed(words)]
     if words and len(words[0][0]) > 2 * fewest:
