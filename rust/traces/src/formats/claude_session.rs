@@ -346,7 +346,7 @@ impl<const STREAMED: bool> Session<STREAMED> {
             self.jobs.finish(&mut run);
         }
         if self.has_costs == Some(true) && run.cost_usd.is_none() {
-            run.cost_usd = run.turns.iter().filter_map(|turn| turn.cost_usd).reduce(|a, b| a + b);
+            run.turns.iter().for_each(|turn| add_cost(&mut run.cost_usd, turn.cost_usd));
         }
         let Some(agent) = self.last_subagent.filter(|_| !self.has_main_agent) else {
             return Some(run);
