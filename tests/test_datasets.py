@@ -134,6 +134,14 @@ def test_what_only_looks_like_a_call_is_none(tmp_path):
     assert events(tmp_path, chat)["tool_name"] == ["ls"] * 3
 
 
+def test_calls_of_an_unknown_form_are_a_warning(tmp_path):
+    call = {"type": "tool_use", "id": "1", "name": "bash", "input": {"command": "ls"}}
+    path = write(tmp_path / "a.parquet", [row([said("assistant", "So", actions=[call])])])
+    for read in (mf.load, mf.count):
+        with pytest.warns(mf.MarkovWarning, match="row 1: there is a tool call here"):
+            read(path)
+
+
 def test_outcomes_and_rejected_replies(tmp_path):
     edit = tagged(
         "str_replace_editor", command="str_replace", path="a.py", old_str="a", new_str="b"

@@ -15,6 +15,8 @@ pub struct Layout {
     pub is_text: bool,
     /// The members that are read of plain messages. Others are read whole.
     members: Option<Vec<&'static str>>,
+    /// The nested members that are not known. They may show calls that no reader takes.
+    unknown: Vec<String>,
     /// Members of calls that nothing needs.
     unread: Vec<&'static str>,
     /// The paths to what else is read.
@@ -85,6 +87,9 @@ impl Layout {
             members.extend(THOUGHTS.iter().filter(|_| wishes.options.details));
             members
         });
+        let is_known = |name: &str| OF_CALLS.contains(&name) || OF_RESULTS.contains(&name);
+        let nested = stored.into_iter().flatten().filter(|it| it.data_type().is_nested());
+        let unknown = nested.map(|it| it.name().clone()).filter(|it| !is_known(it)).collect();
         let mut unread = vec!["type", "index"];
         if wishes.only_counts() {
             unread.push("id");
@@ -97,7 +102,14 @@ impl Layout {
         let is_there =
             |path: &&str| schema.index_of(path.split('.').next().unwrap_or(path)).is_ok();
         let others = others.filter(is_there).map(Into::into).collect();
-        Some(Self { key: field.name().clone(), is_text: stored.is_none(), members, unread, others })
+        Some(Self {
+            key: field.name().clone(),
+            is_text: stored.is_none(),
+            members,
+            unknown,
+            unread,
+            others,
+        })
     }
 
     pub fn lacks_text(&self) -> bool {
@@ -119,7 +131,10 @@ impl Layout {
                 !self.unread.contains(&"arguments")
             }
             ([_, "tool_calls", member], Some(_)) => !self.unread.contains(member),
-            ([_, member, ..], Some(members)) => members.contains(member),
+            ([_, member, ..], Some(members)) => {
+                members.contains(member)
+                    || !self.lacks_text() && self.unknown.iter().any(|it| it == member)
+            }
             _ => true,
         }
     }
