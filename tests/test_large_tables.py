@@ -164,7 +164,7 @@ def large(tmp_path_factory):
             "seq": number % 70 ^ 1,
             "agent_id": np.where(number % 70 > 60, "helper", ""),
             "tool_name": np.array(["Bash", "Read"])[number % 2],
-            "tool_input": [f"cat {n}.py" for n in number],
+            "tool_input": [f"cat {n}.py" + "\nls" * (n % 3) for n in number],
             "timestamp": pa.array(number * 1001 + 1_767_225_600 * 10**9, pa.timestamp("ns")),
             f"own{part}": ["z" * 450] * number.size,
         }

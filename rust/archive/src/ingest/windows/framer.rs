@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 use std::iter;
-use std::mem::swap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -10,7 +9,7 @@ use arrow_array::{ArrayRef, RecordBatch, TimestampNanosecondArray};
 use markov_base::{Result, ensure};
 use markov_classify::Classifier;
 use markov_sources::{Account, Inputs};
-use markov_tables::{Batch, Part, Places};
+use markov_tables::{Batch, Part};
 
 use super::layout::Layout;
 use super::listing::{Changed, Listed, Listing, SECTION, failed, size};
@@ -64,8 +63,6 @@ pub struct Framer<'a> {
     layout: &'a Layout,
     listing: Listing<'a>,
     habits: Slots<Habit>,
-    /// As an archive's details have them. They are lent to each window's.
-    tables: Vec<(String, Places)>,
     pending: VecDeque<Pending>,
     pending_bytes: usize,
     arrived: u64,
@@ -86,7 +83,6 @@ impl<'a> Framer<'a> {
         (layout, listing): (&'a Layout, Listing<'a>),
         habits: Slots<Habit>,
     ) -> Self {
-        let tables = plan.feeds.iter().map(|it| (it.name().to_owned(), it.input.table.places()));
         let (pending, pending_bytes, arrived, next, census, remarks, latest) = Default::default();
         Self {
             plan,
@@ -96,7 +92,6 @@ impl<'a> Framer<'a> {
             layout,
             listing,
             habits,
-            tables: tables.collect(),
             pending,
             pending_bytes,
             arrived,
@@ -164,7 +159,7 @@ impl<'a> Framer<'a> {
                 true => self.load(&listed, &events, true).and(Err(fault)),
                 false => Err(fault),
             })?;
-        drop(events);
+        self.add_places(&mut archive, events);
         census.first_unlisted.0 = stretches.start as i64;
         self.census.add(census);
         self.remarks.add_habits(&remarks.habits.0);
@@ -173,9 +168,7 @@ impl<'a> Framer<'a> {
         let fits = |table: &RecordBatch, rows: &Option<Vec<u32>>| {
             rows.as_ref().is_none_or(|rows| rows.len() == table.num_rows())
         };
-        self.swap_tables(&mut archive);
         let events = archive.events_table(self.classifier, self.how.workers)?;
-        self.swap_tables(&mut archive);
         let runs = self.with_one_type_of_start(archive.runs_table()?)?;
         ensure!(fits(&events, &event_rows) && fits(&runs, &run_rows), Changed);
         if events.num_rows() > 0 {
@@ -222,9 +215,15 @@ impl<'a> Framer<'a> {
         taken
     }
 
-    fn swap_tables(&mut self, archive: &mut Archive) {
-        if let Some(details) = archive.details.as_mut().and_then(Arc::get_mut) {
-            swap(&mut details.tables, &mut self.tables);
+    /// Those of a whole table may be many.
+    fn add_places(&self, archive: &mut Archive, events: Vec<Pending>) {
+        let Some(details) = archive.details.as_mut().and_then(Arc::get_mut) else { return };
+        details.tables.resize(self.plan.feeds.len(), Default::default());
+        for own in events.chunk_by(|a, b| a.0 == b.0) {
+            let ((number, first, _), (_, last, batch)) = (&own[0], &own[own.len() - 1]);
+            let table = &self.plan.feeds[*number].input.table;
+            let places = table.places_of(*first..last + batch.rows as u64);
+            details.tables[*number] = (table.name().to_owned(), places);
         }
     }
 
