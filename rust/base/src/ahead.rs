@@ -1,6 +1,6 @@
 //! Loops that write to places which they must first look up.
 //!
-//! Where the processor may not guess that a read is independent of an earlier write, as under most
+//! Where the processor may not guess that a read is independent of an earlier write, as under some
 //! hypervisors, each read waits until the place of every write before it is known. Such a loop is
 //! then as slow as its look-ups one after the other, unless several are made before their writes.
 

@@ -12,7 +12,7 @@ use markov_base::{Facts, Result};
 use markov_storage::Location;
 
 use crate::ipc_message::{BadArrow, Message};
-use crate::ipc_slices::{FlatColumn, Slices};
+use crate::ipc_slices::{FlatColumn, Slices, Spares};
 use crate::table::{BATCH_ROWS, Batch, Lazy, PART_ROWS, Part, Table, slices};
 use crate::table_file::TableFile;
 
@@ -66,6 +66,7 @@ impl IpcTable {
         columns: &'a [usize],
         dictionaries: &mut Arc<Dictionaries>,
         next_row: &mut u64,
+        spares: &Spares,
     ) -> Result<Vec<Part<'a>>> {
         let message = Message::expect(file, start)?;
         let header = message.header(file)?;
@@ -106,7 +107,12 @@ impl IpcTable {
         if let Some(flat) = flat.filter(|flat| is_sliced && !flat.is_empty()) {
             let part = |start: usize| Part {
                 first_row: first_row + start as u64,
-                batches: Box::new(Slices::new(file, &flat, start..rows.min(start + PART_ROWS))),
+                batches: Box::new(Slices::new(
+                    file,
+                    &flat,
+                    start..rows.min(start + PART_ROWS),
+                    spares,
+                )),
             };
             return Ok((0..rows).step_by(PART_ROWS).map(part).collect());
         }
@@ -163,9 +169,9 @@ impl Table for IpcTable {
 
     fn parts<'a>(&'a self, columns: &'a [usize]) -> Result<Lazy<'a, Part<'a>>> {
         let file = Arc::new(TableFile::open(&self.path)?);
-        let (mut dictionaries, mut next_row) = (Arc::default(), 0);
+        let (mut dictionaries, mut next_row, spares) = (Arc::default(), 0, Spares::default());
         Ok(Box::new(self.messages.iter().flat_map(move |&start| {
-            match self.parts_at(&file, start, columns, &mut dictionaries, &mut next_row) {
+            match self.parts_at(&file, start, columns, &mut dictionaries, &mut next_row, &spares) {
                 Ok(parts) => parts.into_iter().map(Ok).collect(),
                 Err(error) => vec![Err(error)],
             }

@@ -3,8 +3,9 @@
 //! Copying from the page cache is twice as fast when the destination stays in the core's cache,
 //! and memory stays small however large the batch is.
 
+use std::mem::take;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use arrow_array::types::ArrowDictionaryKeyType;
 use arrow_array::{
@@ -17,6 +18,7 @@ use arrow_buffer::{
 use arrow_data::ArrayData;
 use arrow_schema::{ArrowError, DataType};
 use markov_base::Result;
+use markov_base::parallel::lock;
 use markov_base::vector::holds_for_all;
 
 use crate::ipc_message::{BadArrow, ColumnBuffers};
@@ -74,20 +76,78 @@ impl FlatColumn {
     }
 }
 
+/// Columns of a few bytes a row are read this many batches at once, since each read has its cost.
+const NARROW_BATCHES: usize = 4;
+
+/// The memory of slices that are done, for the next ones of the same columns.
+pub type Spares = Arc<Mutex<Vec<[Vec<Buffer>; 2]>>>;
+
 pub struct Slices {
-    file: Arc<TableFile>,
     columns: Arc<[FlatColumn]>,
     /// Starts at a multiple of eight, so that bitmaps are read from a byte's edge.
     unread: Range<usize>,
+    of_text: Reader,
+    of_narrow: Reader,
+    /// Some rows of every column but those of text.
+    held: (Range<usize>, Vec<Option<ArrayRef>>),
+    spares: Spares,
+}
+
+struct Reader {
+    file: Arc<TableFile>,
     /// The last batch's buffers, in the order they were filled; reused unless someone kept them.
     spent: std::vec::IntoIter<Buffer>,
     lent: Vec<Buffer>,
 }
 
 impl Slices {
-    pub fn new(file: &Arc<TableFile>, columns: &Arc<[FlatColumn]>, rows: Range<usize>) -> Self {
-        let (file, columns) = (file.clone(), columns.clone());
-        Self { file, columns, unread: rows, spent: Vec::new().into_iter(), lent: Vec::new() }
+    pub fn new(
+        file: &Arc<TableFile>,
+        columns: &Arc<[FlatColumn]>,
+        rows: Range<usize>,
+        spares: &Spares,
+    ) -> Self {
+        let reader = || Reader { file: file.clone(), spent: Vec::new().into_iter(), lent: vec![] };
+        let (columns, held, spares) = (columns.clone(), (0..0, Vec::new()), spares.clone());
+        Self { columns, unread: rows, of_text: reader(), of_narrow: reader(), held, spares }
+    }
+
+    fn batch(&mut self, rows: &Range<usize>) -> Result<Batch> {
+        let Self { columns, of_text, of_narrow, held: (held_rows, held), .. } = self;
+        if held.is_empty() {
+            [of_text.lent, of_narrow.lent] = lock(&self.spares).pop().unwrap_or_default();
+        }
+        if rows.end > held_rows.end {
+            let ahead = rows.start..self.unread.end.min(rows.start + NARROW_BATCHES * BATCH_ROWS);
+            held.clear();
+            of_narrow.start_batch();
+            let read = |column: &FlatColumn| match column.shape {
+                Shape::Bytes(_) | Shape::LargeBytes(_) => Ok(None),
+                _ => of_narrow.column(column, &ahead).map(Some),
+            };
+            (*held, *held_rows) = (columns.iter().map(read).collect::<Result<_>>()?, ahead);
+        }
+        of_text.start_batch();
+        let columns = columns.iter().zip(held).map(|(column, held)| match held {
+            Some(array) => Ok(array.slice(rows.start - held_rows.start, rows.len())),
+            None => of_text.column(column, rows),
+        });
+        Ok(Batch { rows: rows.len(), columns: columns.collect::<Result<_>>()? })
+    }
+}
+
+impl Drop for Slices {
+    fn drop(&mut self) {
+        if !self.held.1.is_empty() {
+            self.held.1.clear();
+            lock(&self.spares).push([take(&mut self.of_text.lent), take(&mut self.of_narrow.lent)]);
+        }
+    }
+}
+
+impl Reader {
+    fn start_batch(&mut self) {
+        self.spent = take(&mut self.lent).into_iter();
     }
 
     fn fill(&mut self, start: u64, len: usize) -> Result<MutableBuffer> {
@@ -197,9 +257,6 @@ impl Iterator for Slices {
             return None;
         }
         self.unread.start = rows.end;
-        self.spent = std::mem::take(&mut self.lent).into_iter();
-        let layout = self.columns.clone();
-        let columns: Result<_> = layout.iter().map(|column| self.column(column, &rows)).collect();
-        Some(columns.map(|columns| Batch { rows: rows.len(), columns }))
+        Some(self.batch(&rows))
     }
 }

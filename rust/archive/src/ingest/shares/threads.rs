@@ -27,7 +27,7 @@ const ROUND: usize = 1 << 15;
 /// Shuffled rows touch every run, so here it pays more to use a share for long once it is fetched.
 const PILED_ROUND: usize = 1 << 19;
 /// The longer a thread's stretch of interleaved rows, the more of each run it joins by itself.
-const STITCHED_PARTS: usize = 4;
+const STITCHED_PARTS: usize = 8;
 
 pub fn count_on_threads(plan: &Plan<'_>, rules: &Rules, how: ReadPass<'_>) -> Result<Summary> {
     let (workers, glossary) = (how.workers, &Glossary::default());
