@@ -61,7 +61,7 @@ impl Tokens {
     }
 
     pub fn plus(self, other: Self) -> Self {
-        self.with(other, |a, b| a.into_iter().chain(b).reduce(i64::saturating_add))
+        self.with(other, |a, b| sum(a, b, i64::saturating_add))
     }
 
     /// Never below zero.
@@ -79,5 +79,14 @@ impl Tokens {
 }
 
 pub fn add_cost(total: &mut Option<f64>, cost: Option<f64>) {
-    *total = total.iter().copied().chain(cost).reduce(|a, b| a + b);
+    *total = sum(*total, cost, |a, b| a + b);
+}
+
+/// A negative amount stands for an unknown one. It stays only where it is alone, to be reported.
+fn sum<T: Default + PartialOrd>(a: Option<T>, b: Option<T>, add: fn(T, T) -> T) -> Option<T> {
+    a.into_iter().chain(b).reduce(|a, b| match (a < T::default(), b < T::default()) {
+        (false, false) => add(a, b),
+        (false, true) => a,
+        (true, _) => b,
+    })
 }

@@ -160,15 +160,14 @@ fn journal_tokens(usage: Json<'_>) -> Tokens {
 /// One reply or, from a recorder of Claude Code, all the replies to one prompt.
 fn model_call(run: &mut Run, json: Json<'_>, replies: &mut HashMap<String, Arc<str>>) {
     let [model, usage, costs, metadata] = json.pick(["model", "tokenUsage", "cost", "metadata"]);
-    let (tokens, mut cost) = (journal_tokens(usage), None);
+    let tokens = journal_tokens(usage);
     run.note_model(model);
     run.totals = run.totals.plus(tokens);
     let parts =
         ["inputCostUsd", "outputCostUsd", "thinkingCostUsd"].map(|it| costs.get(it).float());
-    for part in parts.into_iter().chain([costs.get("cacheSavingsUsd").float().map(|it| -it)]) {
-        add_cost(&mut run.cost_usd, part);
-        add_cost(&mut cost, part);
-    }
+    let savings = costs.get("cacheSavingsUsd").float().map(|it| -it);
+    let cost = parts.into_iter().flatten().chain(savings).reduce(|a, b| a + b);
+    add_cost(&mut run.cost_usd, cost);
     if !run.keeps_details() {
         return;
     }
