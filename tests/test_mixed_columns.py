@@ -116,12 +116,18 @@ def test_a_negative_total_gives_way_to_the_events():
     assert archive.runs()["cost_usd"].to_pylist() == [2]
 
 
-def test_negative_tokens_in_a_trace_are_said(tmp_path):
+def test_negative_amounts_in_a_trace_are_said_and_left_out(tmp_path):
     content = [{"type": "tool_use", "name": "Read"}]
     replies = [
         {"id": str(n), "content": content, "usage": {"input_tokens": n, "output_tokens": 1}}
         for n in (9, -4)
     ]
-    lines = [json.dumps({"type": "assistant", "message": reply}) for reply in replies]
+    lines = [
+        json.dumps({"type": "assistant", "message": reply, "costUSD": int(reply["id"])})
+        for reply in replies
+    ]
     (tmp_path / "s.jsonl").write_text("\n".join(lines))
-    assert "1 turn(s) of the traces state a negative input_tokens" in mf.load(tmp_path).notes[0]
+    archive = mf.load(tmp_path)
+    assert "1 turn(s) of the traces state a negative input_tokens" in " ".join(archive.notes)
+    [run] = archive.runs().to_pylist()
+    assert (run["input_tokens"], run["output_tokens"], run["cost_usd"]) == (9, 2, 9)
