@@ -279,6 +279,8 @@ def test_without_the_screen_the_cache_is_split_for_the_turns_alone(tmp_path):
     _, turns, [run] = read(save(tmp_path / "task.json", told))
     assert (turns["cache_read_tokens"], turns["cache_write_tokens"]) == ([0, 15], [15, 5])
     assert (run["input_tokens"], run["cache_read_tokens"]) == (95, None)
+    assert "guess" in str(mf.cost(tmp_path / "task.json"))
+    assert "guess" not in str(mf.cost(CLINE_SDK))
 
 
 def test_a_session_of_clines_sdk_with_its_manifest_and_a_teammate(tmp_path):

@@ -31,6 +31,8 @@ class Doubts:
     with_low_totals: SomeRuns
     with_silent_turns: SomeRuns
     divided_by_guess: SomeRuns
+    with_guessed_cache: SomeRuns
+    """Only their turns have figures for the cache, which the reader worked out."""
     not_itemised: SomeRuns
     estimated_from_totals: SomeRuns
     unrecorded_output_usd: float
@@ -76,6 +78,7 @@ def doubts(view: View, sources: Floats) -> Doubts:
         with_low_totals=some(figure(view, "has_low_totals")),
         with_silent_turns=some((figure(view, "turns_without_usage") > 0) & is_open & ~has_nothing),
         divided_by_guess=some(figure(view, "is_divided_by_guess")),
+        with_guessed_cache=some(tokens["cache_read"] * (figure(view, "states_cache_reads") == 0)),
         not_itemised=some(is_lumped),
         estimated_from_totals=some(is_lumped & is_open),
         unrecorded_output_usd=float(figure(view, "unrecorded_output_usd").sum()),

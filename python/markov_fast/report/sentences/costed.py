@@ -146,6 +146,11 @@ def _basis(bill: Bill, doubts: Doubts) -> Iterator[str]:
             "An estimate from a run's totals is rough: it takes one model, no long-context rate "
             "and five-minute cache writes."
         )
+    if doubts.with_guessed_cache:
+        yield (
+            f"{_has(doubts.with_guessed_cache)} one figure for reads and writes of the cache. Its "
+            "split between the two is a guess, and the dollars rest on it."
+        )
     if doubts.divided_by_guess:
         yield (
             f"{_has(doubts.divided_by_guess)} a recorded cost and a model without a price. The "
