@@ -9,11 +9,13 @@ is an error. Any other clock is ordered by its readings.
 One id in several `key=value` folders:
 
 - Its events continue if no `seq` repeats or, without `seq`, the times do not overlap. That is
-  judged once, on the first 8,192 rows of the first 8 folders.
+  judged once for all runs, on up to 524,288 rows from the starts of 128 folders. If that leaves a
+  doubt, a warning says so.
 - Under a key that names a repeat, such as `seed`, `trial`, `attempt` or `epoch`, a pause of over
   ten minutes starts a new run. Under any other key and without `seq`, a warning says that runs were
   kept apart.
-- Keys such as `part`, `shard`, `chunk`, `day` and `hour` never separate runs.
+- Keys such as `part`, `shard`, `chunk`, `day` and `hour` never separate runs. One that names a
+  setting, such as `chunk_size`, does.
 - A runs table gives each such run its own row if it lies in the same folder, or has the folder's
   key as a column.
 

@@ -17,6 +17,7 @@ from markov_fast.report.wording import counted, percent
 
 # GitHub refuses a comment of more than 65,536 characters.
 _MOST_CHARACTERS = 60_000
+_CUT = "The rest does not fit in a comment. The HTML report has it."
 _MOST_DIAGRAMS, _MOST_WARNINGS = 4, 5
 _MOST_FLIPS = 5
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[-+#=](?!\d)|(?<=^\d)[.)](?= )")
@@ -26,11 +27,12 @@ _LIVE = re.compile(r"@|#(?=\d)|:(?=//|[\w+-]+:)|www(?=\.)|GH-(?=\d)", re.IGNOREC
 
 def markdown(subject: Subject) -> str:
     ending = "\n\n".join(_input(subject))
-    blocks, size = [], len(ending)
+    # Room is kept for the line that says what is left out.
+    blocks, size = [], len(f"{_CUT}\n\n{ending}\n")
     for block in _blocks(subject):
         size += len(block) + 2
         if size > _MOST_CHARACTERS:
-            blocks.append("The rest does not fit in a comment. The HTML report has it.")
+            blocks.append(_CUT)
             break
         blocks.append(block)
     return "\n\n".join([*blocks, ending]) + "\n"
