@@ -5,6 +5,7 @@ import json
 import pytest
 
 import markov_fast as mf
+from markov_fast.report import markdown
 from report.report_support import data_of
 from test_advise import FINE, absent, archive, report
 from test_cli import run
@@ -35,6 +36,15 @@ def test_episodes_of_a_finding_in_a_page(past, tmp_path):
     links = data_of(mf.analyze(archive(tmp_path, runs)).to_html())["links"]
     [link] = [it for it in links if "nose" in it["title"]]
     assert (len(link["places"]) + len(link["more"]), link["isCut"]) == (40, past)
+
+
+@pytest.mark.parametrize("size", range(59_860, 60_001, 20))
+def test_characters_of_a_comment(size, monkeypatch):
+    monkeypatch.setattr(markdown, "_input", lambda _: ["end"])
+    monkeypatch.setattr(markdown, "_blocks", lambda _: ["a" * size, "b" * 50])
+    comment = markdown.markdown(None)
+    assert len(comment) <= 60_000
+    assert ("does not fit" in comment) == (size > 59_880)
 
 
 @both_sides
