@@ -3,7 +3,6 @@
 mod in_arrow;
 mod in_parquet;
 mod pages;
-mod snappy;
 mod stretch;
 
 use std::ops::Range;
