@@ -115,8 +115,9 @@ def _remove_if_abandoned(draft: Path) -> None:
 
 
 def _lock(descriptor: int, *, is_writer: bool) -> None:
-    if sys.platform == "win32":
-        raise OSError("there are no such locks")
-    import fcntl
+    try:
+        import fcntl
+    except ImportError:
+        raise OSError("this system has no such locks") from None
 
     fcntl.flock(descriptor, fcntl.LOCK_EX if is_writer else fcntl.LOCK_SH | fcntl.LOCK_NB)
