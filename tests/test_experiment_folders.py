@@ -107,7 +107,7 @@ def test_folders_named_after_models_are_no_tasks(tmp_path):
 
 
 def test_pooled_arms_are_a_warning_unless_that_was_asked_for(graded):
-    with pytest.warns(mf.MarkovWarning, match="cli, mcp look like the arms.*--by folder"):
+    with pytest.warns(mf.MarkovWarning, match="cli, mcp look like the variants.*--by folder"):
         archive = mf.load(graded)
     assert archive.variants == ("claude-code+m",)
     assert set(mf.analyze(archive, by="folder").to_dict()["variants"]) == set(ARMS)

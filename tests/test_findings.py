@@ -153,7 +153,7 @@ def test_a_failing_tool_needs_neither_code_nor_error_text():
     (found,) = (it for it in analysis.variants["v"].findings if it.name == "failing_tool")
     assert (found.subject, found.steps) == ("book", 10)
     assert "10 of 20 calls (50%)" in found.sentence
-    assert "raw traces would also" in str(analysis)
+    assert "findings would also" in str(analysis)
 
 
 def test_a_routine_saves_its_later_turns_but_edit_then_test_is_none():

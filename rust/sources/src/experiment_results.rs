@@ -24,6 +24,9 @@ use crate::walk::Listed;
 const GLANCE_BYTES: u64 = 64 << 10;
 const SIGNS: [&str; 3] = ["\"experimentId\"", "\"itemSlug\"", "\"item_slug\""];
 
+/// The position of an attempt, and whether it passed.
+type Verdict = (usize, Option<bool>);
+
 #[derive(Deserialize)]
 struct Saved {
     #[serde(alias = "experimentId")]
@@ -234,14 +237,13 @@ pub fn tables(
             account.skipped.push(SourceProblem::ResultsWithoutRun.in_file(&*results.file));
         }
     }
-    let listed =
-        |((number, variant), rows): ((usize, &Option<String>), Vec<(usize, Option<bool>)>)| {
-            let part =
-                |part: usize| rows.iter().map(|row| attempts[row.0].key[part].as_deref()).collect();
-            let keys =
-                [(Column::RunId, part(0)), (Column::Variant, part(1)), (Column::TaskId, part(2))];
-            table(&all[number], keys, rows.iter().map(|row| row.1).collect(), variant.clone())
-        };
+    let listed = |((number, variant), rows): ((usize, &Option<String>), Vec<Verdict>)| {
+        let part =
+            |part: usize| rows.iter().map(|row| attempts[row.0].key[part].as_deref()).collect();
+        let keys =
+            [(Column::RunId, part(0)), (Column::Variant, part(1)), (Column::TaskId, part(2))];
+        table(&all[number], keys, rows.iter().map(|row| row.1).collect(), variant.clone())
+    };
     judged.into_iter().map(listed).collect()
 }
 

@@ -37,7 +37,7 @@ pub fn of_takings(takings: &Takings) -> Vec<String> {
     }
     let of_field = |(column, (count, origins)): (&&str, (usize, Vec<String>))| {
         format!(
-            "Took {column} for {} from {}. --column {column}=FIELD takes another field, and \
+            "Took `{column}` for {} from {}. --column {column}=FIELD takes another field, and \
              --column {column}= none.",
             runs(count),
             some_of(origins.iter())
@@ -48,7 +48,7 @@ pub fn of_takings(takings: &Takings) -> Vec<String> {
 
 pub fn of_tasks(count: usize, tasks: &BTreeSet<&str>) -> String {
     format!(
-        "Took task_id for {} from the folders that repeat across arms: {}. --column task_id= turns \
+        "Took `task_id` for {} from the folders that repeat across variants: {}. --column task_id= turns \
          that off.",
         runs(count),
         some_of(tasks.iter())
@@ -57,8 +57,8 @@ pub fn of_tasks(count: usize, tasks: &BTreeSet<&str>) -> String {
 
 pub fn of_pooled(arms: &BTreeSet<&str>) -> String {
     format!(
-        "The folders {} look like the arms of an experiment, since they hold runs of the same \
-         tasks, but are pooled as one variant. Compare them with --by folder (by=\"folder\" in \
+        "The folders {} look like the variants of an experiment, since they hold runs of the same \
+         tasks, but are pooled as one. Compare them with --by folder (by=\"folder\" in \
          Python).",
         some_of(arms.iter())
     )

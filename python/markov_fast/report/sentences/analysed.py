@@ -25,9 +25,7 @@ from markov_fast.report.wording import between, counted, listed, whole_percent
 F = TypeVar("F")
 W = TypeVar("W")
 
-NO_OUTPUTS = (
-    "No outputs here: raw traces would also name errors, empty searches and refused replies."
-)
+NO_OUTPUTS = "With outputs, findings would also name errors, empty searches and refused replies."
 
 
 @dataclass(frozen=True)

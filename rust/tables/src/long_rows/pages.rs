@@ -49,4 +49,3 @@ impl Iterator for OneChunk {
 }
 
 impl PageIterator for OneChunk {}
-

@@ -93,9 +93,8 @@ impl Sought {
     pub fn new(id: &str, position: Option<&str>) -> Self {
         let Some(position) = position else { return Self::Named(id.into()) };
         let number = |start| crate::format::leading_int(position.strip_prefix(start)?.as_bytes());
-        let ways: [(_, fn(u64) -> Place); 3] =
-            [("row ", Place::Row), ("line ", Place::Line), ("[", Place::Index)];
-        let place = ways.iter().find_map(|(start, place)| Some(place(number(*start)? as u64)));
+        let at = |start, place: fn(u64) -> Place| Some(place(number(start)? as u64));
+        let place = at("row ", Place::Row).or(at("line ", Place::Line)).or(at("[", Place::Index));
         Self::At(place.unwrap_or(Place::Line(1)))
     }
 }

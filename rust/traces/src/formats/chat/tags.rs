@@ -43,14 +43,14 @@ pub fn parsed(text: &str) -> Option<Document> {
 }
 
 pub fn calls(mut text: &str, depth: Depth, add: Add<'_>) {
-    let mut unclosed = 0;
+    let (mut unclosed, mut ends_remain) = (0, true);
     while let Some(at) = memchr::memchr(b'<', text.as_bytes()) {
         text = &text[at + 1..];
         let is_sought = || SOUGHT.iter().any(|tag| text.starts_with(tag));
         let after = match text.as_bytes() {
             _ if unclosed > MOST_UNCLOSED && is_sought() => None,
-            [b'f', b'u', ..] => element(text, "function", depth, add),
-            [b'i', b'n', ..] => element(text, "invoke", depth, add),
+            [b'f', b'u', ..] => element(text, "function", depth, &mut ends_remain, add),
+            [b'i', b'n', ..] => element(text, "invoke", depth, &mut ends_remain, add),
             [b't', b'o', ..] => tool_call(text, depth, add),
             // A model may think about a call that it does not make.
             [b't', b'h', ..] => {
@@ -93,8 +93,15 @@ fn opening<'a>(text: &'a str, tag: &str) -> Option<(&'a str, &'a str)> {
 }
 
 /// `<function=bash><parameter=command>ls</parameter></function>`, or with JSON inside.
+/// `ends_remain` turns false once no parameter is closed any more, so that none is sought again.
 #[inline(always)]
-fn element<'a>(text: &'a str, tag: &str, depth: Depth, add: Add<'_>) -> Option<&'a str> {
+fn element<'a>(
+    text: &'a str,
+    tag: &str,
+    depth: Depth,
+    ends_remain: &mut bool,
+    add: Add<'_>,
+) -> Option<&'a str> {
     let (tool, rest) = opening(text, tag)?;
     let (mut rest, mut pairs, mut has_parameters) = (rest.trim_ascii_start(), Pairs::new(), false);
     if rest.starts_with('{') {
@@ -103,7 +110,9 @@ fn element<'a>(text: &'a str, tag: &str, depth: Depth, add: Add<'_>) -> Option<&
         return Some(rest);
     }
     while let Some((key, inside)) = rest.strip_prefix('<').and_then(|it| opening(it, "parameter")) {
-        let (value, after) = match PARAMETER_END.find(inside.as_bytes()) {
+        let end = ends_remain.then(|| PARAMETER_END.find(inside.as_bytes())).flatten();
+        *ends_remain = end.is_some();
+        let (value, after) = match end {
             Some(at) => (&inside[..at], &inside[at + PARAMETER_END.needle().len()..]),
             None => until(inside, "</function>"),
         };
