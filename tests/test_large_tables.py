@@ -239,11 +239,11 @@ def test_a_run_that_comes_again_much_later_is_one_run(tmp_path):
 
 def test_too_many_runs_to_hold_are_described_by_their_totals(tmp_path):
     source = short_runs(tmp_path / "events.arrow", 250_002)
-    with pytest.warns(mf.MarkovWarning):
+    with pytest.warns(mf.MarkovWarning) as warned:
         loaded = describe_conversion(write_conversion(tmp_path / "out", source))
     assert (loaded.runs, loaded.events, loaded.tasks) == (250_002, 500_004, 83_334)
     assert (loaded.missing_verdicts, loaded.states) == (250_002, ("READ", "LATE"))
-    assert "without the audit" in loaded.warnings[-1]
+    assert "without the audit" in loaded.warnings[-1] == str(warned[-1].message)
 
 
 def test_rows_are_sorted_on_disk_in_several_levels(tmp_path, monkeypatch):

@@ -61,6 +61,7 @@ class Outline(Archive):
         reading = replace(empty._reading, warnings=(*empty._reading.warnings, _UNAUDITED))
         super().__init__(empty._core, empty._taxonomy, reading, empty._threads, empty._prices)
         self.totals = totals
+        replace(reading, warnings=(_UNAUDITED,), skipped=()).warn()
 
 
 def write_conversion(
