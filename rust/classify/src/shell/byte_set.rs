@@ -139,7 +139,8 @@ mod tests {
                 for at in 0..=length {
                     let block = &text[at..length.min(at + BLOCK)];
                     let bit = |list: &[u8], at: usize| u64::from(list.contains(&block[at])) << at;
-                    let expected = lists.map(|it| (0..block.len()).map(|at| bit(it, at)).sum());
+                    let expected: [u64; 2] =
+                        lists.map(|it| (0..block.len()).map(|at| bit(it, at)).sum());
                     let sets = lists.map(ByteSet::of);
                     assert_eq!(Tester::with_best(|it| it.members(&sets, &text, at)), expected);
                     assert_eq!(one_by_one(&sets, block), expected);
