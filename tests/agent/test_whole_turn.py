@@ -23,4 +23,4 @@ def test_the_example_goes_from_a_finding_to_a_tested_improvement(tmp_path):
         *[("before", 4, True)] * 8,
     ]
     assert "Rarer: 8 of 8 sessions (100%) before, and 0 of 8" in done.stdout
-    assert re.search(r"^steps +4\.0 +2\.0 .* lower$", done.stdout, re.MULTILINE)
+    assert re.search(r"^steps per run +4\.0 +2\.0 .* lower$", done.stdout, re.MULTILINE)
