@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 
@@ -53,7 +54,10 @@ def test_a_stalled_stage_shows_and_can_be_stopped(folder, command, stalled, labe
                 seen += os.read(screen, 4096).decode()
             process.send_signal(signal.SIGINT)
             assert process.wait() == 130
-            seen += os.read(screen, 1 << 16).decode()
+            # Linux ends a closed terminal's text with an error.
+            with suppress(OSError):
+                while rest := os.read(screen, 4096):
+                    seen += rest.decode()
         finally:
             process.kill()
             os.close(screen)
