@@ -180,7 +180,9 @@ def _summary(found: DiagnosisFacts, titles: list[str]) -> str:
     runs, blind = found.runs_with_calls, sum(isinstance(it, Need) for it in found.signals.values())
     if not runs:
         return "No run made a call."
-    summary = "No waste was found."
+    summary = (
+        "Only doubtful signs of waste were found." if found.findings else "No waste was found."
+    )
     if titles:
         kinds = list(dict.fromkeys(titles))
         link = "; the largest are" if len(kinds) > 3 else ":"

@@ -21,7 +21,7 @@ SOURCE_MEANINGS = {
     "prompts": "paid for again in every later turn",
     "tool_results": "paid for again in every later turn",
     "model_text": "as output, and again in every later turn",
-    "compaction": "what stays after a compaction",
+    "compaction": "what stays when the context shrinks, as in a compaction",
     "unexplained": "tokens that the trace's text does not account for",
     "cache_misses": "the extra price of old context that the cache lost",
     "subagents": "all their turns",

@@ -68,7 +68,7 @@ def _shortest(
 ) -> Group:
     """With as many examples as fit on the screen."""
     points = highlights(variants)
-    nothing = min((it.summary for it in variants.values()), key=len)
+    nothing = min(variants.values(), key=lambda it: (not it.findings, len(it.summary))).summary
     room = _MOST_LINES + max(len(variants) - 2, 0)
     for examples, most in (*((n, len(points)) for n in (3, 2, 1)), (1, 4), (1, 3), (1, 2), (1, 1)):
         listing = findings(points[:most], opener, examples, len(variants) > 1, full=False)
