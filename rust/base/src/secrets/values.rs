@@ -90,11 +90,11 @@ impl<'a> Word<'a> {
     }
 
     fn begins(&self) -> Option<Within> {
-        let is_after_escape = self.text[..self.start].ends_with(b"\\");
+        let is_after_escape = self.follows(b"\\");
         let name = &self.name[usize::from(is_after_escape)..];
         Some(match (name, self.rest().first()?) {
             (b"curl", b' ') => Within::Curl,
-            (b"login", b' ') if self.text[..self.start].ends_with(b" ") => Within::Login(b"-p"),
+            (b"login", b' ') if self.follows(b" ") => Within::Login(b"-p"),
             (b"sshpass" | b"mongo" | b"mongosh" | b"mongodump", b' ') => Within::Login(b"-p"),
             (b"sqlcmd", b' ') => Within::Login(b"-P"),
             (b"redis-cli", b' ') => Within::Login(b"-a"),
@@ -155,7 +155,10 @@ impl<'a> Word<'a> {
 
     fn named(&self) -> Option<Range<usize>> {
         if let Some(at) = self.assigned() {
-            return self.given(holds(self.name)?, self.value(at));
+            // In `api.key`, the word before the dot tells what kind of key it is.
+            let is_qualified = self.name == b"key" && self.follows(b".");
+            let name = if is_qualified { &self.text[..self.end] } else { self.name };
+            return self.given(holds(name)?, self.value(at));
         }
         let quote = quote_length(self.rest());
         match self.rest()[quote..] {
@@ -166,7 +169,7 @@ impl<'a> Word<'a> {
                 let is_secret = |it: &Value<'_>| it.is_drawn() || it.is_jumbled();
                 value.taken_if(|it| it.is_quoted && is_secret(it) && self.is_surely_secret())
             }
-            [b'>', ref after @ ..] if self.text[..self.start].ends_with(b"<") => {
+            [b'>', ref after @ ..] if self.follows(b"<") => {
                 let length = span(head(after), |it| it != b'<' && !it.is_ascii_whitespace());
                 let is_secret = after[length..].starts_with(b"</")
                     && self.value(self.end + 1).has_length(6)
@@ -177,11 +180,22 @@ impl<'a> Word<'a> {
         }
     }
 
+    fn follows(&self, words: &[u8]) -> bool {
+        self.text[..self.start].ends_with(words)
+    }
+
     fn is_surely_secret(&self) -> bool {
         matches!(holds(self.name), Some(Holds::Password | Holds::Key | Holds::Token))
     }
 
     fn spaced(&self, at: usize) -> Option<Range<usize>> {
+        // A Dockerfile and SQL set a value with no sign between.
+        if self.follows(b"ENV ") && !self.name.iter().any(u8::is_ascii_lowercase) {
+            return self.value(at).taken_if(|it| it.has_length(6) && self.is_surely_secret());
+        }
+        if self.follows(b"IDENTIFIED ") && self.name == b"BY" {
+            return Some(self.value(at)).filter(|it| it.is_quoted)?.phrase();
+        }
         let is_bearer = self.name.eq_ignore_ascii_case(b"bearer");
         let start = at + quote_length(&self.text[at..]);
         // Most words are followed by a short one, and end here.
