@@ -94,7 +94,9 @@ def _write(
             cause = os.strerror(error.errno) if error.errno else error
             raise InputError(f"{folder}: cannot be written: {cause}. Nothing was lost.") from None
         raise
-    return Outline(archive, draft.totals) if draft.totals and not archive._core.size[0] else archive
+    if is_described and draft.totals and not archive._core.size[0]:
+        return Outline(archive, draft.totals)
+    return archive
 
 
 class _Draft:
