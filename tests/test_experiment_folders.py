@@ -118,8 +118,8 @@ def test_pooled_arms_are_a_warning_unless_that_was_asked_for(graded):
 def test_what_was_taken_is_said_and_is_no_warning(graded, caplog):
     with caplog.at_level(logging.INFO, "markov_fast"):
         notes = mf.load(graded, by="folder", strict=True).notes
-    assert "passed for 12 runs from `task_success` in grade.json" in notes[0]
-    assert "task_id for 12 runs from the folders" in notes[1]
+    assert "`passed` for 12 runs from `task_success` in grade.json" in notes[0]
+    assert "`task_id` for 12 runs from the folders" in notes[1]
     assert caplog.messages == list(notes)
     printed = json.loads(run("analyze", graded, "--by", "folder", "--json").stdout)["input"]
     assert (printed["notes"][: len(notes)], printed["unknown_files"]) == (list(notes), [])

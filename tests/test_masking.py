@@ -114,7 +114,7 @@ def test_a_secret_is_masked_wherever_the_text_is_cut(shape):
         "API_KEY_EU=%s",
         "OPENAI_KEY=%s",
         "ENV API_KEY %s",
-        "java -Dapi.key=%s -jar shop.jar",
+        "java -Dshop.api.key=%s -jar shop.jar",
         "CREATE USER ann IDENTIFIED BY '%s';",
         'os.environ["DB_PASSWORD_PRIMARY"] = "%s"',
         'os.environ.setdefault("API_KEY", "%s")',
