@@ -73,7 +73,8 @@ def check_contents(python: Path, folder: Path) -> None:
     extras = {
         project_name(it) for group in project["optional-dependencies"].values() for it in group
     }
-    extras -= set(map(project_name, project["dependencies"]))
+    # The agent names pydantic, but genai-prices needs it too.
+    extras -= {"pydantic", *map(project_name, project["dependencies"])}
     installed = json.loads(run(python, "-m", "pip", "list", "--format=json", folder=folder))
     pulled = sorted(extras & {project_name(entry["name"]) for entry in installed})
     require(not pulled, f"the base install pulled {', '.join(pulled)}")
