@@ -30,7 +30,7 @@ def planted(name):
 def session(path, day, is_stuck):
     failing = [("Bash", {"command": f"pytest -k {INPUT} '{planted('call')}'"}, 1)]
     calls = [
-        billed.read(f"/work/{planted('file')}.py", 40_000),
+        billed.read(f"/shop/{planted('file')}.py", 40_000),
         [(planted("tool"), {"query": planted(INPUT)}, 2)],
         *[failing] * (5 if is_stuck else 1),
         billed.bash(f"pip install {KEY}"),
@@ -38,7 +38,7 @@ def session(path, day, is_stuck):
     ]
     start, more = billed.START + timedelta(days=day), {"model": planted("model")}
     turns = [turn | (more if day % 4 == 0 else {}) for turn in billed.growing(calls)]
-    billed.write(path, turns, start=start, cwd=f"/work/{planted('project')}", prompt=planted("go"))
+    billed.write(path, turns, start=start, cwd=f"/shop/{planted('project')}", prompt=planted("go"))
     error = json.dumps(f"Exit code 1\nValueError: {INPUT} {'pad ' * 5}{planted('error')}")
     text = path.read_text().replace('"content": "x"', f'"is_error": true, "content": {error}')
     path.write_text(f"{text}{INPUT} {planted('damage')}\n")
